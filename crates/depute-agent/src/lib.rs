@@ -1,0 +1,3 @@
+//! The agent loop, its context and the gate for tool calls.
+//!
+//! Internal to depute: no stable API.

@@ -1,0 +1,3 @@
+//! The citations and claims in a report.
+//!
+//! Internal to depute: no stable API.

@@ -1,0 +1,3 @@
+//! Reading, editing and searching files.
+//!
+//! Internal to depute: no stable API.

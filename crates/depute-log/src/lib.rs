@@ -1,0 +1,3 @@
+//! Events, their store, and the state folded from them.
+//!
+//! Internal to depute: no stable API.

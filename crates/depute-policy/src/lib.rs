@@ -1,0 +1,3 @@
+//! Modes, permission rules and rights.
+//!
+//! Internal to depute: no stable API.

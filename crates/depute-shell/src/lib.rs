@@ -1,0 +1,3 @@
+//! Shell commands and the kernel sandbox around them.
+//!
+//! Internal to depute: no stable API.

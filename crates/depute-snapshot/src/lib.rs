@@ -1,0 +1,3 @@
+//! Workspace snapshots, undo and worktrees.
+//!
+//! Internal to depute: no stable API.

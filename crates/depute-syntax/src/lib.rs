@@ -1,0 +1,3 @@
+//! Syntactic kinds of lines and references to a symbol.
+//!
+//! Internal to depute: no stable API.

@@ -1,0 +1,3 @@
+//! The built-in tools.
+//!
+//! Internal to depute: no stable API.

@@ -1,0 +1,3 @@
+//! Delegation: briefs, receipts, acceptance, supervision and teams.
+//!
+//! Internal to depute: no stable API.
