@@ -1,3 +1,35 @@
-//! Reading, editing and searching files.
+//! Reading, editing and searching files as people really save them.
 //!
-//! Internal to depute: no stable API.
+//! Everything here is synchronous and knows nothing of models or permissions.
+
+mod detect;
+mod diff;
+mod edit;
+mod error;
+mod fingerprint;
+mod image;
+mod nearest;
+mod open;
+mod overview;
+mod page;
+mod search;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod text;
+mod walk;
+mod workspace;
+mod write;
+
+pub use diff::diff;
+pub use edit::{EditError, Edited, edit};
+pub use error::FileError;
+pub use fingerprint::Fingerprint;
+pub use image::{Picture, read_image};
+pub use open::{read_bytes, read_text};
+pub use page::{Page, read_lines, read_page};
+pub use search::{Found, Search, glob, grep};
+pub use text::{Text, decode, encode_like};
+pub use walk::walk;
+pub use workspace::{Located, Workspace};
+pub use write::write_atomic;

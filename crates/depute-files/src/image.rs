@@ -1,0 +1,34 @@
+//! Pictures that a model can look at.
+
+use std::path::Path;
+
+use crate::FileError;
+use crate::open::{open_regular, read_bytes};
+use crate::stream::fill;
+
+/// 5 MiB in base64, the most that every provider takes.
+const MAX_BYTES: u64 = (5 << 20) / 4 * 3;
+
+#[derive(Clone, Debug)]
+pub struct Picture {
+    pub media_type: &'static str,
+    pub bytes: Vec<u8>,
+}
+
+/// The file as a PNG, JPEG, GIF or WebP picture, known by its first bytes. `None` for anything else.
+pub fn read_image(path: &Path) -> Result<Option<Picture>, FileError> {
+    let file = match open_regular(path) {
+        Err(FileError::NotRegular { .. }) => return Ok(None),
+        opened => opened?.0,
+    };
+    let mut magic = Vec::new();
+    fill(&mut magic, &file, 12).map_err(FileError::at(path))?;
+    let media_type = match magic.as_slice() {
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P'] => "image/webp",
+        _ => return Ok(None),
+    };
+    Ok(Some(Picture { media_type, bytes: read_bytes(path, MAX_BYTES)? }))
+}

@@ -1,0 +1,120 @@
+//! The folders that an agent works in, and where a path really leads.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crate::FileError;
+
+/// Linux gives up on a path after this many links, and macOS sooner.
+const MAX_LINKS: usize = 40;
+/// No system opens a longer path, so there is no need to ask about one.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// A root folder and any extra ones, all canonical.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    /// The root comes first.
+    folders: Arc<[PathBuf]>,
+}
+
+/// A path as it was written and as the kernel would resolve it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Located {
+    /// Absolute, with `.` and `..` removed as text.
+    pub spelled: PathBuf,
+    /// With every link resolved. It need not exist. Use this one for all access.
+    pub real: PathBuf,
+}
+
+impl Workspace {
+    /// Every folder must exist. A relative extra folder is taken from the root.
+    pub fn new(root: &Path, extra: &[PathBuf]) -> Result<Self, FileError> {
+        let mut folders = vec![canonical_folder(root)?];
+        for folder in extra {
+            let folder = canonical_folder(&folders[0].join(folder))?;
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+        Ok(Self { folders: folders.into() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.folders[0]
+    }
+
+    /// The root, then the extra folders.
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.folders
+    }
+
+    /// Whether a resolved path lies in one of the folders.
+    pub fn contains(&self, path: &Path) -> bool {
+        self.folders.iter().any(|folder| path.starts_with(folder))
+            && !path.components().any(|part| part == Component::ParentDir)
+    }
+
+    /// The path from the root when it lies there, else the absolute path.
+    pub fn display(&self, path: &Path) -> String {
+        match path.strip_prefix(self.root()) {
+            Ok(inner) if inner.as_os_str().is_empty() => ".".to_owned(),
+            inner => inner.unwrap_or(path).to_string_lossy().into_owned(),
+        }
+    }
+
+    /// Resolves a path, taking a relative one from the root. The result may lie outside the workspace.
+    pub fn locate(&self, path: &str) -> Located {
+        self.locate_from(self.root(), path)
+    }
+
+    /// Resolves a path, taking a relative one from `base`.
+    pub fn locate_from(&self, base: &Path, path: &str) -> Located {
+        let joined = self.root().join(base).join(path);
+        let spelled = normalise(&joined);
+        // A half-resolved chain could still be opened and lead anywhere. The whole one cannot.
+        let real = resolve(PathBuf::new(), &joined, &mut { MAX_LINKS }).unwrap_or(joined);
+        Located { spelled, real }
+    }
+}
+
+fn canonical_folder(path: &Path) -> Result<PathBuf, FileError> {
+    let real = fs::canonicalize(path).map_err(FileError::at(path))?;
+    if real.is_dir() { Ok(real) } else { Err(FileError::NotAFolder(path.to_owned())) }
+}
+
+fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(part);
+        }
+    }
+    normal
+}
+
+/// Follows `path` from the resolved folder `real`. `None` when it holds too many links.
+fn resolve(mut real: PathBuf, path: &Path, links_left: &mut usize) -> Option<PathBuf> {
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => {
+                real.pop();
+            }
+            Component::RootDir | Component::Prefix(_) => real.push(part),
+            Component::Normal(name) => {
+                real.push(name);
+                if real.as_os_str().len() <= MAX_PATH_BYTES
+                    && let Ok(target) = fs::read_link(&real)
+                {
+                    *links_left = links_left.checked_sub(1)?;
+                    real.pop();
+                    real = resolve(real, &target, links_left)?;
+                }
+            }
+        }
+    }
+    Some(real)
+}
