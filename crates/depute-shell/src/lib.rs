@@ -1,3 +1,21 @@
 //! Shell commands and the kernel sandbox around them.
 //!
-//! Internal to depute: no stable API.
+//! A [`Shell`] runs commands that always come back, keeps their output in bounded memory, confines
+//! them with whatever [`Backend`] the system offers, and ends all that they leave behind.
+
+mod command;
+mod config;
+mod error;
+mod output;
+mod process;
+mod sandbox;
+mod script;
+mod shell;
+mod text;
+mod warden;
+
+pub use command::{Captured, Command, Confinement, End, Outcome, Program};
+pub use config::{Preference, ShellConfig};
+pub use error::ShellError;
+pub use sandbox::Backend;
+pub use shell::Shell;

@@ -1,0 +1,78 @@
+//! What to run, and what came of it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+/// An agent's shell command.
+#[derive(Debug, Clone)]
+pub struct Command<'a> {
+    pub script: &'a str,
+    pub cwd: &'a Path,
+    pub confinement: Confinement,
+    pub timeout: Option<Duration>,
+    /// How much of the output, head and tail together, is returned.
+    pub max_chars: usize,
+    /// Receives the first 64 MiB of the output, if that exceeds `max_chars` or `live` is set.
+    pub spill: Option<&'a Path>,
+    /// Create `spill` at once and write to it as the output arrives.
+    pub live: bool,
+    pub cancel: &'a CancellationToken,
+}
+
+/// What a command may change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Confinement {
+    Unconfined,
+    /// It may write to these folders, of which the first is the root.
+    Workspace {
+        folders: Vec<PathBuf>,
+    },
+    /// It may read these folders, and build in scratch folders.
+    ReadOnly {
+        folders: Vec<PathBuf>,
+    },
+}
+
+/// How a command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// Its exit code, or 128 + n for signal n.
+    Exited(i32),
+    TimedOut,
+    Cancelled,
+}
+
+/// The result of a [`Command`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Outcome {
+    pub end: End,
+    /// Standard output and error in order; when `truncated`, their head, a marker and their tail.
+    pub output: String,
+    pub truncated: bool,
+    /// Where the shell ended, or the nearest folder above it that still exists.
+    pub cwd: PathBuf,
+    /// Why, when the command seems to have failed because of the sandbox.
+    pub blocked: Option<&'static str>,
+}
+
+/// A script of the user's own, such as a hook. It is never confined.
+#[derive(Debug, Clone)]
+pub struct Program<'a> {
+    pub script: &'a str,
+    pub cwd: &'a Path,
+    pub stdin: &'a [u8],
+    /// Added to the shell's environment.
+    pub env: &'a [(&'a str, &'a str)],
+    pub timeout: Duration,
+    pub cancel: &'a CancellationToken,
+}
+
+/// The result of a [`Program`]. Each stream keeps a million characters, from its head and tail.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Captured {
+    pub end: End,
+    pub stdout: String,
+    pub stderr: String,
+}

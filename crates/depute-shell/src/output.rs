@@ -1,0 +1,174 @@
+//! Keeps the head and tail of any amount of output in bounded memory.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use crate::text::decode;
+
+const SPILL_BYTES: u64 = 64 << 20;
+const WIDEST_CHAR: usize = 4;
+
+pub struct Output<'a> {
+    max_chars: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    total: u64,
+    spill: Spill<'a>,
+}
+
+enum Spill<'a> {
+    Unwanted,
+    Pending(&'a Path),
+    Open { file: File, room: u64 },
+    Failed(io::Error),
+}
+
+impl<'a> Output<'a> {
+    pub fn new(max_chars: usize, spill: Option<&'a Path>) -> Self {
+        let spill = spill.map_or(Spill::Unwanted, Spill::Pending);
+        Self { max_chars, head: Vec::new(), tail: VecDeque::new(), total: 0, spill }
+    }
+
+    /// Creates the spill file now rather than when it turns out to be needed.
+    pub fn spill_live(&mut self) -> io::Result<()> {
+        if let Spill::Pending(path) = self.spill {
+            self.spill = Spill::create(path)?;
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        // An even size keeps UTF-16 aligned.
+        let capacity = self.max_chars.saturating_add(1).saturating_mul(WIDEST_CHAR);
+        let (fits, rest) = bytes.split_at(bytes.len().min(capacity - self.head.len()));
+        if !rest.is_empty() {
+            self.start_spill();
+        }
+        self.spill.write(bytes);
+        self.total += bytes.len() as u64;
+        self.head.extend_from_slice(fits);
+        self.tail.extend(&rest[rest.len().saturating_sub(capacity)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(capacity));
+    }
+
+    /// The text, and whether its middle was left out.
+    pub fn finish(mut self) -> (String, bool) {
+        let (head, tail) = if self.total == (self.head.len() + self.tail.len()) as u64 {
+            let whole = decode(&[self.head.as_slice(), self.tail.make_contiguous()].concat());
+            if whole.chars().count() <= self.max_chars {
+                return (whole, false);
+            }
+            (whole.clone(), whole)
+        } else {
+            let byte_order_mark =
+                self.head.get(..2).filter(|mark| matches!(mark, [0xff, 0xfe] | [0xfe, 0xff]));
+            (
+                decode(&self.head),
+                decode(
+                    &[byte_order_mark.unwrap_or_default(), self.tail.make_contiguous()].concat(),
+                ),
+            )
+        };
+        self.start_spill();
+        let head = first_chars(&head, self.max_chars / 2);
+        let tail = last_chars(&tail, self.max_chars.div_ceil(2));
+        let note = match &self.spill {
+            Spill::Failed(error) => format!("; it could not be saved: {error}"),
+            Spill::Open { .. } if self.total > SPILL_BYTES => {
+                format!("; only the first {} MiB were saved", SPILL_BYTES >> 20)
+            }
+            _ => String::new(),
+        };
+        (
+            format!(
+                "{head}\n[... the middle of {} bytes of output is left out{note} ...]\n{tail}",
+                self.total
+            ),
+            true,
+        )
+    }
+
+    /// While the spill is pending, the head is all of the output.
+    fn start_spill(&mut self) {
+        if let Spill::Pending(path) = self.spill {
+            self.spill = Spill::create(path).unwrap_or_else(Spill::Failed);
+            self.spill.write(&self.head);
+        }
+    }
+}
+
+impl Spill<'_> {
+    fn create(path: &Path) -> io::Result<Self> {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        let file =
+            File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        Ok(Self::Open { file, room: SPILL_BYTES })
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        if let Self::Open { file, room } = self {
+            let length = (*room).min(bytes.len() as u64);
+            *room -= length;
+            if let Err(error) = file.write_all(&bytes[..length as usize]) {
+                *self = Self::Failed(error);
+            }
+        }
+    }
+}
+
+fn first_chars(text: &str, count: usize) -> &str {
+    text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
+}
+
+fn last_chars(text: &str, count: usize) -> &str {
+    text.char_indices().rev().take(count).last().map_or("", |(start, _)| &text[start..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_limit_and_chunk_size_keeps_the_exact_head_tail_and_spill() {
+        let text = "aé中😀".repeat(10);
+        let chars: Vec<char> = text.chars().collect();
+        let folder = tempfile::tempdir().unwrap();
+        for (max, chunk) in (0..45).flat_map(|max| [1, 7, 200].map(|chunk| (max, chunk))) {
+            let spill = folder.path().join(format!("{max}-{chunk}"));
+            let mut output = Output::new(max, Some(&spill));
+            text.as_bytes().chunks(chunk).for_each(|bytes| output.push(bytes));
+            if max >= chars.len() {
+                assert_eq!(output.finish(), (text.clone(), false));
+                assert!(!spill.exists());
+                continue;
+            }
+            let head = String::from_iter(&chars[..max / 2]);
+            let tail = String::from_iter(&chars[chars.len() - max.div_ceil(2)..]);
+            let expected =
+                format!("{head}\n[... the middle of 100 bytes of output is left out ...]\n{tail}");
+            assert_eq!(output.finish(), (expected, true));
+            assert_eq!(fs::read_to_string(spill).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn a_gigabyte_takes_bounded_memory_and_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let spill = folder.path().join("spill");
+        let mut output = Output::new(100, Some(&spill));
+        let megabyte = vec![b'x'; 1 << 20];
+        (0..1024).for_each(|_| output.push(&megabyte));
+        assert!(output.head.capacity() + output.tail.capacity() < 4096);
+        assert!(
+            output.finish().0.contains(
+                "1073741824 bytes of output is left out; only the first 64 MiB were saved"
+            )
+        );
+        assert_eq!(fs::metadata(spill).unwrap().len(), SPILL_BYTES);
+    }
+}

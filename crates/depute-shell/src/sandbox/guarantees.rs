@@ -1,0 +1,78 @@
+//! What each back end does and does not enforce, in words for the user.
+
+use super::Backend;
+use crate::{Preference, ShellConfig};
+
+const WRITES: &str = "Commands write only to the workspace, a private temporary folder, depute's build caches and \
+                      the paths that you configure; read-only agents, only to scratch folders.";
+const PROTECTED: &str = "Git's hooks and configuration and agent settings cannot be changed, and key files cannot be read.";
+const NOT_YET_THERE: &str = "Not enforced: a protected file that does not exist yet can be created, and one that is a link can be replaced.";
+
+pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
+    let network = |otherwise| {
+        if config.network { "The network is open, as you configured." } else { otherwise }
+    };
+    let mut sentences = match backend {
+        Backend::Bubblewrap => vec![
+            WRITES,
+            PROTECTED,
+            network(
+                "There is no network. Commands share a private localhost, and cannot reach yours.",
+            ),
+            "Other programs' processes, and the Unix sockets that they have when a command starts, are out of reach.",
+            "Everything that confined commands start ends with depute, even if it is killed.",
+            NOT_YET_THERE,
+            "Not enforced: a Unix socket outside /tmp and /run stays reachable if it was bound later, by a relative \
+             path or in another container; so does a virtual machine's vsock.",
+        ],
+        Backend::Landlock => vec![
+            WRITES,
+            "Key files outside the writable folders cannot be read, though their names can be listed.",
+            network(
+                "There is no network, not even localhost, so tests cannot start a server. Bubblewrap allows that.",
+            ),
+            "Read-only agents cannot change the mode, owner, times or attributes of your files.",
+            "Not enforced: inside a writable folder nothing is protected or hidden, not even .git/hooks, .git/config \
+             or agent settings. Install bubblewrap for that.",
+            "Not enforced: /dev/shm and System V IPC are shared, and agents that are not read-only can change the \
+             mode, times and attributes of any file of yours.",
+        ],
+        Backend::Seatbelt => vec![
+            "This back end is untested. It is meant to enforce the following.",
+            WRITES,
+            PROTECTED,
+            network("There is no network, not even localhost."),
+            NOT_YET_THERE,
+        ],
+        Backend::None => vec![
+            match config.backend {
+                Preference::None => "The sandbox is turned off.",
+                Preference::Auto => {
+                    "No sandbox works here: it takes bubblewrap with user namespaces, or Linux 6.2 with Landlock."
+                }
+                Preference::Bubblewrap => {
+                    "You chose bubblewrap, but it is not installed or may not create user namespaces."
+                }
+                Preference::Landlock => {
+                    "You chose Landlock, but it takes Linux 6.2 or later with Landlock enabled."
+                }
+            },
+            "Not enforced: anything. Commands run with all your rights.",
+        ],
+    };
+    #[cfg(target_os = "linux")]
+    if backend == Backend::Landlock {
+        sentences.push(if super::landlock::scopes_sockets() {
+            "Unix sockets can be reached only inside the writable folders."
+        } else {
+            "Unix sockets cannot be opened at all on this kernel, except as connected pairs."
+        });
+        sentences.push(if super::landlock::scopes_signals() {
+            "A command can signal only its own processes."
+        } else {
+            "Not enforced: on this kernel a command can signal any process of yours."
+        });
+    }
+    sentences.sort_by_key(|sentence| sentence.starts_with("Not enforced"));
+    sentences.into_iter().map(str::to_owned).collect()
+}

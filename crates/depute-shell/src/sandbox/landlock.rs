@@ -1,0 +1,131 @@
+//! The Landlock back end. Its rules can only add rights, so nothing inside a writable folder can
+//! be protected or hidden.
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::{fs, io, thread};
+
+use landlock::{
+    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope,
+};
+use rustix::fs::{Mode, OFlags};
+use rustix::thread::{CapabilitySet, CapabilitySets};
+use tokio::process::{Child, Command};
+use tokio::runtime::Handle;
+
+use super::plan::{Access, Plan};
+use super::{chmod, seccomp};
+
+const NEWEST: ABI = ABI::V9;
+const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty"];
+/// POSIX semaphores, and so Python's multiprocessing, live here.
+const SHARED_MEMORY: &str = "/dev/shm";
+
+/// Before Linux 6.2, Landlock let any file be truncated.
+pub fn is_usable() -> bool {
+    seccomp::architecture().is_ok() && strict().handle_access(AccessFs::Truncate).is_ok()
+}
+
+pub fn scopes_signals() -> bool {
+    strict().scope(Scope::Signal).is_ok()
+}
+
+/// Whether the kernel can tell a command's own Unix sockets from those of other programs.
+pub fn scopes_sockets() -> bool {
+    strict().handle_access(AccessFs::ResolveUnix).is_ok()
+}
+
+fn strict() -> Ruleset {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
+}
+
+/// Restrictions belong to a thread and pass to its children. So a short-lived thread restricts
+/// itself and starts the command, and none of this has to be safe between fork and exec.
+pub fn spawn(command: &mut Command, plan: &Plan) -> io::Result<Child> {
+    let ruleset = ruleset(plan).map_err(io::Error::other)?;
+    let chmod_guard = plan.read_only.then(|| chmod::Guard::start(plan)).transpose()?;
+    let runtime = Handle::current();
+    let restrict_and_spawn = || {
+        if ruleset.restrict_self().map_err(io::Error::other)?.ruleset == RulesetStatus::NotEnforced
+        {
+            return Err(io::Error::other("the kernel does not enforce Landlock"));
+        }
+        drop_capabilities()?;
+        seccomp::restrict_sockets(plan.network, scopes_sockets())?;
+        if let Some(guard) = chmod_guard {
+            seccomp::freeze_metadata()?;
+            guard.watch_this_thread()?;
+        }
+        let _context = runtime.enter();
+        command.spawn()
+    };
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().spawn_scoped(scope, restrict_and_spawn)?;
+        thread.join().map_err(|_| io::Error::other("the thread that starts the command failed"))?
+    })
+}
+
+fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
+    let all = AccessFs::from_all(NEWEST);
+    let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
+    let mut ruleset =
+        Ruleset::default().handle_access(all)?.scope(Scope::from_all(NEWEST))?.create()?;
+
+    allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
+    let hidden: Vec<&Path> = plan.paths(Access::Hidden).collect();
+    for path in plan
+        .paths(Access::Read)
+        .filter(|path| hidden.iter().any(|above| path.starts_with(above)))
+        .chain([Path::new("/")])
+    {
+        allow_reading(&mut ruleset, path, &hidden)?;
+    }
+    for path in plan.paths(Access::Write).chain(HARMLESS_DEVICES.map(Path::new)) {
+        allow(&mut ruleset, path, write)?;
+    }
+    if !plan.rules.keys().any(|path| path.starts_with(SHARED_MEMORY)) {
+        allow(&mut ruleset, Path::new(SHARED_MEMORY), write & !AccessFs::ResolveUnix)?;
+    }
+    Ok(ruleset)
+}
+
+/// To leave a path out, allows everything beside each folder on the way to it.
+fn allow_reading(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    hidden: &[&Path],
+) -> Result<(), RulesetError> {
+    let below: Vec<&Path> =
+        hidden.iter().copied().filter(|secret| secret.starts_with(path)).collect();
+    if below.is_empty() {
+        allow(ruleset, path, AccessFs::ReadFile | AccessFs::Execute)?;
+    } else if !below.contains(&path) {
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            allow_reading(ruleset, &entry.path(), &below)?;
+        }
+    }
+    Ok(())
+}
+
+/// A link is not followed: its target has rules of its own. A path that is gone needs none.
+fn allow(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    access: BitFlags<AccessFs>,
+) -> Result<(), RulesetError> {
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    if let Ok(file) = rustix::fs::open(path, flags, Mode::empty()) {
+        ruleset.add_rule(PathBeneath::<OwnedFd>::new(file, access))?;
+    }
+    Ok(())
+}
+
+/// Root keeps only what it needs to work in a folder that belongs to another user.
+fn drop_capabilities() -> io::Result<()> {
+    let kept = rustix::thread::capabilities(None)?.permitted
+        & (CapabilitySet::DAC_OVERRIDE | CapabilitySet::FOWNER);
+    let sets =
+        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
+    Ok(rustix::thread::set_capabilities(None, sets)?)
+}

@@ -1,0 +1,114 @@
+//! A process that outlives depute by a moment, to clean up even after `kill -9`.
+
+use std::collections::HashMap;
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, test_kill_process_group};
+
+use crate::{ShellConfig, ShellError};
+
+const CLEAN_UP_TIME: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
+
+/// Owns a session's temporary folder and process groups.
+pub struct Warden {
+    folder: PathBuf,
+    mark: String,
+    watch: Mutex<Watch>,
+}
+
+struct Watch {
+    process: Child,
+    groups: HashMap<Pid, Group>,
+}
+
+#[derive(PartialEq)]
+enum Group {
+    Running,
+    LeftOver,
+}
+
+impl Warden {
+    pub fn start(config: &ShellConfig) -> Result<Self, ShellError> {
+        let base =
+            config.path_in("TMPDIR").filter(|base| base.is_dir()).unwrap_or(Path::new("/tmp"));
+        let folder = tempfile::Builder::new()
+            .prefix("depute-")
+            .rand_bytes(10)
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(base.canonicalize()?)
+            .map_err(ShellError::creating(base.join("depute-*")))?;
+        // The name differs rather than the value, so that a nested depute's commands bear both marks.
+        let name = folder.path().file_name().unwrap_or_default().to_string_lossy();
+        let mark = name.replace("depute-", "DEPUTE_SHELL_");
+        let process = Command::new("/bin/sh")
+            .args(["-c", include_str!("warden.sh"), "warden"])
+            .arg(folder.path())
+            .arg(&mark)
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
+            .current_dir("/")
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(Self {
+            folder: folder.keep(),
+            mark,
+            watch: Mutex::new(Watch { process, groups: HashMap::new() }),
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The environment variable by which the warden knows a process that left its group.
+    pub fn mark(&self) -> &str {
+        &self.mark
+    }
+
+    pub fn started(&self, group: Pid) {
+        self.record(group, Group::Running);
+    }
+
+    pub fn ended(&self, group: Pid) {
+        self.record(group, Group::LeftOver);
+    }
+
+    fn record(&self, id: Pid, state: Group) {
+        let Watch { process, groups } = &mut *self.watch.lock();
+        groups.insert(id, state);
+        groups.retain(|&id, state| *state == Group::Running || test_kill_process_group(id).is_ok());
+        let words = groups.iter().map(|(id, state)| match state {
+            Group::Running => format!("{} ", id.as_raw_nonzero()),
+            Group::LeftOver => format!("~{} ", id.as_raw_nonzero()),
+        });
+        if let Some(input) = &mut process.stdin {
+            // Commands still run if somebody has killed the warden.
+            let _: io::Result<()> = input.write_all((words.collect::<String>() + "\n").as_bytes());
+        }
+    }
+}
+
+impl Drop for Warden {
+    fn drop(&mut self) {
+        let process = &mut self.watch.get_mut().process;
+        drop(process.stdin.take());
+        // It prints nothing, so its output wakes us by closing. A slow warden finishes on its own.
+        let Some(output) = process.stdout.take() else { return };
+        if retry_on_intr(|| poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&CLEAN_UP_TIME)))
+            == Ok(1)
+        {
+            let _ = process.wait();
+        }
+    }
+}

@@ -1,0 +1,30 @@
+#!/bin/sh
+# Waits for depute to end, however it ends; then ends what its commands left and removes their files.
+# $1: the temporary folder. $2: the variable that marks the commands' environment.
+# Each line of input lists all process groups: N while its command runs, ~N for what it left behind.
+
+groups=
+while read -r line; do groups=$line; done
+
+# Succeeds if there was anything to signal.
+signal_all() {
+    found=1
+    for group in $groups; do
+        # A left-over group has lost its leader. If there is one, the number has been reused.
+        case $group in "~"*) kill -0 "${group#?}" && continue ;; esac
+        kill -s "$1" -- "-${group#"~"}" && found=0
+    done
+    # Daemons leave their group, but keep their environment. Paths in /proc hold no spaces.
+    # shellcheck disable=SC2013
+    for file in $(grep -lsF "$2=" /proc/[0-9]*/environ); do
+        file=${file#/proc/}
+        kill -s "$1" "${file%/environ}" && found=0
+    done
+    return $found
+}
+
+if signal_all TERM "$2"; then
+    sleep 0.1
+    signal_all KILL "$2"
+fi
+rm -rf -- "$1" || { chmod -R u+rwx -- "$1" && rm -rf -- "$1"; }
