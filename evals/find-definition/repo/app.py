@@ -1,0 +1,5 @@
+from notify import send
+
+
+def welcome(address: str) -> str:
+    return send(address, "Welcome")

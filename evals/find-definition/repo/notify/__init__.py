@@ -1,0 +1,3 @@
+from notify.mail import deliver as send
+
+__all__ = ["send"]

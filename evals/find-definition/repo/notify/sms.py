@@ -1,0 +1,2 @@
+def send(number: str, text: str) -> str:
+    return f"sms to {number}: {text}"

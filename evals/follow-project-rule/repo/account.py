@@ -1,0 +1,2 @@
+def deposit(balance: int, amount: int) -> int:
+    return balance + amount

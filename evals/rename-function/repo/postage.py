@@ -1,0 +1,2 @@
+def calc(grams: int) -> int:
+    return 300 + grams // 10

@@ -1,0 +1,2 @@
+def calc(net: int) -> int:
+    return net * 120 // 100
