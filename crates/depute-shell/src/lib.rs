@@ -11,6 +11,8 @@ mod process;
 mod sandbox;
 mod script;
 mod shell;
+#[cfg(test)]
+mod tests;
 mod text;
 mod warden;
 

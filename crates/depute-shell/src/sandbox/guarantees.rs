@@ -60,6 +60,9 @@ pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
             "Not enforced: anything. Commands run with all your rights.",
         ],
     };
+    if backend == Backend::Bubblewrap && rustix::process::geteuid().is_root() {
+        sentences.push("Root has no special rights inside, so the workspace must belong to root.");
+    }
     #[cfg(target_os = "linux")]
     if backend == Backend::Landlock {
         sentences.push(if super::landlock::scopes_sockets() {

@@ -16,7 +16,7 @@ enum Mount {
     Devices,
     PrivateTemp,
     EmptyFolder,
-    DeadFile,
+    EmptyFile,
 }
 
 /// Sorted by path, so that each mount comes after those above it.
@@ -32,8 +32,8 @@ pub fn arguments(plan: &Plan, config: &ShellConfig) -> Vec<OsString> {
             Mount::Devices => ("--dev", None),
             Mount::PrivateTemp => ("--bind", Some(plan.temp.as_path())),
             Mount::EmptyFolder => ("--tmpfs", None),
-            // A device on a mount that allows none cannot be opened.
-            Mount::DeadFile => ("--ro-bind", Some(Path::new("/dev/null"))),
+            // Tools put up with an empty `.npmrc` more readily than with an unreadable one.
+            Mount::EmptyFile => ("--ro-bind", Some(plan.empty_file.as_path())),
         };
         arguments.push(option.into());
         arguments.extend(source.into_iter().chain([path.as_path()]).map(OsString::from));
@@ -92,7 +92,7 @@ impl Mounts {
             (Access::Read, _) => Mount::ReadOnly,
             (Access::Hidden, Mount::EmptyFolder | Mount::PrivateTemp | Mount::Devices) => return,
             (Access::Hidden, _) if path.is_dir() => Mount::EmptyFolder,
-            (Access::Hidden, _) => Mount::DeadFile,
+            (Access::Hidden, _) => Mount::EmptyFile,
         };
         if around == Mount::Writable {
             // A mount point cannot be renamed, so no folder on the way can be swapped for another.

@@ -78,6 +78,8 @@ pub struct Plan {
     pub cwd: PathBuf,
     /// The command's `TMPDIR`.
     pub temp: PathBuf,
+    /// Stands in for hidden files.
+    pub empty_file: PathBuf,
     pub env: Vec<(&'static str, OsString)>,
 }
 
@@ -177,6 +179,10 @@ impl Plan {
             if self.read_only { ("scratch", "read-only") } else { ("tmp", "workspace") };
         self.add(session, Access::Read);
         self.temp = own_folder(session, temp)?;
+        self.empty_file = session.join("empty");
+        if !self.empty_file.exists() {
+            fs::write(&self.empty_file, "").map_err(ShellError::creating(&self.empty_file))?;
+        }
         // Builds work without a lasting cache too.
         let caches =
             own_folder(&config.cache_dir, caches).or_else(|_| own_folder(session, caches))?;

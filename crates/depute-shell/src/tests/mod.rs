@@ -1,0 +1,10 @@
+//! Real commands, on files and servers that the tests create.
+
+#[cfg(target_os = "linux")]
+mod confinement;
+#[cfg(target_os = "linux")]
+mod lifetime;
+mod running;
+mod site;
+#[cfg(target_os = "linux")]
+mod work;

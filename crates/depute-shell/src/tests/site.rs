@@ -1,0 +1,120 @@
+//! A home, a workspace and a folder outside it, with a shell.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Command, Confinement, End, Outcome, Preference, Shell, ShellConfig};
+
+pub static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
+
+pub struct Site {
+    pub shell: Shell,
+    pub root: PathBuf,
+    pub workspace: PathBuf,
+    _folder: TempDir,
+}
+
+impl Site {
+    pub fn new(backend: Preference) -> Self {
+        Self::with(backend, |_, _| {})
+    }
+
+    pub fn with(backend: Preference, adjust: impl Fn(&mut ShellConfig, &Path)) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for name in ["home", "outside", "工作 space"] {
+            fs::create_dir(root.join(name)).unwrap();
+        }
+        fs::write(
+            root.join("home/.gitconfig"),
+            "[user]\nname = Test\nemail = test@example.invalid\n",
+        )
+        .unwrap();
+        let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
+        let env = [
+            ("PATH", format!("/usr/bin:/bin:{toolchain}")),
+            ("HOME", format!("{}/home", root.display())),
+        ];
+        let env = env.map(|(name, value)| (name.to_owned(), value)).into();
+        let mut config = ShellConfig {
+            env,
+            backend,
+            cache_dir: root.join("home/cache"),
+            ..ShellConfig::default()
+        };
+        adjust(&mut config, &root);
+        Self {
+            shell: Shell::new(config),
+            workspace: root.join("工作 space"),
+            root,
+            _folder: folder,
+        }
+    }
+
+    /// One for each Linux back end that works here.
+    pub fn each() -> impl Iterator<Item = Self> {
+        Self::each_with(|_, _| {})
+    }
+
+    pub fn each_with(adjust: impl Fn(&mut ShellConfig, &Path)) -> impl Iterator<Item = Self> {
+        [Preference::Bubblewrap, Preference::Landlock].into_iter().filter_map(move |backend| {
+            let site = Self::with(backend, &adjust);
+            let usable = site.shell.backend().confines();
+            println!(
+                "{backend:?}: {}",
+                if usable { "running" } else { "skipped, as it does not work here" }
+            );
+            usable.then_some(site)
+        })
+    }
+
+    pub fn writing(&self) -> Confinement {
+        Confinement::Workspace { folders: vec![self.workspace.clone()] }
+    }
+
+    pub fn reading(&self) -> Confinement {
+        Confinement::ReadOnly { folders: vec![self.workspace.clone()] }
+    }
+
+    pub fn command<'a>(&'a self, script: &'a str) -> Command<'a> {
+        Command {
+            script,
+            cwd: &self.workspace,
+            confinement: Confinement::Unconfined,
+            timeout: Some(Duration::from_secs(40)),
+            max_chars: 10_000,
+            spill: None,
+            live: false,
+            cancel: &NEVER,
+        }
+    }
+
+    pub async fn run(&self, confinement: Confinement, script: &str) -> Outcome {
+        self.shell.run(Command { confinement, ..self.command(script) }).await.unwrap()
+    }
+
+    /// The output of a script that must succeed.
+    pub async fn ok(&self, confinement: Confinement, script: &str) -> String {
+        let outcome = self.run(confinement, script).await;
+        assert_eq!(outcome.end, End::Exited(0), "{script}: {}", outcome.output);
+        outcome.output
+    }
+
+    pub async fn unconfined(&self, script: &str) -> String {
+        self.ok(Confinement::Unconfined, script).await
+    }
+
+    /// Asserts that the script fails, and that the sandbox is named as the cause.
+    pub async fn blocked(&self, confinement: Confinement, script: &str) {
+        let outcome = self.run(confinement, script).await;
+        assert!(
+            matches!(outcome.end, End::Exited(1..)) && outcome.blocked.is_some(),
+            "{script}: {outcome:?}"
+        );
+    }
+}
