@@ -1,3 +1,39 @@
-//! A scripted model server and fixtures for tests.
+//! A scripted model server ([`Mock`]) and a fixture that runs the real binary ([`Project`]).
 //!
-//! Internal to depute: no stable API.
+//! The server speaks three streaming APIs and refuses what the real ones refuse. It shares no code
+//! with the client under test, so that the two cannot agree on a mistake.
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a fixture reports trouble by failing the test"
+)]
+
+mod api;
+mod billing;
+mod body;
+mod message;
+mod mock;
+mod prefix;
+mod process;
+mod project;
+mod reply;
+mod request;
+mod rules;
+mod server;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use api::Api;
+pub use billing::Usage;
+pub use message::{Call, Message, Role, ToolResult};
+pub use mock::{Builder, Mock};
+pub use process::{Run, Running};
+pub use project::Project;
+pub use reply::{Gate, Reply};
+pub use request::Request;
+pub use rustix::process::Signal;
+
+/// How long any wait may take before it fails the test.
+const DEADLINE: std::time::Duration = std::time::Duration::from_secs(60);

@@ -1,0 +1,140 @@
+//! A process under test, while it runs and after.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command};
+use std::sync::mpsc;
+use std::thread;
+
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+use crate::DEADLINE;
+
+/// A running process, which is killed when dropped.
+pub struct Running {
+    child: Child,
+    // Files rather than pipes: they never fill up, and a stray grandchild cannot hold them open on us.
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl Running {
+    /// Starts `command` with its output captured, for tests that set its environment or stdin.
+    #[track_caller]
+    pub fn start(command: &mut Command) -> Self {
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        match command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn() {
+            Ok(child) => Self { child, stdout, stderr },
+            Err(error) => panic!("cannot start {command:?}: {error}"),
+        }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Signals this process alone, not its children.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Ends it as a crash would, and returns once it is gone.
+    pub fn kill(&self) {
+        self.signal(Signal::KILL);
+        assert!(self.exits_in_time(), "still running after SIGKILL");
+    }
+
+    /// Waits for it to exit, or fails the test after a minute.
+    #[track_caller]
+    pub fn wait(mut self) -> Run {
+        let exited = self.exits_in_time();
+        let [stdout, stderr] = [&self.stdout, &self.stderr]
+            .map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+        assert!(
+            exited,
+            "still running after {DEADLINE:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}"
+        );
+        let status = self.child.wait().unwrap();
+        let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap();
+        Run { code, stdout, stderr }
+    }
+
+    /// Leaves the process unreaped, so that its id cannot pass to another while we may signal it.
+    fn exits_in_time(&self) -> bool {
+        let pid = Pid::from_child(&self.child);
+        let (exited, exit) = mpsc::channel();
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        thread::spawn(move || {
+            exited.send(retry_on_intr(|| waitid(WaitId::Pid(pid), options)).is_ok())
+        });
+        exit.recv_timeout(DEADLINE) == Ok(true)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.child.kill().is_ok() {
+            drop(self.child.wait());
+        }
+    }
+}
+
+/// What a finished process left.
+#[derive(Debug)]
+pub struct Run {
+    /// The exit code, or 128 plus the signal that ended it.
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn assert_code(&self, expected: i32) -> &Self {
+        if self.code != expected {
+            self.fail(&format!("expected exit code {expected}"));
+        }
+        self
+    }
+
+    /// All of stdout as one JSON value.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        self.parse(&self.stdout)
+    }
+
+    /// Each line of stdout as a JSON value.
+    pub fn events(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| self.parse(line)).collect()
+    }
+
+    /// One agent's entry in the result object, of `--output json` or `stream-json`.
+    #[track_caller]
+    pub fn agent(&self, id: &str) -> Value {
+        let result = serde_json::from_str(&self.stdout)
+            .ok()
+            .or_else(|| self.events().pop())
+            .unwrap_or_default();
+        match crate::message::list(&result["agents"]).iter().find(|agent| agent["id"] == id) {
+            Some(agent) => agent.clone(),
+            None => self.fail(&format!("the result has no agent {id}")),
+        }
+    }
+
+    #[track_caller]
+    fn parse(&self, text: &str) -> Value {
+        match serde_json::from_str(text) {
+            Ok(value) => value,
+            Err(error) => self.fail(&format!("stdout is not JSON: {error}")),
+        }
+    }
+
+    #[track_caller]
+    fn fail(&self, problem: &str) -> ! {
+        let Self { code, stdout, stderr } = self;
+        panic!("{problem}\n--- exit code {code}\n--- stdout\n{stdout}\n--- stderr\n{stderr}");
+    }
+}

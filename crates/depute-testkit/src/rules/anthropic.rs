@@ -1,0 +1,83 @@
+//! Rules of Anthropic Messages, as its newest models enforce them.
+
+use serde_json::Value;
+
+use super::{IDENTIFIER, Verdict, is_identifier};
+use crate::message::{blocks_of, list, string};
+use crate::{Message, Request, Role};
+
+const MAX_CACHE_MARKS: usize = 4;
+
+pub fn check_settings(request: &Request) -> Verdict {
+    let settings = &request.settings;
+    require!(
+        request.headers.contains_key("anthropic-version"),
+        "the anthropic-version header is required"
+    );
+    let max_tokens = settings["max_tokens"].as_u64().ok_or("max_tokens is required")?;
+    let budget = settings["thinking"]["budget_tokens"].as_u64().unwrap_or(0);
+    require!(budget < max_tokens, "max_tokens must be greater than thinking.budget_tokens");
+    for sampling in ["temperature", "top_p", "top_k"] {
+        require!(settings[sampling].is_null(), "{sampling} is not supported by this model");
+    }
+    for tool in &request.tool_specs {
+        require!(tool["input_schema"]["type"] == "object", "input_schema must describe an object");
+    }
+    let marks = request.head().marks
+        + request.tail().marks
+        + usize::from(settings["cache_control"].is_object());
+    require!(
+        marks <= MAX_CACHE_MARKS,
+        "at most {MAX_CACHE_MARKS} blocks may have cache_control; found {marks}"
+    );
+    let ends_with_user = request.messages.last().is_some_and(|last| last.role == Role::User);
+    require!(ends_with_user, "this model does not support assistant message prefill");
+    check_text(&blocks_of(&settings["system"]))
+}
+
+pub fn check_message(request: &Request, message: &Message, is_latest_reply: bool) -> Verdict {
+    check_text(&message.blocks)?;
+    for call in &message.calls {
+        require!(is_identifier(&call.id), "tool_use id {:?} does not match {IDENTIFIER}", call.id);
+    }
+    for block in &message.blocks[..message.results.len()] {
+        require!(block["type"] == "tool_result", "tool_result blocks must come first");
+        check_text(list(&block["content"]))?;
+    }
+    check_thinking(request, message, is_latest_reply)
+}
+
+fn check_text(blocks: &[Value]) -> Verdict {
+    let is_blank =
+        |block: &Value| block["type"] == "text" && string(&block["text"]).trim().is_empty();
+    require!(!blocks.iter().any(is_blank), "text content blocks must be non-empty");
+    Ok(())
+}
+
+fn check_thinking(request: &Request, message: &Message, is_latest_reply: bool) -> Verdict {
+    let place = request.place_after(message.before);
+    let mut thoughts = message.blocks.iter().filter(|block| block["type"] == "thinking").peekable();
+
+    // A block dropped from an earlier reply shows in the signatures after it; the latest has none after it.
+    if is_latest_reply
+        && message.calls.first().is_some_and(|call| call.id == place.id("toolu", 0, true))
+    {
+        require!(thoughts.peek().is_some(), "the thinking block before this tool_use was dropped");
+    }
+    for thought in thoughts {
+        require!(thought["cache_control"].is_null(), "a thinking block cannot have cache_control");
+        require!(
+            thought["signature"] == place.signature(string(&thought["thinking"]))
+                || drops_mismatches(request),
+            "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+        );
+    }
+    Ok(())
+}
+
+fn drops_mismatches(request: &Request) -> bool {
+    let mut betas =
+        request.headers.get_all("anthropic-beta").iter().filter_map(|value| value.to_str().ok());
+    request.settings["thinking"]["block_binding"]["prefix_mismatch_behavior"] == "drop_block"
+        && betas.any(|names| names.contains("thinking-binding-controls-2026-08-01"))
+}

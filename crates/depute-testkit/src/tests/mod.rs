@@ -1,0 +1,4 @@
+mod client;
+mod project;
+mod rejections;
+mod serving;
