@@ -1,0 +1,71 @@
+//! Claude Code's `settings.json`. Most of its keys mean nothing here, so only near misses of ours are reported.
+
+use std::path::PathBuf;
+
+use depute_policy::Mode;
+
+use crate::ConfigError;
+use crate::config::Loader;
+use crate::document::{Document, Node};
+use crate::error::nearest;
+use crate::trust::Owner;
+
+const KEYS: &[&str] = &["permissions", "hooks"];
+
+impl Loader<'_> {
+    /// Returns the servers of `.mcp.json` that these files turn off.
+    ///
+    /// `hooks_off` carries `disableAllHooks` to later files only, so a project cannot turn off the user's hooks.
+    pub fn read_claude_settings(
+        &mut self,
+        owner: Owner,
+        files: &[PathBuf],
+        hooks_off: &mut bool,
+    ) -> Result<Vec<String>, ConfigError> {
+        let documents = files.iter().filter_map(|file| Document::json(file.clone()).transpose());
+        let documents = documents.collect::<Result<Vec<_>, _>>()?;
+        let (mut hooks, mut disabled_servers) = (Vec::new(), Vec::new());
+        for document in &documents {
+            for node in document.root().entries()? {
+                match node.name().as_str() {
+                    "permissions" => self.read_claude_permissions(owner, &node)?,
+                    "hooks" => hooks.push(node),
+                    "disable_all_hooks" => *hooks_off |= node.switch()?,
+                    "disabled_mcpjson_servers" => {
+                        for item in node.items() {
+                            disabled_servers.push(item.text()?.to_owned());
+                        }
+                    }
+                    "allow" | "ask" | "deny" => {
+                        return Err(node.error("move this list inside \"permissions\""));
+                    }
+                    name if nearest(name, KEYS).is_some() => self.warn(node.unknown(KEYS)),
+                    _ => {}
+                }
+            }
+        }
+        if !*hooks_off {
+            hooks.iter().for_each(|node| self.read_hooks(owner, node));
+        }
+        Ok(disabled_servers)
+    }
+
+    fn read_claude_permissions(&mut self, owner: Owner, table: &Node) -> Result<(), ConfigError> {
+        let base = if owner == Owner::User {
+            self.dirs.home.join(".claude")
+        } else {
+            self.root.to_owned()
+        };
+        for node in table.entries()? {
+            match node.name().as_str() {
+                "additional_directories" => self.add_dirs(owner, &node)?,
+                "default_mode" if node.text()?.eq_ignore_ascii_case("plan") => {
+                    self.config.settings.mode = Some(Mode::Plan)
+                }
+                name if name.ends_with("_mode") => {}
+                _ => self.read_rules(owner, &node, &base)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+use std::path::PathBuf;
+
+use depute_model::Api;
+use depute_policy::Mode;
+use depute_shell::Preference;
+
+use crate::ConfigError;
+use crate::config::Loader;
+use crate::document::{Document, Node};
+use crate::trust::Owner;
+
+/// The options that flags can also set; `None` where no file or variable does.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub model: Option<String>,
+    pub api: Option<Api>,
+    pub base_url: Option<String>,
+    pub effort: Option<String>,
+    pub mode: Option<Mode>,
+    pub max_turns: Option<u32>,
+    pub max_depth: Option<u32>,
+    pub max_parallel: Option<usize>,
+    pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+    /// In seconds.
+    pub stall_timeout: Option<u64>,
+    pub budget_tokens: Option<u64>,
+    pub budget_usd: Option<f64>,
+    pub nats: Option<String>,
+    pub theme: Option<String>,
+    pub add_dirs: Vec<PathBuf>,
+    pub sandbox: SandboxSettings,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SandboxSettings {
+    pub backend: Preference,
+    /// Folders besides the workspace that confined commands may write to.
+    pub writable: Vec<PathBuf>,
+    pub network: bool,
+}
+
+/// The keys that are also `DEPUTE_*` variables.
+pub(crate) const KEYS: &[&str] = &[
+    "model",
+    "api",
+    "base_url",
+    "effort",
+    "mode",
+    "max_turns",
+    "max_depth",
+    "max_parallel",
+    "context_window",
+    "max_output_tokens",
+    "stall_timeout",
+    "budget_tokens",
+    "budget_usd",
+    "nats",
+    "theme",
+    "add_dirs",
+    "sandbox",
+];
+
+impl Loader<'_> {
+    pub fn read_environment(&mut self) -> Result<(), ConfigError> {
+        let variable = |key: &&str| {
+            let value = self.config.env.get(&format!("DEPUTE_{}", key.to_uppercase()))?;
+            let parsed = if *key == "add_dirs" {
+                value.split_terminator(':').collect()
+            } else {
+                value.as_str().into()
+            };
+            (!value.trim().is_empty()).then(|| ((*key).to_owned(), parsed))
+        };
+        let document = Document::environment(KEYS.iter().filter_map(variable).collect());
+        document.root().entries()?.iter().try_for_each(|node| self.read_setting(Owner::User, node))
+    }
+
+    /// Applies one of [`KEYS`].
+    pub fn read_setting(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
+        let (name, file) = (node.name(), &node.document.path);
+        let (settings, trust) = (&mut self.config.settings, &mut self.trust);
+        let mut ask = || trust.permits(owner, file, &format!("set {name} = {}", node.value));
+        match name.as_str() {
+            "effort" => settings.effort = Some(node.text()?.to_lowercase()),
+            "theme" => settings.theme = Some(node.text()?.to_lowercase()),
+            "context_window" => settings.context_window = Some(node.number(1)?),
+            "max_output_tokens" => settings.max_output_tokens = Some(node.number(1)?),
+            "stall_timeout" => settings.stall_timeout = Some(node.number(1)?),
+            "max_turns" => set_limit(&mut settings.max_turns, node.number(1)?, ask),
+            "max_depth" => set_limit(&mut settings.max_depth, node.number(0)?, ask),
+            "max_parallel" => set_limit(&mut settings.max_parallel, node.number(1)?, ask),
+            "budget_tokens" => set_limit(&mut settings.budget_tokens, node.number(1)?, ask),
+            "budget_usd" => set_limit(&mut settings.budget_usd, node.number(0.0001)?, ask),
+            "api" => set_if(&mut settings.api, node.choice()?, ask()),
+            "base_url" => set_if(&mut settings.base_url, node.text()?.to_owned(), ask()),
+            "nats" => set_if(&mut settings.nats, node.text()?.to_owned(), ask()),
+            "mode" => {
+                let mode: Mode = node.choice()?;
+                let permitted = mode <= settings.mode.unwrap_or_default() || ask();
+                set_if(&mut settings.mode, mode, permitted);
+            }
+            "model" => {
+                let model = node.text()?;
+                set_if(
+                    &mut settings.model,
+                    model.to_owned(),
+                    trust.permits_model(owner, file, model),
+                );
+            }
+            "add_dirs" => self.add_dirs(owner, node)?,
+            "sandbox" if node.value.is_object() => self.read_sandbox(owner, node)?,
+            "sandbox" => self.read_backend(owner, node)?,
+            _ => self.warn(node.unknown(&[KEYS, crate::config_toml::TABLES].concat())),
+        }
+        Ok(())
+    }
+
+    pub fn add_dirs(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
+        let folders = self.permitted_folders(owner, node, "add to the workspace")?;
+        self.config.settings.add_dirs.extend(folders);
+        Ok(())
+    }
+
+    fn read_sandbox(&mut self, owner: Owner, table: &Node) -> Result<(), ConfigError> {
+        for node in table.entries()? {
+            match node.name().as_str() {
+                "backend" => self.read_backend(owner, &node)?,
+                "writable" => {
+                    let folders = self.permitted_folders(owner, &node, "let commands write to")?;
+                    self.config.settings.sandbox.writable.extend(folders);
+                }
+                "network" => {
+                    let network = &mut self.config.settings.sandbox.network;
+                    *network = node.switch()?
+                        && (*network
+                            || self.trust.permits(
+                                owner,
+                                &node.document.path,
+                                "let commands use the network",
+                            ));
+                }
+                _ => self.warn(node.unknown(&["backend", "writable", "network"])),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_backend(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
+        let backend = node.choice()?;
+        if self.trust.permits(
+            owner,
+            &node.document.path,
+            &format!("set the sandbox to {}", node.value),
+        ) {
+            self.config.settings.sandbox.backend = backend;
+        }
+        Ok(())
+    }
+
+    /// Trust is given to where a path leads, so that a link cannot be pointed elsewhere afterwards.
+    fn permitted_folders(
+        &mut self,
+        owner: Owner,
+        list: &Node,
+        what: &str,
+    ) -> Result<Vec<PathBuf>, ConfigError> {
+        let mut folders = Vec::new();
+        for item in list.items() {
+            let folder = crate::dirs::resolved(&self.dirs.expand(item.text()?, self.root));
+            if self.trust.permits(
+                owner,
+                &list.document.path,
+                &format!("{what} {}", folder.display()),
+            ) {
+                folders.push(folder);
+            }
+        }
+        Ok(folders)
+    }
+}
+
+fn set_if<T>(setting: &mut Option<T>, value: T, permitted: bool) {
+    if permitted {
+        *setting = Some(value);
+    }
+}
+
+/// Anyone may lower a limit; raising one that the user set takes trust.
+fn set_limit<T: PartialOrd + Copy>(limit: &mut Option<T>, value: T, ask: impl FnOnce() -> bool) {
+    set_if(limit, value, limit.is_none_or(|current| value <= current) || ask());
+}

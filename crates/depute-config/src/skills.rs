@@ -1,0 +1,221 @@
+//! Skills, and the commands that are skills for the user alone.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use crate::config::Loader;
+use crate::dirs::resolved;
+use crate::document::{read, truth};
+use crate::error::printable;
+use crate::listing::{self, Entry, shorten};
+use crate::scan::Wanted;
+use crate::substitution::substitute;
+use crate::{ConfigError, front_matter};
+
+const SKILL_FOLDERS: &[&str] = &[
+    ".depute/skills",
+    ".claude/skills",
+    ".agents/skills",
+    ".opencode/skills",
+    ".opencode/skill",
+    ".codex/skills",
+    ".goose/skills",
+];
+const COMMAND_FOLDERS: &[&str] = &[".depute/commands", ".claude/commands"];
+
+#[derive(Clone, Debug)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// The file that it was read from.
+    pub source: String,
+    /// What to type after the name, for completion.
+    pub argument_hint: Option<String>,
+    pub warnings: Vec<String>,
+    /// With links resolved, as they were when trust was checked.
+    path: PathBuf,
+    workspace: PathBuf,
+    argument_names: Vec<String>,
+    is_command: bool,
+    for_model: bool,
+    for_user: bool,
+}
+
+impl Skill {
+    /// Reads the body and fills in `arguments`. A `` !`command` `` in it is left as text.
+    pub fn body(&self, arguments: &str) -> Result<String, ConfigError> {
+        let text = read(&self.path)?.filter(|_| resolved(&self.path) == self.path);
+        let text = text.ok_or_else(|| {
+            ConfigError::new(&self.source, "moved or deleted since depute started; start it again")
+        })?;
+        let parsed = front_matter::parse(&text)
+            .map_err(|(line, message)| ConfigError::at(&self.path, line, message))?;
+        let (folder, workspace) =
+            (self.folder().to_string_lossy(), self.workspace.to_string_lossy());
+        let variables = [("CLAUDE_SKILL_DIR", &*folder), ("CLAUDE_PROJECT_DIR", &*workspace)];
+        let body = substitute(parsed.body, arguments.trim(), &self.argument_names, &variables);
+        Ok(if self.is_command {
+            body
+        } else {
+            format!("This skill's files are in {folder}\n\n{body}")
+        })
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn read(
+        path: &Path,
+        name: &str,
+        is_command: bool,
+        workspace: &Path,
+    ) -> Result<Self, ConfigError> {
+        let text = read(path)?.unwrap_or_default();
+        let parsed = front_matter::parse(&text)
+            .map_err(|(line, message)| ConfigError::at(path, line, message))?;
+        let mut skill = Self {
+            name: name.to_owned(),
+            description: String::new(),
+            source: printable(&path.to_string_lossy()),
+            argument_hint: None,
+            warnings: Vec::new(),
+            path: resolved(path),
+            workspace: workspace.to_owned(),
+            argument_names: Vec::new(),
+            is_command,
+            for_model: !is_command,
+            for_user: true,
+        };
+        let (mut description, mut when) = (None, String::new());
+        for field in parsed.fields.unwrap_or_default() {
+            let error = |message: &str| {
+                ConfigError::at(path, field.line, format_args!("`{}` {message}", field.key))
+            };
+            let switch = || truth(&field.value).ok_or_else(|| error("must be true or false"));
+            match field.key.as_str() {
+                "name" if !is_command => skill.name = field.text().unwrap_or(skill.name),
+                "description" => description = field.text(),
+                "when_to_use" => when = field.text().unwrap_or_default(),
+                "argument_hint" => {
+                    skill.argument_hint = field.text().map(|hint| shorten(&hint, 120))
+                }
+                "arguments" => skill.argument_names = field.words().unwrap_or_default(),
+                "disable_model_invocation" => skill.for_model &= !switch()?,
+                "user_invocable" => skill.for_user = switch()?,
+                "allowed_tools" | "disallowed_tools" | "hooks" | "model" | "effort" | "context"
+                | "agent" => {
+                    let message = "is ignored: a skill is text for the agent that loads it; use an agent type for this";
+                    skill.warnings.push(error(message).to_string());
+                }
+                _ => {}
+            }
+        }
+        let first_line =
+            || parsed.body.lines().next().unwrap_or_default().trim_start_matches('#').to_owned();
+        skill.description =
+            shorten(&format!("{} {when}", description.unwrap_or_else(first_line)), 2048);
+        skill.name = shorten(&skill.name, 128).replace(' ', "-");
+        Ok(skill)
+    }
+}
+
+impl Serialize for Skill {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut row = serializer.serialize_struct("Skill", 6)?;
+        row.serialize_field("name", &self.name)?;
+        row.serialize_field("description", &self.description)?;
+        row.serialize_field("source", &self.source)?;
+        // A skill runs with the tools and the model of whoever loads it.
+        row.serialize_field("tools", &())?;
+        row.serialize_field("model", &())?;
+        row.serialize_field("warnings", &self.warnings)?;
+        row.end()
+    }
+}
+
+/// Skills and commands by name, in any case.
+#[derive(Clone, Debug, Default)]
+pub struct Skills(IndexMap<String, Skill>);
+
+impl Skills {
+    /// Whether the model has no skill to load.
+    pub fn is_empty(&self) -> bool {
+        self.for_model().next().is_none()
+    }
+
+    /// Every skill and command, whoever may invoke it.
+    pub fn iter(&self) -> impl Iterator<Item = &Skill> {
+        self.0.values()
+    }
+
+    /// A skill that the model may load.
+    pub fn get(&self, name: &str) -> Option<&Skill> {
+        self.0.get(&key(name)).filter(|skill| skill.for_model)
+    }
+
+    /// A skill or command that the user may invoke.
+    pub fn get_for_user(&self, name: &str) -> Option<&Skill> {
+        self.0.get(&key(name)).filter(|skill| skill.for_user)
+    }
+
+    pub fn for_user(&self) -> impl Iterator<Item = &Skill> {
+        self.iter().filter(|skill| skill.for_user)
+    }
+
+    /// The model's skills, in as much detail as fits.
+    pub fn listing(&self, max_chars: usize) -> String {
+        listing::listing(&self.entries(), max_chars)
+    }
+
+    /// The model's skills that best match `query`, or the listing when none does.
+    pub fn search(&self, query: &str, max_chars: usize) -> String {
+        listing::search(&self.entries(), query, max_chars)
+    }
+
+    /// The skills' own folders, which agents may read.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.iter()
+            .filter(|skill| !skill.is_command)
+            .map(|skill| skill.folder().to_owned())
+            .collect()
+    }
+
+    fn for_model(&self) -> impl Iterator<Item = &Skill> {
+        self.iter().filter(|skill| skill.for_model)
+    }
+
+    fn entries(&self) -> Vec<Entry<'_>> {
+        self.for_model().map(|skill| (skill.name.as_str(), skill.description.as_str())).collect()
+    }
+}
+
+fn key(name: &str) -> String {
+    name.trim().trim_start_matches('/').to_lowercase()
+}
+
+impl Loader<'_> {
+    pub fn read_skills(&mut self) {
+        for found in self.find(SKILL_FOLDERS, Wanted::Skills) {
+            let folder = found.path.parent().and_then(Path::file_name).unwrap_or_default();
+            self.add_skill(Skill::read(&found.path, &folder.to_string_lossy(), false, self.root));
+        }
+        for found in self.find(COMMAND_FOLDERS, Wanted::Extensions(&["md"])) {
+            self.add_skill(Skill::read(&found.path, &found.name(":"), true, self.root));
+        }
+    }
+
+    fn add_skill(&mut self, skill: Result<Skill, ConfigError>) {
+        match skill {
+            Ok(skill) => match self.config.skills.0.get_mut(&key(&skill.name)) {
+                Some(first) => {
+                    first.warnings.push(format!("hides {}, which has the same name", skill.source))
+                }
+                None => drop(self.config.skills.0.insert(key(&skill.name), skill)),
+            },
+            Err(error) => self.warn(error),
+        }
+    }
+}
