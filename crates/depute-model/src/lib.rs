@@ -1,7 +1,43 @@
 //! Messages, wire codecs, retries and the model catalogue.
 //!
+//! [`Providers`] turns the user's choice into a [`Model`]; [`Model::complete`] gets one reply from it.
+//!
 //! Internal to depute: no stable API.
 
+mod alias;
+mod attempt;
+mod catalogue;
+mod config;
+mod directory;
+mod endpoint;
+mod error;
+mod failure;
+mod holdback;
+mod http;
+mod limiter;
 mod message;
+mod model;
+mod presets;
+mod price;
+mod probe;
+mod providers;
+mod request;
+mod retry;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod wire;
 
-pub use message::{Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage};
+pub use config::{ModelConfig, ProviderConfig, ProvidersConfig};
+pub use error::{ErrorKind, ModelError, SelectError};
+pub use http::http_client;
+pub use message::{
+    Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
+};
+pub use model::Model;
+pub use presets::{PRESETS, Preset};
+pub use price::Price;
+pub use providers::{Providers, Selection};
+pub use request::{Completion, Progress, Request};
+pub use tokens::estimate_tokens;
+pub use wire::assemble_stream;

@@ -1,6 +1,8 @@
 //! A conversation, in a form that no one protocol owns. These types are stored in the log.
 
+use std::fmt;
 use std::ops::AddAssign;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +14,35 @@ pub enum Api {
     Anthropic,
     OpenaiChat,
     OpenaiResponses,
+}
+
+impl Api {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Anthropic => "anthropic",
+            Self::OpenaiChat => "openai-chat",
+            Self::OpenaiResponses => "openai-responses",
+        }
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for Api {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        [Self::Anthropic, Self::OpenaiChat, Self::OpenaiResponses]
+            .into_iter()
+            .find(|api| api.as_str() == name)
+            .ok_or_else(|| {
+                format!("unknown API `{name}`: use anthropic, openai-chat or openai-responses")
+            })
+    }
 }
 
 /// One entry of a history. Codecs merge neighbours where their protocol demands it.
@@ -54,6 +85,26 @@ pub struct Reply {
     /// Replayed verbatim to the model that wrote it. Without it, codecs rebuild the turn from the other fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub native: Option<Native>,
+}
+
+impl Reply {
+    /// Whether the model wrote a tool call as text, which its server did not parse. That is no finished answer.
+    pub fn has_call_markup(&self) -> bool {
+        const OPENINGS: [&str; 7] = [
+            "<tool_call>",
+            "<function=",
+            "<function_calls>",
+            "<invoke name=",
+            "<|tool_call",
+            "<｜tool▁call",
+            "[TOOL_CALLS]",
+        ];
+        let written = if self.text.trim().is_empty() { &self.thinking } else { &self.text };
+        // Inside backticks, markup is being talked about.
+        let mut prose = written.split('`').step_by(2);
+        self.calls.is_empty()
+            && prose.any(|part| OPENINGS.iter().any(|opening| part.contains(opening)))
+    }
 }
 
 /// A reply in its provider's own blocks: signatures, encrypted reasoning and their order.

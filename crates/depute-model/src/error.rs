@@ -1,0 +1,58 @@
+//! The errors that callers see.
+
+use crate::Usage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The request does not fit the window.
+    Overflow,
+    Auth,
+    Quota,
+    /// The server went silent on every attempt.
+    Stalled,
+    /// The server will never take this request as it is.
+    Rejected,
+    /// The server was unreachable, failing or busy on every attempt.
+    Unavailable,
+}
+
+/// A call that failed for good. Its text names the cause and the way out, and holds no key.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    pub kind: ErrorKind,
+    pub message: String,
+    /// What the last attempt reported before it failed.
+    pub billed: Option<Usage>,
+    /// The window in tokens, where an overflow states it.
+    pub limit: Option<u64>,
+}
+
+/// Why no model could be chosen: always a matter of set-up.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectError {
+    #[error(
+        "no model is set up. Do one of these:\n  - set one of {keys}, in the environment or in .env\n  \
+         - start Ollama, llama.cpp, vLLM or LM Studio with a model (none answered at {probed})\n  \
+         - pass --base-url URL --model NAME, with the key, if any, in DEPUTE_API_KEY"
+    )]
+    NothingSetUp { keys: String, probed: String },
+    #[error("{provider} needs a key: set {variable}, in the environment or in .env")]
+    MissingKey { provider: String, variable: String },
+    #[error("{variable} holds characters that no key has: copy the key again")]
+    MalformedKey { variable: String },
+    #[error(
+        "the base URL of {provider} is not valid ({reason}): write it like https://example.com/v1"
+    )]
+    BadUrl { provider: String, reason: String },
+    #[error("provider {provider} has no address: set base_url under [providers.{provider}]")]
+    MissingUrl { provider: String },
+    #[error(
+        "{url} lists no model: check that the server runs and has one, or name it with --model"
+    )]
+    NoModel { url: String },
+    #[error(
+        "the prices under [models.\"{model}\"] need both input_price and output_price, and none below zero"
+    )]
+    BadPrice { model: String },
+}

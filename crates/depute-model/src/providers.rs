@@ -1,0 +1,288 @@
+//! From flags and names to models.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::alias::Alias;
+use crate::catalogue::Facts;
+use crate::directory::Directory;
+use crate::endpoint::{CUSTOM, Endpoint};
+use crate::http::is_loopback;
+use crate::limiter::Limiter;
+use crate::model::Profile;
+use crate::{Api, Model, PRESETS, Preset, ProvidersConfig, SelectError, probe};
+
+const STALL_TIMEOUT: Duration = Duration::from_secs(300);
+/// A local server is silent while it reads the prompt, which may take minutes.
+const LOCAL_STALL_TIMEOUT: Duration = Duration::from_secs(900);
+const ASSUMED_WINDOW: u64 = 128_000;
+const ASSUMED_LOCAL_WINDOW: u64 = 32_768;
+const ASSUMED_OUTPUT: u64 = 8_192;
+/// Providers count the output asked for against rate limits, so a model's maximum is a poor default.
+const USUAL_OUTPUT: u64 = 32_000;
+
+/// The user's choice of model. Whatever is left out is found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    pub model: Option<String>,
+    pub api: Option<Api>,
+    pub base_url: Option<String>,
+    pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+    pub stall_timeout: Option<Duration>,
+}
+
+/// What a process shares for one model on one endpoint.
+#[derive(Clone)]
+struct Slot {
+    limiter: Arc<Limiter>,
+    model: Arc<OnceCell<Model>>,
+}
+
+pub struct Providers {
+    directory: Directory,
+    slots: Mutex<HashMap<(String, Url, String), Slot>>,
+}
+
+impl Providers {
+    pub fn new(config: ProvidersConfig, env: BTreeMap<String, String>) -> Self {
+        Self { directory: Directory::new(config, env), slots: Mutex::default() }
+    }
+
+    /// Every key that was loaded.
+    pub fn secrets(&self) -> Vec<String> {
+        let keys = self.directory.key_variables().filter_map(|name| self.directory.variable(name));
+        keys.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+    }
+
+    /// The variables that may hold a key, to keep from any command.
+    pub fn key_variables(&self) -> Vec<String> {
+        self.directory.key_variables().map(str::to_owned).collect()
+    }
+
+    pub fn has_key(&self, provider: &str) -> bool {
+        self.directory.has_key(provider)
+    }
+
+    /// The root's model.
+    pub async fn select(&self, selection: &Selection) -> Result<Model, SelectError> {
+        let wanted = selection.model.as_deref().map(str::trim).filter(|name| !name.is_empty());
+        let (endpoint, name) = match &selection.base_url {
+            Some(url) => (self.directory.custom(url)?, wanted),
+            None => self.locate(wanted.map(|name| self.expand(name))).await?,
+        };
+        let name = name_on(&endpoint, name).await?;
+        let model = self.build(endpoint.clone(), &name, selection).await?;
+        let slot =
+            Slot { model: Arc::new(OnceCell::from(model.clone())), ..self.slot(&endpoint, &name) };
+        self.slots.lock().insert((endpoint.provider, endpoint.base, name), slot);
+        Ok(model)
+    }
+
+    /// The model that `name` means for a child of `parent`.
+    pub async fn related(&self, parent: &Model, name: &str) -> Result<Model, SelectError> {
+        let home = &parent.profile().endpoint;
+        let name = self.expand(name.trim());
+        if name == parent.reference() || name == parent.name() {
+            return Ok(parent.clone());
+        }
+        let (endpoint, name) = match self.split(name).filter(|_| home.provider != CUSTOM) {
+            Some((provider, rest)) if provider == home.provider => {
+                (home.clone(), name_on(home, rest).await?)
+            }
+            Some((provider, rest)) => {
+                let other = self.directory.endpoint(provider)?;
+                // Routers and local servers put a vendor before the name too.
+                if other.needs_key() && (home.is_local_preset() || parent.name().contains('/')) {
+                    (home.clone(), name.to_owned())
+                } else {
+                    let name = name_on(&other, rest).await?;
+                    (other, name)
+                }
+            }
+            None => (home.clone(), sibling_name(parent, name).to_owned()),
+        };
+        let flags = &parent.profile().selection;
+        let same_server = endpoint.provider == home.provider;
+        if same_server && name == parent.name() {
+            return Ok(parent.clone());
+        }
+        let mut selection =
+            Selection { stall_timeout: flags.stall_timeout, ..Selection::default() };
+        if same_server {
+            selection.api = flags.api;
+            selection.max_output_tokens = flags.max_output_tokens;
+            selection.context_window = flags.context_window;
+        }
+        let slot = self.slot(&endpoint, &name);
+        slot.model.get_or_try_init(|| self.build_child(endpoint, &name, selection)).await.cloned()
+    }
+
+    fn expand<'a>(&'a self, name: &'a str) -> &'a str {
+        self.directory.config.aliases.get(name).map_or(name, String::as_str)
+    }
+
+    /// Splits `PROVIDER/NAME`, or a provider's name alone.
+    fn split<'a>(&self, name: &'a str) -> Option<(&'a str, Option<&'a str>)> {
+        let (provider, rest) = name.split_once('/').unwrap_or((name, ""));
+        self.directory
+            .knows(provider)
+            .then_some((provider, Some(rest).filter(|rest| !rest.is_empty())))
+    }
+
+    async fn locate<'a>(
+        &self,
+        name: Option<&'a str>,
+    ) -> Result<(Endpoint, Option<&'a str>), SelectError> {
+        if let Some((provider, rest)) = name.and_then(|name| self.split(name)) {
+            return Ok((self.directory.endpoint(provider)?, rest));
+        }
+        let maker = name.and_then(|name| {
+            PRESETS.iter().find(|preset| preset.makes(name) && self.has_key(preset.name))
+        });
+        let endpoint = match maker {
+            Some(preset) => self.directory.endpoint(preset.name)?,
+            None => self.directory.discover().await?,
+        };
+        Ok((endpoint, name))
+    }
+
+    fn slot(&self, endpoint: &Endpoint, name: &str) -> Slot {
+        let key = (endpoint.provider.clone(), endpoint.base.clone(), name.to_owned());
+        let new = || Slot {
+            limiter: Arc::new(Limiter::new(endpoint.max_concurrent)),
+            model: Arc::default(),
+        };
+        self.slots.lock().entry(key).or_insert_with(new).clone()
+    }
+
+    /// The catalogue's facts under the user's, and the output size that the user set.
+    fn known(&self, endpoint: &Endpoint, name: &str) -> Result<(Facts, Option<u64>), SelectError> {
+        // A local copy has neither the window nor the price of the hosted model.
+        let mut facts =
+            if endpoint.is_local_preset() { Facts::default() } else { Facts::look_up(name) };
+        let mut output = None;
+        for key in [name, &format!("{}/{name}", endpoint.provider)] {
+            if let Some(config) = self.directory.config.models.get(key) {
+                facts.apply(key, config)?;
+                output = config.max_output_tokens.or(output);
+            }
+        }
+        Ok((facts, output))
+    }
+
+    /// Sizes given for the parent hold for a child too, as far as its own model allows.
+    async fn build_child(
+        &self,
+        endpoint: Endpoint,
+        name: &str,
+        mut flags: Selection,
+    ) -> Result<Model, SelectError> {
+        let (facts, output) = self.known(&endpoint, name)?;
+        let capped =
+            |flag: Option<u64>, most: Option<u64>| flag.map(|flag| flag.min(most.unwrap_or(flag)));
+        flags.context_window = capped(flags.context_window, facts.window);
+        flags.max_output_tokens = capped(flags.max_output_tokens, output.or(facts.max_output));
+        self.build(endpoint, name, &flags).await
+    }
+
+    async fn build(
+        &self,
+        mut endpoint: Endpoint,
+        name: &str,
+        flags: &Selection,
+    ) -> Result<Model, SelectError> {
+        if endpoint.needs_key() {
+            let variable = endpoint.key_variable.unwrap_or_default();
+            return Err(SelectError::MissingKey { provider: endpoint.provider, variable });
+        }
+        let configured =
+            self.directory.config.providers.get(&endpoint.provider).and_then(|config| config.api);
+        if let Some(preset) = endpoint.preset.filter(|preset| preset.api == Api::OpenaiResponses) {
+            // OPENAI_BASE_URL often leads to some other server, and few of those have Responses.
+            let usual =
+                if endpoint.moved && !preset.makes(name) { Api::OpenaiChat } else { preset.api };
+            endpoint.api = configured.unwrap_or(usual);
+        }
+        endpoint.api = flags.api.unwrap_or(endpoint.api);
+
+        let (facts, output) = self.known(&endpoint, name)?;
+        let window = flags.context_window.or(facts.window);
+        let asked =
+            if window.is_none() { probe::facts(&endpoint, name).await } else { Facts::default() };
+        let local = endpoint.is_local_preset() || is_loopback(&endpoint.base);
+        let window = window.or(asked.window).unwrap_or(if local {
+            ASSUMED_LOCAL_WINDOW
+        } else {
+            ASSUMED_WINDOW
+        });
+        let usual_output = facts
+            .max_output
+            .or(asked.max_output)
+            .unwrap_or(ASSUMED_OUTPUT)
+            .min(USUAL_OUTPUT)
+            .min(window / 4);
+        let custom = endpoint.provider == CUSTOM;
+        let limiter = self.slot(&endpoint, name).limiter;
+        let profile = Profile {
+            name: name.to_owned(),
+            address: endpoint.address(),
+            window,
+            max_output: flags.max_output_tokens.or(output).unwrap_or(usual_output).max(1),
+            images: facts.images.or(asked.images).unwrap_or(true),
+            price: facts.price,
+            stall_timeout: flags.stall_timeout.unwrap_or(if local {
+                LOCAL_STALL_TIMEOUT
+            } else {
+                STALL_TIMEOUT
+            }),
+            selection: Selection {
+                model: Some(if custom {
+                    name.to_owned()
+                } else {
+                    format!("{}/{name}", endpoint.provider)
+                }),
+                base_url: custom.then(|| endpoint.address()),
+                ..flags.clone()
+            },
+            endpoint,
+        };
+        Ok(Model::new(profile, limiter))
+    }
+}
+
+/// The id to send to `endpoint` for a name, an alias or nothing.
+async fn name_on(endpoint: &Endpoint, name: Option<&str>) -> Result<String, SelectError> {
+    let name = name.and_then(|name| match Alias::parse(name) {
+        Some(alias) if endpoint.provider != CUSTOM && !name.contains(' ') => {
+            alias.model_of(endpoint.preset?)
+        }
+        _ => Some(name),
+    });
+    match name.or(endpoint.default_model.as_deref()) {
+        Some(name) => Ok(name.to_owned()),
+        None => probe::first_model(endpoint)
+            .await
+            .ok_or_else(|| SelectError::NoModel { url: endpoint.address() }),
+    }
+}
+
+/// The id that `name` means on the parent's endpoint.
+fn sibling_name<'a>(parent: &'a Model, name: &'a str) -> &'a str {
+    let home = &parent.profile().endpoint;
+    // Agent files name Claude models whoever will run them.
+    let foreign = name.starts_with("claude-") && !home.moved && home.provider != "anthropic";
+    let Some(alias) = Alias::parse(name).or_else(|| foreign.then(|| Alias::nearest(name))) else {
+        return name.trim_end_matches("[1m]");
+    };
+    // A preset's tiers are of use only where its own models are served.
+    let preset = home.preset.filter(|preset: &&Preset| preset.makes(parent.name()));
+    preset.and_then(|preset| alias.model_of(preset)).unwrap_or(parent.name())
+}

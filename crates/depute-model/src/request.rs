@@ -1,0 +1,43 @@
+//! What goes into one model call, and what comes out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Message, Reply, StopReason, ToolSpec, Usage};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: &'a [Arc<Message>],
+    pub max_output_tokens: u64,
+    pub effort: Option<&'a str>,
+    /// Asks for text only. The tools are still sent, so that the cached prefix holds.
+    pub forbid_calls: bool,
+    /// How many leading messages sibling agents share.
+    pub shared_prefix: Option<usize>,
+    /// Sends requests with one prefix to one cache, where the provider takes such a hint.
+    pub cache_key: &'a str,
+}
+
+/// News from a call under way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress<'a> {
+    Text(&'a str),
+    Thinking(&'a str),
+    /// Attempt number `attempt` failed after reporting `billed`. Discard its text: the next one starts over.
+    Retry {
+        attempt: u32,
+        wait: Duration,
+        reason: &'a str,
+        billed: Option<Usage>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Completion {
+    pub reply: Reply,
+    pub stop: StopReason,
+    /// `None` if the server reported none.
+    pub usage: Option<Usage>,
+}

@@ -1,0 +1,225 @@
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::server::events;
+use crate::wire::{Dialect, encode};
+use crate::{
+    Api, Content, Image, Message, Reply, Request, ToolCall, ToolResult, ToolSpec, assemble_stream,
+};
+
+fn user(text: &str) -> Arc<Message> {
+    Message::User(text.into()).into()
+}
+
+fn calls(ids: &[&str]) -> Arc<Message> {
+    let call = |id: &&str| ToolCall {
+        id: (*id).into(),
+        name: "f".into(),
+        arguments: json!({"x": 1}),
+        fault: None,
+    };
+    Message::Assistant(Reply { calls: ids.iter().map(call).collect(), ..Reply::default() }).into()
+}
+
+fn result(id: &str, content: impl Into<Content>) -> Arc<Message> {
+    Message::Tool(ToolResult { call_id: id.into(), content: content.into(), is_error: false })
+        .into()
+}
+
+fn sent(api: Api, model: &str, request: Request<'_>) -> Value {
+    let tools = [ToolSpec {
+        name: "f".into(),
+        description: "d".into(),
+        parameters: json!({"type": "object"}),
+    }];
+    let request = Request { system: "sys", tools: &tools, max_output_tokens: 4_000, ..request };
+    serde_json::from_slice(
+        &encode(model, Dialect::of(api, "example.com", model, true), &request).unwrap(),
+    )
+    .unwrap()
+}
+
+fn history(api: Api, model: &str, messages: &[Arc<Message>]) -> Vec<Value> {
+    let body = sent(api, model, Request { messages, ..Request::default() });
+    body[if api == Api::OpenaiResponses { "input" } else { "messages" }].as_array().unwrap().clone()
+}
+
+/// A history with repeated and foreign ids, an empty reply, text before a result and a picture in one.
+fn untidy() -> Vec<Arc<Message>> {
+    let picture = Content {
+        text: "pic".into(),
+        images: vec![Image { media_type: "image/png".into(), base64: "AA".into() }],
+    };
+    vec![
+        user("a"),
+        calls(&[]),
+        user("b"),
+        calls(&["f.R:0", "k"]),
+        user("note"),
+        result("k", picture),
+        result("f.R:0", ""),
+        calls(&["k"]),
+    ]
+}
+
+#[test]
+fn anthropic_gets_a_tidy_history() {
+    let mark = json!({"type": "ephemeral"});
+    let call = |id| json!({"type": "tool_use", "id": id, "name": "f", "input": {"x": 1}});
+    let picture = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA"}});
+    let expected = json!([
+        {"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]},
+        {"role": "assistant", "content": [call("c00000000"), call("k")]},
+        {"role": "user", "content": [
+            {"type": "tool_result", "tool_use_id": "c00000000", "content": "(empty)"},
+            {"type": "tool_result", "tool_use_id": "k", "content": [{"type": "text", "text": "pic"}, picture]},
+            {"type": "text", "text": "note", "cache_control": mark}]},
+        {"role": "assistant", "content": [call("c00000002")]},
+        {"role": "user", "content": [
+            {"type": "tool_result", "tool_use_id": "c00000002", "content": "Error: this call has no result.", "is_error": true, "cache_control": mark}]},
+    ]);
+    assert_eq!(json!(history(Api::Anthropic, "m", &untidy())), expected);
+    let forked = sent(
+        Api::Anthropic,
+        "m",
+        Request { messages: &untidy(), shared_prefix: Some(1), ..Request::default() },
+    );
+    assert_eq!(forked["messages"][0]["content"][0]["cache_control"], mark);
+    assert_eq!(forked.to_string().matches("cache_control").count(), 4);
+}
+
+#[test]
+fn chat_gets_a_tidy_history() {
+    let messages = history(Api::OpenaiChat, "m", &untidy());
+    let roles: Vec<_> = messages.iter().map(|message| message["role"].as_str().unwrap()).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "user", "assistant", "tool"]);
+    assert_eq!(messages[1]["content"], "a\n\nb");
+    assert_eq!(messages[5]["content"][1]["image_url"]["url"], "data:image/png;base64,AA");
+    let call =
+        json!({"type": "function", "id": "k", "function": {"name": "f", "arguments": "{\"x\":1}"}});
+    assert_eq!(messages[6], json!({"role": "assistant", "content": "", "tool_calls": [call]}));
+
+    let kimi = &history(Api::OpenaiChat, "kimi-k3", &untidy())[2];
+    assert_eq!(
+        (&kimi["reasoning_content"], &kimi["tool_calls"][0]["id"]),
+        (&json!(" "), &json!("f.R:0"))
+    );
+    let gemini = &history(Api::OpenaiChat, "gemini-3.8-flash", &untidy())[2];
+    assert_eq!(
+        gemini["tool_calls"][0]["extra_content"]["google"]["thought_signature"],
+        "skip_thought_signature_validator"
+    );
+    let mistral = history(Api::OpenaiChat, "mistral-large", &untidy());
+    assert_eq!(
+        (&mistral[4]["tool_call_id"], &mistral[5]["role"]),
+        (&json!("c00000001"), &json!("assistant"))
+    );
+}
+
+#[test]
+fn a_longer_history_begins_with_the_shorter() {
+    let mut messages = untidy();
+    let text = |api, messages: &[_]| {
+        json!(history(api, "m", messages))
+            .to_string()
+            .replace(",\"cache_control\":{\"type\":\"ephemeral\"}", "")
+    };
+    messages.push(result("k", "ok"));
+    for api in [Api::Anthropic, Api::OpenaiChat, Api::OpenaiResponses] {
+        assert!(
+            text(api, &messages).starts_with(text(api, &messages[..7]).strip_suffix(']').unwrap()),
+            "{api}"
+        );
+    }
+}
+
+#[test]
+fn reasoning_goes_back_verbatim_to_its_own_model_only() {
+    let thinking = json!({"type": "thinking", "thinking": "", "signature": "SIG"});
+    let tool_use = json!({"type": "tool_use", "id": "k", "name": "f", "input": {"x": 1}});
+    let start = |index: u64, block: &Value| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let anthropic = vec![
+        start(0, &thinking),
+        start(1, &json!({"type": "text", "text": ""})),
+        start(2, &tool_use),
+        json!({"type": "message_stop"}),
+    ];
+
+    let call = json!({"type": "function", "id": "k", "function": {"name": "f", "arguments": "{}"}, "extra_content": {"google": {"thought_signature": "SIG"}}});
+    let delta = |delta| json!({"choices": [{"delta": delta}]});
+    let chat = vec![
+        delta(
+            json!({"reasoning_content": "hm", "reasoning": "hm", "tool_calls": [{"id": "k", "function": {"name": "f"}}]}),
+        ),
+        delta(json!({"tool_calls": [{"extra_content": call["extra_content"]}]})),
+        json!({"choices": [{"finish_reason": "stop"}]}),
+    ];
+
+    let reasoning =
+        json!({"type": "reasoning", "id": "r", "summary": [], "encrypted_content": "SIG"});
+    let function_call = json!({"type": "function_call", "id": "fc", "call_id": "k", "name": "f", "arguments": "{ }"});
+    let responses = vec![
+        json!({"type": "response.completed", "response": {"output": [reasoning, function_call]}}),
+    ];
+
+    for (api, stream, at, expected) in [
+        (
+            Api::Anthropic,
+            anthropic,
+            1..2,
+            json!([{"role": "assistant", "content": [thinking, tool_use]}]),
+        ),
+        (
+            Api::OpenaiChat,
+            chat,
+            2..3,
+            json!([{"role": "assistant", "content": "", "reasoning_content": "hm", "tool_calls": [call]}]),
+        ),
+        (Api::OpenaiResponses, responses, 1..3, json!([reasoning, function_call])),
+    ] {
+        let reply = assemble_stream(api, [events(&stream).as_bytes()]).unwrap().reply;
+        let messages = [user("a"), Message::Assistant(reply).into(), result("k", "ok")];
+        assert_eq!(json!(history(api, "model", &messages)[at]), expected);
+        assert!(!json!(history(api, "other", &messages)).to_string().contains("SIG"));
+    }
+}
+
+#[test]
+fn options_suit_the_model() {
+    let request = Request {
+        effort: Some("high"),
+        forbid_calls: true,
+        cache_key: "key",
+        ..Request::default()
+    };
+    for (api, model, pointer, expected) in [
+        (Api::Anthropic, "claude-opus-4-7", "/thinking/type", json!("adaptive")),
+        (Api::Anthropic, "claude-fable-5", "/output_config/effort", json!("high")),
+        (Api::Anthropic, "claude-sonnet-4-20250514", "/thinking/budget_tokens", json!(3_000)),
+        (Api::Anthropic, "claude-haiku-4-5", "/output_config", Value::Null),
+        (Api::Anthropic, "m", "/tool_choice/type", json!("none")),
+        (Api::OpenaiChat, "gpt-5.6", "/reasoning_effort", json!("none")),
+        (Api::OpenaiChat, "gpt-5", "/max_completion_tokens", json!(4_000)),
+        (Api::OpenaiChat, "gpt-5", "/max_tokens", Value::Null),
+        (Api::OpenaiChat, "gpt-4o", "/reasoning_effort", Value::Null),
+        (Api::OpenaiChat, "gpt-oss-20b", "/max_tokens", json!(4_000)),
+        (Api::OpenaiChat, "m", "/prompt_cache_key", Value::Null),
+        (Api::OpenaiChat, "m", "/stream_options/include_usage", json!(true)),
+        (
+            Api::OpenaiResponses,
+            "m",
+            "/tools/0",
+            json!({"type": "function", "name": "f", "description": "d", "parameters": {"type": "object"}, "strict": false}),
+        ),
+        (Api::OpenaiResponses, "m", "/store", json!(false)),
+        (Api::OpenaiResponses, "m", "/prompt_cache_key", json!("key")),
+        (Api::OpenaiResponses, "gpt-4o", "/include", Value::Null),
+    ] {
+        assert_eq!(
+            sent(api, model, request).pointer(pointer).unwrap_or(&Value::Null),
+            &expected,
+            "{model} {pointer}"
+        );
+    }
+}

@@ -1,0 +1,6 @@
+mod calling;
+mod decoding;
+mod encoding;
+mod recorded;
+mod selecting;
+mod server;

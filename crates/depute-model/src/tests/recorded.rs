@@ -1,0 +1,73 @@
+//! Replies recorded from real providers.
+
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+
+use crate::failure::{Cause, Failure};
+use crate::{Api, ErrorKind, assemble_stream};
+
+fn recordings(file: &str) -> Vec<Value> {
+    let path = format!("{}/../../../shared/provider-streams/{file}", env!("CARGO_MANIFEST_DIR"));
+    let Ok(lines) = std::fs::read_to_string(path) else {
+        println!("skipped: ../shared/provider-streams is absent");
+        return Vec::new();
+    };
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn streams_read_as_the_official_sdks_read_them_however_they_are_split() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for case in recordings("streams.jsonl") {
+        let api: Api = case["api"].as_str().unwrap().parse().unwrap();
+        let (body, source) = (case["body"].as_str().unwrap(), &case["source"]);
+        let whole = assemble_stream(api, [body.as_bytes()])
+            .unwrap_or_else(|error| panic!("{source}: {error}"));
+        let calls: Vec<_> = whole
+            .reply
+            .calls
+            .iter()
+            .map(|call| json!({"name": call.name, "input": call.arguments}))
+            .collect();
+        let usage = whole.usage.unwrap();
+        let read = json!({"text": whole.reply.text, "calls": calls, "context_tokens": usage.context(), "output_tokens": usage.output});
+        assert_eq!(read, case["expect"], "{source}");
+        assert!(whole.reply.calls.iter().all(|call| call.fault.is_none()), "{source}");
+
+        let crlf = body.replace('\n', "\r\n").replace("\ndata: ", "\ndata:");
+        let mut rest = crlf.as_bytes();
+        let pieces = std::iter::from_fn(|| {
+            rest.split_off(..random.usize(1..40).min(rest.len())).filter(|piece| !piece.is_empty())
+        });
+        assert_eq!(assemble_stream(api, pieces).as_ref(), Ok(&whole), "{source}");
+
+        let first_event = body.find("\n\n").unwrap();
+        assert!(assemble_stream(api, [&body.as_bytes()[..first_event / 2]]).is_err(), "{source}");
+    }
+}
+
+#[test]
+fn errors_name_their_cause() {
+    for case in recordings("errors.jsonl") {
+        let (status, body, source) = (
+            case["status"].as_u64().unwrap() as u16,
+            case["body"].as_str().unwrap(),
+            case["source"].as_str().unwrap(),
+        );
+        let failure = Failure::from_response(status, &HeaderMap::new(), body.as_bytes());
+        let expected = match source {
+            _ if matches!(status, 401 | 403) || source.contains("auth_rejection") => {
+                Cause::Final(ErrorKind::Auth)
+            }
+            _ if source.contains("context_overflow") => Cause::Final(ErrorKind::Overflow),
+            _ if source.contains("unfetchable") => Cause::Transient,
+            _ => Cause::Final(ErrorKind::Rejected),
+        };
+        assert_eq!(failure.cause, expected, "{source}");
+        assert!(
+            body.contains(&json!(failure.message).to_string()),
+            "{source}: {}",
+            failure.message
+        );
+    }
+}

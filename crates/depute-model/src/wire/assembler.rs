@@ -1,0 +1,226 @@
+//! From the bytes of a stream to a reply, on any protocol.
+
+use serde_json::Value;
+
+use super::calls::{MAX_DEPTH, depth};
+use super::sse::Splitter;
+use super::{anthropic, chat, responses};
+use crate::failure::{Cause, Failure};
+use crate::{Api, Completion, ErrorKind, Native, Progress, Reply, StopReason, Usage};
+
+/// Several times the longest reply of any model, sent a token to an event.
+const MAX_STREAM: usize = 128 << 20;
+/// The most blocks, items or calls in one reply.
+pub(super) const MAX_PARTS: usize = 4_096;
+/// How much is kept of a body, in case it turns out to be no stream.
+const HEAD: usize = 4_096;
+
+pub(crate) type OnProgress<'a> = &'a (dyn Fn(Progress<'_>) + Send + Sync);
+
+/// What every protocol's decoder works out.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub reply: Reply,
+    pub refusal: String,
+    pub usage: Option<Usage>,
+    /// Set once the reply is whole, though usage may still follow.
+    pub stop: Option<StopReason>,
+    /// Nothing more will come.
+    pub ended: bool,
+}
+
+impl Draft {
+    /// Returns whether there was anything to add.
+    pub fn add_text(&mut self, text: &str, on_progress: OnProgress<'_>) -> bool {
+        if !text.is_empty() {
+            self.reply.text.push_str(text);
+            on_progress(Progress::Text(text));
+        }
+        !text.is_empty()
+    }
+
+    pub fn add_thinking(&mut self, text: &str, on_progress: OnProgress<'_>) -> bool {
+        if !text.is_empty() {
+            self.reply.thinking.push_str(text);
+            on_progress(Progress::Thinking(text));
+        }
+        !text.is_empty()
+    }
+}
+
+pub(super) trait Decode: Send {
+    /// Takes one event. Returns whether it was progress rather than a keep-alive.
+    fn event(
+        &mut self,
+        event: Value,
+        draft: &mut Draft,
+        on_progress: OnProgress<'_>,
+    ) -> Result<bool, Failure>;
+
+    /// Takes the `[DONE]` line.
+    fn done(&mut self, _draft: &mut Draft) {}
+
+    /// Completes the reply, and returns what must be replayed with it.
+    fn finish(&mut self, reply: &mut Reply, truncated: bool) -> Option<Value>;
+}
+
+pub(crate) struct Assembler {
+    api: Api,
+    model: String,
+    splitter: Splitter,
+    decoder: Box<dyn Decode>,
+    draft: Draft,
+    head: Vec<u8>,
+    size: usize,
+}
+
+impl Assembler {
+    pub fn new(api: Api, model: &str) -> Self {
+        let decoder: Box<dyn Decode> = match api {
+            Api::Anthropic => Box::<anthropic::Decoder>::default(),
+            Api::OpenaiChat => Box::<chat::Decoder>::default(),
+            Api::OpenaiResponses => Box::<responses::Decoder>::default(),
+        };
+        Self {
+            api,
+            model: model.to_owned(),
+            splitter: Splitter::default(),
+            decoder,
+            draft: Draft::default(),
+            head: Vec::new(),
+            size: 0,
+        }
+    }
+
+    /// Returns whether the bytes held any progress.
+    pub fn feed(&mut self, bytes: &[u8], on_progress: OnProgress<'_>) -> Result<bool, Failure> {
+        self.size += bytes.len();
+        if self.size > MAX_STREAM {
+            return Err(too_large(&format!("{} MiB", MAX_STREAM >> 20)));
+        }
+        self.head.extend_from_slice(&bytes[..bytes.len().min(HEAD - self.head.len())]);
+        let Self { splitter, decoder, draft, .. } = self;
+        let mut progressed = false;
+        splitter.feed(bytes, &mut |data, is_all| {
+            if draft.ended {
+                return Ok(true);
+            }
+            if data == b"[DONE]" {
+                decoder.done(draft);
+                draft.ended = true;
+                return Ok(true);
+            }
+            match serde_json::from_str::<Value>(&String::from_utf8_lossy(data)) {
+                Ok(event) if event["type"] == "error" || !event["error"].is_null() => {
+                    return Err(Failure::from_event(&event));
+                }
+                Ok(event) if event.is_object() => {
+                    progressed |= decoder.event(event, draft, on_progress)?
+                }
+                // Skipping a damaged event would leave a hole in the text or in a call.
+                Err(error) if is_all && data.starts_with(b"{") => {
+                    return Err(Failure::new(
+                        Cause::Transient,
+                        format!("the stream held a broken event ({error})"),
+                    ));
+                }
+                Err(_) if data.starts_with(b"{") => return Ok(false),
+                _ => {}
+            }
+            Ok(true)
+        })?;
+        Ok(progressed)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.draft.ended
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.draft.stop.is_some()
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        self.draft.usage.filter(|usage| usage.total() > 0)
+    }
+
+    pub fn finish(&mut self, on_progress: OnProgress<'_>) -> Result<Completion, Failure> {
+        // The last event may lack its line ends.
+        let flushed = self.feed(b"\n\n", on_progress);
+        let Some(stop) = self.draft.stop else {
+            return Err(self
+                .not_a_stream()
+                .or(flushed.err())
+                .unwrap_or_else(|| Failure::new(Cause::Transient, "the stream was cut off")));
+        };
+        let mut reply = std::mem::take(&mut self.draft.reply);
+        let usage = self.usage();
+        if stop == StopReason::Refused || !self.draft.refusal.is_empty() {
+            let reason = Some(self.draft.refusal.as_str()).filter(|reason| !reason.is_empty());
+            let reply = Reply {
+                text: reason.unwrap_or("The model declined and gave no reason.").into(),
+                ..Reply::default()
+            };
+            return Ok(Completion { reply, stop: StopReason::Refused, usage });
+        }
+        let data = self
+            .decoder
+            .finish(&mut reply, stop == StopReason::Truncated)
+            .filter(|data| depth(data) <= MAX_DEPTH);
+        reply.native = data.map(|data| Native { api: self.api, model: self.model.clone(), data });
+        Ok(Completion { reply, stop, usage })
+    }
+
+    fn not_a_stream(&self) -> Option<Failure> {
+        let head = self.head.trim_ascii();
+        let json: Value = serde_json::from_slice(head).unwrap_or_default();
+        if !json["error"].is_null() {
+            return Some(Failure::from_event(&json));
+        }
+        let message =
+            format!("the reply is not an event stream: {}", String::from_utf8_lossy(head));
+        matches!(head.first(), Some(b'{' | b'[' | b'<'))
+            .then(|| Failure::new(Cause::Final(ErrorKind::Rejected), message))
+    }
+}
+
+pub(super) fn too_large(limit: &str) -> Failure {
+    Failure::new(
+        Cause::Final(ErrorKind::Unavailable),
+        format!("the reply went past the limit of {limit}"),
+    )
+}
+
+/// The text of a JSON string; empty for anything else.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Reads the usage of either OpenAI protocol, in which the input count includes cached tokens.
+pub(super) fn openai_usage(usage: &Value, input: &str, output: &str) -> Option<Usage> {
+    let details = &usage[format!("{input}_details")];
+    let cached =
+        [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    let context = usage[input].as_u64()?;
+    let cache_read =
+        cached.iter().filter_map(|count| count.as_u64()).max().unwrap_or(0).min(context);
+    let cache_write = details["cache_write_tokens"].as_u64().unwrap_or(0).min(context - cache_read);
+    Some(Usage {
+        input: context - cache_read - cache_write,
+        cache_read,
+        cache_write,
+        output: usage[output].as_u64().unwrap_or(0),
+        cost_usd: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
+    })
+}
+
+/// Assembles a reply from the raw chunks of a response body. For fuzzing.
+#[doc(hidden)]
+pub fn assemble_stream<'a>(
+    api: Api,
+    chunks: impl IntoIterator<Item = &'a [u8]>,
+) -> Result<Completion, String> {
+    let mut assembler = Assembler::new(api, "model");
+    let fed = chunks.into_iter().try_for_each(|chunk| assembler.feed(chunk, &|_| {}).map(drop));
+    fed.and_then(|()| assembler.finish(&|_| {})).map_err(|failure| failure.message)
+}

@@ -1,0 +1,224 @@
+//! The body of a Chat Completions request, borrowed from the history.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::wire::dialect::{Dialect, Echo};
+use crate::wire::history::{AsString, DataUrl, Entry, Kind, cache_key, is_blank, wire_name};
+use crate::{Image, Reply, Request, ToolSpec};
+
+/// What Gemini accepts for a call whose signature is lost, or that another model made.
+static NO_SIGNATURE: LazyLock<Value> = LazyLock::new(
+    || json!({ "extra_content": { "google": { "thought_signature": "skip_thought_signature_validator" } } }),
+);
+
+#[derive(Serialize)]
+pub(in crate::wire) struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    messages: Vec<Turn<'a>>,
+    #[serde(flatten)]
+    options: Value,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    function: &'a ToolSpec,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Turn<'a> {
+    System { content: &'a str },
+    User { content: Content<'a> },
+    Assistant(Assistant<'a>),
+    Tool { tool_call_id: &'a str, content: &'a str },
+}
+
+#[derive(Default, Serialize)]
+struct Assistant<'a> {
+    content: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Call<'a>>,
+    #[serde(flatten)]
+    extra: Option<&'a Map<String, Value>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(Cow<'a, str>),
+    Parts(Vec<Part<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    Text { text: Cow<'a, str> },
+    ImageUrl { image_url: ImageUrl<'a> },
+}
+
+#[derive(Serialize)]
+struct ImageUrl<'a> {
+    url: AsString<DataUrl<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Call<'a> {
+    id: &'a str,
+    function: Function<'a>,
+    #[serde(flatten)]
+    extra: Option<&'a Map<String, Value>>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    arguments: AsString<&'a Value>,
+}
+
+pub(in crate::wire) fn body<'a>(
+    model: &'a str,
+    dialect: Dialect,
+    request: &Request<'a>,
+    entries: &'a [Entry<'a>],
+) -> Body<'a> {
+    let mut messages = Vec::with_capacity(entries.len() + 1);
+    if !is_blank(request.system) {
+        messages.push(Turn::System { content: request.system });
+    }
+    // A tool message cannot hold pictures, so they follow the last result as the user's.
+    let mut result_images = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        match &entry.kind {
+            Kind::User(said) => {
+                add_user(&mut messages, dialect, &said.text, said.images.iter().collect())
+            }
+            Kind::Assistant { reply, ids, native } => {
+                messages.push(Turn::Assistant(assistant(dialect, reply, ids, *native)))
+            }
+            Kind::Result { id, said, .. } => {
+                messages.push(Turn::Tool { tool_call_id: id, content: &said.text });
+                result_images.extend(said.images);
+                let is_last = !matches!(
+                    entries.get(index + 1),
+                    Some(Entry { kind: Kind::Result { .. }, .. })
+                );
+                if is_last && !result_images.is_empty() {
+                    add_user(
+                        &mut messages,
+                        dialect,
+                        "The images of the tool results above:",
+                        std::mem::take(&mut result_images),
+                    );
+                }
+            }
+        }
+    }
+    let tools = request.tools.iter().map(|function| Tool { function }).collect();
+    Body { model, stream: true, tools, messages, options: options(dialect, request) }
+}
+
+/// Joins neighbouring user messages, since many chat templates insist that roles alternate.
+fn add_user<'a>(
+    messages: &mut Vec<Turn<'a>>,
+    dialect: Dialect,
+    text: &'a str,
+    images: Vec<&'a Image>,
+) {
+    if dialect.mistral && matches!(messages.last(), Some(Turn::Tool { .. })) {
+        messages.push(Turn::Assistant(Assistant { content: "Noted.", ..Assistant::default() }));
+    }
+    let earlier = messages.pop_if(|turn| matches!(turn, Turn::User { .. }));
+    let mut parts = match earlier {
+        Some(Turn::User { content: Content::Parts(parts) }) => parts,
+        Some(Turn::User { content: Content::Text(mut earlier) }) if images.is_empty() => {
+            earlier.to_mut().extend(["\n\n", text]);
+            return messages.push(Turn::User { content: Content::Text(earlier) });
+        }
+        Some(Turn::User { content: Content::Text(text) }) => vec![Part::Text { text }],
+        _ if images.is_empty() => {
+            return messages.push(Turn::User { content: Content::Text(text.into()) });
+        }
+        _ => Vec::new(),
+    };
+    parts.push(Part::Text { text: text.into() });
+    parts.extend(
+        images
+            .into_iter()
+            .map(|image| Part::ImageUrl { image_url: ImageUrl { url: AsString(DataUrl(image)) } }),
+    );
+    messages.push(Turn::User { content: Content::Parts(parts) });
+}
+
+fn assistant<'a>(
+    dialect: Dialect,
+    reply: &'a Reply,
+    ids: &'a [Cow<'a, str>],
+    native: Option<&'a Value>,
+) -> Assistant<'a> {
+    let native = native.unwrap_or(&Value::Null);
+    // Kimi takes a space for missing reasoning, but not an empty string.
+    let thinking = if reply.thinking.is_empty() { " " } else { &reply.thinking };
+    let field = match dialect.echo {
+        Echo::Never => None,
+        Echo::AsReceived => native["reasoning_field"].as_str(),
+        Echo::Always => native["reasoning_field"].as_str().or(Some("reasoning_content")),
+    };
+    let signed = native["calls"][0].get("extra_content").is_some();
+    let calls = reply.calls.iter().zip(ids).enumerate().map(|(index, (call, id))| Call {
+        id,
+        function: Function { name: wire_name(&call.name), arguments: AsString(&call.arguments) },
+        extra: if dialect.signed_calls && !signed && index == 0 {
+            &NO_SIGNATURE
+        } else {
+            &native["calls"][index]
+        }
+        .as_object(),
+    });
+    Assistant {
+        content: &reply.text,
+        reasoning_content: (field == Some("reasoning_content")).then_some(thinking),
+        reasoning: (field == Some("reasoning")).then_some(thinking),
+        tool_calls: calls.collect(),
+        extra: native["message"].as_object(),
+    }
+}
+
+fn options(dialect: Dialect, request: &Request<'_>) -> Value {
+    let limit = if dialect.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
+    let mut options = json!({ limit: request.max_output_tokens.max(1) });
+    let has_tools = !request.tools.is_empty();
+    if dialect.stream_options {
+        options["stream_options"] = json!({ "include_usage": true });
+    }
+    if request.forbid_calls && dialect.tool_choice && has_tools {
+        options["tool_choice"] = "none".into();
+    }
+    match request.effort.filter(|_| dialect.reasons) {
+        _ if dialect.tools_exclude_reasoning && has_tools => {
+            options["reasoning_effort"] = "none".into()
+        }
+        Some(effort) if dialect.openrouter => options["reasoning"] = json!({ "effort": effort }),
+        Some(effort) => options["reasoning_effort"] = effort.into(),
+        None => {}
+    }
+    if let Some(key) = cache_key(request.cache_key, dialect) {
+        options["prompt_cache_key"] = key.into();
+    }
+    if dialect.openrouter && dialect.claude.is_some() {
+        options["cache_control"] = json!({ "type": "ephemeral" });
+    }
+    options
+}

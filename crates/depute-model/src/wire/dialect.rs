@@ -1,0 +1,159 @@
+//! How one server's reading of a protocol differs from another's: first guessed from names, then learnt from rejections.
+
+use crate::{Api, Message, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Dialect {
+    pub api: Api,
+    pub images: bool,
+    pub ids: Ids,
+    pub echo: Echo,
+    /// The generation of a Claude model, as (major, minor).
+    pub claude: Option<(u32, u32)>,
+    /// The model takes reasoning options.
+    pub reasons: bool,
+    /// On Chat Completions it takes tools only with reasoning off.
+    pub tools_exclude_reasoning: bool,
+    pub max_completion_tokens: bool,
+    pub stream_options: bool,
+    pub tool_choice: bool,
+    pub cache_key: bool,
+    /// Every call needs a thought signature.
+    pub signed_calls: bool,
+    /// Has the server drop thinking that no longer fits the history, rather than reject it.
+    pub drop_unbound_thinking: bool,
+    pub openrouter: bool,
+    pub mistral: bool,
+}
+
+/// What a server demands of call ids.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Ids {
+    /// The model needs to see its own, repeats included.
+    Untouched,
+    /// No longer than 40 bytes; they may repeat across turns.
+    Short,
+    /// Up to 64 letters, digits, `_` and `-`, unique in the request.
+    Unique,
+    /// Nine letters and digits, unique in the request.
+    Nine,
+}
+
+/// When reasoning text goes back to the server.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Echo {
+    Never,
+    AsReceived,
+    Always,
+}
+
+impl Dialect {
+    pub fn of(api: Api, host: &str, model: &str, images: bool) -> Self {
+        let model = model.to_ascii_lowercase();
+        let openai = host == "api.openai.com" || host.ends_with(".openai.azure.com");
+        let (openrouter, mistral) = (host == "openrouter.ai", host.ends_with("mistral.ai"));
+        let mistral = mistral
+            || ["mistral-", "ministral-", "codestral-", "devstral-", "magistral-"]
+                .iter()
+                .any(|name| model.starts_with(name));
+        let kimi = model.contains("kimi") || host.contains("moonshot");
+        let gpt = model
+            .strip_prefix("gpt-")
+            .filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+            .and_then(version);
+        let o_series = model
+            .strip_prefix('o')
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        Self {
+            api,
+            images,
+            ids: match api {
+                Api::OpenaiChat if kimi => Ids::Untouched,
+                Api::OpenaiChat if mistral => Ids::Nine,
+                Api::OpenaiChat => Ids::Short,
+                _ => Ids::Unique,
+            },
+            echo: if !openrouter
+                && (kimi || model.contains("deepseek") || host.contains("deepseek"))
+            {
+                Echo::Always
+            } else {
+                Echo::AsReceived
+            },
+            claude: claude_version(&model),
+            reasons: gpt.is_none_or(|version| version >= (5, 0)),
+            tools_exclude_reasoning: gpt >= Some((5, 4)),
+            max_completion_tokens: openai || o_series || gpt >= Some((5, 0)),
+            stream_options: true,
+            tool_choice: true,
+            cache_key: openai || api == Api::OpenaiResponses,
+            signed_calls: !openrouter && model.contains("gemini"),
+            drop_unbound_thinking: false,
+            openrouter,
+            mistral,
+        }
+    }
+
+    /// Changes whatever `complaint` objects to. Returns whether anything changed.
+    pub fn adapt(&mut self, complaint: &str, request: &Request<'_>) -> bool {
+        let before = *self;
+        let complaint = complaint.to_lowercase();
+        let says = |phrase: &str| complaint.contains(phrase);
+        let unknown = ["unsupported", "not support", "unknown", "unrecognized", "not permitted"]
+            .into_iter()
+            .any(says);
+        if says("bound to a different conversation") {
+            self.drop_unbound_thinking = true;
+        } else if says("max_completion_tokens") && unknown {
+            self.max_completion_tokens = says("max_tokens");
+        } else if says("stream_options") {
+            self.stream_options = false;
+        } else if says("prompt_cache_key") {
+            self.cache_key = false;
+        } else if says("tool_choice") && request.forbid_calls {
+            self.tool_choice = false;
+        } else if says("thought_signature") {
+            self.signed_calls = true;
+        } else if says("function tools with reasoning") {
+            self.tools_exclude_reasoning = true;
+        } else if says("reasoning_content") {
+            self.echo = if unknown { Echo::Never } else { Echo::Always };
+        } else if unknown
+            && (says("image") || says("vision") || says("multimodal"))
+            && !says("format")
+            && has_images(request)
+        {
+            self.images = false;
+        }
+        *self != before
+    }
+}
+
+fn has_images(request: &Request<'_>) -> bool {
+    request.messages.iter().any(|message| match &**message {
+        Message::User(content) => !content.images.is_empty(),
+        Message::Tool(result) => !result.content.images.is_empty(),
+        Message::Assistant(_) => false,
+    })
+}
+
+/// The shortest prefix that Anthropic caches for a model.
+pub(crate) fn min_cached_tokens(model: &str) -> u64 {
+    match claude_version(model) {
+        Some(version) if version >= (5, 5) => 512,
+        Some((4, 5 | 6)) if !model.contains("sonnet") => 4_096,
+        Some((4, 7)) => 2_048,
+        _ => 1_024,
+    }
+}
+
+fn claude_version(model: &str) -> Option<(u32, u32)> {
+    version(model.split_once("claude-")?.1)
+}
+
+/// The first numbers of a name such as `opus-4-5-20251101` or `5.4-mini`. A date is not one.
+fn version(name: &str) -> Option<(u32, u32)> {
+    let parts = name.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
+    let mut numbers = parts.take_while(|part| part.len() <= 2).filter_map(|part| part.parse().ok());
+    Some((numbers.next()?, numbers.next().unwrap_or(0)))
+}
