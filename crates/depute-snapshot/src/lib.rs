@@ -1,3 +1,26 @@
-//! Workspace snapshots, undo and worktrees.
+//! The one way to record and compare a workspace.
 //!
-//! Internal to depute: no stable API.
+//! A [`Tracker`] finds what a command changed, and shows or reverts it. [`Worktrees`] turns the same
+//! record into a commit, gives a child a checkout of it and merges the child's work back. A [`BaseCache`]
+//! does the child's half of that on another machine. Everything is synchronous and may be shared by
+//! threads and processes.
+
+mod apply;
+mod change;
+mod contents;
+mod diff;
+mod disk;
+mod error;
+mod git;
+mod quote;
+mod record;
+#[cfg(test)]
+mod tests;
+mod tracker;
+mod worktree;
+
+pub use change::{Change, Version};
+pub use error::{Error, Result};
+pub use record::Snapshot;
+pub use tracker::Tracker;
+pub use worktree::{BaseCache, Job, Saved, Worktree, WorktreeInfo, Worktrees};

@@ -1,0 +1,151 @@
+//! Careful reads and writes of single files.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::fd::BorrowedFd;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::fs::{FileType, Mode, OFlags, Stat};
+
+use crate::change::{Id, Kind, Version};
+use crate::error::{At, Result};
+
+/// The metadata that changes whenever a file does. Times are nanoseconds since the epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub modified: i64,
+    pub changed: i64,
+    pub inode: u64,
+    pub size: u64,
+    pub mode: u32,
+}
+
+/// The part of a stamp that survives a rename.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Identity(u64, i64);
+
+pub const SECOND: i64 = 1_000_000_000;
+
+pub fn nanoseconds(seconds: i64, nanos: i64) -> i64 {
+    seconds.wrapping_mul(SECOND).wrapping_add(nanos)
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the widths of these fields differ between platforms")]
+impl Stamp {
+    pub fn of(stat: &Stat) -> Self {
+        Self {
+            modified: nanoseconds(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+            inode: stat.st_ino as u64,
+            size: stat.st_size as u64,
+            mode: stat.st_mode as u32,
+        }
+    }
+
+    /// The stamp of `name` itself, not of what it links to.
+    pub fn at(folder: BorrowedFd, name: &Path) -> rustix::io::Result<Self> {
+        rustix::fs::statat(folder, name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)
+            .map(|stat| Self::of(&stat))
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity(self.inode, self.modified)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        FileType::from_raw_mode(self.mode as _) == FileType::Directory
+    }
+
+    /// `None` for folders, sockets, pipes and devices.
+    pub fn kind(&self) -> Option<Kind> {
+        match FileType::from_raw_mode(self.mode as _) {
+            FileType::RegularFile => Some(Kind::File { permissions: (self.mode & 0o777) as u16 }),
+            FileType::Symlink => Some(Kind::Link),
+            _ => None,
+        }
+    }
+
+    /// A version that tells a change from no change without reading the content.
+    pub fn unkept(&self, kind: Kind) -> Version {
+        let metadata = format!("{} {} {}", self.modified, self.changed, self.inode);
+        Version { kind, size: self.size, id: Id::of(metadata.as_bytes()), kept: false }
+    }
+}
+
+pub const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+
+/// The content of a file or the target of a link.
+pub fn content(folder: BorrowedFd, name: &Path, kind: Kind) -> io::Result<Vec<u8>> {
+    match kind {
+        Kind::Link => Ok(rustix::fs::readlinkat(folder, name, Vec::new())?.into_bytes()),
+        Kind::File { .. } => read_regular(folder, name, OFlags::NOFOLLOW),
+    }
+}
+
+/// Reads a file that may have been swapped for a pipe or may still be growing, without hanging.
+pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Result<Vec<u8>> {
+    let flags = flags | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::openat(folder, name, flags, Mode::empty())?);
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(usize::try_from(metadata.len()).unwrap_or(usize::MAX))?;
+    file.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file that need not exist, by its absolute path.
+pub fn read_optional(path: &Path) -> Option<Vec<u8>> {
+    read_regular(rustix::fs::CWD, path, OFlags::empty()).ok()
+}
+
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at(path)
+}
+
+/// Writes one of our own files so that it is never seen in part.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = match tempfile::NamedTempFile::new_in(folder) {
+        Ok(file) => file,
+        Err(_) => {
+            create_private_folder(folder)?;
+            tempfile::NamedTempFile::new_in(folder).at(folder)?
+        }
+    };
+    file.write_all(content).at(path)?;
+    file.persist(path).at(path).map(drop)
+}
+
+/// Takes a lock that the kernel releases when the file is dropped or the process dies.
+pub fn lock(folder: &Path, name: &str) -> Result<File> {
+    create_private_folder(folder)?;
+    let path = folder.join(name);
+    let file = File::create(&path).at(&path)?;
+    file.lock().at(&path)?;
+    Ok(file)
+}
+
+/// The entries of a folder that need not exist.
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub fn is_older(path: &Path, age: Duration) -> bool {
+    let modified = fs::symlink_metadata(path).and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed >= age))
+}
+
+/// Resolves the links in as much of the path as exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    let resolve = |part: &Path| {
+        let mut real = part.canonicalize().ok()?;
+        real.extend(path.strip_prefix(part).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}

@@ -1,0 +1,11 @@
+//! Everything that knows git's files or runs the git program.
+
+mod command;
+mod index;
+mod plumbing;
+mod repository;
+
+pub use command::Git;
+pub use index::{Index, IndexEntry};
+pub use plumbing::{Plumbing, create_git_dir};
+pub use repository::Repository;

@@ -1,0 +1,126 @@
+//! A throw-away git folder over a repository's objects.
+//!
+//! It has its own index, refs and configuration and converts nothing, so git handles bytes as they are,
+//! runs no filter, and leaves no lock that anybody else would meet.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::Git;
+use crate::change::{Id, Kind};
+use crate::disk;
+use crate::error::{At, Error, Result};
+use crate::quote;
+use crate::record::Listed;
+
+const BUNDLED_REF: &str = "refs/heads/depute";
+
+pub struct Plumbing {
+    folder: TempDir,
+    objects: PathBuf,
+}
+
+/// Lays out an empty repository.
+pub fn create_git_dir(git_dir: &Path, branch: &str) -> Result<()> {
+    for folder in ["refs/heads", "objects/info", "info"].map(|name| git_dir.join(name)) {
+        fs::create_dir_all(&folder).at(&folder)?;
+    }
+    fs::write(git_dir.join("HEAD"), format!("ref: refs/heads/{branch}\n")).at(git_dir)
+}
+
+impl Plumbing {
+    pub fn new(common_dir: &Path, scratch: &Path) -> Result<Self> {
+        disk::create_private_folder(scratch)?;
+        let folder = TempDir::new_in(scratch).at(scratch)?;
+        create_git_dir(folder.path(), "unborn")?;
+        let attributes = "* -text -filter -ident -working-tree-encoding\n";
+        fs::write(folder.path().join("info/attributes"), attributes).at(folder.path())?;
+        Ok(Self { folder, objects: common_dir.join("objects") })
+    }
+
+    /// A path that goes away with `self`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn git(&self, words: &str) -> Git {
+        Git::new(self.folder.path(), words)
+            .env("GIT_OBJECT_DIRECTORY", &self.objects)
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("HOME", self.folder.path())
+            .env("XDG_CONFIG_HOME", self.folder.path())
+    }
+
+    /// A file that holds `content`, for git to read.
+    pub fn file(&self, content: &[u8]) -> Result<PathBuf> {
+        let path = self.path(&Id::of(content).to_string());
+        fs::write(&path, content).at(&path)?;
+        Ok(path)
+    }
+
+    pub fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<Id>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let paths: String = files.iter().map(|path| quote::quoted(path) + "\n").collect();
+        let ids = self.git("hash-object -w --no-filters --stdin-paths").feed(paths.as_bytes())?;
+        String::from_utf8_lossy(&ids).lines().map(Id::parse).collect()
+    }
+
+    /// Writes the listed files under `top` as a tree.
+    pub fn write_tree(&self, top: &Path, files: &[Listed]) -> Result<Id> {
+        let mut unwritten = Vec::new();
+        for file in files.iter().filter(|file| !file.version.kept) {
+            let path = top.join(&file.path);
+            unwritten.push(match file.version.kind {
+                Kind::Link => self.file(fs::read_link(&path).at(&path)?.as_os_str().as_bytes())?,
+                Kind::File { .. } => path,
+            });
+        }
+        let mut written = self.write_blobs(&unwritten)?.into_iter();
+        let mut entries = Vec::new();
+        for Listed { path, version } in files {
+            let id = if version.kept { Some(version.id) } else { written.next() };
+            let id = id
+                .ok_or_else(|| Error::invalid(quote::to_text(path), "a file that git can store"))?;
+            entries.extend(format!("{} {id}\t", version.kind.git_mode()).as_bytes());
+            entries.extend(path.as_os_str().as_bytes());
+            entries.push(0);
+        }
+        self.git("update-index -z --index-info").feed(&entries)?;
+        self.git("write-tree").id()
+    }
+
+    /// The author and date are fixed, so that the id depends on the arguments alone.
+    pub fn commit(&self, tree: Id, parent: Option<Id>, message: &str) -> Result<Id> {
+        let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
+        let author = "depute <depute@localhost> 946684800 +0000";
+        let commit =
+            format!("tree {tree}\n{parent}author {author}\ncommitter {author}\n\n{message}\n");
+        self.git("hash-object -w -t commit --no-filters").arg(self.file(commit.as_bytes())?).id()
+    }
+
+    /// Bundles `commit`, without what the receiver has from `known`.
+    pub fn bundle(&self, commit: Id, known: Option<Id>, out: &Path) -> Result<()> {
+        fs::write(self.path(BUNDLED_REF), format!("{commit}\n")).at(self.folder.path())?;
+        let known = known.map(|id| format!(" ^{id}")).unwrap_or_default();
+        let bundle = self.path("bundle");
+        self.git(&format!("bundle create bundle {BUNDLED_REF}{known}")).run()?;
+        fs::rename(&bundle, out).or_else(|_| fs::copy(&bundle, out).map(drop)).at(out)
+    }
+
+    /// Takes in a bundle's objects and returns its commit.
+    pub fn unbundle(&self, bundle: &Path) -> Result<Id> {
+        let heads = self.git("bundle unbundle").arg(bundle.canonicalize().at(bundle)?).text()?;
+        Id::parse(heads.split(' ').next().unwrap_or_default())
+    }
+
+    pub fn parents(&self, commit: Id) -> Result<Vec<Id>> {
+        let text = self.git(&format!("cat-file commit {commit}")).text()?;
+        let header = text.lines().take_while(|line| !line.is_empty());
+        header.filter_map(|line| line.strip_prefix("parent ")).map(Id::parse).collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! Finds the repository around a workspace and decides how far its index can be believed.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{Git, Index};
+use crate::Result;
+use crate::change::Id;
+use crate::disk;
+use crate::worktree::Slot;
+
+pub struct Repository {
+    /// The top of the working tree.
+    pub top: PathBuf,
+    /// For a child's checkout, the git folder of the repository that it came from: the checkout's
+    /// own is the child's to write, and is never read.
+    pub git_dir: PathBuf,
+    /// What all of git's own worktrees share.
+    pub common_dir: PathBuf,
+    /// If `top` is a child's checkout: its base, and its index as it was checked out.
+    pub checkout: Option<(Id, PathBuf)>,
+}
+
+/// What git's configuration says about reading the working tree.
+#[derive(Default)]
+pub struct Settings {
+    pub excludes_file: Option<PathBuf>,
+    may_convert: bool,
+}
+
+impl Repository {
+    pub fn around(root: &Path) -> Option<Self> {
+        root.ancestors().find_map(|top| {
+            let (git_dir, checkout) = match Slot::holding(top) {
+                Some((slot, record)) => {
+                    (record.git_dir(), Some((Id::parse(&record.base).ok()?, slot.index())))
+                }
+                None => (git_dir_of(top)?, None),
+            };
+            let common_dir = pointer(&git_dir, "commondir", "").unwrap_or_else(|| git_dir.clone());
+            Some(Self { top: top.to_owned(), git_dir, common_dir, checkout })
+        })
+    }
+
+    pub fn uses_sha256(&self) -> bool {
+        let config = disk::read_optional(&self.common_dir.join("config")).unwrap_or_default();
+        String::from_utf8_lossy(&config).lines().any(|line| line.trim() == "objectformat = sha256")
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings {
+            may_convert: self.common_dir.join("info/attributes").exists(),
+            ..<_>::default()
+        };
+        for (name, value) in Git::new(&self.git_dir, "var -l")
+            .text()?
+            .lines()
+            .filter_map(|line| line.split_once('='))
+        {
+            match name {
+                "core.autocrlf" => settings.may_convert |= value != "false",
+                "core.attributesfile" => settings.may_convert = true,
+                "GIT_ATTR_GLOBAL" | "GIT_ATTR_SYSTEM" => {
+                    settings.may_convert |= Path::new(value).exists()
+                }
+                "core.excludesfile" => {
+                    let path =
+                        Git::new(&self.git_dir, "config --type=path core.excludesfile").text()?;
+                    settings.excludes_file = Some(self.top.join(path.trim_end_matches('\n')));
+                }
+                _ => {}
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The index, with every entry marked whose blob may differ from the file's bytes.
+    pub fn index(&self, settings: Option<&Settings>) -> Index {
+        if let Some((_, index)) = &self.checkout {
+            return Index::read(index);
+        }
+        if self.uses_sha256() {
+            return Index::default();
+        }
+        let mut index = Index::read(&self.git_dir.join("index"));
+        let has_attributes = self.top.join(".gitattributes").exists()
+            || index.entries.iter().any(|entry| entry.path.ends_with(b".gitattributes"));
+        let checked = settings.is_some_and(|settings| {
+            !(settings.may_convert || has_attributes) || self.mark_converted(&mut index).is_ok()
+        });
+        if !checked {
+            index.entries.iter_mut().for_each(|entry| entry.verbatim = false);
+        }
+        index
+    }
+
+    /// Converting line ends always changes the size. Any other conversion is named by an attribute.
+    fn mark_converted(&self, index: &mut Index) -> Result<()> {
+        let ids: String = index.entries.iter().map(|entry| format!("{}\n", entry.id)).collect();
+        let (sizes, converted) = rayon::join(
+            || {
+                Git::new(&self.git_dir, "cat-file --buffer --batch-check=%(objectsize)")
+                    .feed(ids.as_bytes())
+            },
+            || {
+                let plain = ":(exclude,attr:!filter !ident !working-tree-encoding)";
+                Git::new(&self.git_dir, "ls-files -z -- .").arg(plain).work_tree(&self.top).run()
+            },
+        );
+        let (sizes, converted) = (sizes?, converted?);
+        let converted: std::collections::HashSet<_> = converted.split(|&byte| byte == 0).collect();
+        for (entry, size) in index.entries.iter_mut().zip(String::from_utf8_lossy(&sizes).lines()) {
+            entry.verbatim = size.parse() == Ok(entry.size) && !converted.contains(&*entry.path);
+        }
+        Ok(())
+    }
+}
+
+fn git_dir_of(top: &Path) -> Option<PathBuf> {
+    let git_dir = pointer(top, ".git", "gitdir: ").unwrap_or_else(|| top.join(".git"));
+    git_dir.join("HEAD").exists().then_some(git_dir)
+}
+
+/// Follows a file that holds a path.
+fn pointer(folder: &Path, name: &str, label: &str) -> Option<PathBuf> {
+    let text = disk::read_optional(&folder.join(name))?;
+    folder
+        .join(OsStr::from_bytes(text.strip_prefix(label.as_bytes())?.trim_ascii_end()))
+        .canonicalize()
+        .ok()
+}

@@ -1,0 +1,103 @@
+//! What stays the same from one walk of a workspace to the next.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::rules::{RuleFile, Rules};
+use super::tree::{Node, Snapshot};
+use super::walk;
+use crate::contents::Contents;
+use crate::git::{Index, IndexEntry, Repository};
+use crate::{Error, Result, disk};
+
+const MAX_FILES_IN_GIT: usize = 2_000_000;
+const MAX_FILES_OUTSIDE_GIT: usize = 250_000;
+const IGNORED_OUTSIDE_GIT: &str = "node_modules/\n__pycache__/\n.venv/\n";
+
+/// More threads than this only queue in the kernel.
+static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let threads = std::thread::available_parallelism().map_or(2, usize::from).min(8);
+    ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build().ok()
+});
+
+pub struct Scanner {
+    pub(super) root: PathBuf,
+    /// The root as the index spells it: empty, or ending in a slash.
+    pub(super) prefix: Vec<u8>,
+    pub(super) index: Index,
+    /// The rules that come from outside the root.
+    pub(super) rules: Rules,
+    pub(super) excluded: Vec<PathBuf>,
+    /// Without it, files that the index does not vouch for are left unread.
+    pub(super) contents: Option<Contents>,
+    pub(super) max_files: usize,
+    last: Node,
+    overflowed: bool,
+}
+
+impl Scanner {
+    /// `root` must be free of links.
+    pub fn new(root: &Path, excluded: &[PathBuf], contents: Option<Contents>) -> Self {
+        let mut scanner = Self {
+            root: root.to_owned(),
+            prefix: Vec::new(),
+            index: Index::default(),
+            rules: Rules::default().with(Some(RuleFile::new(root, IGNORED_OUTSIDE_GIT.into()))),
+            excluded: excluded.iter().map(|path| disk::resolved(path)).collect(),
+            contents,
+            max_files: MAX_FILES_OUTSIDE_GIT,
+            last: Node::Absent,
+            overflowed: false,
+        };
+        if let Some(repository) = Repository::around(root) {
+            in_pool(|| scanner.lean_on(&repository));
+        }
+        scanner
+    }
+
+    fn lean_on(&mut self, repository: &Repository) {
+        let settings = repository.settings().ok();
+        let index = repository.index(settings.as_ref());
+        let read = |folder: &Path, file: &Path| {
+            disk::read_optional(file).map(|text| RuleFile::new(folder, text))
+        };
+        let global = settings.and_then(|settings| settings.excludes_file);
+        let global = global.or_else(ignore::gitignore::gitconfig_excludes_path);
+        let mut folder = repository.top.clone();
+        let mut rules = Rules::default()
+            .with(global.and_then(|file| read(&folder, &file)))
+            .with(read(&folder, &repository.common_dir.join("info/exclude")));
+        let (mut prefix, mut ignored) = (Vec::new(), false);
+        for name in self.root.strip_prefix(&repository.top).into_iter().flatten() {
+            rules = rules.with(read(&folder, &folder.join(".gitignore")));
+            folder.push(name);
+            prefix.extend([name.as_bytes(), b"/"].concat());
+            ignored |= rules.ignore(&folder, true);
+        }
+        // A folder that its repository ignores, as one for dotfiles ignores most, is as good as outside git.
+        if !ignored || !IndexEntry::under(&index.entries, &prefix).is_empty() {
+            (self.prefix, self.index, self.rules, self.max_files) =
+                (prefix, index, rules, MAX_FILES_IN_GIT);
+        }
+    }
+
+    pub fn scan(&mut self) -> Result<Snapshot> {
+        if self.overflowed {
+            return Err(Error::TooManyFiles { root: self.root.clone(), limit: self.max_files });
+        }
+        let walked = in_pool(|| walk::walk(self, &self.last));
+        self.overflowed = matches!(walked, Err(Error::TooManyFiles { .. }));
+        self.last = walked?;
+        Ok(Snapshot(self.last.clone()))
+    }
+}
+
+fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match &*POOL {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}

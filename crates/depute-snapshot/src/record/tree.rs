@@ -1,0 +1,175 @@
+//! The record itself, and how two are compared.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::rules::RuleFile;
+use crate::change::{Change, Version};
+use crate::disk::{Identity, Stamp};
+use crate::quote;
+
+/// The state of a workspace at one moment. Cheap to clone.
+#[derive(Clone)]
+pub struct Snapshot(pub(super) Node);
+
+#[derive(Clone)]
+pub(super) enum Node {
+    /// Nothing, or nothing that has content: a socket, a pipe, a device.
+    Absent,
+    /// Present but not followed. Recording this keeps a file that stops being ignored from looking new.
+    Ignored(Identity),
+    Unreadable,
+    File(Arc<File>),
+    Folder(Arc<Folder>),
+}
+
+pub(super) struct File {
+    pub stamp: Stamp,
+    /// Old enough when it was read that any later write changes the stamp.
+    pub settled: bool,
+    pub version: Version,
+}
+
+pub(super) struct Folder {
+    pub stamp: Stamp,
+    pub settled: bool,
+    pub rule_file: Option<Arc<RuleFile>>,
+    /// Sorted, and parallel to `nodes`.
+    pub names: Arc<[OsString]>,
+    pub nodes: Vec<Node>,
+}
+
+pub struct Listed {
+    pub path: PathBuf,
+    pub version: Version,
+}
+
+/// A snapshot laid flat.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Listed>,
+    pub ignored: Vec<PathBuf>,
+    pub unreadable: Vec<PathBuf>,
+}
+
+impl Folder {
+    pub fn get(&self, name: &OsStr) -> &Node {
+        self.names
+            .binary_search_by(|known| known.as_os_str().cmp(name))
+            .map_or(&Node::Absent, |at| &self.nodes[at])
+    }
+}
+
+impl Node {
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(a), Self::File(b)) => Arc::ptr_eq(a, b),
+            (Self::Folder(a), Self::Folder(b)) => Arc::ptr_eq(a, b),
+            (Self::Ignored(a), Self::Ignored(b)) => a == b,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
+    pub fn folder(&self) -> Option<&Arc<Folder>> {
+        if let Self::Folder(folder) = self { Some(folder) } else { None }
+    }
+
+    fn version(&self) -> Option<Version> {
+        if let Self::File(file) = self { Some(file.version) } else { None }
+    }
+
+    fn children(&self) -> impl Iterator<Item = (&OsString, &Self)> {
+        self.folder().into_iter().flat_map(|folder| folder.names.iter().zip(&folder.nodes))
+    }
+
+    fn child(&self, name: &OsStr) -> &Self {
+        self.folder().map_or(&Self::Absent, |folder| folder.get(name))
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        match self {
+            Self::File(file) => Some(file.stamp.identity()),
+            Self::Folder(folder) => Some(folder.stamp.identity()),
+            _ => None,
+        }
+    }
+
+    /// Visits each pair of nodes that differ, and their children if `visit` says so.
+    fn compare(
+        &self,
+        later: &Self,
+        path: &Path,
+        visit: &mut impl FnMut(&Path, &Self, &Self) -> bool,
+    ) {
+        if !visit(path, self, later) {
+            return;
+        }
+        let known = self.children().map(|(name, node)| (name, node, later.child(name)));
+        let is_new = |name: &OsString| {
+            self.folder().is_none_or(|folder| folder.names.binary_search(name).is_err())
+        };
+        let new = later
+            .children()
+            .filter(|(name, _)| is_new(name))
+            .map(|(name, node)| (name, &Self::Absent, node));
+        for (name, earlier, later) in
+            known.chain(new).filter(|(_, earlier, later)| !earlier.is_same(later))
+        {
+            earlier.compare(later, &path.join(name), visit);
+        }
+    }
+
+    fn list(&self, path: PathBuf, listing: &mut Listing) {
+        match self {
+            Self::Absent => {}
+            Self::Ignored(_) => listing.ignored.push(path),
+            Self::Unreadable => listing.unreadable.push(path),
+            Self::File(file) => listing.files.push(Listed { path, version: file.version }),
+            Self::Folder(_) => {
+                self.children().for_each(|(name, node)| node.list(path.join(name), listing))
+            }
+        }
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn changes_to(&self, later: &Self) -> Vec<Change> {
+        let mut were_ignored = HashSet::new();
+        self.0.compare(&later.0, Path::new(""), &mut |_, earlier, _| {
+            if let Node::Ignored(identity) = earlier {
+                were_ignored.insert(*identity);
+            }
+            earlier.folder().is_some()
+        });
+        let mut changes = Vec::new();
+        self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
+            // After `mv .env env.bak`, undoing the new file would delete the only copy.
+            let moved_in = matches!(earlier, Node::Absent)
+                && later.identity().is_some_and(|it| were_ignored.contains(&it));
+            let followed = ![earlier, later]
+                .iter()
+                .any(|node| matches!(node, Node::Ignored(_) | Node::Unreadable));
+            let (before, after) = (earlier.version(), later.version());
+            if followed && !moved_in && before != after {
+                changes.push(Change { path: quote::to_text(path), before, after });
+            }
+            followed && !moved_in
+        });
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes
+    }
+
+    pub(crate) fn listing(&self) -> Listing {
+        let mut listing = Listing::default();
+        self.0.list(PathBuf::new(), &mut listing);
+        listing
+    }
+}
+
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Snapshot").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,233 @@
+//! One parallel walk. A folder whose stamp is unchanged is not listed, and such a file is not read.
+
+use std::ffi::{OsStr, OsString};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+use rustix::fs::{Access, AtFlags, Dir, Mode, OFlags};
+use rustix::io::Errno;
+
+use super::rules::{RuleFile, Rules};
+use super::scanner::Scanner;
+use super::tree::{File, Folder, Node};
+use crate::change::{Kind, Version};
+use crate::contents::MAX_KEPT_BYTES;
+use crate::disk::{self, SECOND, Stamp};
+use crate::error::{At, Error, Result};
+use crate::git::IndexEntry;
+
+const MAX_DEPTH: usize = 128;
+/// How much that is new to git one walk keeps.
+const NEW_FILES_KEPT: usize = 10_000;
+const NEW_BYTES_KEPT: u64 = 256 << 20;
+
+struct Walk<'a> {
+    scanner: &'a Scanner,
+    started: i64,
+    files: AtomicUsize,
+    new_files: AtomicUsize,
+    new_bytes: AtomicU64,
+}
+
+/// A folder, and what its surroundings say about its entries.
+struct Place<'a> {
+    handle: OwnedFd,
+    path: PathBuf,
+    prefix: Vec<u8>,
+    tracked: &'a [IndexEntry],
+    rules: Rules,
+    rules_changed: bool,
+    /// Ignored, and entered only for the tracked files in it.
+    ignored: bool,
+    depth: usize,
+}
+
+pub fn walk(scanner: &Scanner, last: &Node) -> Result<Node> {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let started = i64::try_from(now.as_nanos()).unwrap_or(0);
+    let walk = Walk { scanner, started, files: 0.into(), new_files: 0.into(), new_bytes: 0.into() };
+    let root = Place {
+        handle: rustix::fs::open(&scanner.root, disk::FOLDER, Mode::empty()).at(&scanner.root)?,
+        path: scanner.root.clone(),
+        prefix: scanner.prefix.clone(),
+        tracked: IndexEntry::under(&scanner.index.entries, &scanner.prefix),
+        rules: scanner.rules.clone(),
+        rules_changed: false,
+        ignored: false,
+        depth: 0,
+    };
+    walk.folder(root, last.folder())
+}
+
+impl Walk<'_> {
+    /// Two writes in one tick of the file system's clock get the same stamp, so a young stamp proves nothing.
+    fn is_settled(&self, stamp: &Stamp) -> bool {
+        let tick = if stamp.changed % SECOND == 0 { 2 * SECOND } else { SECOND / 25 };
+        stamp.changed < self.started - tick
+    }
+
+    fn folder(&self, mut place: Place, last: Option<&Arc<Folder>>) -> Result<Node> {
+        let stamp = Stamp::of(&rustix::fs::fstat(&place.handle).at(&place.path)?);
+        let same = last.filter(|last| last.settled && last.stamp == stamp);
+        let Some(names) =
+            same.map(|same| same.names.clone()).or_else(|| list(place.handle.as_fd()))
+        else {
+            return Ok(Node::Unreadable);
+        };
+        if self.files.fetch_add(names.len(), Relaxed) + names.len() > self.scanner.max_files {
+            return Err(Error::TooManyFiles {
+                root: self.scanner.root.clone(),
+                limit: self.scanner.max_files,
+            });
+        }
+        let rule_file = place.add_rules(&names, last.and_then(|last| last.rule_file.as_ref()));
+        let visit = |(at, name): (usize, &OsString)| match same.map(|same| &same.nodes[at]) {
+            Some(node) => self.entry(&place, name, node),
+            None => self.entry(&place, name, last.map_or(&Node::Absent, |last| last.get(name))),
+        };
+        let nodes: Vec<Node> = names.par_iter().enumerate().map(visit).collect::<Result<_>>()?;
+        let unchanged =
+            |same: &&Arc<Folder>| nodes.iter().zip(&same.nodes).all(|(a, b)| a.is_same(b));
+        Ok(Node::Folder(match same.filter(unchanged).filter(|_| !place.rules_changed) {
+            Some(same) => same.clone(),
+            None => Arc::new(Folder {
+                stamp,
+                settled: self.is_settled(&stamp),
+                rule_file,
+                names,
+                nodes,
+            }),
+        }))
+    }
+
+    fn entry(&self, place: &Place, name: &OsStr, last: &Node) -> Result<Node> {
+        let stamp = match Stamp::at(place.handle.as_fd(), name.as_ref()) {
+            Ok(stamp) => stamp,
+            Err(Errno::NOENT) => return Ok(Node::Absent),
+            Err(_) => return Ok(Node::Unreadable),
+        };
+        let ignored = Node::Ignored(stamp.identity());
+        if name == ".git" || (ignored.is_same(last) && !place.rules_changed) {
+            return Ok(ignored);
+        }
+        if stamp.is_folder() {
+            return self.subfolder(place, name, &stamp, last);
+        }
+        let Some(kind) = stamp.kind() else { return Ok(Node::Absent) };
+        let known = if let Node::File(file) = last { Some(file) } else { None };
+        let same = known.filter(|file| file.stamp == stamp && (file.settled || !file.version.kept));
+        if same.is_some() && !place.rules_changed {
+            return Ok(last.clone());
+        }
+        let tracked = IndexEntry::find(place.tracked, &[&place.prefix, name.as_bytes()].concat());
+        if tracked.is_none() && (place.ignored || place.rules.ignore(&place.path.join(name), false))
+        {
+            return Ok(ignored);
+        }
+        if same.is_some() {
+            return Ok(last.clone());
+        }
+        let version = match tracked.filter(|entry| entry.vouches_for(&stamp)) {
+            Some(entry) => Some(Version { kind, size: stamp.size, id: entry.id, kept: true }),
+            None => self.read(place, name.as_ref(), (stamp, kind), tracked, known.is_some())?,
+        };
+        let file = |version| {
+            Node::File(Arc::new(File { stamp, settled: self.is_settled(&stamp), version }))
+        };
+        Ok(version.map_or(Node::Unreadable, file))
+    }
+
+    fn subfolder(&self, place: &Place, name: &OsStr, stamp: &Stamp, last: &Node) -> Result<Node> {
+        let path = place.path.join(name);
+        let prefix = [&place.prefix, name.as_bytes(), b"/"].concat();
+        let tracked = IndexEntry::under(place.tracked, &prefix);
+        let ignored = place.ignored || place.rules.ignore(&path, true);
+        if (ignored && tracked.is_empty()) || self.scanner.excluded.contains(&path) {
+            return Ok(Node::Ignored(stamp.identity()));
+        }
+        let handle = match rustix::fs::openat(&place.handle, name, disk::FOLDER, Mode::empty()) {
+            Ok(handle) if place.depth < MAX_DEPTH => handle,
+            Err(Errno::NOENT) => return Ok(Node::Absent),
+            Err(error @ (Errno::MFILE | Errno::NFILE)) => return Err(error).at(&path),
+            _ => return Ok(Node::Unreadable),
+        };
+        let (rules, rules_changed, depth) =
+            (place.rules.clone(), place.rules_changed, place.depth + 1);
+        self.folder(
+            Place { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
+            last.folder(),
+        )
+    }
+
+    /// Reads and keeps a file, within the limits. `None` if it cannot be read.
+    fn read(
+        &self,
+        place: &Place,
+        name: &Path,
+        (stamp, kind): (Stamp, Kind),
+        tracked: Option<&IndexEntry>,
+        known: bool,
+    ) -> Result<Option<Version>> {
+        let within_limits = || {
+            stamp.size <= MAX_KEPT_BYTES
+                && (known
+                    || tracked.is_some()
+                    || (self.new_files.fetch_add(1, Relaxed) < NEW_FILES_KEPT
+                        && self.new_bytes.fetch_add(stamp.size, Relaxed) < NEW_BYTES_KEPT))
+        };
+        let Some(contents) = self.scanner.contents.as_ref().filter(|_| within_limits()) else {
+            let readable = kind == Kind::Link
+                || rustix::fs::accessat(&place.handle, name, Access::READ_OK, AtFlags::empty())
+                    .is_ok();
+            return Ok(readable.then(|| stamp.unkept(kind)));
+        };
+        let Ok(content) = disk::content(place.handle.as_fd(), name, kind) else { return Ok(None) };
+        let version = Version::of(kind, &content);
+        if !tracked.is_some_and(|entry| entry.verbatim && entry.id == version.id) {
+            contents.put(version.id, &content)?;
+        }
+        Ok(Some(version))
+    }
+}
+
+impl Place<'_> {
+    /// Adds the folder's own ignore file to the rules, and returns it.
+    fn add_rules(
+        &mut self,
+        names: &[OsString],
+        last: Option<&Arc<RuleFile>>,
+    ) -> Option<Arc<RuleFile>> {
+        let name = names
+            .binary_search_by(|name| name.as_os_str().cmp(".gitignore".as_ref()))
+            .ok()
+            .map(|at| &names[at]);
+        let text = name.and_then(|name| {
+            disk::read_regular(self.handle.as_fd(), name.as_ref(), OFlags::NOFOLLOW).ok()
+        });
+        let file = if text.as_ref() == last.map(|last| &last.text) {
+            last.cloned()
+        } else {
+            self.rules_changed = true;
+            text.map(|text| RuleFile::new(&self.path, text))
+        };
+        self.rules = self.rules.with(file.clone());
+        file
+    }
+}
+
+fn list(folder: BorrowedFd) -> Option<Arc<[OsString]>> {
+    let mut names = Vec::new();
+    for entry in Dir::read_from(folder).ok()? {
+        match entry.ok()?.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => names.push(OsStr::from_bytes(name).to_owned()),
+        }
+    }
+    names.sort_unstable();
+    Some(names.into())
+}

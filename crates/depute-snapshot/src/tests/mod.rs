@@ -1,0 +1,5 @@
+mod fixture;
+mod remote;
+mod snapshots;
+mod undo;
+mod worktrees;

@@ -1,0 +1,82 @@
+//! Makes a checkout, and finds what in it a commit of its files would miss.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::Slot;
+use crate::change::Id;
+use crate::disk;
+use crate::error::{At, Result};
+use crate::git::{Git, Plumbing, create_git_dir};
+
+/// Ignored files that tools make again at need, besides folders that are tagged as caches.
+const DISPOSABLE: [&str; 7] =
+    [".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".coverage", ".DS_Store"];
+
+/// Checks out `commit` beside the slot, and moves it in when it is whole.
+pub fn create(
+    plumbing: &Plumbing,
+    origin: &Path,
+    slot: &Slot,
+    name: &str,
+    commit: Id,
+) -> Result<()> {
+    let draft = plumbing.path("checkout");
+    let git_dir = draft.join(".git");
+    let branch = format!("depute-{name}");
+    create_git_dir(&git_dir, &branch)?;
+    let workers = [
+        ("GIT_CONFIG_COUNT", "1"),
+        ("GIT_CONFIG_KEY_0", "checkout.workers"),
+        ("GIT_CONFIG_VALUE_0", "0"),
+    ];
+    let read_tree = plumbing.git(&format!("read-tree -u --reset {commit}")).work_tree(&draft);
+    workers.iter().fold(read_tree, |git, (name, value)| git.env(name, value)).run()?;
+
+    let write = |name: &str, content: &[u8]| fs::write(git_dir.join(name), content).at(&git_dir);
+    write(
+        "objects/info/alternates",
+        &[origin.join("objects").as_os_str().as_bytes(), b"\n"].concat(),
+    )?;
+    write(&format!("refs/heads/{branch}"), format!("{commit}\n").as_bytes())?;
+    let refs = Git::new(origin, "for-each-ref refs/heads refs/remotes refs/tags");
+    write("packed-refs", &refs.arg("--format=%(objectname) %(refname)").run()?)?;
+    write("config", config(origin)?.as_bytes())?;
+    for name in ["shallow", "info/exclude"] {
+        disk::read_optional(&origin.join(name)).map_or(Ok(()), |content| write(name, &content))?;
+    }
+    fs::copy(plumbing.path("index"), git_dir.join("index")).at(&git_dir)?;
+    fs::rename(plumbing.path("index"), slot.index()).at(&slot.folder)?;
+    fs::rename(&draft, slot.checkout()).at(&slot.folder)
+}
+
+/// The user's name carries over, so that the child can commit.
+fn config(origin: &Path) -> Result<String> {
+    let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n[user]\n");
+    config += "\tname = depute\n\temail = depute@localhost\n";
+    let user = Git::new(origin, r"config -z --get-regexp ^user\.(name|email)$").output(&[])?.stdout;
+    for (key, value) in
+        String::from_utf8_lossy(&user).split('\0').filter_map(|entry| entry.split_once('\n'))
+    {
+        let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ");
+        config += &format!("\t{} = \"{value}\"\n", key.trim_start_matches("user."));
+    }
+    Ok(config)
+}
+
+/// Of the `ignored` paths, those that may be somebody's work; and `.git`, if the child committed or stashed.
+pub fn leftovers(checkout: &Path, mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
+    ignored.retain(|path| {
+        let disposable = DISPOSABLE.iter().any(|name| path.ends_with(name))
+            || path.extension().is_some_and(|extension| extension == "pyc")
+            || path.ancestors().any(|folder| checkout.join(folder).join("CACHEDIR.TAG").exists());
+        !disposable
+    });
+    let is_used =
+        |folder: PathBuf| !folder.ends_with("info") && disk::entries(&folder).next().is_some();
+    if disk::entries(&checkout.join(".git/objects")).any(is_used) {
+        ignored.push(".git".into());
+    }
+    ignored
+}

@@ -1,0 +1,240 @@
+//! The worktrees of one repository, on this machine or a worker.
+//!
+//! A worktree is made in the order ref, record, checkout, and its checkout is the first to go. Each
+//! step is atomic, so whatever a crash leaves is a worktree that can be listed, resumed or dropped.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::slot::{Record, Slot};
+use super::{Saved, checkout};
+use crate::change::Id;
+use crate::error::{At, Error, Result, name_some};
+use crate::git::{Git, Plumbing};
+use crate::record::Scanner;
+use crate::{disk, quote};
+
+/// The message by which a commit of a child's work is told from a base.
+const WORK: &str = "Save a depute agent's work";
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub struct Shelf {
+    /// The git folder that holds the objects and refs.
+    pub origin: PathBuf,
+    pub folder: PathBuf,
+}
+
+/// One worktree, locked against other threads and processes.
+pub struct Held<'a> {
+    shelf: &'a Shelf,
+    name: &'a str,
+    pub slot: Slot,
+    pub plumbing: Plumbing,
+    _lock: File,
+}
+
+/// A worktree's work as it stands on the ref.
+pub struct Work {
+    pub base: Id,
+    pub tip: Id,
+    /// What the checkout holds besides.
+    pub leftovers: Vec<PathBuf>,
+}
+
+impl Shelf {
+    pub fn plumbing(&self) -> Result<Plumbing> {
+        Plumbing::new(&self.origin, &self.folder.join(".scratch"))
+    }
+
+    pub fn lock(&self, name: &str) -> Result<File> {
+        disk::lock(&self.folder.join(".locks"), name)
+    }
+
+    pub fn hold<'a>(&'a self, name: &'a str) -> Result<Held<'a>> {
+        if !(1..=128).contains(&name.len())
+            || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+        {
+            return Err(Error::invalid(
+                name,
+                "a worktree's name: up to 128 letters, digits, `-` and `_`",
+            ));
+        }
+        // Lock files can never be deleted safely, so names share a fixed set.
+        let lock = self.lock(&Id::of(name.as_bytes()).to_string()[..2])?;
+        let slot = Slot { folder: self.folder.join(name) };
+        Ok(Held { shelf: self, name, slot, plumbing: self.plumbing()?, _lock: lock })
+    }
+
+    /// Deletes what killed processes left half made, and what was set aside long ago.
+    fn sweep(&self) {
+        for (folder, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
+            for path in
+                disk::entries(&self.folder.join(folder)).filter(|path| disk::is_older(path, age))
+            {
+                let _ = fs::remove_dir_all(path);
+            }
+        }
+    }
+}
+
+impl Held<'_> {
+    pub fn reference(&self) -> String {
+        format!("refs/depute/{}", self.name)
+    }
+
+    pub fn record(&self) -> Result<Record> {
+        self.slot.record().ok_or_else(|| Error::NoSuchWorktree(self.name.to_owned()))
+    }
+
+    pub fn tip(&self) -> Result<Option<Id>> {
+        Git::resolve(&self.shelf.origin, &self.reference())
+    }
+
+    pub fn set_tip(&self, tip: Option<Id>) -> Result<()> {
+        let reference = self.reference();
+        // Only the holder of this worktree writes its ref, so a lock on it is left from a crash.
+        let _ = fs::remove_file(self.shelf.origin.join(format!("{reference}.lock")));
+        let words = match tip {
+            Some(tip) => format!("update-ref {reference} {tip}"),
+            None => format!("update-ref -d {reference}"),
+        };
+        Git::new(&self.shelf.origin, &words).run().map(drop)
+    }
+
+    /// The base of a ref that has lost its record.
+    pub fn base_of(&self, tip: Id) -> Result<Id> {
+        let is_work =
+            self.plumbing.git(&format!("cat-file commit {tip}")).text()?.trim_end().ends_with(WORK);
+        Ok(self.plumbing.parents(tip)?.first().copied().filter(|_| is_work).unwrap_or(tip))
+    }
+
+    /// Takes in a bundle that [`Held::pack`] made from `base`, and returns its commit.
+    pub fn unpack(&self, base: Id, bundle: &Path) -> Result<Id> {
+        let tip = self.plumbing.unbundle(bundle)?;
+        if self.plumbing.parents(tip)? != [base] {
+            return Err(Error::invalid(bundle.to_string_lossy(), "a change to the expected base"));
+        }
+        self.plumbing.git(&format!("rev-list --quiet --objects {tip} ^{base}")).run()?;
+        Ok(tip)
+    }
+
+    pub fn pack(&self, work: &Work, out: &Path) -> Result<()> {
+        // A bundle cannot be empty, so no change is a commit too.
+        let tree = self.plumbing.git(&format!("rev-parse {}^{{tree}}", work.tip)).id()?;
+        self.plumbing.bundle(
+            self.plumbing.commit(tree, Some(work.base), WORK)?,
+            Some(work.base),
+            out,
+        )
+    }
+
+    /// Checks out the ref unless there is a checkout, and returns the child's workspace.
+    pub fn check_out(&self, record: &Record) -> Result<PathBuf> {
+        if !self.slot.checkout().exists() {
+            self.shelf.sweep();
+            let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
+            checkout::create(&self.plumbing, &self.shelf.origin, &self.slot, self.name, tip)?;
+        }
+        let workspace = self.slot.workspace(record);
+        fs::create_dir_all(&workspace).at(&workspace)?;
+        Ok(workspace)
+    }
+
+    /// The work as it was last saved.
+    pub fn saved(&self) -> Result<Work> {
+        let base = Id::parse(&self.record()?.base)?;
+        Ok(Work { base, tip: self.tip()?.unwrap_or(base), leftovers: Vec::new() })
+    }
+
+    /// Puts the checkout's files on the ref.
+    pub fn save(&self) -> Result<Work> {
+        let (saved, checkout) = (self.saved()?, self.slot.checkout());
+        if !checkout.exists() {
+            return Ok(saved);
+        }
+        let listing = Scanner::new(&checkout, &[], None).scan()?.listing();
+        if !listing.unreadable.is_empty() {
+            return Err(Error::Unreadable(
+                listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
+            ));
+        }
+        let tree = self.plumbing.write_tree(&checkout, &listing.files)?;
+        let tip = self.plumbing.commit(tree, Some(saved.base), WORK)?;
+        if tip != saved.tip {
+            self.set_tip(Some(tip))?;
+        }
+        Ok(Work {
+            base: saved.base,
+            tip,
+            leftovers: checkout::leftovers(&checkout, listing.ignored),
+        })
+    }
+
+    pub fn diff(&self, work: &Work, options: &str) -> Result<Vec<u8>> {
+        self.plumbing.git(&format!("diff-tree -r {options} {} {}", work.base, work.tip)).run()
+    }
+
+    /// The changed files, from the top of the repository.
+    pub fn files(&self, work: &Work) -> Result<Vec<PathBuf>> {
+        use std::os::unix::ffi::OsStrExt;
+        let names = self.diff(work, "-z --name-only")?;
+        let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| std::ffi::OsStr::from_bytes(name).into()).collect())
+    }
+
+    /// `spell` turns a path from the top of the repository into the caller's terms.
+    pub fn summarise(&self, work: &Work, spell: impl Fn(&Path) -> String) -> Result<Saved> {
+        let stat = self.diff(work, "--stat=100,70,20 --stat-graph-width=10")?;
+        let mut lines: Vec<_> =
+            String::from_utf8_lossy(&stat).lines().map(|line| line.trim().to_owned()).collect();
+        if lines.is_empty() {
+            lines.push("No file changed.".to_owned());
+        }
+        let (git, ignored): (Vec<_>, Vec<_>) =
+            work.leftovers.iter().map(|path| quote::to_text(path)).partition(|path| path == ".git");
+        if !ignored.is_empty() {
+            lines.push(format!("Ignored files, which a merge leaves out: {}", name_some(&ignored)));
+        }
+        if !git.is_empty() {
+            lines.push("The worktree has commits or stashes of its own; a merge takes its files as they stand.".into());
+        }
+        Ok(Saved {
+            files: self.files(work)?.iter().map(|path| spell(path)).collect(),
+            summary: lines.join("\n"),
+        })
+    }
+
+    /// Moves the leftovers to where they outlive the worktree.
+    pub fn set_aside(&self, work: &Work) -> Result<()> {
+        if work.leftovers.is_empty() {
+            return Ok(());
+        }
+        let parent = self.shelf.folder.join(".set-aside");
+        disk::create_private_folder(&parent)?;
+        let folder =
+            tempfile::Builder::new().prefix(&format!("{}.", self.name)).tempdir_in(&parent);
+        let folder = folder.at(&parent)?.keep();
+        for path in &work.leftovers {
+            let to = folder.join(path);
+            disk::create_private_folder(to.parent().unwrap_or(&folder))?;
+            fs::rename(self.slot.checkout().join(path), &to).at(&to)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the checkout away in one step: half deleted, it would be saved as a child's deletions.
+    pub fn remove_checkout(&self) -> Result<()> {
+        self.trash(&self.slot.checkout(), "old-checkout")
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.remove_checkout()?;
+        self.set_tip(None)?;
+        self.trash(&self.slot.folder, "old-slot")
+    }
+
+    fn trash(&self, path: &Path, name: &str) -> Result<()> {
+        if path.exists() { fs::rename(path, self.plumbing.path(name)).at(path) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,255 @@
+//! The parent's side of a worktree.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::shelf::{Held, Shelf};
+use super::slot::Record;
+use super::{Saved, Worktree, WorktreeInfo, merge};
+use crate::change::{Change, Id};
+use crate::error::{At, Error, Result};
+use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
+use crate::record::{Listed, Scanner};
+use crate::{disk, quote};
+
+const BASE: &str = "Record the workspace as a depute agent found it";
+
+/// The worktrees of the repository around one workspace. All state is on disk.
+pub struct Worktrees {
+    root: PathBuf,
+    folder: PathBuf,
+    excluded: Vec<PathBuf>,
+}
+
+/// The workspace, resolved for one call.
+struct Parent {
+    root: PathBuf,
+    repository: Repository,
+    shelf: Shelf,
+}
+
+impl Worktrees {
+    /// Does no work. Checkouts live under `folder`; give every agent the same one.
+    pub fn new(root: &Path, folder: &Path) -> Self {
+        Self { root: root.to_owned(), folder: folder.to_owned(), excluded: vec![folder.to_owned()] }
+    }
+
+    /// Leaves a folder out of checkouts and bundles: depute's home, which may lie in the workspace.
+    #[must_use]
+    pub fn excluding(mut self, folder: &Path) -> Self {
+        self.excluded.push(folder.to_owned());
+        self
+    }
+
+    fn parent(&self) -> Result<Parent> {
+        let root = self.root.canonicalize().at(&self.root)?;
+        let repository =
+            Repository::around(&root).ok_or_else(|| Error::NotARepository(root.clone()))?;
+        if repository.uses_sha256() {
+            return Err(Error::Sha256(repository.top));
+        }
+        let key = Id::of(repository.git_dir.as_os_str().as_bytes()).to_string();
+        let shelf = Shelf {
+            origin: repository.common_dir.clone(),
+            folder: disk::resolved(&self.folder).join(&key[..12]),
+        };
+        Ok(Parent { root, repository, shelf })
+    }
+
+    /// Every file of the repository that is not ignored, as it is now.
+    fn view(&self, parent: &Parent) -> Result<Vec<Listed>> {
+        let listing = Scanner::new(&parent.repository.top, &self.excluded, None).scan()?.listing();
+        if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
+            return Err(Error::NotARepository(parent.root.clone()));
+        }
+        Ok(listing.files)
+    }
+
+    /// The parent's view on top of its history.
+    fn local_base(&self, parent: &Parent, plumbing: &Plumbing) -> Result<Id> {
+        let repository = &parent.repository;
+        let tree = plumbing.write_tree(&repository.top, &self.view(parent)?)?;
+        let head = match repository.checkout {
+            Some((base, _)) => Some(base),
+            None => Git::resolve(&repository.git_dir, "HEAD")?,
+        };
+        match head {
+            Some(head)
+                if Git::resolve(&repository.git_dir, &format!("{head}^{{tree}}"))?
+                    == Some(tree) =>
+            {
+                Ok(head)
+            }
+            _ => plumbing.commit(tree, head, BASE),
+        }
+    }
+
+    /// Checks out what the parent sees. For a name that exists, it returns that worktree with its work.
+    pub fn create(&self, name: &str) -> Result<Worktree> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        let record = match (held.slot.record(), held.tip()?) {
+            (Some(record), _) => record,
+            (None, Some(tip)) => parent.enrol(&held, held.base_of(tip)?, tip)?,
+            (None, None) => {
+                let base = self.local_base(&parent, &held.plumbing)?;
+                parent.enrol(&held, base, base)?
+            }
+        };
+        let path = held.check_out(&record)?;
+        Ok(Worktree { name: name.to_owned(), path, base: record.base, reference: held.reference() })
+    }
+
+    /// Puts the worktree's files on its ref, committed or not.
+    pub fn save(&self, name: &str) -> Result<Saved> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        held.summarise(&held.save()?, |path| parent.spell(path))
+    }
+
+    /// Saves, and removes a worktree that holds nothing of the child's: no change, no commit, and no
+    /// ignored file but caches.
+    pub fn finish(&self, name: &str) -> Result<Option<Saved>> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        let work = held.save()?;
+        let saved = held.summarise(&work, |path| parent.spell(path))?;
+        if saved.files.is_empty() && work.leftovers.is_empty() {
+            return held.remove().map(|()| None);
+        }
+        Ok(Some(saved))
+    }
+
+    /// Applies the work three-way to the parent's files, all or nothing, and removes the worktree.
+    pub fn merge(&self, name: &str) -> Result<Vec<Change>> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        let work = held.save()?;
+        let _one_at_a_time = parent.shelf.lock("merge")?;
+        let spell = |path: &String| parent.spell(&quote::to_path(path));
+        let changes = match merge::merge(&held, &work, &parent.shelf.origin, &parent.repository.top)
+        {
+            Err(Error::Conflict(files)) => {
+                return Err(Error::Conflict(files.iter().map(spell).collect()));
+            }
+            other => other?,
+        };
+        held.set_aside(&work)?;
+        held.remove()?;
+        Ok(changes
+            .into_iter()
+            .map(|change| Change { path: spell(&change.path), ..change })
+            .collect())
+    }
+
+    /// Removes the worktree and its ref, whatever they hold.
+    pub fn discard(&self, name: &str) -> Result<()> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        if held.tip()?.is_none() {
+            held.record()?;
+        }
+        held.remove()
+    }
+
+    /// The work as a unified diff against its base.
+    pub fn diff(&self, name: &str) -> Result<String> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        Ok(String::from_utf8_lossy(&held.diff(&held.save()?, "--patch --find-renames")?)
+            .into_owned())
+    }
+
+    /// Every worktree of the repository, those of children's children too, by name.
+    pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
+        let parent = self.parent()?;
+        let mut list = Vec::new();
+        for folder in disk::entries(&parent.shelf.folder) {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            let held = match parent.shelf.hold(&name) {
+                Err(Error::Invalid { .. }) => continue,
+                other => other?,
+            };
+            let Some(record) = held.slot.record() else { continue };
+            // A child that is still at work may delete a file under our hands.
+            let work = held.save().or_else(|_| held.saved())?;
+            list.push(WorktreeInfo {
+                name: name.to_string(),
+                path: held
+                    .slot
+                    .checkout()
+                    .exists()
+                    .then(|| quote::to_text(&held.slot.workspace(&record))),
+                reference: held.reference(),
+                base: record.base,
+                files: held.files(&work)?.iter().map(|path| parent.spell(path)).collect(),
+            });
+        }
+        list.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(list)
+    }
+
+    /// The workspace's place in its repository, which a worker joins to [`crate::Job::path`].
+    pub fn subfolder(&self) -> Result<PathBuf> {
+        Ok(self.parent()?.prefix().to_owned())
+    }
+
+    /// What may travel of the parent's view, as a commit without history. The same files give the same id.
+    pub fn base_commit(&self) -> Result<String> {
+        let parent = self.parent()?;
+        let tracked =
+            std::cell::LazyCell::new(|| Index::read(&parent.repository.git_dir.join("index")));
+        let mut files = self.view(&parent)?;
+        files.retain(|Listed { path, .. }| {
+            !may_hold_keys(path)
+                || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
+        });
+        let plumbing = parent.shelf.plumbing()?;
+        Ok(plumbing
+            .commit(plumbing.write_tree(&parent.repository.top, &files)?, None, BASE)?
+            .to_string())
+    }
+
+    /// Writes a commit from [`Worktrees::base_commit`] as a git bundle.
+    pub fn bundle(&self, commit: &str, out: &Path) -> Result<()> {
+        let (plumbing, id) = (self.parent()?.shelf.plumbing()?, Id::parse(commit)?);
+        if !plumbing.parents(id)?.is_empty() {
+            return Err(Error::invalid(commit, "a base without history"));
+        }
+        plumbing.bundle(id, None, out)
+    }
+
+    /// Takes a worker's change to `base` as the work of the worktree `name`, in place of any earlier one.
+    pub fn adopt(&self, name: &str, base: &str, change_bundle: &Path) -> Result<Saved> {
+        let (parent, base) = (self.parent()?, Id::parse(base)?);
+        let held = parent.shelf.hold(name)?;
+        let tip = held.unpack(base, change_bundle)?;
+        held.remove_checkout()?;
+        parent.enrol(&held, base, tip)?;
+        held.summarise(&held.saved()?, |path| parent.spell(path))
+    }
+}
+
+impl Parent {
+    fn prefix(&self) -> &Path {
+        self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
+    }
+
+    /// A path from the top of the repository, as a [`Change`] spells it.
+    fn spell(&self, path: &Path) -> String {
+        path.strip_prefix(self.prefix())
+            .map_or_else(|_| quote::to_text(&self.repository.top.join(path)), quote::to_text)
+    }
+
+    fn enrol(&self, held: &Held, base: Id, tip: Id) -> Result<Record> {
+        let record = Record::new(base.to_string(), &self.repository.git_dir, self.prefix());
+        held.set_tip(Some(tip))?;
+        held.slot.write_record(&record)?;
+        Ok(record)
+    }
+}
+
+fn may_hold_keys(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    name.ends_with(b".env") || name.starts_with(b".env.") || name == b".envrc"
+}
