@@ -1,3 +1,27 @@
-//! Modes, permission rules and rights.
+//! Decides what an agent may do, from the mode, the user's rules and the agent's own rights.
 //!
-//! Internal to depute: no stable API.
+//! Nothing here enforces a decision or asks a question.
+
+mod command;
+mod decision;
+mod files;
+mod git;
+mod judge;
+mod mode;
+mod path_pattern;
+mod placed;
+mod policy;
+mod rights;
+mod rule;
+mod script;
+mod subject;
+mod suggest;
+#[cfg(test)]
+mod tests;
+mod wildcard;
+
+pub use decision::{Access, Confine, Decision};
+pub use mode::{Mode, UnknownMode};
+pub use policy::{Policy, PolicyConfig};
+pub use rights::{Restriction, Rights};
+pub use rule::{Effect, Rule, RuleError};

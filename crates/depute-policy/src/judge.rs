@@ -1,0 +1,145 @@
+//! One decision: the rules first, then the agent's rights, then the mode.
+
+use depute_files::Workspace;
+
+use crate::path_pattern::Places;
+use crate::policy::State;
+use crate::subject::Subject;
+use crate::{Access, Confine, Decision, Effect, Mode, Rights, Rule, suggest};
+
+pub(crate) const ALLOW: Decision = Decision::Allow(Confine::No);
+
+pub(crate) struct Judge<'a> {
+    pub state: &'a State,
+    pub rights: &'a Rights,
+    pub workspace: &'a Workspace,
+    pub places: &'a Places,
+    /// A hook has allowed the call.
+    pub approved: bool,
+}
+
+/// Which rules count among those that name no particular file or command.
+#[derive(Clone, Copy)]
+pub(crate) enum Blanket {
+    All,
+    Denying,
+    None,
+}
+
+impl<'a> Judge<'a> {
+    pub fn decide(&self, access: &Access) -> Decision {
+        match access {
+            Access::Read(file) => self.read(file),
+            Access::Write(file) => self.write(file),
+            Access::Command { script, cwd, unsandboxed } => self.command(script, cwd, *unsandboxed),
+            Access::Fetch { host } => {
+                let host = host.trim_end_matches('.').to_lowercase();
+                let (subject, action) = (Subject::Fetch(&host), format!("Fetching from {host}"));
+                self.by_rules(subject, &action).unwrap_or_else(|| {
+                    self.ask(&action, suggest::named(&host, &format!("WebFetch(domain:{host})")))
+                })
+            }
+            Access::Mcp { server, tool, read_only } => {
+                let name = format!("mcp__{server}__{tool}");
+                let action = format!("Calling {name}");
+                self.frozen(&action)
+                    .filter(|_| !read_only)
+                    .or_else(|| self.by_rules(Subject::Mcp(&name), &action))
+                    .unwrap_or_else(|| self.ask(&action, suggest::named(&name, &name)))
+            }
+            Access::Delegate { agent_type } => {
+                let action = format!("Starting an agent of type {agent_type}");
+                self.by_rules(Subject::Delegate(&agent_type.to_lowercase()), &action)
+                    .unwrap_or(ALLOW)
+            }
+            Access::Merge => {
+                let action = "Merging a worktree";
+                let ruled = self.frozen(action).or_else(|| self.by_rules(Subject::Merge, action));
+                ruled.unwrap_or_else(|| match self.state.mode {
+                    Mode::Ask => self.ask(action, Vec::new()),
+                    _ => ALLOW,
+                })
+            }
+        }
+    }
+
+    /// The strongest deny or ask rule: any of the user's, or the last match in a restriction.
+    pub fn objection(&self, subject: Subject<'_>, blanket: Blanket) -> Option<&'a Rule> {
+        let objects = |rule: &&Rule| rule.effect() != Effect::Allow;
+        let matches = |rule: &&Rule| rule.matches(subject, self.places);
+        let counts = |rule: &&Rule| match blanket {
+            Blanket::All => true,
+            Blanket::Denying => !rule.is_blanket() || rule.effect() == Effect::Deny,
+            Blanket::None => !rule.is_blanket(),
+        };
+        let users = self.state.rules.iter().filter(objects).filter(matches);
+        let own = self.rights.restrictions.iter().filter_map(|own| own.0.iter().rfind(matches));
+        users.chain(own.filter(objects)).filter(counts).max_by_key(|rule| rule.effect())
+    }
+
+    /// The user's allow rules that match.
+    pub fn permits(&self, subject: Subject<'_>) -> impl Iterator<Item = &'a Rule> {
+        self.state.rules.iter().filter(move |rule| {
+            // Allowing a listing of names does not allow reading.
+            rule.effect() == Effect::Allow
+                && !matches!(rule.only_tool, Some("glob" | "refs"))
+                && rule.matches(subject, self.places)
+        })
+    }
+
+    pub fn is_permitted(&self, subject: Subject<'_>) -> bool {
+        self.permits(subject).next().is_some()
+    }
+
+    fn by_rules(&self, subject: Subject<'_>, action: &str) -> Option<Decision> {
+        match self.objection(subject, Blanket::All) {
+            Some(rule) => Some(self.obey(rule, action)),
+            None => self.is_permitted(subject).then_some(ALLOW),
+        }
+    }
+
+    /// What a deny or ask rule makes of an action.
+    pub fn obey(&self, rule: &Rule, action: &str) -> Decision {
+        let owner = if self.state.rules.contains(rule) { "the user's" } else { "this agent's" };
+        match rule.effect() {
+            Effect::Deny => deny(format!(
+                "{action} is denied by {owner} rule `{rule}`. Do without it, or report that the \
+                 rule is in the way."
+            )),
+            _ => self.insist(format!("{action} needs approval because of {owner} rule `{rule}`.")),
+        }
+    }
+
+    /// The denial of a change, where nothing may be changed.
+    pub fn frozen(&self, action: &str) -> Option<Decision> {
+        let why = if self.rights.is_read_only() {
+            "this agent is read-only. Describe what is needed in your report"
+        } else if self.state.mode == Mode::Plan {
+            "plan mode changes nothing. Describe what is needed; the user can switch the mode"
+        } else {
+            return None;
+        };
+        Some(deny(format!("{action} is denied: {why}.")))
+    }
+
+    /// A question that an allow rule or a hook can answer.
+    pub fn ask(&self, action: &str, always: Vec<Rule>) -> Decision {
+        if self.approved || self.state.mode == Mode::Full {
+            return ALLOW;
+        }
+        let reason = format!("{action} needs approval.{}", suggest::way_out(&always));
+        Decision::Ask { reason, always, confine: Confine::No }
+    }
+
+    /// A question that only the user can answer.
+    pub fn insist(&self, reason: String) -> Decision {
+        match self.state.mode {
+            Mode::Full => ALLOW,
+            _ => Decision::Ask { reason, always: Vec::new(), confine: Confine::No },
+        }
+    }
+}
+
+pub(crate) fn deny(reason: String) -> Decision {
+    Decision::Deny { reason }
+}

@@ -1,0 +1,190 @@
+//! The user's mode and rules, shared by a whole tree of agents.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use depute_files::Workspace;
+use parking_lot::RwLock;
+
+use crate::judge::{Blanket, Judge};
+use crate::path_pattern::Places;
+use crate::rule::Target;
+use crate::subject::Subject;
+use crate::{Access, Decision, Effect, Mode, Rights, Rule};
+
+pub struct PolicyConfig {
+    pub mode: Mode,
+    pub rules: Vec<Rule>,
+    /// The user's home folder, for `~`.
+    pub home: PathBuf,
+    /// Folders outside the workspace that are read without a question: skills, stored results.
+    pub readable: Vec<PathBuf>,
+    /// depute's own folders. A workspace that lies inside one is still writable.
+    pub protected: Vec<PathBuf>,
+    /// Whether the kernel can confine a command. Called only when the answer matters.
+    pub can_confine: Arc<dyn Fn() -> bool + Send + Sync>,
+}
+
+pub struct Policy {
+    /// Replaced as a whole, so that one decision or search sees one state.
+    state: RwLock<Arc<State>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct State {
+    pub mode: Mode,
+    pub rules: Vec<Rule>,
+    pub home: PathBuf,
+    pub project: Option<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    pub protected: Vec<PathBuf>,
+    pub can_confine: Arc<dyn Fn() -> bool + Send + Sync>,
+}
+
+impl Policy {
+    pub fn new(config: PolicyConfig) -> Self {
+        let PolicyConfig { mode, rules, home, readable, protected, can_confine } = config;
+        let readable = readable.iter().map(|folder| resolved(folder)).collect();
+        let protected = protected.iter().map(|folder| resolved(folder)).collect();
+        let state = State { mode, rules, home, project: None, readable, protected, can_confine };
+        Self { state: RwLock::new(Arc::new(state)) }
+    }
+
+    /// Names the root agent's workspace, so that rules about its files hold for their copies in worktrees.
+    #[must_use]
+    pub fn in_project(self, workspace: &Workspace) -> Self {
+        self.update(|state| state.project = Some(workspace.root().to_owned()));
+        self
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.state.read().mode
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        self.update(|state| state.mode = mode);
+    }
+
+    /// Adds a rule for every agent, from now on.
+    pub fn grant(&self, rule: Rule) {
+        self.update(|state| {
+            if !state.rules.contains(&rule) {
+                state.rules.push(rule);
+            }
+        });
+    }
+
+    fn update(&self, change: impl FnOnce(&mut State)) {
+        change(Arc::make_mut(&mut self.state.write()));
+    }
+
+    fn snapshot(&self) -> Arc<State> {
+        Arc::clone(&self.state.read())
+    }
+
+    /// Whether the agent should not be offered the tool at all.
+    pub fn hides(&self, rights: &Rights, tool_name: &str) -> bool {
+        let state = self.snapshot();
+        state.ban(rights, tool_name).is_some()
+            || (tool_name == "bash" && rights.is_read_only() && !(state.can_confine)())
+    }
+
+    pub fn decide(&self, rights: &Rights, workspace: &Workspace, access: &Access) -> Decision {
+        self.judge(rights, workspace, access, false)
+    }
+
+    /// As [`Self::decide`], for a call that a hook has allowed. That answers the mode's questions,
+    /// but not those of ask rules, protected files or leaving the sandbox.
+    pub fn decide_approved(
+        &self,
+        rights: &Rights,
+        workspace: &Workspace,
+        access: &Access,
+    ) -> Decision {
+        self.judge(rights, workspace, access, true)
+    }
+
+    fn judge(
+        &self,
+        rights: &Rights,
+        workspace: &Workspace,
+        access: &Access,
+        approved: bool,
+    ) -> Decision {
+        let state = self.snapshot();
+        let places = state.places(rights, workspace);
+        Judge { state: &state, rights, workspace, places: &places, approved }.decide(access)
+    }
+
+    /// Whether a search may show the file at an absolute path.
+    pub fn visible(
+        &self,
+        rights: &Rights,
+        workspace: &Workspace,
+    ) -> impl Fn(&Path) -> bool + Send + Sync + 'static + use<> {
+        let state = self.snapshot();
+        let places = state.places(rights, workspace);
+        let has_rules = state
+            .limits(rights)
+            .any(|rule| matches!(rule.target, Target::Read(_) | Target::Everything));
+        let (rights, workspace) = (rights.clone(), workspace.clone());
+        move |path| {
+            let (rights, workspace, places) = (&rights, &workspace, &places);
+            let judge = Judge { state: &state, rights, workspace, places, approved: false };
+            let full = state.mode == Mode::Full;
+            let objection = || judge.objection(Subject::Read([path; 2]), Blanket::Denying);
+            let hidden =
+                has_rules && objection().is_some_and(|r| !full || r.effect() == Effect::Deny);
+            !hidden && (full || !judge.is_private(path))
+        }
+    }
+
+    /// The files and folders that `Read` denials name without a wildcard, for the sandbox to hide.
+    pub fn denied_paths(&self, rights: &Rights, workspace: &Workspace) -> Vec<PathBuf> {
+        let state = self.snapshot();
+        let places = state.places(rights, workspace);
+        let judge = Judge { state: &state, rights, workspace, places: &places, approved: false };
+        let literals = state.limits(rights).filter_map(|rule| match &rule.target {
+            Target::Read(Some(pattern)) => pattern.literal(&places),
+            _ => None,
+        });
+        let with_copies = literals.flat_map(|path| [places.copy_of(&path), Some(path)]).flatten();
+        with_copies.filter(|path| judge.read_denial([path; 2]).is_some()).collect()
+    }
+}
+
+impl State {
+    fn places(&self, rights: &Rights, workspace: &Workspace) -> Places {
+        Places {
+            home: self.home.clone(),
+            folders: workspace.folders().to_vec(),
+            original: self.project.clone().filter(|_| rights.is_isolated),
+        }
+    }
+
+    /// Every deny and ask rule that binds the agent.
+    pub fn limits<'a>(&'a self, rights: &'a Rights) -> impl Iterator<Item = &'a Rule> {
+        let own = rights.restrictions.iter().flat_map(|restriction| &restriction.0);
+        self.rules.iter().chain(own).filter(|rule| rule.effect() != Effect::Allow)
+    }
+
+    /// The rule, if any, that denies every use of a tool.
+    pub fn ban<'a>(&'a self, rights: &'a Rights, tool: &str) -> Option<&'a Rule> {
+        let bans =
+            |rule: &&Rule| rule.effect() == Effect::Deny && rule.covers_tool(tool) == Some(true);
+        let reopens =
+            |rule: &&Rule| rule.effect() != Effect::Deny && rule.covers_tool(tool).is_some();
+        self.rules.iter().find(bans).or_else(|| {
+            rights.restrictions.iter().find_map(|restriction| {
+                restriction.0.iter().rfind(|rule| bans(rule) || reopens(rule)).filter(bans)
+            })
+        })
+    }
+}
+
+/// The path with links resolved in as much of it as exists.
+fn resolved(path: &Path) -> PathBuf {
+    let resolve =
+        |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}

@@ -1,0 +1,204 @@
+//! One permission rule, as users write it: `Tool` or `Tool(pattern)`.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::path_pattern::PathPattern;
+
+const MAX_RULE_BYTES: usize = 16 * 1024;
+
+/// Tools of other agents. Rules about them are common in shared settings, and concern nothing here.
+const FOREIGN_TOOLS: &str = "artifact askuserquestion bashoutput croncreate crondelete cronlist \
+    doomloop endconversation enterplanmode enterworktree exitplanmode exitworktree killbash \
+    killshell listagents listmcpresourcestool lsp monitor notebookedit notebookread powershell \
+    pushnotification question readmcpresourcetool remotetrigger reportfindings schedulewakeup \
+    senduserfile shareonboardingguide slashcommand taskcreate taskget tasklist taskoutput taskstop \
+    taskupdate teamcreate teamdelete todoread toolsearch waitformcpservers websearch workflow";
+
+/// What a rule does, ordered from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// A parsed rule. It displays as it was written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Source", into = "Source")]
+pub struct Rule {
+    source: Source,
+    pub(crate) target: Target,
+    /// Set where a bare name means one tool out of several that share the target, as `Grep` does.
+    #[serde(skip)]
+    pub(crate) only_tool: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Source {
+    effect: Effect,
+    text: String,
+    base: PathBuf,
+}
+
+/// What a rule is about. Strings are wildcard patterns; a missing path pattern means every path.
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    Everything,
+    Read(Option<PathPattern>),
+    Edit(Option<PathPattern>),
+    Command(String),
+    Unsandboxed(String),
+    Fetch(String),
+    Mcp(String),
+    Delegate(String),
+    /// A tool that needs no permission, so it can only be hidden.
+    Tool(&'static str),
+    Nothing,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the rule `{rule}` cannot be used: {problem}")]
+pub struct RuleError {
+    rule: String,
+    problem: String,
+}
+
+impl Rule {
+    /// Parses a rule. A path pattern with one leading `/` is relative to `base`.
+    pub fn parse(effect: Effect, text: &str, base: &Path) -> Result<Self, RuleError> {
+        Source { effect, text: text.trim().to_owned(), base: base.to_owned() }.try_into()
+    }
+
+    /// The rule that lets commands beginning with `prefix` run outside the sandbox.
+    pub fn unsandboxed(prefix: &str) -> Result<Self, RuleError> {
+        Self::parse(Effect::Allow, &format!("Unsandboxed({prefix} *)"), Path::new("/"))
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.source.effect
+    }
+
+    /// Whether the rule concerns the tool of that name, and if so whether it covers every use of it.
+    pub(crate) fn covers_tool(&self, tool: &str) -> Option<bool> {
+        if let Some(only) = self.only_tool {
+            return (only == tool).then_some(true);
+        }
+        match (&self.target, tool) {
+            (Target::Everything, _) => Some(true),
+            (Target::Read(path), "read_file" | "grep" | "glob" | "refs")
+            | (Target::Edit(path), "write_file" | "edit_file") => Some(path.is_none()),
+            (Target::Command(pattern), "bash")
+            | (Target::Fetch(pattern), "web_fetch")
+            | (Target::Delegate(pattern), "task") => Some(pattern == "*"),
+            (Target::Mcp(pattern), _) => crate::wildcard::matches(pattern, tool).then_some(true),
+            (Target::Tool(name), _) => (*name == tool).then_some(true),
+            _ => None,
+        }
+    }
+}
+
+impl TryFrom<Source> for Rule {
+    type Error = RuleError;
+
+    fn try_from(source: Source) -> Result<Self, RuleError> {
+        match parse_target(&source.text, &source.base) {
+            Ok((target, only_tool)) => Ok(Self { source, target, only_tool }),
+            Err(problem) => {
+                Err(RuleError { rule: source.text.chars().take(200).collect(), problem })
+            }
+        }
+    }
+}
+
+fn parse_target(text: &str, base: &Path) -> Result<(Target, Option<&'static str>), String> {
+    if text.len() > MAX_RULE_BYTES {
+        return Err(format!("it is longer than {MAX_RULE_BYTES} bytes"));
+    }
+    let (name, spec) = match text.split_once('(') {
+        None => (text, "*"),
+        Some((name, rest)) => {
+            (name.trim(), rest.strip_suffix(')').ok_or("it must end with `)`")?.trim())
+        }
+    };
+    let spec = if spec.is_empty() { "*" } else { spec };
+    let bare = spec == "*";
+    if let Some(rest) = name.strip_prefix("mcp__") {
+        let pattern = if rest.contains("__") || rest.ends_with('*') { "" } else { "__*" };
+        return match bare {
+            true => Ok((Target::Mcp(format!("{name}{pattern}")), None)),
+            false => Err("an MCP tool takes no pattern; write `mcp__server__tool`".to_owned()),
+        };
+    }
+    let path = || match bare {
+        true => Ok(None),
+        false => PathPattern::parse(spec, base).map(Some).map_err(|e| e.kind().to_string()),
+    };
+    let only = |tool| bare.then_some(tool);
+    let target = match name.to_ascii_lowercase().replace('_', "").as_str() {
+        "grep" => return Ok((Target::Read(path()?), only("grep"))),
+        "glob" | "ls" | "list" => return Ok((Target::Read(path()?), only("glob"))),
+        "refs" => return Ok((Target::Read(path()?), only("refs"))),
+        "write" | "writefile" => return Ok((Target::Edit(path()?), only("write_file"))),
+        "read" | "readfile" => Target::Read(path()?),
+        "edit" | "editfile" | "multiedit" | "patch" => Target::Edit(path()?),
+        "bash" | "shell" => Target::Command(command_pattern(spec)),
+        "unsandboxed" => Target::Unsandboxed(command_pattern(spec)),
+        "webfetch" => Target::Fetch(host_pattern(spec)?),
+        "agent" | "task" | "subagent" if !spec.contains(':') => {
+            Target::Delegate(spec.to_lowercase())
+        }
+        "*" if bare => Target::Everything,
+        "todo" | "todowrite" if bare => Target::Tool("todo"),
+        "send" | "sendmessage" if bare => Target::Tool("send"),
+        "skill" if bare => Target::Tool("skill"),
+        "agents" if bare => Target::Tool("agents"),
+        "board" if bare => Target::Tool("board"),
+        "*" | "agent" | "task" | "subagent" | "todo" | "todowrite" | "send" | "sendmessage"
+        | "skill" | "agents" | "board" => {
+            return Err(format!("depute cannot match `{name}` by that argument"));
+        }
+        other if FOREIGN_TOOLS.split(' ').any(|tool| tool == other) => Target::Nothing,
+        _ => {
+            return Err(format!(
+                "there is no tool `{name}`; rules look like `Bash(git *)`, `Edit(src/**)`, \
+                 `Read(.env)`, `WebFetch(domain:example.com)` or `mcp__server`"
+            ));
+        }
+    };
+    Ok((target, None))
+}
+
+fn command_pattern(spec: &str) -> String {
+    let spec = spec.strip_suffix(":*").map_or(spec.to_owned(), |prefix| format!("{prefix} *"));
+    spec.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn host_pattern(spec: &str) -> Result<String, String> {
+    let host = spec.strip_prefix("domain:").unwrap_or(spec).trim();
+    if host.contains('/') {
+        return Err("name a host, as in `WebFetch(domain:example.com)`".to_owned());
+    }
+    Ok(host.trim_end_matches('.').to_lowercase())
+}
+
+impl From<Rule> for Source {
+    fn from(rule: Rule) -> Self {
+        rule.source
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.source.text)
+    }
+}

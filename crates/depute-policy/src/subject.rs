@@ -1,0 +1,112 @@
+//! Matching one rule against one thing that an agent wants.
+
+use std::path::Path;
+
+use crate::path_pattern::{PathPattern, Places};
+use crate::rule::Target;
+use crate::script::{Part, Script};
+use crate::{Effect, Rule, wildcard};
+
+/// Paths come as spelled and as resolved.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Read([&'a Path; 2]),
+    Write([&'a Path; 2]),
+    Command(&'a Part),
+    /// Every command that a part with run-time pieces could turn into.
+    CommandStarting(&'a str),
+    /// A whole script, for rules that span several commands.
+    Script(&'a str),
+    Unsandboxed(&'a Part),
+    Fetch(&'a str),
+    Mcp(&'a str),
+    Delegate(&'a str),
+    Merge,
+}
+
+impl Rule {
+    pub(crate) fn matches(&self, subject: Subject<'_>, places: &Places) -> bool {
+        let allows = self.effect() == Effect::Allow;
+        // A denial of one tool only hides it: the others of its kind keep working.
+        if self.only_tool.is_some() && self.effect() == Effect::Deny {
+            return false;
+        }
+        let path_matches = |pattern: &PathPattern, [spelled, real]: [&Path; 2]| {
+            let hit = |path| pattern.matches(path, places, !allows);
+            match allows {
+                _ if spelled == real => hit(real),
+                true => hit(spelled) && hit(real),
+                false => hit(spelled) || hit(real),
+            }
+        };
+        match (&self.target, subject) {
+            (Target::Everything, Subject::Unsandboxed(_)) => !allows,
+            (Target::Everything, _) | (Target::Edit(None), Subject::Merge) => true,
+            (Target::Read(pattern), Subject::Read(paths))
+            | (Target::Edit(pattern), Subject::Write(paths)) => {
+                pattern.as_ref().is_none_or(|pattern| path_matches(pattern, paths))
+            }
+            (Target::Command(pattern), Subject::Command(part))
+            | (Target::Unsandboxed(pattern), Subject::Unsandboxed(part)) => {
+                wildcard::matches_command(pattern, &part.text)
+                    || (pattern.contains(['\'', '"', '\\'])
+                        && wildcard::matches_command(pattern, &part.written()))
+            }
+            (Target::Command(pattern), Subject::CommandStarting(start)) => match allows {
+                true => pattern.ends_with('*') && wildcard::matches(pattern, start),
+                false => wildcard::could_match(pattern, start),
+            },
+            (Target::Command(pattern), Subject::Script(text)) => match allows {
+                true => pattern == "*" || (pattern == text && !pattern.contains('*')),
+                false => pattern.contains(['|', ';', '&', '>']) && wildcard::matches(pattern, text),
+            },
+            (Target::Fetch(pattern), Subject::Fetch(name))
+            | (Target::Mcp(pattern), Subject::Mcp(name))
+            | (Target::Delegate(pattern), Subject::Delegate(name)) => {
+                wildcard::matches(pattern, name)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the rule names no particular file or command.
+    pub(crate) fn is_blanket(&self) -> bool {
+        match &self.target {
+            Target::Everything | Target::Read(None) | Target::Edit(None) => true,
+            Target::Command(pattern) => pattern == "*",
+            _ => false,
+        }
+    }
+
+    /// Whether a call of depute's `tool` may be one that the rule describes.
+    /// `argument` is its command, absolute path, host or agent type.
+    pub fn may_describe(&self, tool: &str, argument: &str, root: &Path) -> bool {
+        let Some(every_use) = self.covers_tool(tool) else { return false };
+        let path = Path::new(argument);
+        // The home folder is not known here, so any folder above the file may be it.
+        let any_home = |subject| {
+            path.ancestors().any(|home| {
+                let places =
+                    Places { home: home.into(), folders: vec![root.into()], original: None };
+                self.matches(subject, &places)
+            })
+        };
+        match &self.target {
+            _ if every_use => true,
+            Target::Read(_) => any_home(Subject::Read([path; 2])),
+            Target::Edit(_) => any_home(Subject::Write([path; 2])),
+            Target::Command(pattern) => {
+                let script = Script::parse(argument);
+                script.unclear.is_some()
+                    || script.parts.iter().any(|part| {
+                        wildcard::matches_command(pattern, &part.text)
+                            || part.known_start().is_some_and(|s| wildcard::could_match(pattern, s))
+                    })
+            }
+            Target::Fetch(pattern) | Target::Delegate(pattern) => {
+                wildcard::matches(pattern, &argument.to_lowercase())
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+use std::os::unix::fs::symlink;
+
+use super::*;
+
+#[test]
+fn modes_decide_what_no_rule_does() {
+    for (mode, write_inside, read_outside, write_outside) in [
+        (Mode::Plan, "deny", "ask", "deny"),
+        (Mode::Ask, "ask", "ask", "ask"),
+        (Mode::Auto, "allow", "ask", "ask"),
+        (Mode::Full, "allow", "allow", "allow"),
+    ] {
+        let fixture = Fixture::new(mode, &[]);
+        symlink(&fixture.home, fixture.home.join("project/out")).unwrap();
+        fixture.reads("allow", &["src/a", ".", ".git/HEAD", "../.depute/skills/a/SKILL.md"]);
+        fixture.reads(read_outside, &["../a", "out/a", "../.depute/config.toml"]);
+        fixture.writes(write_inside, &["src/中文.rs", ".gitignore", ".github/ci.yml"]);
+        fixture.writes(write_outside, &["src/../../a", "out/a", ".git/config", "a/.Claude/b"]);
+        assert_eq!(verdict(&fixture.decide(&Access::Merge)), write_inside);
+    }
+}
+
+#[test]
+fn path_patterns_follow_gitignore() {
+    let denied =
+        ["-Read(.env)", "-Read(./top)", "-Read(/keys/**)", "-Read(~/.ssh)", "-Read(//opt/*.pem)"];
+    let fixture = Fixture::new(Mode::Full, &denied);
+    symlink(".env", fixture.home.join("project/link")).unwrap();
+    let paths =
+        [".env", "a/.env", "../.env", "link", "top", "keys", "keys/a/b", "../.ssh/k", "/opt/a.pem"];
+    fixture.reads("deny", &paths);
+    fixture.writes("deny", &paths);
+    fixture.reads("allow", &[".env.example", "a/top", "a/keys/b", "/opt/a/b.pem"]);
+}
+
+#[test]
+fn an_allow_rule_needs_both_a_link_and_its_target() {
+    let fixture = Fixture::new(Mode::Ask, &["+Edit(src/**)", "+Edit(*.md)", "?Edit(src/gen/**)"]);
+    symlink("../other", fixture.home.join("project/src/link")).unwrap();
+    fixture.writes("allow", &["src/a/b", "docs/a.md"]);
+    fixture.writes("ask", &["src/link", "other", "../a.md", "src/gen/a"]);
+}
+
+#[test]
+fn settings_open_only_to_a_rule_that_names_them() {
+    let fixture = Fixture::new(Mode::Auto, &["+Edit", "+Edit(**)", "+Edit(.claude/agents/*.md)"]);
+    fixture.writes("ask", &[".claude/settings.json", ".mcp.json", "../.depute/config.toml"]);
+    fixture.writes("allow", &[".claude/agents/a.md"]);
+}
+
+#[test]
+fn search_and_sandbox_hide_what_is_denied() {
+    let fixture =
+        Fixture::new(Mode::Auto, &["-Read(.env)", "?Read(*.key)", "-Read(*.pem)", "-Grep"]);
+    let root = fixture.workspace.root();
+    let visible = fixture.policy.visible(&fixture.rights, &fixture.workspace);
+    let shown = ["a/.env", "a.key", "a.pem", "a.rs"].map(|name| visible(&root.join(name)));
+    assert_eq!(shown, [false, false, false, true]);
+    assert_eq!(
+        fixture.policy.denied_paths(&fixture.rights, &fixture.workspace),
+        [root.join(".env")]
+    );
+}
+
+#[test]
+fn a_worktree_is_writable_and_keeps_the_projects_rules() {
+    let fixture =
+        Fixture::new(Mode::Auto, &["+Edit", "-Read(/a)", "-Read(~/project/b)"]).in_worktree();
+    fixture.writes("allow", &["src/a"]);
+    fixture.reads("deny", &["a", "b"]);
+    fixture.writes("ask", &[".git"]);
+    fixture.policy.set_mode(Mode::Full);
+    fixture.writes("deny", &["../a2/x", "../../../project/x"]);
+}
+
+#[test]
+fn always_opens_one_folder_but_never_the_home() {
+    let fixture = Fixture::new(Mode::Auto, &[]);
+    fixture.answer_always(&Access::Read(fixture.workspace.locate("../lib [1]/a")));
+    fixture.answer_always(&Access::Read(fixture.workspace.locate("../notes")));
+    fixture.reads("allow", &["../lib [1]/b", "../notes"]);
+    fixture.reads("ask", &["../other"]);
+}
+
+#[test]
+fn hosts_servers_and_agent_types() {
+    let texts =
+        ["+WebFetch(domain:*.a.test)", "-WebFetch(domain:x.a.test)", "+mcp__db", "-Task(Explore)"];
+    let fixture = Fixture::new(Mode::Plan, &texts);
+    let fetch = |host: &str| Access::Fetch { host: host.into() };
+    fixture.expect("allow", &["b.a.test"], fetch);
+    fixture.expect("deny", &["X.a.test."], fetch);
+    fixture.expect("ask", &["b.a.test.other", "ba.test"], fetch);
+    let mcp = |server: &str, read_only| Access::Mcp {
+        server: server.into(),
+        tool: "t".into(),
+        read_only,
+    };
+    fixture.expect("allow", &["db"], |server| mcp(server, true));
+    fixture.expect("ask", &["db2"], |server| mcp(server, true));
+    fixture.expect("deny", &["db"], |server| mcp(server, false));
+    fixture.expect("deny", &["explore"], |name| Access::Delegate { agent_type: name.into() });
+    fixture.expect("allow", &["code"], |name| Access::Delegate { agent_type: name.into() });
+}
+
+#[test]
+fn a_bare_denial_hides_the_tool() {
+    let fixture = Fixture::new(Mode::Auto, &["-Write", "-WebFetch", "-mcp__db", "-Bash(rm *)"]);
+    let tools =
+        ["write_file", "edit_file", "web_fetch", "mcp__db__query", "mcp__db2__query", "bash"];
+    let hidden = tools.map(|tool| fixture.policy.hides(&fixture.rights, tool));
+    assert_eq!(hidden, [true, false, true, true, false, false]);
+}
+
+#[test]
+fn a_bad_rule_says_what_is_wrong() {
+    for (text, cause) in
+        [("Bsh(rm *)", "no tool `Bsh`"), ("Bash(rm", "`)`"), ("Read([a)", "class"), ("", "no tool")]
+    {
+        let error = Rule::parse(Effect::Deny, text, Path::new("/")).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

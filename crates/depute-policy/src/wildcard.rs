@@ -1,0 +1,23 @@
+//! Patterns in which `*` stands for any text: commands, hosts and names.
+
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    between.is_some_and(|between| {
+        middle.split('*').try_fold(between, |left, piece| Some(left.split_once(piece)?.1)).is_some()
+    })
+}
+
+/// As [`matches`], but `ls *` also matches a lone `ls`.
+pub(crate) fn matches_command(pattern: &str, command: &str) -> bool {
+    matches(pattern, command) || pattern.strip_suffix(" *").is_some_and(|p| matches(p, command))
+}
+
+/// Whether some text that begins with `start` matches.
+pub(crate) fn could_match(pattern: &str, start: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((head, _)) => head.starts_with(start) || start.starts_with(head),
+        None => pattern.starts_with(start) || pattern == start.trim_end(),
+    }
+}
