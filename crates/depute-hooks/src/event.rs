@@ -1,0 +1,164 @@
+//! The points at which hooks run, and what a hook is told about them.
+
+use std::path::Path;
+
+use depute_policy::Mode;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::dialect;
+
+/// The agent on whose behalf hooks run.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub session_id: &'a str,
+    pub transcript_path: &'a Path,
+    /// Where hooks run, and what relative paths in a tool's input start from.
+    pub cwd: &'a Path,
+    pub project_dir: &'a Path,
+    pub mode: Mode,
+    /// A child's id and type.
+    pub agent: Option<(&'a str, &'a str)>,
+    pub cancel: &'a CancellationToken,
+}
+
+/// A tool call, in depute's names.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolUse<'a> {
+    pub name: &'a str,
+    pub input: &'a Value,
+    pub id: &'a str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum HookEvent<'a> {
+    SessionStart {
+        resumed: bool,
+    },
+    UserPromptSubmit {
+        prompt: &'a str,
+    },
+    PreToolUse(ToolUse<'a>),
+    PermissionRequest(ToolUse<'a>),
+    /// With the tool's result.
+    PostToolUse(ToolUse<'a>, &'a str),
+    PreCompact {
+        manual: bool,
+    },
+    PostCompact {
+        manual: bool,
+    },
+    SubagentStart,
+    /// `active`: a stop hook has already sent this agent back to work.
+    SubagentStop {
+        active: bool,
+        last_message: &'a str,
+    },
+    Stop {
+        active: bool,
+        last_message: &'a str,
+    },
+}
+
+impl<'a> HookEvent<'a> {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::SessionStart { .. } => "SessionStart",
+            Self::UserPromptSubmit { .. } => "UserPromptSubmit",
+            Self::PreToolUse(_) => "PreToolUse",
+            Self::PermissionRequest(_) => "PermissionRequest",
+            Self::PostToolUse(..) => "PostToolUse",
+            Self::PreCompact { .. } => "PreCompact",
+            Self::PostCompact { .. } => "PostCompact",
+            Self::SubagentStart => "SubagentStart",
+            Self::SubagentStop { .. } => "SubagentStop",
+            Self::Stop { .. } => "Stop",
+        }
+    }
+
+    pub(crate) fn tool(self) -> Option<ToolUse<'a>> {
+        match self {
+            Self::PreToolUse(tool) | Self::PermissionRequest(tool) | Self::PostToolUse(tool, _) => {
+                Some(tool)
+            }
+            _ => None,
+        }
+    }
+
+    /// The call that is about to run, if a hook can still decide about it.
+    pub(crate) fn pending_tool(self) -> Option<ToolUse<'a>> {
+        self.tool().filter(|_| !matches!(self, Self::PostToolUse(..)))
+    }
+
+    pub(crate) fn can_block(self) -> bool {
+        !matches!(self, Self::SessionStart { .. } | Self::PostCompact { .. } | Self::SubagentStart)
+    }
+
+    /// The names that a matcher is tried on. An event without any ignores matchers.
+    pub(crate) fn subjects(self, caller: &Caller<'a>) -> Vec<&'a str> {
+        match self {
+            Self::SessionStart { resumed } => vec![source(resumed)],
+            Self::PreCompact { manual } | Self::PostCompact { manual } => vec![trigger(manual)],
+            Self::SubagentStart | Self::SubagentStop { .. } => match caller.agent {
+                Some((_, "code")) => vec!["code", "general-purpose"],
+                agent => vec![agent.map_or("", |(_, kind)| kind)],
+            },
+            _ => self.tool().map(|tool| dialect::all_names(tool.name)).unwrap_or_default(),
+        }
+    }
+
+    /// The JSON object on a hook's standard input.
+    pub(crate) fn payload(self, caller: &Caller<'_>) -> Value {
+        let transcript = caller.transcript_path.to_string_lossy();
+        let mut payload = json!({
+            "session_id": caller.session_id,
+            "transcript_path": transcript,
+            "cwd": caller.cwd.to_string_lossy(),
+            "permission_mode": match caller.mode {
+                Mode::Plan => "plan",
+                Mode::Ask => "default",
+                Mode::Auto => "auto",
+                Mode::Full => "bypassPermissions",
+            },
+            "hook_event_name": self.name(),
+        });
+        let mut set = |key: &str, value: Value| payload[key] = value;
+        if let Some((id, kind)) = caller.agent {
+            set("agent_id", id.into());
+            set("agent_type", kind.into());
+        }
+        if let Some(tool) = self.tool() {
+            let input = dialect::export_input(tool, caller.cwd);
+            if let Self::PostToolUse(_, result) = self {
+                set("tool_response", dialect::export_result(tool.name, &input, result));
+            }
+            set("tool_name", dialect::export_name(tool.name).into());
+            set("tool_input", input);
+            set("tool_use_id", tool.id.into());
+        }
+        match self {
+            Self::SessionStart { resumed } => set("source", source(resumed).into()),
+            Self::UserPromptSubmit { prompt } => set("prompt", prompt.into()),
+            Self::PreCompact { manual } | Self::PostCompact { manual } => {
+                set("trigger", trigger(manual).into());
+            }
+            Self::SubagentStop { active, last_message } | Self::Stop { active, last_message } => {
+                set("stop_hook_active", active.into());
+                set("last_assistant_message", last_message.into());
+                if caller.agent.is_some() {
+                    set("agent_transcript_path", transcript.into());
+                }
+            }
+            _ => {}
+        }
+        payload
+    }
+}
+
+fn source(resumed: bool) -> &'static str {
+    if resumed { "resume" } else { "startup" }
+}
+
+fn trigger(manual: bool) -> &'static str {
+    if manual { "manual" } else { "auto" }
+}

@@ -1,0 +1,89 @@
+//! Runs the hooks of one event.
+
+use depute_shell::{Captured, End, Program, Shell};
+use futures::future::join_all;
+
+use crate::outcome::{Answer, shortened};
+use crate::set::Hook;
+use crate::{Caller, HookEvent, HookOutcome, HookSet, dialect};
+
+impl HookSet {
+    /// Runs the matching hooks side by side, and combines their answers in the configured order.
+    pub async fn fire(
+        &self,
+        shell: &Shell,
+        caller: &Caller<'_>,
+        event: HookEvent<'_>,
+    ) -> HookOutcome {
+        let mut outcome = HookOutcome::default();
+        let hooks = self.matching(caller, event);
+        if hooks.is_empty() {
+            return outcome;
+        }
+        let stdin = format!("{}\n", event.payload(caller));
+        let project = caller.project_dir.to_string_lossy();
+        let env = [("CLAUDE_PROJECT_DIR", &*project), ("DEPUTE_PROJECT_DIR", &*project)];
+        // An agent may have removed its own folder, and that must not switch a guard off.
+        let cwd = if caller.cwd.is_dir() { caller.cwd } else { caller.project_dir };
+        let mut runs = Vec::new();
+        for Hook { script, timeout, .. } in &hooks {
+            let (stdin, timeout, cancel) = (stdin.as_bytes(), *timeout, caller.cancel);
+            runs.push(shell.run_program(Program {
+                script,
+                cwd,
+                stdin,
+                env: &env,
+                timeout,
+                cancel,
+            }));
+        }
+        let results = join_all(runs).await;
+        for (hook, result) in hooks.iter().zip(results) {
+            let label = &format!("The {} hook `{}`", hook.event, shortened(&hook.script, 80));
+            match result {
+                Ok(Captured { end: End::Exited(code), stdout, stderr }) => {
+                    outcome.add(event, &Answer { label, code, stdout: &stdout, stderr: &stderr });
+                }
+                Ok(Captured { end: End::TimedOut, .. }) => outcome.notices.push(format!(
+                    "{label} was stopped after {} s; its `timeout` sets the limit.",
+                    hook.timeout.as_secs_f64()
+                )),
+                // A call whose guard did not finish must not run.
+                Ok(Captured { end: End::Cancelled, .. }) if event.pending_tool().is_some() => {
+                    outcome.add_block(event, label, Some("Interrupted."));
+                }
+                Ok(Captured { end: End::Cancelled, .. }) => {}
+                Err(error) => outcome.notices.push(format!("{label} could not start: {error}")),
+            }
+        }
+        outcome
+    }
+
+    fn matching(&self, caller: &Caller<'_>, event: HookEvent<'_>) -> Vec<&Hook> {
+        let mut found: Vec<&Hook> = Vec::new();
+        for hook in self.hooks.iter().filter(|hook| hook.event == event.name()) {
+            if hook.applies(caller, event) && found.iter().all(|seen| seen.script != hook.script) {
+                found.push(hook);
+            }
+        }
+        found
+    }
+}
+
+impl Hook {
+    fn applies(&self, caller: &Caller<'_>, event: HookEvent<'_>) -> bool {
+        let subjects = event.subjects(caller);
+        let matches = subjects.is_empty() || subjects.iter().any(|name| self.matcher.matches(name));
+        matches
+            && self.condition.as_ref().is_none_or(|rule| {
+                event.tool().is_some_and(|tool| {
+                    let input = dialect::export_input(tool, caller.cwd);
+                    rule.may_describe(
+                        tool.name,
+                        &dialect::main_argument(tool.name, &input),
+                        caller.cwd,
+                    )
+                })
+            })
+    }
+}
