@@ -89,9 +89,8 @@ impl Directory {
             url.ok_or_else(|| SelectError::MissingUrl { provider: provider.to_owned() })?,
         )?;
         let key_variable = self.key_variable(provider);
-        let usual_origin = preset.is_some_and(|preset| {
-            preset.base_url.starts_with(&base.origin().ascii_serialization())
-        });
+        let usual = preset.and_then(|preset| Url::parse(preset.base_url).ok());
+        let usual_origin = usual.is_some_and(|usual| usual.origin() == base.origin());
         Ok(Endpoint {
             provider: provider.to_owned(),
             preset,

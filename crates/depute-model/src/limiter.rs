@@ -103,8 +103,9 @@ impl Permit<'_> {
         state.limit = limit;
         state.successes = 0;
         // After an idle spell, such as a user's break, patience starts anew.
-        let ongoing =
-            state.refusals.filter(|_| state.paused_until.is_some_and(|until| now < until + CALM));
+        let ongoing = state
+            .refusals
+            .filter(|_| state.paused_until.is_some_and(|until| now < until + PATIENCE));
         state.refusals = Some((ongoing.map_or(now, |(first, _)| first), now));
         state.paused_until = state.paused_until.max(Some(now + wait));
         !state.out_of_patience()

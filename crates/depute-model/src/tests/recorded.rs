@@ -3,6 +3,7 @@
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
+use super::server::events;
 use crate::failure::{Cause, Failure};
 use crate::{Api, ErrorKind, assemble_stream};
 
@@ -69,5 +70,48 @@ fn errors_name_their_cause() {
             "{source}: {}",
             failure.message
         );
+    }
+}
+
+/// Swaps one value somewhere inside `value` for one of another type.
+fn damage(value: &mut Value, random: &mut fastrand::Rng) {
+    let children: Vec<&mut Value> = match value {
+        Value::Array(items) => items.iter_mut().collect(),
+        Value::Object(fields) => fields.values_mut().collect(),
+        _ => Vec::new(),
+    };
+    match random.choice(children) {
+        Some(child) if random.u8(..4) > 0 => damage(child, random),
+        _ => {
+            *value = random
+                .choice([json!(null), json!(u64::MAX), json!("é"), json!([[]]), json!({})])
+                .unwrap()
+        }
+    }
+}
+
+#[test]
+fn damaged_streams_give_an_error_or_calls_that_can_be_replayed() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for case in recordings("streams.jsonl") {
+        let data =
+            case["body"].as_str().unwrap().lines().filter_map(|line| line.strip_prefix("data: "));
+        let mut stream: Vec<Value> =
+            data.filter_map(|data| serde_json::from_str(data).ok()).collect();
+        for event in &mut stream {
+            if random.bool() {
+                damage(event, &mut random);
+            }
+        }
+        let api = case["api"].as_str().unwrap().parse().unwrap();
+        for call in assemble_stream(api, [events(&stream).as_bytes()])
+            .iter()
+            .flat_map(|done| &done.reply.calls)
+        {
+            assert!(
+                call.arguments.is_object() && !call.id.is_empty() && !call.name.is_empty(),
+                "{call:?}"
+            );
+        }
     }
 }
