@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -46,7 +47,7 @@ impl Git {
         ]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
         // In a group of its own, git outlives a signal meant for us and cleans up its lock files.
-        command.current_dir(git_dir).process_group(0);
+        command.current_dir(git_dir).process_group(0).stdin(Stdio::piped());
         Self { command, verb: words.split(' ').next().unwrap_or(words).to_owned() }
     }
 
@@ -65,14 +66,15 @@ impl Git {
         self
     }
 
+    /// Shares a lock with git in place of its input, so that the lock lasts even if we die first.
+    pub fn holding(mut self, lock: File) -> Self {
+        self.command.stdin(lock);
+        self
+    }
+
     /// Runs to the end, whatever the exit status.
     pub fn output(&mut self, input: &[u8]) -> Result<Output> {
-        let spawned = self
-            .command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
+        let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child =
             spawned.map_err(|error| self.failure(format!("{error}; is git installed?")))?;
         let (group, stdin) = (Pid::from_child(&child), child.stdin.take());

@@ -1,5 +1,6 @@
 //! Finds the repository around a workspace and decides how far its index can be believed.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -109,7 +110,7 @@ impl Repository {
             },
         );
         let (sizes, converted) = (sizes?, converted?);
-        let converted: std::collections::HashSet<_> = converted.split(|&byte| byte == 0).collect();
+        let converted: HashSet<_> = converted.split(|&byte| byte == 0).collect();
         for (entry, size) in index.entries.iter_mut().zip(String::from_utf8_lossy(&sizes).lines()) {
             entry.verbatim = size.parse() == Ok(entry.size) && !converted.contains(&*entry.path);
         }

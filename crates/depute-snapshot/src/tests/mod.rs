@@ -1,3 +1,4 @@
+mod crashes;
 mod fixture;
 mod remote;
 mod snapshots;

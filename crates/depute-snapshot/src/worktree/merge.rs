@@ -1,6 +1,6 @@
 //! Merges a child's work into a working tree, file by file. Only the files that the child changed are read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -73,7 +73,7 @@ pub fn merge(held: &Held, work: &Work, origin: &Path, top: &Path) -> Result<Vec<
     }
 
     // Undo finds both sides of every change among the repository's objects.
-    let in_git: std::collections::HashSet<_> = edits
+    let in_git: HashSet<_> = edits
         .iter()
         .flat_map(|edit| [edit.base, edit.theirs])
         .flatten()

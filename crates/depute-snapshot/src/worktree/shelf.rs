@@ -3,7 +3,9 @@
 //! A worktree is made in the order ref, record, checkout, and its checkout is the first to go. Each
 //! step is atomic, so whatever a crash leaves is a worktree that can be listed, resumed or dropped.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -30,8 +32,9 @@ pub struct Held<'a> {
     shelf: &'a Shelf,
     name: &'a str,
     pub slot: Slot,
+    lock: File,
+    /// Dropped after the lock, since it may have a whole checkout to delete.
     pub plumbing: Plumbing,
-    _lock: File,
 }
 
 /// A worktree's work as it stands on the ref.
@@ -63,7 +66,7 @@ impl Shelf {
         // Lock files can never be deleted safely, so names share a fixed set.
         let lock = self.lock(&Id::of(name.as_bytes()).to_string()[..2])?;
         let slot = Slot { folder: self.folder.join(name) };
-        Ok(Held { shelf: self, name, slot, plumbing: self.plumbing()?, _lock: lock })
+        Ok(Held { shelf: self, name, slot, plumbing: self.plumbing()?, lock })
     }
 
     /// Deletes what killed processes left half made, and what was set aside long ago.
@@ -99,7 +102,8 @@ impl Held<'_> {
             Some(tip) => format!("update-ref {reference} {tip}"),
             None => format!("update-ref -d {reference}"),
         };
-        Git::new(&self.shelf.origin, &words).run().map(drop)
+        let lock = self.lock.try_clone().at(&self.shelf.folder)?;
+        Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
     }
 
     /// The base of a ref that has lost its record.
@@ -177,10 +181,9 @@ impl Held<'_> {
 
     /// The changed files, from the top of the repository.
     pub fn files(&self, work: &Work) -> Result<Vec<PathBuf>> {
-        use std::os::unix::ffi::OsStrExt;
         let names = self.diff(work, "-z --name-only")?;
         let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| std::ffi::OsStr::from_bytes(name).into()).collect())
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
     /// `spell` turns a path from the top of the repository into the caller's terms.
