@@ -1,33 +1,35 @@
 //! The bubblewrap back end.
 //!
 //! A session's commands share process and network namespaces, so that one can reach and stop a
-//! server that another started. Each has mount and user namespaces of its own, so that none can
-//! write through another's `/proc/PID/root`.
+//! server that another started. Within those, each set of rights has a view: mount and user
+//! namespaces of its own, so that no command can write through another's `/proc/PID/root`.
+//! Bubblewrap takes ten milliseconds to build a view, so commands enter it for as long as it fits.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::fd::AsFd;
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
-use rustix::thread::move_into_link_name_space;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::{Plan, mounts};
+use super::Plan;
+use super::mounts::Layout;
+use super::namespaces::Namespaces;
 use crate::process::detach;
 use crate::{ShellConfig, ShellError};
 
 const START_TIME: Duration = Duration::from_secs(10);
+const MOST_VIEWS: usize = 32;
 
-/// The first process of the shared namespaces. It reaps orphans until depute's end closes its
-/// input; when it exits, the kernel kills everything else in there.
-const INIT: &str = "trap '' HUP INT TERM; echo ready; read -r _";
+/// Holds namespaces open until its input closes. As the first process of the shared ones it reaps
+/// orphans, and when depute's end makes it exit, the kernel kills everything else in there.
+const HOLD: &str = "trap '' HUP INT TERM; echo ready; read -r _";
 
 pub struct Bubblewrap {
     program: PathBuf,
@@ -36,8 +38,10 @@ pub struct Bubblewrap {
 
 struct Shared {
     holder: Child,
-    /// The user namespace is first, as it gives the right to enter the others.
-    namespaces: Arc<[File]>,
+    namespaces: Namespaces,
+    /// The `/proc` of the shared process namespace, as seen from here.
+    processes: PathBuf,
+    views: HashMap<Layout, Namespaces>,
 }
 
 impl Bubblewrap {
@@ -65,90 +69,89 @@ impl Bubblewrap {
         Some(Self { program, shared: Mutex::new(None) })
     }
 
-    #[expect(unsafe_code)]
     pub async fn wrap(
         &self,
-        program: &Path,
+        bash: &Path,
         plan: &Plan,
         config: &ShellConfig,
     ) -> Result<Command, ShellError> {
-        let namespaces = self.namespaces(config).await.map_err(|error| {
+        let view = self.view(bash, plan, config).await.map_err(|error| {
             ShellError::Sandbox(format!(
                 "{error}; choose the landlock sandbox if bubblewrap cannot work here"
             ))
         })?;
         // Only children enter a process namespace, so a shell forks once more.
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", r#""$@"; exit"#, "sh"]).arg(&self.program).args([
-            "--unshare-user",
-            "--cap-drop",
-            "ALL",
-        ]);
-        command
-            .args(mounts::arguments(plan, config))
-            .arg("--chdir")
-            .arg(&plan.cwd)
-            .arg("--")
-            .arg(program);
-        let enter = move || {
-            Ok(namespaces
-                .iter()
-                .try_for_each(|file| move_into_link_name_space(file.as_fd(), None))?)
-        };
-        // SAFETY: between fork and exec this only makes system calls and does not allocate.
-        unsafe { command.pre_exec(enter) };
+        command.args(["-c", r#""$@"; exit"#, "sh"]).arg(bash);
+        view.confine(&mut command, &plan.cwd)?;
         Ok(command)
     }
 
-    async fn namespaces(&self, config: &ShellConfig) -> io::Result<Arc<[File]>> {
-        let mut shared = self.shared.lock().await;
-        if let Some(Shared { holder, namespaces }) = &mut *shared
-            && holder.try_wait()?.is_none()
-        {
-            return Ok(Arc::clone(namespaces));
+    async fn view(&self, bash: &Path, plan: &Plan, config: &ShellConfig) -> io::Result<Namespaces> {
+        let mut slot = self.shared.lock().await;
+        slot.take_if(|shared| !matches!(shared.holder.try_wait(), Ok(None)));
+        let shared = match &mut *slot {
+            Some(shared) => shared,
+            empty => empty.insert(self.start_shared(bash, config.network).await?),
+        };
+        let layout = Layout::new(plan, config)?;
+        if let Some(view) = shared.views.get(&layout) {
+            return Ok(view.clone());
         }
-        let started = timeout(START_TIME, self.start(config)).await??;
-        Ok(Arc::clone(&shared.insert(started).namespaces))
+
+        let mut command = self.holder(&layout.arguments, bash);
+        shared.namespaces.enter(&mut command);
+        let (_holder, id) = start(command).await?;
+        // The user namespace is last, as entering it gives up the right to enter the others.
+        let view = shared
+            .namespaces
+            .followed_by(&shared.processes.join(id.to_string()), ["mnt", "user"])?;
+        if shared.views.len() == MOST_VIEWS {
+            shared.views.clear();
+        }
+        shared.views.insert(layout, view.clone());
+        Ok(view)
     }
 
-    async fn start(&self, config: &ShellConfig) -> io::Result<Shared> {
-        let bash = config.find_program("bash").ok_or(io::ErrorKind::NotFound)?;
+    async fn start_shared(&self, bash: &Path, network: bool) -> io::Result<Shared> {
+        let (holder, id) = start(self.holder(shared_arguments(network), bash)).await?;
+        let process = PathBuf::from(format!("/proc/{id}"));
+        // The user namespace is first, as it gives the right to enter the others.
+        let kinds = ["user", "mnt", "pid", "ipc"].into_iter().chain((!network).then_some("net"));
+        let namespaces = Namespaces::default().followed_by(&process, kinds)?;
+        Ok(Shared {
+            holder,
+            namespaces,
+            processes: process.join("root/proc"),
+            views: HashMap::new(),
+        })
+    }
+
+    fn holder(&self, arguments: impl IntoIterator<Item: AsRef<OsStr>>, bash: &Path) -> Command {
         let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#""$@" 2>&1 3>&1; exit"#, "sh"]).arg(&self.program);
+        command.args(["--info-fd", "3", "--unshare-user", "--cap-drop", "ALL"]);
+        command.args(arguments).arg(bash).args(["-c", HOLD]).env_clear().current_dir("/");
+        detach(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()));
         command
-            .args(["-c", r#"exec "$@" 2>&1 3>&1"#, "sh"])
-            .arg(&self.program)
-            .args(["--info-fd", "3"]);
-        command.args(shared_arguments(config.network)).arg(bash).args(["-c", INIT]);
-        detach(
-            command
-                .env_clear()
-                .current_dir("/")
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null()),
-        );
-        let mut holder = command.spawn()?;
-
-        let mut lines =
-            BufReader::new(holder.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?).lines();
-        let (mut init, mut complaint) = (None, "bubblewrap did not start".to_owned());
-        while let Some(line) = lines.next_line().await? {
-            if let Some((_, number)) = line.split_once(r#""child-pid":"#) {
-                init = number.trim_matches([' ', ',']).parse::<u32>().ok();
-            } else if line.starts_with("bwrap:") {
-                complaint = line;
-            } else if let ("ready", Some(init)) = (line.as_str(), init) {
-                let kinds = ["user", "mnt", "pid", "ipc"]
-                    .into_iter()
-                    .chain((!config.network).then_some("net"));
-                let namespaces = kinds
-                    .map(|kind| File::open(format!("/proc/{init}/ns/{kind}")))
-                    .collect::<io::Result<_>>()?;
-                return Ok(Shared { holder, namespaces });
-            }
-        }
-        Err(io::Error::other(complaint))
     }
+}
+
+/// Starts a holder, and returns with it the id of the process inside.
+async fn start(mut command: Command) -> io::Result<(Child, u32)> {
+    let mut holder = command.spawn()?;
+    let mut lines = BufReader::new(holder.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?).lines();
+    let (mut id, mut complaint) = (None, "bubblewrap did not start".to_owned());
+    while let Some(line) = timeout(START_TIME, lines.next_line()).await?? {
+        if let Some((_, number)) = line.split_once(r#""child-pid":"#) {
+            id = number.trim_matches([' ', ',']).parse().ok();
+        } else if line.starts_with("bwrap:") {
+            complaint = line;
+        } else if let ("ready", Some(id)) = (line.as_str(), id) {
+            return Ok((holder, id));
+        }
+    }
+    Err(io::Error::other(complaint))
 }
 
 fn shared_arguments(network: bool) -> impl Iterator<Item = &'static str> {

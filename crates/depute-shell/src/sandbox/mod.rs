@@ -11,6 +11,8 @@ mod guarantees;
 mod landlock;
 #[cfg(target_os = "linux")]
 mod mounts;
+#[cfg(target_os = "linux")]
+mod namespaces;
 mod plan;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;

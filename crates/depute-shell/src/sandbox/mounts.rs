@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
 
 use super::plan::{Access, Plan};
 use crate::ShellConfig;
@@ -22,10 +23,38 @@ enum Mount {
 /// Sorted by path, so that each mount comes after those above it.
 struct Mounts(BTreeMap<PathBuf, Mount>);
 
-pub fn arguments(plan: &Plan, config: &ShellConfig) -> Vec<OsString> {
-    let mounts = Mounts::new(plan, config).0;
+/// A file system for bubblewrap to build. One that was built for an equal layout is still right.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub arguments: Vec<OsString>,
+    /// Replacing a file from outside, as `git config` does, removes the mount that protected it.
+    mount_points: Vec<Option<Identity>>,
+    /// What the system mounts later would appear inside as writable.
+    system_mounts: Vec<u8>,
+}
+
+/// An inode's number and birth, as numbers are reused.
+type Identity = (u64, SystemTime);
+
+impl Layout {
+    pub fn new(plan: &Plan, config: &ShellConfig) -> io::Result<Self> {
+        let mounts = Mounts::new(plan, config).0;
+        Ok(Self {
+            arguments: arguments(&mounts, plan),
+            mount_points: mounts.keys().map(|path| identity(path).ok()).collect(),
+            system_mounts: fs::read("/proc/self/mountinfo")?,
+        })
+    }
+}
+
+fn identity(path: &Path) -> io::Result<Identity> {
+    let file = path.metadata()?;
+    Ok((file.ino(), file.created().or_else(|_| file.modified())?))
+}
+
+fn arguments(mounts: &BTreeMap<PathBuf, Mount>, plan: &Plan) -> Vec<OsString> {
     let mut arguments = Vec::new();
-    for (path, mount) in &mounts {
+    for (path, mount) in mounts {
         let (option, source) = match mount {
             Mount::Writable => ("--bind", Some(path.as_path())),
             Mount::ReadOnly => ("--ro-bind", Some(path.as_path())),
@@ -58,7 +87,7 @@ impl Mounts {
         let resolver = fs::canonicalize("/etc/resolv.conf").ok().filter(|_| plan.network);
         let named = config.env.values().map(Path::new).filter(|path| path.starts_with("/tmp"));
         let needed = plan.rules.keys().chain([&plan.cwd]).chain(&resolver).map(PathBuf::as_path);
-        needed.chain(config.search_path()).chain(named).for_each(|path| mounts.reveal(path));
+        needed.chain(config.search_path()).chain(named).for_each(|path| mounts.reveal(path, plan));
 
         plan.rules.iter().for_each(|(path, access)| mounts.apply(path, *access));
         for socket in host_sockets() {
@@ -68,13 +97,14 @@ impl Mounts {
     }
 
     /// Brings back, read-only, the entry of the system's `/tmp` or `/run` that holds `path`.
-    fn reveal(&mut self, path: &Path) {
+    fn reveal(&mut self, path: &Path, plan: &Plan) {
         let is_entry = |above: &&Path| {
             above.parent().is_some_and(|parent| parent == "/tmp" || parent == "/run")
         };
         if let Some(entry) = path.ancestors().find(is_entry)
             && entry.file_name().is_some()
             && entry.exists()
+            && entry.parent().and_then(|parent| plan.rules.get(parent)) != Some(&Access::Write)
         {
             self.0.insert(entry.to_owned(), Mount::ReadOnly);
         }
@@ -115,4 +145,22 @@ fn host_sockets() -> impl Iterator<Item = PathBuf> {
         table.lines().filter_map(|line| Some(line[line.find(" /")? + 1..].into())).collect();
     let paths = paths.into_iter().filter_map(|path| path.canonicalize().ok());
     paths.filter(|path| path.metadata().is_ok_and(|file| file.file_type().is_socket()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_in_tmp_is_read_only_unless_tmp_is_the_workspace() {
+        let folder = tempfile::tempdir_in("/tmp").unwrap();
+        let mut plan = Plan { cwd: folder.path().to_owned(), ..Plan::default() };
+        let mount = |plan: &Plan| {
+            let mounts = Mounts::new(plan, &ShellConfig::default()).0;
+            folder.path().ancestors().find_map(|above| mounts.get(above).copied())
+        };
+        assert_eq!(mount(&plan), Some(Mount::ReadOnly));
+        plan.rules.insert("/tmp".into(), Access::Write);
+        assert_eq!(mount(&plan), Some(Mount::Writable));
+    }
 }

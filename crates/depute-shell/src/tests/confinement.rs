@@ -123,6 +123,33 @@ async fn bubblewrap_protects_settings_inside_the_workspace() {
 }
 
 #[tokio::test]
+async fn bubblewrap_protects_what_was_replaced_or_added_between_commands() {
+    for site in Site::each().filter(|site| site.shell.backend() == Backend::Bubblewrap) {
+        site.unconfined("git init -q").await;
+        site.blocked(site.writing(), "echo x >> .git/config").await;
+        site.unconfined("git config a.b 1; git config a.b 2").await;
+        site.blocked(site.writing(), "echo x >> .git/config").await;
+        site.unconfined("touch .mcp.json").await;
+        site.blocked(site.writing(), "echo x >> .mcp.json").await;
+    }
+}
+
+#[tokio::test]
+async fn bubblewrap_leaves_no_capabilities() {
+    for site in Site::each().filter(|site| site.shell.backend() == Backend::Bubblewrap) {
+        let status = site.ok(site.writing(), "grep -E 'CapPrm|NoNewPrivs' /proc/self/status").await;
+        assert_eq!(status, "CapPrm:\t0000000000000000\nNoNewPrivs:\t1\n");
+    }
+}
+
+#[tokio::test]
+async fn a_signal_gives_its_code_in_the_sandbox_too() {
+    for site in Site::each() {
+        assert_eq!(site.run(site.writing(), "kill -9 $$").await.end, End::Exited(137));
+    }
+}
+
+#[tokio::test]
 async fn a_git_file_grants_nothing_in_a_repository_that_does_not_own_it() {
     for site in Site::each() {
         site.unconfined("git init -q ../outside; echo 'gitdir: ../outside/.git' > .git").await;
