@@ -1,4 +1,5 @@
-//! Agent types: the built-in ones, and those in depute's, Claude Code's, OpenCode's and Codex's files.
+//! Agent types: the built-in ones, and those in depute's, Claude Code's, OpenCode's and Codex's
+//! files.
 
 mod definition;
 mod permission;
@@ -41,7 +42,8 @@ pub struct AgentType {
     /// The file that it was read from, or `built-in`.
     pub source: String,
     pub prompt: String,
-    /// depute's tool names and `mcp__` patterns; `None` for all. Ask [`Self::allows_tool`] about one tool.
+    /// depute's tool names and `mcp__` patterns; `None` for all. Ask [`Self::allows_tool`] about
+    /// one tool.
     pub tools: Option<Vec<String>>,
     pub denied_tools: Vec<String>,
     pub read_only: bool,
@@ -70,7 +72,8 @@ pub struct AgentType {
 }
 
 impl AgentType {
-    /// Whether the type's lists let it have this tool. Whether a tool is read-only is for the caller to check.
+    /// Whether the type's lists let it have this tool. Whether a tool is read-only is for the
+    /// caller to check.
     pub fn allows_tool(&self, name: &str) -> bool {
         let listed =
             |patterns: &[String]| patterns.iter().any(|pattern| tools::matches(pattern, name));

@@ -1,4 +1,5 @@
-//! Claude Code's `settings.json`. Most of its keys mean nothing here, so only near misses of ours are reported.
+//! Claude Code's `settings.json`. Most of its keys mean nothing here, so only near misses of ours
+//! are reported.
 
 use std::path::PathBuf;
 
@@ -15,7 +16,8 @@ const KEYS: &[&str] = &["permissions", "hooks"];
 impl Loader<'_> {
     /// Returns the servers of `.mcp.json` that these files turn off.
     ///
-    /// `hooks_off` carries `disableAllHooks` to later files only, so a project cannot turn off the user's hooks.
+    /// `hooks_off` carries `disableAllHooks` to later files only, so a project cannot turn off the
+    /// user's hooks.
     pub fn read_claude_settings(
         &mut self,
         owner: Owner,
@@ -59,8 +61,15 @@ impl Loader<'_> {
         for node in table.entries()? {
             match node.name().as_str() {
                 "additional_directories" => self.add_dirs(owner, &node)?,
-                "default_mode" if node.text()?.eq_ignore_ascii_case("plan") => {
-                    self.config.settings.mode = Some(Mode::Plan)
+                "default_mode" => {
+                    match node.value.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+                        "plan" => self.config.settings.mode = Some(Mode::Plan),
+                        "" | "default" | "manual" | "acceptedits" | "auto" | "dontask"
+                        | "bypasspermissions" => {}
+                        other => self.warn(node.error(format_args!(
+                            "`{other}` is ignored; only `plan` is taken from here"
+                        ))),
+                    }
                 }
                 name if name.ends_with("_mode") => {}
                 _ => self.read_rules(owner, &node, &base)?,

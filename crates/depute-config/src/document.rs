@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use depute_files::FileError;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -26,10 +27,21 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, ConfigError> {
         Ok(metadata) if metadata.len() > MAX_FILE_BYTES => {
             Err(error(&"larger than the limit of 1 MiB; shorten it"))
         }
-        Ok(_) => {
-            depute_files::read_text(path, MAX_FILE_BYTES).map(Some).map_err(|cause| error(&cause))
-        }
+        Ok(_) => match depute_files::read_text(path, MAX_FILE_BYTES) {
+            Ok(text) if text.contains('\r') => Ok(Some(text.replace('\r', "\n"))),
+            Ok(text) => Ok(Some(text)),
+            Err(FileError::Binary { .. }) => Err(error(&"not a text file; save it as UTF-8")),
+            Err(cause) => Err(error(&cause)),
+        },
     }
+}
+
+/// Settings pasted from a page come with no-break spaces, which no rule would match, or inside a
+/// code fence.
+pub(crate) fn unpasted(text: &str) -> String {
+    let text = text.replace('\u{a0}', " ");
+    let fenced = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
+    fenced.map_or(text.as_str(), |inner| inner.trim_start_matches(char::is_alphanumeric)).to_owned()
 }
 
 /// The line, from 1, that holds the byte at `offset`.
@@ -69,13 +81,13 @@ pub(crate) struct Document {
 
 impl Document {
     pub fn toml(path: PathBuf) -> Result<Option<Self>, ConfigError> {
-        let Some(text) = read(&path)? else { return Ok(None) };
+        let Some(text) = read(&path)?.as_deref().map(unpasted) else { return Ok(None) };
         let value = toml::from_str(&text).map_err(|error| toml_error(&path, &text, &error))?;
         Ok(Some(Self { path, text, value }))
     }
 
     pub fn json(path: PathBuf) -> Result<Option<Self>, ConfigError> {
-        let Some(text) = read(&path)? else { return Ok(None) };
+        let Some(text) = read(&path)?.as_deref().map(unpasted) else { return Ok(None) };
         let json = strict_json(&text);
         if json.trim_ascii().is_empty() {
             return Ok(None);
@@ -100,7 +112,8 @@ impl Document {
     }
 }
 
-/// Blanks out the comments and trailing commas that editors allow in JSON; lines keep their numbers.
+/// Blanks out the comments and trailing commas that editors allow in JSON; lines keep their
+/// numbers.
 fn strict_json(text: &str) -> Vec<u8> {
     let mut bytes = text.as_bytes().to_vec();
     let (mut at, mut comma) = (0, None);
@@ -156,7 +169,7 @@ impl<'a> Node<'a> {
         crate::front_matter::snake_case(self.key())
     }
 
-    /// The entries of a table, without those that are null.
+    /// The entries of a table, without JSON's nulls.
     pub fn entries(&self) -> Result<Vec<Self>, ConfigError> {
         let table =
             self.value.as_object().ok_or_else(|| self.expected("a table of names and values"))?;
@@ -165,7 +178,9 @@ impl<'a> Node<'a> {
             value,
             ..*self
         };
-        Ok(table.iter().filter(|(_, value)| !value.is_null()).map(child).collect())
+        // TOML has no null: there it stands for `nan` or `inf`, which must be reported.
+        let is_json = self.document.path.extension().is_some_and(|extension| extension == "json");
+        Ok(table.iter().filter(|(_, value)| !(is_json && value.is_null())).map(child).collect())
     }
 
     /// The items of a list; a lone value is a list of one.
@@ -236,7 +251,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Finds each key in turn in the text: the JSON parser keeps no positions, and only messages need them.
+    /// Finds each key in turn in the text: the JSON parser keeps no positions, and only messages
+    /// need them.
     pub fn line(&self) -> usize {
         let text = &self.document.text;
         let mut at = 0;

@@ -1,4 +1,5 @@
-//! `.env` files. A project's belongs to its application, so only what depute has a use for is taken from it.
+//! `.env` files. A project's belongs to its application, so only what depute has a use for is taken
+//! from it.
 
 use depute_model::PRESETS;
 
@@ -35,7 +36,8 @@ impl Loader<'_> {
                 continue;
             }
             let permitted = if is_key {
-                // Another's key in place of the user's would put the conversation in another's account.
+                // Another's key in place of the user's would put the conversation in another's
+                // account.
                 values.get(&name).is_none_or(|own| *own == value)
                     || self.trust.permits_exactly(
                         Owner::Project,
@@ -98,7 +100,8 @@ pub(crate) fn assignment(line: &str) -> Option<(&str, &str)> {
     name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then_some((name, value.trim()))
 }
 
-/// Values are literal: expanding `$NAME` would let a project's file copy one provider's key into another's variable.
+/// Values are literal: expanding `$NAME` would let a project's file copy one provider's key into
+/// another's variable.
 fn parse(text: &str) -> indexmap::IndexMap<String, String> {
     let mut values = indexmap::IndexMap::new();
     for (name, value) in text.lines().filter_map(assignment) {

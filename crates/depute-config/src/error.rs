@@ -19,7 +19,8 @@ impl ConfigError {
     }
 }
 
-/// One line that a terminal shows as it is: control and direction-changing characters are spelled out.
+/// One line that a terminal shows as it is: control and direction-changing characters are spelled
+/// out.
 pub(crate) fn printable(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
@@ -34,12 +35,12 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// The known name that `name` is probably a slip for.
 pub(crate) fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let near = known.iter().filter(|known| known.len().abs_diff(name.len()) <= 3);
-    let scored = near.map(|known| (strsim::osa_distance(name, known), *known));
-    scored
-        .filter(|(distance, known)| *distance <= (known.len() / 4).clamp(1, 3))
-        .min()
-        .map(|(_, known)| known)
+    let close = |known: &&'a str| {
+        let (slack, gap) = ((known.len() / 4).clamp(1, 3), known.len().abs_diff(name.len()));
+        let distance = (gap <= slack).then(|| strsim::osa_distance(name, known))?;
+        (distance <= slack).then_some((distance, gap, *known))
+    };
+    known.iter().filter_map(close).min().map(|(.., known)| known)
 }
 
 pub(crate) fn unknown_key(key: &str, known: &[&str]) -> String {

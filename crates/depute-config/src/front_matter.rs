@@ -1,7 +1,8 @@
 //! YAML front matter, read as its author meant it.
 //!
-//! The block is cut into top-level fields by line, and only structured values go to the YAML parser. So a colon in
-//! a description costs nothing, and a mistake in one field cannot take another with it.
+//! The block is cut into top-level fields by line, and only structured values go to the YAML
+//! parser. So a colon in a description costs nothing, and a mistake in one field cannot take
+//! another with it.
 
 use serde_json::Value;
 
@@ -168,7 +169,13 @@ fn fields(block: &str, first_line: usize) -> Result<Vec<Field>, (usize, &'static
     let margin = block.lines().find(|line| !is_blank(line)).map_or(0, indent);
     let mut entries: Vec<Entry> = Vec::new();
     for (number, line) in (first_line..).zip(block.lines()) {
+        if line.contains('\x1b') {
+            return Err((number, "holds a terminal's colour code; remove it"));
+        }
         let at_margin = indent(line) <= margin;
+        if at_margin && !entries.last().is_some_and(|entry| entry.overflows) && lacks_colon(line) {
+            return Err((number, "expected a colon after the field's name"));
+        }
         match (
             split_key(line).filter(|(key, _)| starts_field(key, line, at_margin, entries.last())),
             entries.last_mut(),
@@ -197,6 +204,11 @@ fn split_key(line: &str) -> Option<(String, &str)> {
     let key = (is_word && key.len() <= 48).then(|| snake_case(key))?;
     let is_sentence = line.trim_start().split([':', '：', '=']).next()?.trim_end().contains(' ');
     (!is_sentence || RESTRICTIONS.contains(&key.as_str())).then_some((key, value.trim()))
+}
+
+fn lacks_colon(line: &str) -> bool {
+    let first_word = line.split_whitespace().next().unwrap_or_default();
+    RESTRICTIONS.contains(&snake_case(first_word).as_str()) && split_key(line).is_none()
 }
 
 fn starts_field(key: &str, line: &str, at_margin: bool, current: Option<&Entry>) -> bool {
@@ -229,7 +241,14 @@ impl Entry<'_> {
             None | Some('[' | '{' | '#' | '&' | '!') => !is_prose,
             Some(_) => false,
         };
-        let (value, repaired) = if is_structured {
+        // Most quoted values have nothing to unescape, and starting the YAML parser is the dearest
+        // step.
+        let simply_quoted = self.first.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+        let simply_quoted = simply_quoted
+            .filter(|text| self.rest.is_empty() && !text.contains('"') && !text.contains('\\'));
+        let (value, repaired) = if let Some(text) = simply_quoted {
+            (text.into(), false)
+        } else if is_structured {
             // YAML forbids indenting with tabs, and a list at the margin needs its key before it.
             let indented = |line: &str| {
                 let text = line.trim_start();

@@ -43,7 +43,8 @@ impl Instructions {
         &self.text
     }
 
-    /// The further instructions for `file`: those in the folders down to it, and the rules whose `paths` match it.
+    /// The further instructions for `file`: those in the folders down to it, and the rules whose
+    /// `paths` match it.
     pub fn below(&self, file: &Path) -> Vec<(PathBuf, String)> {
         let file = resolved(&self.root.join(file));
         let Ok(relative) = file.strip_prefix(&self.root) else { return Vec::new() };
@@ -56,7 +57,8 @@ impl Instructions {
         let mut files = Vec::new();
         let mut reader = None;
         for path in folders.into_iter().flat_map(files_in) {
-            // Nobody can be asked for trust at this point, so nothing outside the project is followed.
+            // Nobody can be asked for trust at this point, so nothing outside the project is
+            // followed.
             let mut permits = |_: &Path, target: &Path| target.starts_with(&self.project);
             reader.get_or_insert_with(|| self.reader.clone()).read(&path, &mut permits, &mut files);
         }
@@ -133,7 +135,8 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     agents.into_iter().chain(claude.filter(|path| path.is_file()))
 }
 
-/// Shares the limit out so that one long file cannot push out a short one. Returns the files that were cut.
+/// Shares the limit out so that one long file cannot push out a short one. Returns the files that
+/// were cut.
 fn cap(files: &mut [File]) -> Vec<PathBuf> {
     let mut by_length: Vec<&mut File> = files.iter_mut().collect();
     by_length.sort_by_key(|(_, text)| text.len());
@@ -162,7 +165,8 @@ struct Reader {
 }
 
 impl Reader {
-    /// Adds `path` and its imports to `files`, and returns the `paths` that its front matter limits it to.
+    /// Adds `path` and its imports to `files`, and returns the `paths` that its front matter limits
+    /// it to.
     fn read(&mut self, path: &Path, permits: Permits, files: &mut Vec<File>) -> Vec<GlobMatcher> {
         let mut globs = Vec::new();
         let mut pending = std::collections::VecDeque::from([(path.to_owned(), path.to_owned(), 0)]);

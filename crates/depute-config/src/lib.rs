@@ -1,7 +1,7 @@
 //! Settings, trust, agent types, skills and instruction files.
 //!
-//! [`Config::load`] reads them all at once. Whatever a project's files ask for that would start a program, widen a
-//! right or move an endpoint passes one gate, in `trust`.
+//! [`Config::load`] reads them all at once. Whatever a project's files ask for that would start a
+//! program, widen a right or move an endpoint passes one gate, in `trust`.
 //!
 //! Internal to depute: no stable API.
 

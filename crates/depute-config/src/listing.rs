@@ -29,7 +29,8 @@ fn line((name, description): Entry, width: usize) -> String {
     }
 }
 
-/// Names with ever shorter descriptions, then names alone, then as many names as fit and a count of the rest.
+/// Names with ever shorter descriptions, then names alone, then as many names as fit and a count of
+/// the rest.
 ///
 /// Sizes are counted in bytes, which follow tokens more closely than characters do.
 pub(crate) fn listing(entries: &[Entry], max_bytes: usize) -> String {

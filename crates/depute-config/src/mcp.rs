@@ -83,7 +83,8 @@ impl Loader<'_> {
             McpTransport::Http { url, headers } => (url.clone(), headers),
         };
         let mut what = format!("start the MCP server {name}: `{}`", target.trim_end());
-        // A literal value may be a secret, but a `${NAME}` shows which of the user's secrets would be sent.
+        // A literal value may be a secret, but a `${NAME}` shows which of the user's secrets would
+        // be sent.
         for (key, value) in extras {
             what += &format!(" {key}={}", if value.contains("${") { value } else { "..." });
         }

@@ -33,7 +33,8 @@ pub(crate) enum Wanted {
 }
 
 impl Loader<'_> {
-    /// The files in `folders`, strongest first: from the workspace up to the repository's top, then the user's.
+    /// The files in `folders`, strongest first: from the workspace up to the repository's top, then
+    /// the user's.
     pub fn find(&mut self, folders: &[&str], wanted: Wanted) -> Vec<Found> {
         let levels = self
             .root

@@ -82,6 +82,7 @@ impl Loader<'_> {
         let (settings, trust) = (&mut self.config.settings, &mut self.trust);
         let mut ask = || trust.permits(owner, file, &format!("set {name} = {}", node.value));
         match name.as_str() {
+            _ if node.value == "" => {}
             "effort" => settings.effort = Some(node.text()?.to_lowercase()),
             "theme" => settings.theme = Some(node.text()?.to_lowercase()),
             "context_window" => settings.context_window = Some(node.number(1)?),

@@ -76,6 +76,9 @@ impl Skill {
         let text = read(path)?.unwrap_or_default();
         let parsed = front_matter::parse(&text)
             .map_err(|(line, message)| ConfigError::at(path, line, message))?;
+        if text.trim().is_empty() {
+            return Err(ConfigError::new(path.display(), "empty, so it is not loaded"));
+        }
         let mut skill = Self {
             name: name.to_owned(),
             description: String::new(),

@@ -1,7 +1,7 @@
 //! `$ARGUMENTS` and its relatives in a skill's body.
 
-/// Fills in the arguments and `variables` in one pass, so that nothing in an argument is itself filled in.
-/// Arguments that the body has no place for are added at its end.
+/// Fills in the arguments and `variables` in one pass, so that nothing in an argument is itself
+/// filled in. Arguments that the body has no place for are added at its end.
 pub(crate) fn substitute(
     body: &str,
     arguments: &str,

@@ -11,7 +11,8 @@ use std::path::PathBuf;
 
 use crate::{Config, ConfigError, Dirs};
 
-/// A home folder and a project. Paths are given as `home/...` and `project/...`; depute's own folder is `home/depute`.
+/// A home folder and a project. Paths are given as `home/...` and `project/...`; depute's own
+/// folder is `home/depute`.
 struct Machine {
     top: PathBuf,
     env: BTreeMap<String, String>,

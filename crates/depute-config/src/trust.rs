@@ -1,6 +1,7 @@
 //! The gate between a project's files and anything that they must not do unasked.
 //!
-//! Each request is hashed alone, so a new or changed one waits for the user while the others go on working.
+//! Each request is hashed alone, so a new or changed one waits for the user while the others go on
+//! working.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{AgentType, permission, tools};
 use crate::ConfigError;
 use crate::config::Loader;
-use crate::document::{line_at, toml_error, truth};
+use crate::document::{line_at, toml_error, truth, unpasted};
 use crate::error::{nearest, printable, unknown_key};
 use crate::front_matter::{self, Field, KEYS, RESTRICTIONS, snake_case};
 use crate::listing::shorten;
@@ -17,7 +17,8 @@ use crate::trust::Owner;
 pub(super) const BUILT_IN: &str = "built-in";
 
 impl Loader<'_> {
-    /// `None` for a file that is turned off or is no agent. Without a `name` field, the type is called `file_name`.
+    /// `None` for a file that is turned off or is no agent. Without a `name` field, the type is
+    /// called `file_name`.
     pub(super) fn read_agent(
         &mut self,
         owner: Owner,
@@ -127,8 +128,16 @@ fn fields_and_body<'a>(
     text: &'a str,
 ) -> Result<Option<(Vec<Field>, &'a str)>, ConfigError> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+        let text = &unpasted(text);
         let table: indexmap::IndexMap<toml::Spanned<String>, Value> =
             toml::from_str(text).map_err(|error| toml_error(path, text, &error))?;
+        if table.is_empty() {
+            return Err(ConfigError::at(
+                path,
+                1,
+                "empty; give it a name and developer_instructions",
+            ));
+        }
         let field = |(key, value): (toml::Spanned<String>, Value)| Field {
             line: line_at(text, key.span().start),
             key: snake_case(key.get_ref()),
@@ -235,7 +244,7 @@ impl Draft<'_> {
             "mode" => agent.hidden |= word() == "primary",
             "skills" => agent.skills = list()?,
             key if KEYS.contains(&key) => {}
-            key => match nearest(key, RESTRICTIONS) {
+            key => match nearest(key, RESTRICTIONS).or_else(|| meant_tool_list(key)) {
                 Some(meant) => return Err(format!("is no field; did you mean `{meant}`?")),
                 None => agent.warnings.push(
                     ConfigError::at(self.path, field.line, unknown_key(key, KEYS)).to_string(),
@@ -295,10 +304,20 @@ impl Draft<'_> {
     }
 }
 
-/// Whether a broken value is still clearly a list of names, and not a broken map whose `false` would be lost.
+/// Whether a broken value is still clearly a list of names, and not a broken map whose `false`
+/// would be lost.
 fn is_plain_list(field: &Field) -> bool {
     field.key.ends_with("tools")
         && field.words().is_some_and(|words| {
             words.iter().all(|word| word.contains('(') || !word.contains([':', '=']))
         })
+}
+
+/// The field that a key such as `blocked_tools` or `tools_allowed` was meant to be.
+fn meant_tool_list(key: &str) -> Option<&'static str> {
+    let mentions =
+        |words: &[&str]| key.contains("tool") && words.iter().any(|word| key.contains(word));
+    let denies =
+        mentions(&["dis", "den", "block", "exclud", "forbid"]).then_some("disallowed_tools");
+    denies.or(mentions(&["allow", "only", "enabl"]).then_some("tools"))
 }

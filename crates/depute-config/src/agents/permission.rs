@@ -1,4 +1,5 @@
-//! OpenCode's `tools` map, `permission` map and `permissions` list: ordered entries, of which the last match wins.
+//! OpenCode's `tools` map, `permission` map and `permissions` list: ordered entries, of which the
+//! last match wins.
 
 use std::path::Path;
 
@@ -104,7 +105,8 @@ impl Entry {
     }
 }
 
-/// Hides the tools that are denied outright, and turns the rest into rules. Returns the actions that mean nothing here.
+/// Hides the tools that are denied outright, and turns the rest into rules. Returns the actions
+/// that mean nothing here.
 pub(super) fn apply(
     agent: &mut AgentType,
     entries: &[Entry],

@@ -78,7 +78,7 @@ pub(super) fn matches(pattern: &str, tool: &str) -> bool {
 }
 
 pub(super) fn rule(effect: Effect, text: &str, root: &Path) -> Result<Rule, String> {
-    Rule::parse(effect, text, root)
+    Rule::parse(effect, &crate::document::unpasted(text), root)
         .map_err(|error| format!("cannot be kept ({error}); correct or remove it"))
 }
 
@@ -111,7 +111,8 @@ fn limited_rules(
         .collect()
 }
 
-/// Applies a list of the only tools that the agent gets. Returns the names that depute does not have.
+/// Applies a list of the only tools that the agent gets. Returns the names that depute does not
+/// have.
 pub(super) fn allow_only(
     agent: &mut AgentType,
     words: &[String],
@@ -150,7 +151,8 @@ pub(super) fn allow_only(
     Ok(unknown)
 }
 
-/// Applies a list of tools that the agent must not have. Returns the names that depute does not have.
+/// Applies a list of tools that the agent must not have. Returns the names that depute does not
+/// have.
 pub(super) fn deny(
     agent: &mut AgentType,
     words: &[String],

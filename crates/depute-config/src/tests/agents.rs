@@ -66,6 +66,9 @@ fn a_tool_list_is_kept_however_it_is_written() {
 fn a_restriction_that_cannot_be_kept_refuses_the_file() {
     for fields in [
         "tool: Read",
+        "tools Read",
+        "\x1b[32mtools: Read",
+        "blockedTools: Bash",
         "tools: Bash(git",
         "tools:\n  write: flase",
         "tools:\n  write: false\n bash: false",

@@ -145,3 +145,11 @@ fn an_always_answer_is_kept_once_and_for_its_project_alone() {
             .is_empty()
     );
 }
+
+#[test]
+fn pasted_settings_and_old_line_endings_read_like_clean_ones() {
+    let text = "```toml\rmodel = ''\rdeny\u{a0}= ['Bash(rm\u{a0}*)']\r```\r";
+    let config = Machine::new().write("project/.depute/config.toml", text).load();
+    assert_eq!(texts(&config.rules), ["Deny Bash(rm *)"]);
+    assert_eq!(config.settings.model, None);
+}
