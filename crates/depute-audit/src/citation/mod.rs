@@ -1,0 +1,88 @@
+//! The places in files that a report points to.
+
+mod lines;
+mod quote;
+mod sentence;
+mod table;
+
+use std::collections::HashSet;
+
+pub use self::quote::quote_matches;
+use self::table::Table;
+use crate::markdown::{Block, blocks, list_item, sentences};
+use crate::path::paths;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Citation {
+    /// As the report wrote it.
+    pub path: String,
+    pub line: u32,
+    /// The last line of a range, always after `line`.
+    pub end: Option<u32>,
+    /// Only when the report clearly presents it as the text of these lines.
+    pub quote: Option<String>,
+}
+
+impl Citation {
+    fn new(path: &str, (line, last): lines::Span, quote: Option<&str>) -> Self {
+        let path = path.strip_prefix("./").unwrap_or(path).replace("%20", " ");
+        Self { path, line, end: (last > line).then_some(last), quote: quote.map(str::to_owned) }
+    }
+}
+
+/// Every distinct citation, in order.
+pub fn citations(report: &str) -> Vec<Citation> {
+    let mut found: Vec<Citation> = Vec::new();
+    let mut table = None;
+    // The file under discussion, to which a bare "line 4" refers.
+    let mut topic = None;
+    // The last line of prose, if it has exactly one citation.
+    let mut lead_in = None;
+    for block in blocks(report) {
+        match block {
+            Block::Prose("") => table = None,
+            Block::Prose(line) => {
+                let before = found.len();
+                let is_row = line.contains('|');
+                let row =
+                    table.as_ref().filter(|_| is_row).map(|table: &Table| table.citations(line));
+                match row {
+                    Some(cited) if !cited.is_empty() => found.extend(cited),
+                    _ => {
+                        if is_row
+                            || line.starts_with('#')
+                            || lead_in.is_some() && list_item(line).is_none()
+                        {
+                            topic = None;
+                        }
+                        for text in sentences(list_item(line).unwrap_or(line)) {
+                            found.extend(sentence::citations(text, &mut topic));
+                        }
+                    }
+                }
+                table = if is_row { table.or_else(|| Table::from_header(line)) } else { None };
+                lead_in = (found.len() == before + 1).then_some(line);
+            }
+            Block::Code { language, lines } => {
+                if let (Some(lead_in), Some(cited)) = (lead_in.take(), found.last_mut()) {
+                    let quoted = quote::in_block(lead_in, language, &lines, cited);
+                    cited.quote = cited.quote.take().or(quoted);
+                }
+                found.extend(lines.into_iter().filter_map(in_code));
+            }
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|citation| seen.insert(citation.clone()));
+    found
+}
+
+/// In a code block only a line that starts with a citation counts, as in pasted search results.
+fn in_code(line: &str) -> Option<Citation> {
+    let line = line.trim_start_matches("//").trim_start_matches('#').trim_start();
+    let line = *sentences(line).first()?;
+    let path =
+        paths(line).into_iter().next().filter(|path| path.start == 0 && !line.starts_with('/'))?;
+    let (spans, _) = lines::attached(&line[path.end..])?;
+    Some(Citation::new(&line[path], *spans.first()?, None))
+}

@@ -1,0 +1,102 @@
+//! Final messages that are not reports at all.
+
+use crate::markdown::{Block, blocks, code_spans};
+use crate::path::paths;
+use crate::vocabulary::{Words, ascii_words};
+
+const MAX_POINTER_CHARS: usize = 240;
+const POINTING: Words = Words(
+    "above earlier previous previously prior preceding already last_m last_re 上 前 已经 已给 已提供",
+);
+/// A pointer is made of such words alone. Any other is part of an answer.
+const EMPTY_WORDS: Words = Words(
+    "a above additional all already an analysis and answer any anything are as asked at be been can complete completed \
+     concludes contains covered covers described detail detailed details done earlier else everything explained final \
+     find findings finished for found full further gave given has have help helps here hope i i've if in include \
+     included information investigation is it it's its know last let list listed me mentioned message messages more my \
+     need needed no noted nothing now of ok okay output outlined per please preceding presented previous previously \
+     prior provided questions refer reply report reported requested research response result results review said see \
+     sent shared should shown stands stated summarised summarized summary table task that that's the there this to add \
+     was were what with work written wrote you your",
+);
+const EMPTY_CHARACTERS: &str = "如上所述见详请参考看阅文面方以前之条一的我已经给出提供完成任务结果论报告分析内容回复答消息总就是在中了全部整细情信即为同没有补充其他好列示说明调查发现毕此和";
+
+/// How the model families write a tool call when it leaks into their text.
+const CALL_MARKUP: Words = Words(
+    "<tool_call> <tool_calls> <function_call <function= <invoke_name= :invoke_name= <tool_use> <tool_code> \
+     [TOOL_CALLS] [TOOL_REQUEST] <|tool_call <|python_tag|> <｜tool▁call ｜DSML｜ :tool_call> to=functions.",
+);
+
+/// Whether a final message is empty or only points at an earlier one.
+pub fn is_pointer(text: &str) -> bool {
+    let text = text.trim();
+    if text.chars().nth(MAX_POINTER_CHARS).is_some() {
+        return false;
+    }
+    let lower = text.to_lowercase().replace('’', "'");
+    let is_blank = text.chars().all(|c| c.is_whitespace() || ".…。\u{200B}\u{FEFF}".contains(c));
+    let says_nothing = ascii_words(&lower).all(|word| EMPTY_WORDS.has(word))
+        && lower
+            .chars()
+            .filter(|c| !c.is_ascii() && c.is_alphanumeric())
+            .all(|c| EMPTY_CHARACTERS.contains(c));
+    let is_only_done = !Words("report answer provided given shared said sent 给 提供 回 报告")
+        .occur_in(&lower)
+        && !Words("above earlier previous prior preceding last 上 前").occur_in(&lower);
+    is_blank || POINTING.occur_in(&lower) && says_nothing && !is_only_done && paths(text).is_empty()
+}
+
+/// Whether the text holds a tool call written out as text. Markup in a code span or amid prose in a code block is discussion.
+pub fn holds_call_markup(text: &str) -> bool {
+    let blocks = blocks(text);
+    let is_only_code =
+        blocks.iter().all(|block| matches!(block, Block::Code { .. } | Block::Prose("")));
+    let mut bare = String::new();
+    for block in &blocks {
+        match block {
+            Block::Prose(line) => {
+                let mut at = 0;
+                for span in code_spans(line) {
+                    bare += &line[at..span.start];
+                    at = span.end;
+                }
+                bare.extend([&line[at..], "\n"]);
+            }
+            Block::Code { language: "tool_code" | "tool_call", .. } => return true,
+            Block::Code { lines, .. } if is_only_code => {
+                bare.extend(lines.iter().flat_map(|line| [line, "\n"]))
+            }
+            Block::Code { .. } => {}
+        }
+    }
+    has_tag(&bare) || is_json_call(&bare)
+}
+
+fn has_tag(text: &str) -> bool {
+    CALL_MARKUP.0.split_ascii_whitespace().any(|entry| {
+        let tag = entry.replace("_name", " name");
+        // "It looks for <tool_call> tags" only mentions one.
+        let is_mention = |rest: &str| {
+            tag.ends_with(['>', ']'])
+                && rest
+                    .strip_prefix([' ', ',', '.'])
+                    .is_some_and(|rest| !rest.starts_with(['{', '[', '<']))
+        };
+        text.split(&tag).skip(1).any(|rest| !is_mention(rest))
+    })
+}
+
+/// A message that ends in a bare `{"name": …, "arguments": …}`.
+fn is_json_call(text: &str) -> bool {
+    let Some(start) = text.find('{').filter(|&at| {
+        text[..at].trim_end_matches([' ', '[']).chars().next_back().is_none_or(|c| c == '\n')
+    }) else {
+        return false;
+    };
+    let json: String = text[start..].split_whitespace().collect();
+    let after_name = json.strip_prefix("{\"name\":\"").and_then(|rest| rest.split_once("\","));
+    json.ends_with(['}', ']'])
+        && after_name.is_some_and(|(_, rest)| {
+            rest.starts_with("\"arguments\":") || rest.starts_with("\"parameters\":{")
+        })
+}

@@ -1,0 +1,133 @@
+mod citations;
+mod claims;
+mod corpus;
+mod record;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::{
+    Ran, Record, citations, claims, holds_call_markup, is_pointer, quote_matches, unsupported,
+};
+
+/// Compares all cases before failing, so that one run shows every difference.
+fn assert_cases(cases: &[(&str, &str)], actual: impl Fn(&str) -> String) {
+    let wrong = cases
+        .iter()
+        .map(|(text, wanted)| (text, wanted, actual(text)))
+        .filter(|(_, wanted, got)| *wanted != got);
+    let wrong: Vec<String> = wrong
+        .map(|(text, wanted, got)| format!("{text:?}: wanted {wanted:?}, got {got:?}"))
+        .collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn pointers_are_told_from_short_answers() {
+    for text in [
+        "",
+        " \n",
+        "See above.",
+        "The task is complete. See my previous message for the full report.",
+        "I already provided the answer.",
+        "如上所述。",
+        "分析已完成，详见上文。",
+    ] {
+        assert!(is_pointer(text), "{text}");
+    }
+    for text in [
+        "pytest",
+        "Done.",
+        "42",
+        "No.",
+        "已经完成。",
+        "Already done.",
+        "As noted above, it uses pytest.",
+        "如上所述，使用的是单例。",
+        "[]",
+    ] {
+        assert!(!is_pointer(text), "{text}");
+    }
+}
+
+#[test]
+fn call_markup_is_told_from_talk_of_it() {
+    for text in [
+        "Let me look.\n<tool_call>\n{\"name\": \"grep\"}\n</tool_call>",
+        "<function=read_file>\n<parameter=path>a</parameter>",
+        "<invoke name=\"bash\">",
+        "[TOOL_CALLS] [{\"name\": \"grep\"}]",
+        "```json\n{\n  \"name\": \"grep\",\n  \"arguments\": {}\n}\n```",
+    ] {
+        assert!(holds_call_markup(text), "{text}");
+    }
+    for text in [
+        "It parses `<tool_call>`.",
+        "It looks for <tool_call> tags.",
+        "The format:\n```\n<tool_call>\n```",
+        "{\"name\": \"x\", \"version\": 1}",
+    ] {
+        assert!(!holds_call_markup(text), "{text}");
+    }
+}
+
+const PIECES: [&str; 40] = [
+    "a.py",
+    "src/",
+    "文件",
+    ":",
+    "4",
+    "-",
+    "99999999999",
+    "`",
+    "```",
+    "\n",
+    " ",
+    "|",
+    "line ",
+    "第",
+    "行",
+    "[",
+    "](",
+    ")",
+    "(",
+    "\"",
+    "“",
+    "I ",
+    "fixed ",
+    "tests ",
+    "pass",
+    "已",
+    "修改",
+    "了",
+    "通过",
+    "，",
+    ". ",
+    "#L",
+    "://",
+    "\u{E001}",
+    "İ",
+    "- ",
+    "*",
+    " of ",
+    "reads ",
+    "{",
+];
+
+proptest! {
+    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_text_gives_only_what_it_holds(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 0..30)) {
+        let text = pieces.concat();
+        for citation in citations(&text) {
+            prop_assert!(text.contains(&citation.path) && citation.end.is_none_or(|end| end > citation.line));
+        }
+        let claims = claims(&text);
+        let commands = [Ran { command: &text, exit: Some(0), output_tail: &text }];
+        let facts = unsupported(&claims, &Record { changed: &[], commands: &commands });
+        prop_assert!(facts.len() <= claims.len());
+        prop_assert!(quote_matches(&text, &text));
+        prop_assert!(!(is_pointer(&text) && holds_call_markup(&text)));
+    }
+}

@@ -1,0 +1,51 @@
+//! Word lists, written as one string so that they stay readable and cost nothing at start.
+
+/// Entries are separated by spaces. Within an entry, `_` stands for a space.
+#[derive(Clone, Copy)]
+pub(crate) struct Words(pub &'static str);
+
+impl Words {
+    pub fn has(self, word: &str) -> bool {
+        self.0.split_ascii_whitespace().any(|entry| entry == word)
+    }
+
+    pub fn has_any<'a>(self, words: impl IntoIterator<Item = &'a str>) -> bool {
+        words.into_iter().any(|word| self.has(word))
+    }
+
+    /// Whether an entry is part of `text`. This suits phrases, and Chinese, which has no spaces.
+    pub fn occur_in(self, text: &str) -> bool {
+        self.0.split_ascii_whitespace().any(|entry| {
+            if entry.contains('_') {
+                text.contains(&entry.replace('_', " "))
+            } else {
+                text.contains(entry)
+            }
+        })
+    }
+
+    /// `text` without the first entry that it starts with, in any case.
+    pub fn strip_from(self, text: &str) -> Option<&str> {
+        self.0.split_ascii_whitespace().find_map(|entry| {
+            let (head, rest) = text.split_at_checked(entry.len())?;
+            let same = |(wanted, found): (u8, u8)| {
+                found.to_ascii_lowercase() == if wanted == b'_' { b' ' } else { wanted }
+            };
+            entry.bytes().zip(head.bytes()).all(same).then_some(rest)
+        })
+    }
+
+    /// `text` without all the entries and spaces that it starts with.
+    pub fn trim_from(self, text: &str) -> &str {
+        let mut rest = text.trim_start();
+        while let Some(shorter) = self.strip_from(rest) {
+            rest = shorter.trim_start();
+        }
+        rest
+    }
+}
+
+/// The runs of ASCII letters, digits and apostrophes.
+pub(crate) fn ascii_words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '\'').filter(|word| !word.is_empty())
+}
