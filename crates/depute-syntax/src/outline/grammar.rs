@@ -133,7 +133,7 @@ pub fn is_specifier(kind: &str) -> bool {
 }
 
 pub fn is_type_definition(kind: &str) -> bool {
-    matches!(kind, "struct_item" | "union_item" | "type_spec")
+    matches!(kind, "struct_item" | "enum_item" | "union_item" | "type_spec")
 }
 
 pub fn is_name(kind: &str) -> bool {

@@ -56,8 +56,8 @@ pub enum Origin {
     Member,
     /// The binding that it makes.
     Binding(BindingId),
-    /// The type with this index among the names: a Go method's receiver.
-    Method(usize),
+    /// The type with this index among the names: a Go receiver, or `T` in `T::<U>::b`.
+    MemberOf(usize),
     /// Something that syntax does not tell: `b` in `a().b`, or a keyword argument.
     Unknown,
 }

@@ -262,11 +262,14 @@ impl<'t> Walk<'t> {
             return Origin::Unknown;
         }
         if follows_dot {
-            return if self.recent[1] == "identifier" { Origin::Member } else { Origin::Unknown };
+            return match self.recent[1] {
+                "identifier" => Origin::Member,
+                _ => self.generic_owner(parent.node).map_or(Origin::Unknown, Origin::MemberOf),
+            };
         }
         let (scope, from, value) = match role {
             Role::Defined if self.family == Family::Go && parent.kind == "method_declaration" => {
-                return self.go_receiver(parent.node).map_or(Origin::Unknown, Origin::Method);
+                return self.go_receiver(parent.node).map_or(Origin::Unknown, Origin::MemberOf);
             }
             Role::Defined => (parent.outer, 0, self.defined_value(parent)),
             Role::Bound => (frame.outer, frame.bound_from, Value::Opaque),
@@ -291,10 +294,16 @@ impl<'t> Walk<'t> {
             && !self.outline.scopes[definition.inner].is_local()
             && definition.node.child_by_field_name("body").is_some();
         match definition.kind {
-            _ if has_members => Value::Container(definition.inner),
             kind if grammar::is_type_definition(kind) => Value::Type,
+            _ if has_members => Value::Container(definition.inner),
             _ => Value::Opaque,
         }
+    }
+
+    /// `T` in `T::<U>::name`.
+    fn generic_owner(&self, path: Node) -> Option<usize> {
+        let end = path.child_by_field_name("path")?.child_by_field_name("type")?.end_byte();
+        self.outline.names.binary_search_by_key(&end, |name| name.bytes.end).ok()
     }
 
     /// `T` in `func (t *T[K]) name()`.

@@ -60,7 +60,9 @@ impl<T> A<T> { fn new() {} }  @definition
 impl A { fn f() { Self::new(); } }  @call
 impl B { fn new() {} }
 fn f() { A::new(); }  @call
-fn g() { B::new(); Vec::new(); }
+fn g() { B::new(); Vec::<u8>::new(); E::new(); }
+fn h() { A::<u8>::new(); }  @call
+enum E {}
 --- a.go
 package a
 type A struct{}
