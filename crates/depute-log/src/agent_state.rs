@@ -1,0 +1,240 @@
+//! The fold of one agent's events, without its transcript.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use depute_model::Usage;
+use depute_policy::{Restriction, Rights};
+
+use crate::{
+    AgentId, Assignment, CallKey, Checkout, Entry, Event, Ledger, MailKind, Objection, Origin,
+    Report, Spec, Status, TodoItem,
+};
+
+#[derive(Clone, Debug)]
+pub struct AgentState {
+    pub id: AgentId,
+    pub spec: Arc<Spec>,
+    pub assignment: Arc<Assignment>,
+    pub depth: u32,
+    pub children: Vec<AgentId>,
+    pub status: Status,
+    pub round: Round,
+    /// Its latest report. `None` while it works on a new assignment.
+    pub report: Option<Arc<Report>>,
+    pub model: String,
+    pub window: u64,
+    pub turns: u32,
+    pub tool_calls: u32,
+    /// The size of its latest request and reply.
+    pub context: u64,
+    pub peak_context: u64,
+    pub usage: Usage,
+    /// When it began to run and when it last reported, in milliseconds since 1970.
+    pub started_at: Option<u64>,
+    pub ended_at: Option<u64>,
+    /// The tool that it is using, and on what.
+    pub activity: Option<String>,
+    pub todo: Vec<TodoItem>,
+    pub ledger: Ledger,
+    /// Entries that it has yet to be told of, oldest first.
+    pub inbox: VecDeque<Arc<Entry>>,
+    /// Where its shell stands, once it has moved.
+    pub cwd: Option<PathBuf>,
+    pub checkout: Option<Checkout>,
+    pub instructed: Vec<PathBuf>,
+    pub plan_approved: bool,
+    /// It has agreed to shut down.
+    pub leaving: bool,
+    /// The length of the chain of messages that led to its present work, since anything was last achieved.
+    pub hops: u32,
+    /// Its latest call that sent mail.
+    pub last_sent: Option<CallKey>,
+}
+
+/// What the limits of one assignment count.
+#[derive(Clone, Debug, Default)]
+pub struct Round {
+    /// The entry that began it.
+    pub since: u64,
+    pub turns: u32,
+    /// Turns since it wrote its todo list or was reminded of it.
+    pub turns_since_todo: u32,
+    /// Tokens spent on the assignment, by the agents below too.
+    pub spent: u64,
+    /// Its task has entered its history.
+    pub briefed: bool,
+    /// Its latest answer has passed its check.
+    pub checked: bool,
+    /// It has been asked for a last report, and will end with this status.
+    pub last_turn: Option<Status>,
+    objections: Vec<Objection>,
+}
+
+impl Round {
+    pub fn times_sent_back(&self, objection: Objection) -> usize {
+        self.objections.iter().filter(|raised| **raised == objection).count()
+    }
+
+    /// New work within one assignment gets new turns, but no new budget.
+    fn renew(&mut self) {
+        self.turns = 0;
+        self.objections.clear();
+    }
+}
+
+impl AgentState {
+    pub(crate) fn new(id: AgentId, spec: Arc<Spec>, depth: u32) -> Self {
+        Self {
+            id,
+            model: spec.model.clone().unwrap_or_default(),
+            spec,
+            assignment: Arc::default(),
+            depth,
+            children: Vec::new(),
+            status: Status::Queued,
+            round: Round::default(),
+            report: None,
+            window: 0,
+            turns: 0,
+            tool_calls: 0,
+            context: 0,
+            peak_context: 0,
+            usage: Usage::default(),
+            started_at: None,
+            ended_at: None,
+            activity: None,
+            todo: Vec::new(),
+            ledger: Ledger::default(),
+            inbox: VecDeque::new(),
+            cwd: None,
+            checkout: None,
+            instructed: Vec::new(),
+            plan_approved: false,
+            leaving: false,
+            hops: 0,
+            last_sent: None,
+        }
+    }
+
+    pub fn is_teammate(&self) -> bool {
+        self.spec.name.is_some()
+    }
+
+    /// Its rights at this moment: read-only, if it must have a plan approved and has not.
+    pub fn rights(&self) -> Rights {
+        self.spec
+            .rights
+            .narrow(self.spec.require_plan && !self.plan_approved, &Restriction::default())
+    }
+
+    /// Its name, or else its id.
+    pub fn handle(&self) -> String {
+        self.spec.name.clone().unwrap_or_else(|| self.id.to_string())
+    }
+
+    /// A teammate with nothing to do. One that waits for its own children is idle but not resting.
+    pub fn is_resting(&self) -> bool {
+        self.status == Status::Idle && self.report.is_some()
+    }
+
+    pub(crate) fn apply(&mut self, entry: &Arc<Entry>) {
+        self.ledger.apply(&entry.event);
+        match &entry.event {
+            Event::Defined { spec } => self.spec = spec.clone(),
+            Event::Assigned { assignment } => {
+                self.assignment = assignment.clone();
+                self.round = Round { since: entry.seq, ..Round::default() };
+                (self.status, self.report, self.started_at, self.ended_at) =
+                    (Status::Queued, None, None, None);
+                self.leaving = false;
+            }
+            Event::Running => {
+                if self.is_resting() {
+                    self.round.renew();
+                }
+                (self.status, self.report, self.ended_at) = (Status::Running, None, None);
+                self.started_at.get_or_insert(entry.at);
+            }
+            Event::Waiting => self.status = Status::Idle,
+            Event::Reported { report, .. } => {
+                (self.status, self.report) = (report.status, Some(report.clone()));
+                (self.activity, self.ended_at) = (None, Some(entry.at));
+            }
+            Event::Opened { model, window, .. } => {
+                (self.model, self.window) = (model.clone(), *window)
+            }
+            Event::Input { origin, delivers, .. } => {
+                self.take_from_inbox(delivers.as_slice());
+                self.note_input(*origin);
+            }
+            Event::Replied { usage, .. } => {
+                self.turns += 1;
+                self.round.turns += 1;
+                self.round.checked = false;
+                self.round.turns_since_todo += 1;
+                self.context = usage.total();
+                self.peak_context = self.peak_context.max(usage.context());
+                self.usage += *usage;
+            }
+            Event::Billed { usage } => {
+                self.peak_context = self.peak_context.max(usage.context());
+                self.usage += *usage;
+            }
+            Event::CallStarted { tool, summary, .. } => {
+                self.activity = Some(format!("{tool} {summary}"))
+            }
+            Event::CallFinished { delivers, .. } => {
+                self.tool_calls += 1;
+                self.activity = None;
+                self.take_from_inbox(delivers);
+            }
+            Event::Changed { .. } | Event::TaskDone { .. } => self.hops = 0,
+            Event::Ran { cwd: Some(cwd), .. } => self.cwd = Some(cwd.clone()),
+            Event::Todo { items } => (self.todo, self.round.turns_since_todo) = (items.clone(), 0),
+            Event::Checked { check } => self.round.checked = check.passed,
+            Event::Instructed { path } => self.instructed.push(path.clone()),
+            Event::Compacted { .. } | Event::Trimmed { .. } => self.instructed.clear(),
+            Event::Rewound { .. } => {
+                self.inbox.clear();
+                self.instructed.clear();
+                self.todo.clear();
+            }
+            Event::Isolated { checkout } => self.checkout = Some(checkout.clone()),
+            Event::Said { .. } => {
+                self.hops = 0;
+                self.inbox.push_back(entry.clone());
+            }
+            Event::JobEnded { .. } | Event::Noted { .. } => self.inbox.push_back(entry.clone()),
+            Event::TaskClaimed { announce: true, .. } => {
+                self.round.renew();
+                self.inbox.push_back(entry.clone());
+            }
+            Event::Mail { mail } => {
+                self.plan_approved |=
+                    mail.kind == MailKind::PlanApprovalResponse && mail.approve == Some(true);
+                self.inbox.push_back(entry.clone());
+            }
+            _ => {}
+        }
+    }
+
+    fn note_input(&mut self, origin: Origin) {
+        match origin {
+            Origin::User => self.round.renew(),
+            Origin::Task => self.round.briefed = true,
+            Origin::SentBack(objection) => self.round.objections.push(objection),
+            Origin::LastTurn(status) => self.round.last_turn = Some(status),
+            Origin::Brief | Origin::Agent | Origin::Harness => {}
+        }
+    }
+
+    fn take_from_inbox(&mut self, delivered: &[u64]) {
+        for seq in delivered {
+            if let Some(place) = self.inbox.iter().position(|letter| letter.seq == *seq) {
+                self.inbox.remove(place);
+            }
+        }
+    }
+}

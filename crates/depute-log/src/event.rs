@@ -1,0 +1,364 @@
+//! Everything that can happen in a session. The serialised form is the store's format.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use depute_files::Fingerprint;
+use depute_model::{Api, Content, Reply, StopReason, ToolResult, ToolSpec, Usage};
+use depute_policy::{Mode, Rule};
+use depute_snapshot::Change;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, Assignment, CallKey, CheckRun, JobId, Mail, Receipt, ReviewRun, Spec};
+
+/// An event in its place in the log.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    /// From 1, without gaps, across all the agents of a session.
+    pub seq: u64,
+    /// Milliseconds since 1970.
+    pub at: u64,
+    /// The agent that it happened to.
+    pub agent: AgentId,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// A process began to drive the session, or the user changed its options.
+    Configured {
+        options: Box<RunOptions>,
+    },
+    /// The user said something to this agent.
+    Said {
+        content: Content,
+    },
+    /// Something for the user to know. It enters no context.
+    Notice {
+        text: String,
+    },
+    /// Something for this agent to know at its next request. It does not wake the agent.
+    Noted {
+        text: String,
+    },
+
+    /// This agent exists from now on. The root is defined again whenever its options change.
+    Defined {
+        spec: Arc<Spec>,
+    },
+    Assigned {
+        assignment: Arc<Assignment>,
+    },
+    Running,
+    /// It has answered, and waits for its children.
+    Waiting,
+    /// Its assignment ended, or a teammate went idle. With `announce`, this entry is mail to its parent.
+    Reported {
+        #[serde(flatten)]
+        report: Arc<Report>,
+        announce: bool,
+    },
+
+    /// The frozen head of its requests from here on.
+    Opened {
+        model: String,
+        window: u64,
+        system: String,
+        tools: Vec<ToolSpec>,
+        fork: Option<ForkPoint>,
+    },
+    /// Text entered its history. `delivers` is the entry that thereby left its inbox.
+    Input {
+        origin: Origin,
+        content: Content,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        delivers: Option<u64>,
+    },
+    Replied {
+        reply: Reply,
+        stop: StopReason,
+        usage: Usage,
+        elapsed_ms: u64,
+    },
+    /// A request failed and will be sent again. Whatever text it streamed is void.
+    Retried {
+        attempt: u32,
+        wait_ms: u64,
+        reason: String,
+    },
+    /// Tokens were spent on something other than a reply: a failed attempt or a summary.
+    Billed {
+        usage: Usage,
+    },
+    /// Tool results became stubs, except in the last `keep` messages.
+    Trimmed {
+        keep: usize,
+    },
+    /// `opening` replaced the history, except for the last `keep` messages.
+    Compacted {
+        opening: String,
+        keep: usize,
+    },
+    /// The history is again what it was before the entry `to`.
+    Rewound {
+        to: u64,
+    },
+
+    /// A call passed the gate and may take effect from here on.
+    CallStarted {
+        call: CallKey,
+        tool: String,
+        summary: String,
+    },
+    CallFinished {
+        call: CallKey,
+        tool: String,
+        result: ToolResult,
+        /// The entries that this result took from the inbox.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        delivers: Vec<u64>,
+    },
+    Asked {
+        question: Question,
+    },
+    Answered {
+        question: u64,
+        answer: Answer,
+    },
+    Denied {
+        action: String,
+        reason: String,
+    },
+
+    /// `lines` are those shown, inclusive.
+    Read {
+        path: String,
+        lines: Option<(usize, usize)>,
+        fingerprint: Fingerprint,
+    },
+    /// `uncertain`: another agent was writing at the time. `fingerprint` is what a file tool left.
+    Changed {
+        changes: Vec<Change>,
+        uncertain: bool,
+        fingerprint: Option<Fingerprint>,
+    },
+    Ran {
+        command: String,
+        exit: Option<i32>,
+        tail: String,
+        cwd: Option<PathBuf>,
+    },
+    Todo {
+        items: Vec<TodoItem>,
+    },
+    /// An instruction file from a subfolder was put before it.
+    Instructed {
+        path: PathBuf,
+    },
+    JobStarted {
+        job: JobId,
+        command: String,
+    },
+    /// Mail to the agent that started the command. One that was `stopped` on purpose does not wake it.
+    JobEnded {
+        job: JobId,
+        exit: Option<i32>,
+        output: String,
+        stopped: bool,
+    },
+    Checked {
+        check: CheckRun,
+    },
+    Reviewed {
+        review: ReviewRun,
+    },
+    /// The changes made since the user's message in entry `turn` were reverted.
+    Undone {
+        turn: u64,
+        paths: Vec<String>,
+    },
+
+    Mail {
+        #[serde(flatten)]
+        mail: Mail,
+    },
+    TaskAdded {
+        subject: String,
+        blocked_by: Vec<u32>,
+        call: CallKey,
+    },
+    /// With `announce`, the harness claimed it for this agent, and this entry is mail to it.
+    TaskClaimed {
+        task: u32,
+        announce: bool,
+    },
+    TaskDone {
+        task: u32,
+    },
+    /// It works in a checkout of its own from here on.
+    Isolated {
+        checkout: Checkout,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkout {
+    pub path: PathBuf,
+    /// The commit that it started from.
+    pub base: String,
+    /// The git ref that its work is saved on.
+    pub reference: String,
+}
+
+/// What a resumed session inherits, unless it is told otherwise.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunOptions {
+    pub model: String,
+    pub api: Option<Api>,
+    pub base_url: Option<String>,
+    pub context_window: Option<u64>,
+    pub effort: Option<String>,
+    pub agent_type: Option<String>,
+    pub mode: Mode,
+    /// Deny rules given as flags.
+    pub deny: Vec<Rule>,
+    pub add_dirs: Vec<PathBuf>,
+    pub budget_tokens: Option<u64>,
+    pub budget_usd: Option<f64>,
+    pub max_depth: u32,
+}
+
+/// The point of another agent's history that a fork starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForkPoint {
+    pub agent: AgentId,
+    pub seq: u64,
+}
+
+/// Where text in a history came from. Only `User` speaks for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    User,
+    /// The constraints around a child's task.
+    Brief,
+    Task,
+    /// Another agent's message or report.
+    Agent,
+    Harness,
+    /// The harness would not accept an answer.
+    SentBack(Objection),
+    /// The harness asked for a last report, after which the agent ends with this status.
+    LastTurn(Status),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Objection {
+    CallAsText,
+    NoReport,
+    Schema,
+    Audit,
+    Check,
+    Review,
+    Hook,
+}
+
+/// Set by the harness, never by a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Running,
+    Idle,
+    Completed,
+    TurnLimit,
+    BudgetLimit,
+    Stalled,
+    CheckFailed,
+    Refused,
+    Cancelled,
+    Interrupted,
+    Failed,
+}
+
+impl Status {
+    pub fn is_alive(self) -> bool {
+        matches!(self, Self::Queued | Self::Running | Self::Idle)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub status: Status,
+    pub text: String,
+    /// Why it did not complete, in the harness's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What became of its worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+    pub receipt: Receipt,
+}
+
+/// A request for the user's approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// The call that waits for the answer. `None` for an acceptance command.
+    pub call: Option<CallKey>,
+    pub tool: String,
+    pub summary: String,
+    /// The whole command, or the diff.
+    pub detail: String,
+    pub reason: String,
+    /// What [`Answer::Always`] would allow from now on.
+    pub always: Vec<Rule>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Always,
+    No,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TodoItem {
+    #[serde(alias = "text", alias = "title")]
+    pub content: String,
+    #[serde(default)]
+    pub status: TodoStatus,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    #[default]
+    Pending,
+    #[serde(alias = "in-progress")]
+    InProgress,
+    #[serde(alias = "done")]
+    Completed,
+}
+
+impl fmt::Display for TodoItem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = match self.status {
+            TodoStatus::Pending => ' ',
+            TodoStatus::InProgress => '>',
+            TodoStatus::Completed => 'x',
+        };
+        write!(f, "[{mark}] {}", self.content)
+    }
+}

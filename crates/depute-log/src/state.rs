@@ -1,0 +1,254 @@
+//! The fold of a whole session: its tree, accounts, mail and board.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use depute_model::Usage;
+
+use crate::{
+    AgentId, AgentState, Answer, Board, BoardTask, CallKey, ContextMode, Entry, Event, JobId, Mail,
+    MailKind, Report, RunOptions, Spec,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// The last entry folded in.
+    pub seq: u64,
+    pub options: RunOptions,
+    /// What the user has said to the root, each with its entry.
+    pub user_words: Vec<(u64, String)>,
+    pub usage: Usage,
+    pub board: Board,
+    pub jobs: Vec<Job>,
+    /// Every message between agents.
+    pub mail: Vec<Arc<Entry>>,
+    /// Requests between agents that await a response, by id.
+    pub requests: BTreeMap<String, Arc<Entry>>,
+    /// Questions that await the user, by entry.
+    pub questions: BTreeMap<u64, Arc<Entry>>,
+    pub answers: HashMap<u64, Answer>,
+    /// Who last changed each path.
+    pub last_writer: HashMap<String, AgentId>,
+    agents: Vec<AgentState>,
+    started_by: HashMap<CallKey, Vec<AgentId>>,
+}
+
+/// A background command.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub id: JobId,
+    pub owner: AgentId,
+    pub command: String,
+    /// Milliseconds since 1970.
+    pub started_at: u64,
+    pub running: bool,
+    pub exit: Option<i32>,
+}
+
+impl State {
+    pub fn fold<'a>(entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Self {
+        let mut state = Self::default();
+        entries.into_iter().for_each(|entry| state.apply(entry));
+        state
+    }
+
+    /// All agents, the root first.
+    pub fn agents(&self) -> &[AgentState] {
+        &self.agents
+    }
+
+    pub fn agent(&self, id: AgentId) -> Option<&AgentState> {
+        self.agents.get(id.index())
+    }
+
+    /// An agent by its id or, the newest first, by its name.
+    pub fn find(&self, handle: &str) -> Option<&AgentState> {
+        match handle.parse() {
+            Ok(id) => self.agent(id),
+            Err(_) => {
+                self.agents.iter().rev().find(|agent| agent.spec.name.as_deref() == Some(handle))
+            }
+        }
+    }
+
+    pub fn next_agent(&self) -> AgentId {
+        AgentId::MAIN.plus(self.agents.len())
+    }
+
+    pub fn children(&self, id: AgentId) -> impl DoubleEndedIterator<Item = &AgentState> {
+        self.agent(id)
+            .into_iter()
+            .flat_map(|agent| &agent.children)
+            .filter_map(|child| self.agent(*child))
+    }
+
+    /// The agent, its parent, and so on up to the root.
+    pub fn lineage(&self, id: AgentId) -> impl Iterator<Item = &AgentState> {
+        std::iter::successors(self.agent(id), |agent| self.agent(agent.spec.parent?))
+    }
+
+    /// The agent and all below it.
+    pub fn subtree(&self, id: AgentId) -> Vec<&AgentState> {
+        let mut found: Vec<_> = self.agent(id).into_iter().collect();
+        let mut next = 0;
+        while let Some(agent) = found.get(next) {
+            found.extend(self.children(agent.id));
+            next += 1;
+        }
+        found
+    }
+
+    /// The agents that one call set to work.
+    pub fn started_by(&self, call: CallKey) -> &[AgentId] {
+        self.started_by.get(&call).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn job(&self, id: JobId) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.id == id)
+    }
+
+    pub fn next_job(&self) -> JobId {
+        JobId(self.jobs.last().map_or(1, |job| job.id.0 + 1))
+    }
+
+    pub fn apply(&mut self, entry: &Arc<Entry>) {
+        self.seq = entry.seq;
+        let id = entry.agent;
+        if let Event::Defined { spec } = &entry.event {
+            self.define(id, spec);
+        }
+        if let Some(agent) = self.agent_mut(id) {
+            agent.apply(entry);
+        }
+        match &entry.event {
+            Event::Configured { options } => self.options = (**options).clone(),
+            Event::Said { content } if id.is_main() => self.hear(entry, &content.text),
+            Event::Rewound { to } => self.user_words.retain(|(seq, _)| seq < to),
+            Event::Assigned { assignment } => {
+                if let Some(call) = assignment.call.or(assignment.reviews) {
+                    self.started_by.entry(call).or_default().push(id);
+                }
+            }
+            Event::Reported { report, announce } => self.report(entry, report, *announce),
+            Event::Replied { usage, .. } | Event::Billed { usage } => self.charge(id, *usage),
+            Event::Asked { .. } => {
+                self.questions.insert(entry.seq, entry.clone());
+            }
+            Event::Answered { question, answer } => {
+                self.questions.remove(question);
+                self.answers.insert(*question, *answer);
+            }
+            Event::Changed { changes, .. } => {
+                self.last_writer.extend(changes.iter().map(|change| (change.path.clone(), id)));
+            }
+            Event::JobStarted { job, command } => {
+                self.jobs.push(Job {
+                    id: *job,
+                    owner: id,
+                    command: command.clone(),
+                    started_at: entry.at,
+                    running: true,
+                    exit: None,
+                });
+            }
+            Event::JobEnded { job, exit, .. } => {
+                if let Some(job) = self.jobs.iter_mut().find(|known| known.id == *job) {
+                    (job.running, job.exit) = (false, *exit);
+                }
+            }
+            Event::Mail { mail } => self.post(entry, mail),
+            Event::TaskAdded { subject, blocked_by, call } => self.board.0.push(BoardTask {
+                id: self.board.next_id(),
+                subject: subject.clone(),
+                blocked_by: blocked_by.clone(),
+                owner: None,
+                done: false,
+                call: *call,
+            }),
+            Event::TaskClaimed { task, .. } | Event::TaskDone { task } => {
+                if let Some(task) = self.board.get_mut(*task) {
+                    (task.owner, task.done) =
+                        (Some(id), matches!(entry.event, Event::TaskDone { .. }));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn agent_mut(&mut self, id: AgentId) -> Option<&mut AgentState> {
+        self.agents.get_mut(id.index())
+    }
+
+    fn define(&mut self, id: AgentId, spec: &Arc<Spec>) {
+        if id != self.next_agent() {
+            return;
+        }
+        let mut agent = AgentState::new(id, spec.clone(), 0);
+        if let Some(parent) = spec.parent.and_then(|parent| self.agent_mut(parent)) {
+            parent.children.push(id);
+            agent.depth = parent.depth + 1;
+            if agent.model.is_empty() {
+                agent.model = parent.model.clone();
+            }
+        }
+        self.agents.push(agent);
+    }
+
+    /// What the user tells the root also binds every child that holds a brief or a forked history.
+    fn hear(&mut self, entry: &Arc<Entry>, text: &str) {
+        self.user_words.push((entry.seq, text.to_owned()));
+        for agent in self.agents.iter_mut().skip(1) {
+            let forked = agent.spec.context == ContextMode::Fork;
+            if forked || (agent.spec.context == ContextMode::Brief && agent.window > 0) {
+                agent.inbox.push_back(entry.clone());
+            }
+        }
+    }
+
+    fn charge(&mut self, id: AgentId, usage: Usage) {
+        self.usage += usage;
+        let mut next = Some(id);
+        while let Some(agent) = next.and_then(|id| self.agent_mut(id)) {
+            agent.round.spent = agent.round.spent.saturating_add(usage.total());
+            next = agent.spec.parent.filter(|parent| *parent < agent.id);
+        }
+    }
+
+    fn report(&mut self, entry: &Arc<Entry>, report: &Report, announce: bool) {
+        if !report.status.is_alive() {
+            self.board.release(entry.agent);
+        }
+        let Some(agent) = self.agent(entry.agent) else { return };
+        let is_alive =
+            |id: &AgentId| self.agent(*id).is_some_and(|sibling| sibling.status.is_alive());
+        // A fan-out is announced once, by the child that ends last.
+        let fan_out = agent.assignment.call.filter(|_| agent.assignment.item.is_some());
+        if !announce || fan_out.is_some_and(|call| self.started_by(call).iter().rev().any(is_alive))
+        {
+            return;
+        }
+        let hops = if agent.is_teammate() { agent.hops + 1 } else { 0 };
+        if let Some(parent) = agent.spec.parent.and_then(|parent| self.agent_mut(parent)) {
+            parent.hops = hops;
+            parent.inbox.push_back(entry.clone());
+        }
+    }
+
+    fn post(&mut self, entry: &Arc<Entry>, mail: &Mail) {
+        self.mail.push(entry.clone());
+        if let Some(id) = &mail.request_id {
+            if mail.kind.is_response() {
+                self.requests.remove(id);
+            } else if mail.kind.response().is_some() {
+                self.requests.insert(id.clone(), entry.clone());
+            }
+        }
+        let Some(sender) = self.agent_mut(mail.from) else { return };
+        sender.last_sent = Some(mail.call);
+        sender.leaving |= mail.kind == MailKind::ShutdownResponse && mail.approve == Some(true);
+        let hops = sender.hops + 1;
+        if let Some(recipient) = self.agent_mut(entry.agent) {
+            recipient.hops = hops;
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! The SQLite database that holds every session, and each session's folder beside it.
+
+use std::ffi::OsStr;
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, Entry, Event, Log, LogError, Redactor, RunOptions, RunResult, State, Status};
+
+/// Step `n` takes a store from format `n` to `n + 1`.
+const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const FORMAT: u32 = MIGRATIONS.len() as u32;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const TITLE_CHARS: usize = 80;
+const SESSION_COLUMNS: &str =
+    "key, id, workspace, created, updated, title, status, agents, tokens, cost_usd";
+
+pub struct Store {
+    db: Connection,
+    dir: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SessionInfo {
+    #[serde(skip)]
+    pub(crate) key: i64,
+    pub id: String,
+    #[serde(serialize_with = "lossy_path")]
+    pub workspace: PathBuf,
+    /// Milliseconds since 1970.
+    pub created: u64,
+    pub updated: u64,
+    pub title: String,
+    pub status: Status,
+    pub agents: u32,
+    pub tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+/// A session as it stood when it was read.
+pub struct StoredSession {
+    pub info: SessionInfo,
+    pub entries: Vec<Arc<Entry>>,
+    pub state: State,
+}
+
+impl StoredSession {
+    pub fn result(&self) -> RunResult {
+        RunResult::new(&self.info.id, &self.state, self.info.status.is_alive())
+    }
+}
+
+impl Store {
+    /// Opens the store in `dir`, creating or migrating it. One of a newer format is refused untouched.
+    pub fn open(dir: &Path) -> Result<Self, LogError> {
+        private_dir(dir)?;
+        let path = dir.join("store.db");
+        // SQLite does not wait for its rivals while it switches a new file to WAL, so first starts take turns.
+        let turn = private_file(&dir.join("store.lock"))?;
+        turn.lock()?;
+        if !path.exists() {
+            private_file(&path)?;
+        }
+        let mut db = Connection::open(&path)?;
+        db.busy_timeout(BUSY_TIMEOUT)?;
+        let found: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if found > FORMAT {
+            return Err(LogError::TooNew { path, found, supported: FORMAT });
+        }
+        if found < FORMAT {
+            migrate(&mut db, found)?;
+        }
+        db.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(Self { db, dir: dir.to_owned() })
+    }
+
+    /// Starts a session and takes its lock.
+    pub fn create(self, workspace: &Path, redactor: Redactor) -> Result<Log, LogError> {
+        let id = format!("{:010x}", fastrand::u64(..1 << 40));
+        let lock = self.lock(&id)?;
+        let info = self.db.query_row(
+            &format!("INSERT INTO sessions (id, workspace, created, updated) VALUES (?1, ?2, ?3, ?3) RETURNING {SESSION_COLUMNS}"),
+            params![id, workspace.as_os_str().as_bytes(), now().cast_signed()],
+            session_from,
+        )?;
+        Ok(Log::new(self, info, State::default(), redactor, lock))
+    }
+
+    /// Takes a stored session's lock, to go on with it.
+    pub fn resume(self, info: SessionInfo, redactor: Redactor) -> Result<Log, LogError> {
+        let lock = self.lock(&info.id)?;
+        let mut state = State::default();
+        self.scan(info.key, None, |entry| state.apply(&entry))?;
+        Ok(Log::new(self, info, state, redactor, lock))
+    }
+
+    /// The options that a session last ran with.
+    pub fn options(&self, info: &SessionInfo) -> Result<RunOptions, LogError> {
+        let mut latest = RunOptions::default();
+        self.scan(info.key, Some(AgentId::MAIN), |entry| {
+            if let Event::Configured { options } = &entry.event {
+                latest = (**options).clone();
+            }
+        })?;
+        Ok(latest)
+    }
+
+    /// Reads a session, whether or not a process is driving it.
+    pub fn read(&self, info: SessionInfo) -> Result<StoredSession, LogError> {
+        let entries = self.entries(info.key, None)?;
+        Ok(StoredSession { info, state: State::fold(&entries), entries })
+    }
+
+    /// All sessions in which something has happened, the most recently used first.
+    pub fn list(&self) -> Result<Vec<SessionInfo>, LogError> {
+        let mut query = self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 ORDER BY updated DESC, key DESC"))?;
+        let rows = query.query_map([], session_from)?;
+        rows.map(|row| Ok(self.with_true_status(row?))).collect()
+    }
+
+    /// The session whose id begins with `wanted`. `last` is the latest in `workspace`, or else the latest of all.
+    pub fn find(&self, wanted: &str, workspace: &Path) -> Result<SessionInfo, LogError> {
+        let found = if wanted == "last" {
+            let query = format!(
+                "SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 ORDER BY workspace = ?1 DESC, updated DESC, key DESC LIMIT 1"
+            );
+            self.db
+                .query_row(&query, [workspace.as_os_str().as_bytes()], session_from)
+                .optional()?
+        } else {
+            let query = format!(
+                "SELECT {SESSION_COLUMNS} FROM sessions WHERE ?1 != '' AND instr(id, ?1) = 1 LIMIT 2"
+            );
+            let mut found = self
+                .db
+                .prepare(&query)?
+                .query_map([wanted], session_from)?
+                .collect::<Result<Vec<_>, _>>()?;
+            if found.len() > 1 {
+                return Err(LogError::AmbiguousSession(wanted.to_owned()));
+            }
+            found.pop()
+        };
+        found
+            .map(|info| self.with_true_status(info))
+            .ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))
+    }
+
+    /// Removes a session that no process is driving, with its stored results.
+    pub fn delete(&mut self, info: &SessionInfo) -> Result<(), LogError> {
+        let _lock = self.lock(&info.id)?;
+        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute("DELETE FROM events WHERE session = ?1", [info.key])?;
+        transaction.execute("DELETE FROM sessions WHERE key = ?1", [info.key])?;
+        transaction.commit()?;
+        Ok(std::fs::remove_dir_all(self.session_dir(&info.id))?)
+    }
+
+    /// Gives the space of deleted sessions back to the disk.
+    pub fn shrink(&self) -> Result<(), LogError> {
+        Ok(self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?)
+    }
+
+    pub(crate) fn session_dir(&self, id: &str) -> PathBuf {
+        self.dir.join("sessions").join(id)
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        session: i64,
+        entries: &[Arc<Entry>],
+        redactor: &Redactor,
+    ) -> Result<(), LogError> {
+        const INSERT: &str =
+            "INSERT INTO events (session, seq, agent, at, body) VALUES (?1, ?2, ?3, ?4, ?5)";
+        let write = |db: &Connection, entry: &Entry| -> Result<(), LogError> {
+            let body = redactor.redact(serde_json::to_string(&entry.event)?);
+            let row = params![
+                session,
+                entry.seq.cast_signed(),
+                entry.agent.0,
+                entry.at.cast_signed(),
+                body
+            ];
+            db.prepare_cached(INSERT)?.execute(row)?;
+            Ok(())
+        };
+        if let [entry] = entries {
+            return write(&self.db, entry);
+        }
+        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        entries.iter().try_for_each(|entry| write(&transaction, entry))?;
+        Ok(transaction.commit()?)
+    }
+
+    /// Brings the session's row in the listing up to date.
+    pub(crate) fn summarise(
+        &self,
+        session: i64,
+        state: &State,
+        redactor: &Redactor,
+    ) -> Result<(), LogError> {
+        let described = state.agent(AgentId::MAIN).map(|root| &root.assignment.description);
+        let first_line = state
+            .user_words
+            .first()
+            .map(|(_, words)| words)
+            .or(described)
+            .and_then(|words| words.trim().lines().next());
+        let title: String =
+            redactor.redact(first_line.unwrap_or_default()).chars().take(TITLE_CHARS).collect();
+        let status = state.agent(AgentId::MAIN).map_or(Status::Queued, |root| root.status);
+        self.db.execute(
+            "UPDATE sessions SET updated = ?2, title = ?3, status = ?4, agents = ?5, tokens = ?6, cost_usd = ?7 WHERE key = ?1",
+            params![
+                session,
+                now().cast_signed(),
+                title,
+                status.to_string(),
+                state.next_agent().0,
+                state.usage.total().cast_signed(),
+                state.usage.cost_usd
+            ],
+        )?;
+        Ok(())
+    }
+
+    pub(crate) fn entries(
+        &self,
+        session: i64,
+        agent: Option<AgentId>,
+    ) -> Result<Vec<Arc<Entry>>, LogError> {
+        let mut entries = Vec::new();
+        self.scan(session, agent, |entry| entries.push(entry))?;
+        Ok(entries)
+    }
+
+    fn scan(
+        &self,
+        session: i64,
+        agent: Option<AgentId>,
+        mut visit: impl FnMut(Arc<Entry>),
+    ) -> Result<(), LogError> {
+        // The subquery sorts row ids, where a plain ORDER BY would sort whole bodies.
+        let mut query = self.db.prepare_cached(
+            "SELECT seq, agent, at, body FROM events WHERE rowid IN
+             (SELECT rowid FROM events WHERE session = ?1 AND agent BETWEEN ?2 AND ?3) ORDER BY rowid",
+        )?;
+        let (first, last) = agent.map_or((0, u32::MAX), |agent| (agent.0, agent.0));
+        let mut rows = query.query(params![session, first, last])?;
+        while let Some(row) = rows.next()? {
+            let event: Event = serde_json::from_str(&row.get::<_, String>(3)?)?;
+            visit(Arc::new(Entry {
+                seq: unsigned(row, 0)?,
+                agent: AgentId(row.get(1)?),
+                at: unsigned(row, 2)?,
+                event,
+            }));
+        }
+        Ok(())
+    }
+
+    /// The kernel releases this lock however its holder dies, so a crash leaves nothing to clean up.
+    fn lock(&self, id: &str) -> Result<File, LogError> {
+        let dir = self.session_dir(id);
+        private_dir(&dir)?;
+        let file = private_file(&dir.join("lock"))?;
+        match file.try_lock() {
+            Ok(()) => Ok(file),
+            Err(TryLockError::WouldBlock) => Err(LogError::InUse(id.to_owned())),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    fn with_true_status(&self, mut info: SessionInfo) -> SessionInfo {
+        if info.status.is_alive() {
+            let in_use = matches!(self.lock(&info.id), Err(LogError::InUse(_)));
+            info.status = if in_use { Status::Running } else { Status::Interrupted };
+        }
+        info
+    }
+}
+
+fn migrate(db: &mut Connection, from: u32) -> Result<(), LogError> {
+    if from == 0 {
+        // An empty file has nothing to lose, and each sync would delay a first start.
+        db.pragma_update(None, "synchronous", "OFF")?;
+        db.pragma_update(None, "journal_mode", "WAL")?;
+    }
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    MIGRATIONS.iter().skip(from as usize).try_for_each(|step| transaction.execute_batch(step))?;
+    transaction.pragma_update(None, "user_version", FORMAT)?;
+    Ok(transaction.commit()?)
+}
+
+fn session_from(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {
+    let status: Result<_, serde::de::value::Error> =
+        Status::deserialize(row.get::<_, String>(6)?.into_deserializer());
+    Ok(SessionInfo {
+        key: row.get(0)?,
+        id: row.get(1)?,
+        workspace: OsStr::from_bytes(&row.get::<_, Vec<u8>>(2)?).into(),
+        created: unsigned(row, 3)?,
+        updated: unsigned(row, 4)?,
+        title: row.get(5)?,
+        status: status.unwrap_or(Status::Failed),
+        agents: row.get(7)?,
+        tokens: unsigned(row, 8)?,
+        cost_usd: row.get(9)?,
+    })
+}
+
+fn unsigned(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
+    row.get(column).map(i64::cast_unsigned)
+}
+
+fn lossy_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+fn private_dir(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn private_file(path: &Path) -> std::io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}
+
+/// The clock of the log: milliseconds since 1970.
+pub fn now() -> u64 {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| u64::try_from(since.as_millis()).unwrap_or(u64::MAX))
+}
