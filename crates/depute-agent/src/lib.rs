@@ -1,3 +1,36 @@
 //! The agent loop, its context and the gate for tool calls.
 //!
+//! Every agent runs [`Agent::run`]. They differ only in their [`Scope`] and their [`Extension`]s. This crate
+//! knows nothing of children or terminals.
+//!
 //! Internal to depute: no stable API.
+
+mod agent;
+mod approval;
+mod arguments;
+mod budget;
+mod calls;
+mod compaction;
+mod extension;
+pub mod frame;
+mod gate;
+pub mod guards;
+mod history;
+mod request;
+mod scope;
+mod services;
+mod stop;
+pub mod text;
+mod tool;
+mod window;
+
+pub use agent::{Agent, Ending};
+pub use approval::Need;
+pub use budget::Budget;
+pub use compaction::Compaction;
+pub use extension::{Extension, Finish};
+pub use history::Head;
+pub use scope::Scope;
+pub use services::{Place, Services};
+pub use stop::Stop;
+pub use tool::{Action, Call, Output, Pace, Tool, ToolError, Toolbox, parse_arguments, tool_spec};

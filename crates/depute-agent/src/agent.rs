@@ -1,0 +1,166 @@
+//! The loop.
+
+use std::sync::Arc;
+
+use depute_log::{Entry, Event, Objection, Origin, Round, Status};
+use depute_model::Content;
+
+use crate::budget::Purpose;
+use crate::history::{Head, History};
+use crate::window::Window;
+use crate::{Extension, Finish, Scope, Stop, frame};
+
+pub struct Agent {
+    pub scope: Arc<Scope>,
+    pub(crate) history: History,
+    pub(crate) window: Window,
+}
+
+/// How a run of the loop ended.
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub status: Status,
+    pub text: String,
+    pub reason: Option<String>,
+    /// The text ran into the model's output limit.
+    pub truncated: bool,
+}
+
+impl From<Stop> for Ending {
+    fn from(stop: Stop) -> Self {
+        Self {
+            status: stop.status,
+            text: String::new(),
+            reason: Some(stop.reason),
+            truncated: false,
+        }
+    }
+}
+
+impl Agent {
+    /// Rebuilds the agent from the log. A new agent is one whose log is still empty.
+    pub fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
+        let history = History::load(scope.log(), scope.id)?;
+        Ok(Self { window: Window::new(&scope.model), history, scope })
+    }
+
+    /// Works until an answer is accepted or something stops it. Each step starts from what the history lacks, so
+    /// the same loop resumes an agent at whatever point its process died.
+    pub async fn run(&mut self, extensions: &[Arc<dyn Extension>]) -> Ending {
+        let outcome = match self.round(|round| round.last_turn) {
+            Some(status) => Err(Stop::limit(status)),
+            None => self.work(extensions).await,
+        };
+        let stop = match outcome {
+            Ok(()) => None,
+            Err(stop) => Some(self.wind_down(stop).await),
+        };
+        self.scope.services.budget.release(self.scope.id);
+        Ending {
+            status: stop.as_ref().map_or(Status::Completed, |stop| stop.status),
+            text: self.answer().to_owned(),
+            reason: stop.map(|stop| stop.reason),
+            truncated: self.history.truncated(),
+        }
+    }
+
+    async fn work(&mut self, extensions: &[Arc<dyn Extension>]) -> Result<(), Stop> {
+        loop {
+            self.run_open_calls().await?;
+            if self.has_answered() && self.judge(extensions).await? == Finish::Accept {
+                return Ok(());
+            }
+            for extension in extensions {
+                extension.before_request(self).await?;
+            }
+            self.take_turn(Purpose::Work).await?;
+        }
+    }
+
+    async fn judge(&mut self, extensions: &[Arc<dyn Extension>]) -> Result<Finish, Stop> {
+        for extension in extensions {
+            if extension.at_finish(self).await? == Finish::Continue {
+                return Ok(Finish::Continue);
+            }
+        }
+        Ok(Finish::Accept)
+    }
+
+    /// Leaves a history that can be continued. An interrupted one stays as it is, for the resume.
+    async fn wind_down(&mut self, mut stop: Stop) -> Stop {
+        if stop.last_turn
+            && let Err(failure) = self.last_report(&stop).await
+            && matches!(failure.status, Status::Interrupted | Status::Cancelled)
+        {
+            stop = failure;
+        }
+        if stop.status == Status::Interrupted {
+            return stop;
+        }
+        self.abandon_open_calls(&stop).err().unwrap_or(stop)
+    }
+
+    async fn last_report(&mut self, stop: &Stop) -> Result<(), Stop> {
+        if self.round(|round| round.last_turn).is_none() {
+            let demand = format!(
+                "Stop: {}. {}",
+                stop.reason,
+                include_str!("../prompts/last-turn.md").trim()
+            );
+            self.tell(Origin::LastTurn(stop.status), frame::harness(&demand))?;
+        }
+        if !self.history.ends_with_reply() {
+            self.make_room().await?;
+            self.take_turn(Purpose::LastReport).await?;
+        }
+        Ok(())
+    }
+
+    /// Appends an event to the log, and only then to the history.
+    pub fn record(&mut self, event: Event) -> Result<Arc<Entry>, Stop> {
+        let entry = self.scope.append(event)?;
+        self.history.apply(&entry);
+        Ok(entry)
+    }
+
+    pub fn tell(&mut self, origin: Origin, content: impl Into<Content>) -> Result<(), Stop> {
+        self.record(Event::Input { origin, content: content.into(), delivers: None }).map(drop)
+    }
+
+    /// Returns an answer to its author, unless that has been done `at_most` times for this objection.
+    pub fn send_back(
+        &mut self,
+        objection: Objection,
+        at_most: usize,
+        why: &str,
+    ) -> Result<Finish, Stop> {
+        if self.round(|round| round.times_sent_back(objection)) >= at_most {
+            return Ok(Finish::Accept);
+        }
+        self.tell(Origin::SentBack(objection), frame::harness(why))?;
+        Ok(Finish::Continue)
+    }
+
+    /// Its history ends with a reply that calls no tool.
+    pub fn has_answered(&self) -> bool {
+        self.history.has_answered()
+    }
+
+    /// Its final text or, where that says nothing, the fullest text of this assignment.
+    pub fn answer(&self) -> &str {
+        self.history.answer()
+    }
+
+    /// The entry that holds its latest reply.
+    pub fn last_reply(&self) -> u64 {
+        self.history.last_reply
+    }
+
+    pub fn head(&self) -> Option<&Arc<Head>> {
+        self.history.head.as_ref()
+    }
+
+    pub fn round<T: Default>(&self, read: impl FnOnce(&Round) -> T) -> T {
+        self.scope.about(|agent| read(&agent.round))
+    }
+}

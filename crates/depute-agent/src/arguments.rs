@@ -1,0 +1,72 @@
+//! Reads a call's arguments as the model meant them.
+
+use serde_json::{Map, Value};
+
+/// Spellings that models have learnt from other agents, each with ours.
+const SPELLINGS: [(&str, &[&str]); 11] = [
+    ("path", &["file_path", "filePath", "file", "filename"]),
+    ("old_string", &["old_text", "oldString", "old_str", "oldText"]),
+    ("new_string", &["new_text", "newString", "new_str", "newText"]),
+    ("replace_all", &["replaceAll"]),
+    ("command", &["cmd"]),
+    ("background", &["run_in_background"]),
+    ("agent_type", &["subagent_type", "type"]),
+    ("prompt", &["task", "message"]),
+    ("items", &["todos"]),
+    ("glob", &["include"]),
+    ("name", &["skill"]),
+];
+
+/// Renames other spellings, drops nulls, and unpacks a number, flag, list or object that came as a string.
+pub(crate) fn normalise(arguments: Value, schema: &Value) -> Value {
+    let (Value::Object(given), Some(known)) = (&arguments, schema["properties"].as_object()) else {
+        return arguments;
+    };
+    let mut normal = Map::new();
+    for (name, value) in given.iter().filter(|(_, value)| !value.is_null()) {
+        let ours = SPELLINGS.iter().find(|(ours, others)| {
+            others.contains(&name.as_str())
+                && known.contains_key(*ours)
+                && !given.contains_key(*ours)
+        });
+        let name =
+            ours.filter(|_| !known.contains_key(name)).map_or(name.as_str(), |(ours, _)| ours);
+        let expected = known.get(name).and_then(|property| property["type"].as_str());
+        normal.insert(name.to_owned(), coerce(value, expected).unwrap_or_else(|| value.clone()));
+    }
+    normal.into()
+}
+
+fn coerce(value: &Value, expected: Option<&str>) -> Option<Value> {
+    match (value, expected?) {
+        (Value::Number(number), "string") => Some(number.to_string().into()),
+        (Value::Number(number), "integer") if number.is_f64() => {
+            Some((number.as_f64()?.ceil() as i64).into())
+        }
+        (Value::String(text), "array") => Some(
+            serde_json::from_str(text)
+                .ok()
+                .filter(Value::is_array)
+                .unwrap_or_else(|| vec![text.clone()].into()),
+        ),
+        (Value::String(text), "integer" | "number" | "boolean" | "object") => {
+            serde_json::from_str(text).ok()
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::normalise;
+
+    #[test]
+    fn other_spellings_and_stringly_values_are_read_as_meant() {
+        let schema =
+            json!({"properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}});
+        let given = json!({"file_path": "a.py", "limit": "20", "offset": null});
+        assert_eq!(normalise(given, &schema), json!({"path": "a.py", "limit": 20}));
+    }
+}

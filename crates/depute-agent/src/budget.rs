@@ -1,0 +1,212 @@
+//! One budget for the whole tree, with shares for subtrees.
+//!
+//! What has been spent is in the log. This file adds what is promised: each request in flight, and for each agent
+//! the cost of the last report that it will owe if the budget runs out.
+
+use std::collections::HashMap;
+
+use depute_log::{AgentId, State, Status};
+use depute_model::Usage;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::window::MIN_OUTPUT_TOKENS;
+use crate::{Scope, Stop};
+
+/// With less output than this on offer, a request first waits for others to settle.
+const COMFORTABLE_OUTPUT: u64 = 2_048;
+/// What a history is expected to gain before its last report, that report included.
+const LAST_REPORT_TOKENS: u64 = 600;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Work,
+    LastReport,
+}
+
+#[derive(Default)]
+pub struct Budget {
+    holds: Mutex<HashMap<AgentId, Hold>>,
+    settled: Notify,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Account {
+    Tokens,
+    Usd,
+    Share(AgentId),
+}
+
+/// What one agent has been promised, in each account that it draws on.
+#[derive(Default)]
+struct Hold {
+    request: Vec<(Account, f64)>,
+    last_report: Vec<(Account, f64)>,
+    waiting: bool,
+}
+
+/// An account as one request sees it. Amounts are tokens or dollars.
+struct Funds {
+    account: Account,
+    free: f64,
+    per_input: f64,
+    per_output: f64,
+}
+
+impl Funds {
+    fn cost(&self, input: u64, output: u64) -> f64 {
+        input as f64 * self.per_input + output as f64 * self.per_output
+    }
+}
+
+/// Leave to send one request. Drop it once the request's usage is in the log.
+pub(crate) struct Grant<'a> {
+    budget: &'a Budget,
+    agent: AgentId,
+    pub output: u64,
+}
+
+impl Drop for Grant<'_> {
+    fn drop(&mut self) {
+        if let Some(hold) = self.budget.holds.lock().get_mut(&self.agent) {
+            hold.request.clear();
+            self.budget.settled.notify_waiters();
+        }
+    }
+}
+
+impl Budget {
+    /// Promises a request of about `input` tokens up to `output` more. Waits while others may yet leave room.
+    pub(crate) async fn reserve(
+        &self,
+        scope: &Scope,
+        purpose: Purpose,
+        input: u64,
+        output: u64,
+    ) -> Result<Grant<'_>, Stop> {
+        loop {
+            let settled = self.settled.notified();
+            if let Some(output) =
+                self.try_reserve(scope, purpose, input.saturating_add(input / 20), output)?
+            {
+                return Ok(Grant { budget: self, agent: scope.id, output });
+            }
+            scope.unless_cancelled(settled).await?;
+        }
+    }
+
+    /// The agent has ended and owes no report.
+    pub(crate) fn release(&self, agent: AgentId) {
+        if self.holds.lock().remove(&agent).is_some() {
+            self.settled.notify_waiters();
+        }
+    }
+
+    /// `None`: ask again when something has settled.
+    fn try_reserve(
+        &self,
+        scope: &Scope,
+        purpose: Purpose,
+        input: u64,
+        wanted: u64,
+    ) -> Result<Option<u64>, Stop> {
+        let mut holds = self.holds.lock();
+        let state = scope.log().state();
+        let mut funds = accounts(&state, scope)?;
+        if funds.is_empty() {
+            return Ok(Some(wanted));
+        }
+        let (mut in_flight, mut others_will_settle) = (false, false);
+        for (other, hold) in holds.iter().filter(|(other, _)| **other != scope.id) {
+            for (account, amount) in hold.request.iter().chain(&hold.last_report) {
+                if let Some(funds) = funds.iter_mut().find(|funds| funds.account == *account) {
+                    funds.free -= amount;
+                    in_flight |= !hold.request.is_empty();
+                    // One that waits for its children or for the budget may be waiting for us.
+                    others_will_settle = others_will_settle
+                        || (!hold.waiting
+                            && !state.children(*other).rev().any(|child| child.status.is_alive()));
+                }
+            }
+        }
+        let affordable = |input: u64| {
+            let output = |funds: &Funds| match funds.free - funds.cost(input, 0) {
+                left if left < 0.0 => 0,
+                left => (left / funds.per_output.max(f64::MIN_POSITIVE)) as u64,
+            };
+            funds.iter().map(output).min().unwrap_or(wanted)
+        };
+        let least = wanted.min(MIN_OUTPUT_TOKENS);
+        let mut held_back =
+            if purpose == Purpose::Work { input.saturating_add(LAST_REPORT_TOKENS) } else { 0 };
+        let mut room = affordable(input.saturating_add(held_back));
+        let hold = holds.entry(scope.id).or_default();
+        hold.waiting = (in_flight && room < wanted.min(COMFORTABLE_OUTPUT))
+            || (others_will_settle && room < least);
+        if hold.waiting {
+            return Ok(None);
+        }
+        let has_worked = state.agent(scope.id).is_some_and(|agent| agent.round.turns > 0);
+        if room < least && !has_worked {
+            // With nothing to report yet, one real turn is worth more than a last report.
+            (held_back, room) = (0, affordable(input));
+        }
+        if room < least {
+            return Err(Stop { last_turn: has_worked, ..Stop::limit(Status::BudgetLimit) });
+        }
+        let output = wanted.min((room / 4).max(room.min(COMFORTABLE_OUTPUT)));
+        hold.request =
+            funds.iter().map(|funds| (funds.account, funds.cost(input, output))).collect();
+        hold.last_report =
+            funds.iter().map(|funds| (funds.account, funds.cost(held_back, 0))).collect();
+        Ok(Some(output))
+    }
+}
+
+/// The limited accounts that the agent draws on, less what has been spent.
+fn accounts(state: &State, scope: &Scope) -> Result<Vec<Funds>, Stop> {
+    let tokens = |account, limit: u64, spent: u64| Funds {
+        account,
+        free: limit as f64 - spent as f64,
+        per_input: 1.0,
+        per_output: 1.0,
+    };
+    let shares = state.lineage(scope.id).filter_map(|agent| {
+        agent
+            .assignment
+            .budget_tokens
+            .map(|limit| tokens(Account::Share(agent.id), limit, agent.round.spent))
+    });
+    let mut funds: Vec<_> = shares.collect();
+    funds.extend(
+        state
+            .options
+            .budget_tokens
+            .map(|limit| tokens(Account::Tokens, limit, state.usage.total())),
+    );
+    if let Some(limit) = state.options.budget_usd {
+        let price = scope
+            .model
+            .price()
+            .ok_or_else(|| Stop::failed(Budget::unknown_price(scope.model.name())))?;
+        let each = |usage: Usage| price.cost(&usage);
+        funds.push(Funds {
+            account: Account::Usd,
+            free: limit - state.usage.cost_usd.unwrap_or(0.0),
+            per_input: each(Usage { input: 1, ..Usage::default() })
+                .max(each(Usage { cache_write: 1, ..Usage::default() })),
+            per_output: each(Usage { output: 1, ..Usage::default() }),
+        });
+    }
+    Ok(funds)
+}
+
+impl Budget {
+    /// Why a budget in dollars cannot be kept on `model`.
+    pub fn unknown_price(model: &str) -> String {
+        format!(
+            "the price of {model} is unknown, so --budget-usd cannot be kept. \
+             Give its prices under [models.\"{model}\"] in config.toml, or use --budget-tokens"
+        )
+    }
+}

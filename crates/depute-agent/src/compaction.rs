@@ -1,0 +1,228 @@
+//! Keeps a history inside its window: first stubs for old results, then a summary.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use depute_hooks::HookEvent;
+use depute_log::Event;
+use depute_model::{Message, ModelError, Request, estimate_tokens};
+
+use crate::budget::Purpose;
+use crate::request::send;
+use crate::text::{clip, first_and_newest, list};
+use crate::window::MIN_OUTPUT_TOKENS;
+use crate::{Agent, Extension, Stop, frame};
+
+const TRIES: u32 = 2;
+const MAX_SUMMARY_TOKENS: u64 = 8_000;
+const SUMMARISER: &str = include_str!("../prompts/summariser.md");
+
+/// Runs last before a request, when the history has its final size.
+pub struct Compaction;
+
+#[async_trait]
+impl Extension for Compaction {
+    async fn before_request(&self, agent: &mut Agent) -> Result<(), Stop> {
+        agent.make_room().await
+    }
+}
+
+impl Agent {
+    pub(crate) async fn make_room(&mut self) -> Result<(), Stop> {
+        while self.window.overflowed || self.size() > self.window.limit() {
+            let has_past = self
+                .history
+                .messages
+                .iter()
+                .any(|message| matches!(**message, Message::Assistant(_)));
+            if !has_past && self.window.futile_summaries == 0 {
+                let fits = !self.window.overflowed
+                    && self.size() + MIN_OUTPUT_TOKENS <= self.window.tokens;
+                return if fits { Ok(()) } else { Err(self.too_large("its first request")) };
+            }
+            if self.window.futile_summaries >= TRIES {
+                return Err(self.too_large("after two summaries its request still"));
+            }
+            if self.window.overflowed || !self.trim()? {
+                self.compact(false).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn note_overflow(&mut self, error: &ModelError) -> Result<(), Stop> {
+        self.window.overflows += 1;
+        self.window.overflowed = true;
+        self.window.tokens = self.window.tokens.min(error.limit.unwrap_or(u64::MAX));
+        if self.window.overflows > TRIES {
+            return Err(Stop::failed(format!(
+                "two summaries did not make the history fit the window: {error}"
+            )));
+        }
+        Ok(())
+    }
+
+    fn too_large(&self, what: &str) -> Stop {
+        Stop::failed(format!(
+            "the context window is too small: {what} takes about {} tokens of {}. Use a model with a larger window, \
+             check --context-window, or shorten the prompt, the instruction files or the tool list",
+            self.size(),
+            self.window.tokens
+        ))
+    }
+
+    /// Each trim costs the cache, so it is done only when it buys many turns.
+    fn trim(&mut self) -> Result<bool, Stop> {
+        let keep = self
+            .tail(self.window.tokens / 5)
+            .max(self.exchanges().next().map_or(0, |(count, _)| count));
+        let savings = self.history.stub_savings(self.history.messages.len() - keep);
+        let worthwhile =
+            savings > 0 && self.size().saturating_sub(savings) <= self.window.limit() / 10 * 7;
+        if worthwhile {
+            self.record(Event::Trimmed { keep })?;
+        }
+        Ok(worthwhile)
+    }
+
+    /// Replaces all but the latest exchanges by a summary and by what the harness itself carries across.
+    pub async fn compact(&mut self, manual: bool) -> Result<(), Stop> {
+        self.scope.fire(HookEvent::PreCompact { manual }).await?;
+        let room = if self.window.overflowed {
+            self.window.tokens.min(self.size())
+        } else {
+            self.window.tokens
+        };
+        let is_first_try = self.window.futile_summaries == 0 && self.window.overflows <= 1;
+        let keep = if is_first_try && !manual { self.tail(room / 4) } else { 0 };
+        let pinned =
+            first_and_newest(&self.history.pinned, 2, bytes(self.window.tokens / 6)).join("\n\n");
+        let summary = self.summarise(&pinned, self.history.messages.len() - keep, room).await?;
+        let note = format!(
+            "{}\n\nSummary:\n{summary}\n{}",
+            include_str!("../prompts/compacted.md").trim(),
+            self.carried()
+        );
+        self.record(Event::Compacted {
+            opening: format!("{pinned}\n\n{}", frame::harness(&note)),
+            keep,
+        })?;
+        let futile = self.size() > self.window.limit() / 10 * 9;
+        self.window.futile_summaries = if futile { self.window.futile_summaries + 1 } else { 0 };
+        self.window.overflowed = false;
+        self.scope.fire(HookEvent::PostCompact { manual }).await.map(drop)
+    }
+
+    /// The summariser gets a clipped transcript rather than the history itself, which may be what does not fit.
+    async fn summarise(&self, pinned: &str, count: usize, room: u64) -> Result<String, Stop> {
+        let scope = &self.scope;
+        let transcript = transcript(self.history.messages.iter().take(count), bytes(room / 16));
+        let prompt = format!(
+            "The request:\n{pinned}\n\nThe transcript:\n{}\n\nWrite the summary.",
+            clip(&transcript, bytes(room / 2))
+        );
+        let size = estimate_tokens(SUMMARISER) + estimate_tokens(&prompt);
+        let wanted =
+            (self.window.tokens / 12).min(MAX_SUMMARY_TOKENS).min(scope.model.max_output_tokens());
+        let grant = scope.services.budget.reserve(scope, Purpose::Work, size, wanted).await?;
+        let request = Request {
+            system: SUMMARISER,
+            tools: &[],
+            messages: &[Arc::new(Message::User(prompt.into()))],
+            max_output_tokens: grant.output,
+            effort: None,
+            forbid_calls: false,
+            shared_prefix: None,
+            cache_key: scope.log().id(),
+        };
+        let Ok(billed) = send(scope, &request, size, false).await? else {
+            return Ok("(None: the transcript was too long to summarise.)".to_owned());
+        };
+        scope.append(Event::Billed { usage: billed.usage })?;
+        Ok(clip(billed.reply.text.trim(), bytes(wanted) * 3 / 2).into_owned())
+    }
+
+    /// The state of the work, from the log.
+    fn carried(&self) -> String {
+        let state = self.scope.log().state();
+        let Some(agent) = state.agent(self.scope.id) else { return String::new() };
+        let running =
+            state.children(agent.id).filter(|child| child.status.is_alive()).map(|child| {
+                let name =
+                    child.spec.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
+                format!("{}{name} ({}: {})", child.id, child.status, child.assignment.description)
+            });
+        let jobs = state.jobs.iter().filter(|job| job.running && job.owner == agent.id);
+        let changed = state
+            .subtree(agent.id)
+            .into_iter()
+            .flat_map(|agent| agent.ledger.changed.keys().cloned());
+        let rows: [(&str, Vec<String>); 5] = [
+            ("Todo list", agent.todo.iter().map(ToString::to_string).collect()),
+            ("Files changed", changed.collect()),
+            ("Sub-agents still alive", running.collect()),
+            (
+                "Background commands",
+                jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80))).collect(),
+            ),
+            (
+                "Your board task",
+                state
+                    .board
+                    .held_by(agent.id)
+                    .map(|task| format!("{} {}", task.id, task.subject))
+                    .into_iter()
+                    .collect(),
+            ),
+        ];
+        let max_bytes = bytes(self.window.tokens / 24);
+        let rows = rows.iter().filter(|(_, items)| !items.is_empty());
+        rows.map(|(title, items)| format!("\n{title}: {}", list(items, max_bytes))).collect()
+    }
+
+    /// The number of messages in the longest run of whole final exchanges within `tokens`.
+    fn tail(&self, tokens: u64) -> usize {
+        self.exchanges()
+            .take_while(|(_, size)| *size <= tokens)
+            .last()
+            .map_or(0, |(count, _)| count)
+    }
+
+    /// The places where a history can be cut, from its end: messages and tokens after the cut. A cut falls before a
+    /// reply, so it never parts a call from its result.
+    fn exchanges(&self) -> impl Iterator<Item = (usize, u64)> {
+        let mut tokens = 0;
+        self.history.messages.iter().rev().zip(1..).filter_map(move |(message, count)| {
+            tokens += message.estimated_tokens();
+            matches!(**message, Message::Assistant(_)).then_some((count, tokens))
+        })
+    }
+}
+
+fn bytes(tokens: u64) -> usize {
+    usize::try_from(tokens.saturating_mul(3)).unwrap_or(usize::MAX)
+}
+
+fn transcript<'a>(messages: impl Iterator<Item = &'a Arc<Message>>, result_bytes: usize) -> String {
+    let mut text = String::new();
+    for message in messages {
+        let _ = match &**message {
+            Message::User(content) => writeln!(text, "[input] {}", content.text),
+            Message::Tool(result) => {
+                writeln!(text, "[result] {}", clip(&result.content.text, result_bytes))
+            }
+            Message::Assistant(reply) => writeln!(text, "[agent] {}", reply.text).and_then(|()| {
+                reply.calls.iter().try_for_each(|call| {
+                    writeln!(
+                        text,
+                        "[call] {} {}",
+                        call.name,
+                        clip(&call.arguments.to_string(), result_bytes)
+                    )
+                })
+            }),
+        };
+    }
+    text
+}

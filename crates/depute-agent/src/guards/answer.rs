@@ -1,0 +1,46 @@
+use async_trait::async_trait;
+use depute_audit::{holds_call_markup, is_pointer};
+use depute_log::{Objection, Status};
+
+use crate::{Agent, Extension, Finish, Stop};
+
+/// Does not take a refusal, a tool call written as text, or "see above" for an answer.
+pub struct RealAnswer;
+
+#[async_trait]
+impl Extension for RealAnswer {
+    async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
+        if agent.history.refused() {
+            return Err(Stop::new(Status::Refused, "the model declined the request"));
+        }
+        let text = agent.history.last_text();
+        if holds_call_markup(text)
+            || (text.is_empty() && holds_call_markup(agent.history.last_thinking()))
+        {
+            return match agent.send_back(
+                Objection::CallAsText,
+                1,
+                include_str!("../../prompts/call-as-text.md").trim(),
+            )? {
+                Finish::Continue => Ok(Finish::Continue),
+                Finish::Accept => Err(Stop::failed(
+                    "the model keeps writing tool calls as text, so they did not run and any results that it shows \
+                     are invented. Check that the model and its server support tool calling",
+                )),
+            };
+        }
+        if !is_pointer(text) {
+            return Ok(Finish::Accept);
+        }
+        match agent.send_back(
+            Objection::NoReport,
+            1,
+            include_str!("../../prompts/no-report.md").trim(),
+        )? {
+            Finish::Accept if agent.answer().is_empty() => {
+                Err(Stop::failed("the model twice ended without an answer"))
+            }
+            finish => Ok(finish),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The extensions that every agent has.
+
+mod answer;
+mod limits;
+mod stop_hook;
+mod todo_reminder;
+
+pub use answer::RealAnswer;
+pub use limits::Limits;
+pub use stop_hook::StopHook;
+pub use todo_reminder::TodoReminder;

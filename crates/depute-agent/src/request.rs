@@ -1,0 +1,124 @@
+//! One request to the model: paid for from the budget, streamed to subscribers, and stored.
+
+use std::time::Instant;
+
+use depute_log::{Event, Update};
+use depute_model::{
+    Completion, ErrorKind, Message, ModelError, Progress, Reply, Request, StopReason, Usage,
+};
+
+use crate::budget::Purpose;
+use crate::{Agent, Scope, Stop};
+
+/// Below this size a gap between our estimate and the server's count says little.
+const DROPPED_INPUT_MIN_TOKENS: u64 = 6_000;
+
+pub(crate) struct Billed {
+    pub reply: Reply,
+    pub stop: StopReason,
+    pub usage: Usage,
+}
+
+impl Agent {
+    /// Asks for the next reply. If the server finds the request too long, the history stays as it was.
+    pub(crate) async fn take_turn(&mut self, purpose: Purpose) -> Result<(), Stop> {
+        let scope = self.scope.clone();
+        let head = self.history.head.clone().filter(|_| !self.history.messages.is_empty());
+        let head = head
+            .ok_or_else(|| Stop::failed("this session holds no prompt to go on with: give one"))?;
+        let size = self.size();
+        let grant = scope
+            .services
+            .budget
+            .reserve(&scope, purpose, size, self.window.output_for(size))
+            .await?;
+        let request = Request {
+            system: &head.system,
+            tools: &head.tools,
+            messages: &self.history.messages,
+            max_output_tokens: grant.output,
+            effort: scope.spec.effort.as_deref(),
+            forbid_calls: purpose == Purpose::LastReport,
+            shared_prefix: self.history.shared_prefix,
+            cache_key: scope.log().id(),
+        };
+        let started = Instant::now();
+        match send(&scope, &request, size, true).await? {
+            Ok(Billed { reply, stop, usage }) => {
+                self.window.overflows = 0;
+                self.warn_of_dropped_input(&usage)?;
+                let elapsed_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+                self.record(Event::Replied { reply, stop, usage, elapsed_ms }).map(drop)
+            }
+            Err(overflow) => self.note_overflow(&overflow),
+        }
+    }
+
+    fn warn_of_dropped_input(&mut self, usage: &Usage) -> Result<(), Stop> {
+        let (counted, sent) = (usage.context(), self.history.estimated);
+        if sent < DROPPED_INPUT_MIN_TOKENS
+            || counted >= sent / 2
+            || self.window.warned_of_dropped_input
+        {
+            return Ok(());
+        }
+        self.window.warned_of_dropped_input = true;
+        self.scope.notice(format!(
+            "The server counted {counted} tokens in a request of about {sent}, so it may be dropping input. \
+             Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or give the true one with --context-window."
+        ))
+    }
+}
+
+/// Sends a request of about `size` tokens. The inner error is an overflow, which a shorter request can cure.
+pub(crate) async fn send(
+    scope: &Scope,
+    request: &Request<'_>,
+    size: u64,
+    streamed: bool,
+) -> Result<Result<Billed, ModelError>, Stop> {
+    let (log, agent) = (scope.log(), scope.id);
+    let on_progress = |progress: Progress<'_>| match progress {
+        Progress::Text(text) if streamed => {
+            log.stream(&Update::Text { agent, text: text.to_owned() })
+        }
+        Progress::Thinking(text) if streamed => {
+            log.stream(&Update::Thinking { agent, text: text.to_owned() })
+        }
+        Progress::Text(_) | Progress::Thinking(_) => {}
+        Progress::Retry { attempt, wait, reason, billed } => {
+            let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+            let retried = Event::Retried { attempt, wait_ms, reason: reason.to_owned() };
+            for event in billed.map(|usage| Event::Billed { usage }).into_iter().chain([retried]) {
+                // A log that has failed refuses the reply as well, which ends the agent.
+                let _ = scope.append(event);
+            }
+        }
+    };
+    match scope.unless_cancelled(scope.model.complete(request, &on_progress)).await? {
+        Ok(Completion { reply, stop, usage }) => {
+            let usage = usage.unwrap_or_else(|| estimated_usage(scope, size, &reply));
+            Ok(Ok(Billed { reply, stop, usage }))
+        }
+        Err(error) => {
+            if let Some(usage) = error.billed {
+                scope.append(Event::Billed { usage })?;
+            }
+            if matches!(error.kind, ErrorKind::Overflow) {
+                Ok(Err(error))
+            } else {
+                Err(error.into())
+            }
+        }
+    }
+}
+
+/// A server that reports no usage must not make a budget endless.
+fn estimated_usage(scope: &Scope, size: u64, reply: &Reply) -> Usage {
+    let usage = Usage {
+        input: size,
+        output: Message::Assistant(reply.clone()).estimated_tokens(),
+        ..Usage::default()
+    };
+    Usage { cost_usd: scope.model.price().map(|price| price.cost(&usage)), ..usage }
+}

@@ -1,0 +1,139 @@
+//! What all the agents of a session share.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use depute_config::{Config, Dirs};
+use depute_files::Workspace;
+use depute_log::{AgentId, JobId, Log, Status};
+use depute_policy::Policy;
+use depute_shell::Shell;
+use depute_snapshot::Tracker;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::{Budget, Stop};
+
+pub struct Services {
+    pub log: Arc<Log>,
+    pub dirs: Dirs,
+    pub config: Config,
+    pub policy: Policy,
+    pub shell: Arc<Shell>,
+    pub(crate) budget: Budget,
+    /// Someone is there to answer questions. Otherwise a question is a refusal.
+    pub interactive: bool,
+    /// The process is leaving. Agents stop where they are, to be resumed.
+    pub shutdown: CancellationToken,
+    /// Every agent and background command that runs.
+    pub tasks: TaskTracker,
+    pub jobs: Mutex<HashMap<JobId, CancellationToken>>,
+    /// The user gets one question at a time, so that an "always" can settle those behind it.
+    pub(crate) question_queue: tokio::sync::Mutex<()>,
+    pub(crate) sandbox_checked: AtomicBool,
+}
+
+impl Services {
+    pub fn new(
+        log: Log,
+        dirs: Dirs,
+        config: Config,
+        policy: Policy,
+        shell: Arc<Shell>,
+        interactive: bool,
+    ) -> Self {
+        Self {
+            log: Arc::new(log),
+            dirs,
+            config,
+            policy,
+            shell,
+            budget: Budget::default(),
+            interactive,
+            shutdown: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            jobs: Mutex::default(),
+            question_queue: tokio::sync::Mutex::default(),
+            sandbox_checked: AtomicBool::new(false),
+        }
+    }
+
+    /// Why an agent stops whose token has fired.
+    pub fn cancellation(&self) -> Stop {
+        if self.shutdown.is_cancelled() {
+            Stop::new(Status::Interrupted, "depute was interrupted")
+        } else {
+            Stop::new(Status::Cancelled, "it was cancelled")
+        }
+    }
+
+    /// Where a text that is too long for a context is kept. Agents may read there.
+    pub fn stored_path(&self, name: impl std::fmt::Display) -> PathBuf {
+        self.log.dir().join(format!("{name}.txt"))
+    }
+}
+
+/// A tree of files that agents work in: the user's workspace, or a worktree.
+pub struct Place {
+    pub workspace: Workspace,
+    pub tracker: Tracker,
+    /// Held across a file tool's check and its write.
+    pub file_lock: Mutex<()>,
+    writers: Mutex<Writers>,
+}
+
+#[derive(Default)]
+struct Writers {
+    /// Each write in progress: its number, its agent, and whether another agent has written during it.
+    active: Vec<(u64, AgentId, bool)>,
+    started: u64,
+}
+
+/// One agent's turn at changing a place.
+pub struct Writing<'a> {
+    place: &'a Place,
+    number: u64,
+}
+
+impl Place {
+    pub fn new(workspace: Workspace, dirs: &Dirs) -> Self {
+        let tracker = Tracker::new(workspace.root(), &dirs.state.join("snapshots"))
+            .excluding(&dirs.state)
+            .excluding(&dirs.cache);
+        Self { workspace, tracker, file_lock: Mutex::default(), writers: Mutex::default() }
+    }
+
+    pub fn begin_writing(&self, agent: AgentId) -> Writing<'_> {
+        let mut writers = self.writers.lock();
+        let mut overlaps = false;
+        for (_, _, overlapped) in writers.active.iter_mut().filter(|(_, other, _)| *other != agent)
+        {
+            (*overlapped, overlaps) = (true, true);
+        }
+        writers.started += 1;
+        let number = writers.started;
+        writers.active.push((number, agent, overlaps));
+        Writing { place: self, number }
+    }
+}
+
+impl Writing<'_> {
+    /// Whether another agent has been writing too, so that a change cannot be put down to this one.
+    pub fn overlapped(&self) -> bool {
+        self.place
+            .writers
+            .lock()
+            .active
+            .iter()
+            .any(|(number, _, overlapped)| *number == self.number && *overlapped)
+    }
+}
+
+impl Drop for Writing<'_> {
+    fn drop(&mut self) {
+        self.place.writers.lock().active.retain(|(number, ..)| *number != self.number);
+    }
+}

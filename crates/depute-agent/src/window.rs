@@ -1,0 +1,69 @@
+//! How an agent's context window is shared out.
+
+use depute_model::Model;
+
+use crate::Agent;
+
+const MAX_RESULT_BYTES: u64 = 30_000;
+const MIN_RESULT_BYTES: u64 = 600;
+pub(crate) const MIN_OUTPUT_TOKENS: u64 = 256;
+
+pub(crate) struct Window {
+    pub tokens: u64,
+    max_output: u64,
+    /// Requests in a row that the server refused as too long.
+    pub overflows: u32,
+    /// The history has not been shortened since the latest overflow.
+    pub overflowed: bool,
+    /// Summaries in a row that left too little room.
+    pub futile_summaries: u32,
+    pub warned_of_dropped_input: bool,
+}
+
+impl Window {
+    pub fn new(model: &Model) -> Self {
+        Self {
+            tokens: model.context_window(),
+            max_output: model.max_output_tokens(),
+            overflows: 0,
+            overflowed: false,
+            futile_summaries: 0,
+            warned_of_dropped_input: false,
+        }
+    }
+
+    /// The largest request that leaves room for a reply.
+    pub fn limit(&self) -> u64 {
+        self.tokens - self.max_output.min(self.tokens / 6)
+    }
+
+    /// The output to allow a request of `size` tokens. Some servers refuse a sum above the window.
+    pub fn output_for(&self, size: u64) -> u64 {
+        let room = self.tokens.saturating_sub(size.saturating_add(size / 20));
+        self.max_output.min(room.max(MIN_OUTPUT_TOKENS))
+    }
+
+    /// The cap of each of `calls` results of one turn. Together they fill about a quarter of the window.
+    pub fn result_bytes(&self, calls: usize) -> usize {
+        (self.tokens / 4 * 3 / calls.max(1) as u64).clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES)
+            as usize
+    }
+}
+
+impl Agent {
+    /// The size of the next request: the server's latest count, plus an estimate of what came since.
+    pub(crate) fn size(&self) -> u64 {
+        match self.history.measured {
+            // A count far below ours means a server that drops input, or one that does not count.
+            Some((counted, estimated)) if counted >= estimated / 2 => {
+                counted.saturating_add(self.history.estimated.saturating_sub(estimated))
+            }
+            _ => self.history.estimated,
+        }
+    }
+
+    /// The tokens that can be added before the history must be shortened.
+    pub fn free_tokens(&self) -> u64 {
+        self.window.limit().saturating_sub(self.size())
+    }
+}
