@@ -1,3 +1,41 @@
-//! The built-in tools.
+//! The built-in tools, one file for each.
 //!
 //! Internal to depute: no stable API.
+
+mod background;
+mod bash;
+mod command;
+mod edit_file;
+mod paths;
+mod read_file;
+mod refs;
+mod rewrite;
+mod search;
+mod skill;
+mod todo;
+mod write_file;
+
+use std::sync::Arc;
+
+pub use command::{Execution, execute};
+use depute_agent::Tool;
+use depute_config::Skills;
+pub use read_file::load_image;
+
+/// Every tool that needs no other agent, in the order in which a model is shown them.
+pub fn built_in(skills: &Skills, listing_bytes: usize) -> Vec<Arc<dyn Tool>> {
+    let mut tools: Vec<Arc<dyn Tool>> = vec![
+        Arc::new(read_file::ReadFile::new()),
+        Arc::new(write_file::WriteFile::new()),
+        Arc::new(edit_file::EditFile::new()),
+        Arc::new(bash::Bash::new()),
+        Arc::new(search::SearchTool::grep()),
+        Arc::new(search::SearchTool::glob()),
+        Arc::new(refs::Refs::new()),
+        Arc::new(todo::Todo::new()),
+    ];
+    if !skills.is_empty() {
+        tools.push(Arc::new(skill::SkillTool::new(skills, listing_bytes)));
+    }
+    tools
+}

@@ -1,0 +1,138 @@
+//! `bash`
+
+use std::path::Path;
+use std::time::Duration;
+
+use depute_agent::text::{stored_notice, tail_of};
+use depute_agent::{
+    Action, Call, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec,
+};
+use depute_log::{Event, Status};
+use depute_model::ToolSpec;
+use depute_policy::{Access, Confine};
+use depute_shell::{End, Outcome};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::command::exit_code;
+use crate::{Execution, background, execute};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;
+/// Enough of the output to tell whether tests passed.
+pub(crate) const TAIL_BYTES: usize = 600;
+
+pub(crate) struct Bash(ToolSpec);
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    timeout: Option<f64>,
+    #[serde(default)]
+    background: bool,
+    #[serde(default)]
+    unsandboxed: bool,
+}
+
+impl Bash {
+    pub fn new() -> Self {
+        let properties = json!({
+            "command": {"type": "string"},
+            "timeout": {"type": "number", "description": "Seconds, default 120"},
+            "background": {"type": "boolean", "description": "For servers and long jobs"},
+            "unsandboxed": {"type": "boolean", "description": "Asks the user. For network or writes elsewhere"},
+        });
+        Self(tool_spec("bash", "Run a shell command. cd persists.", &["command"], properties))
+    }
+}
+
+impl Tool for Bash {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Once
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { command, timeout, background, unsandboxed } = parse_arguments(arguments)?;
+        if command.trim().is_empty() {
+            return Err(ToolError::new("the command is empty"));
+        }
+        let timeout = timeout
+            .filter(|seconds| *seconds > 0.0)
+            .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)));
+        let cwd = scope.cwd();
+        let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
+        let action = Action::new(command.clone(), move |call| async move {
+            if background {
+                return background::start(call, command, cwd, timeout);
+            }
+            run(&call, &command, &cwd, timeout.unwrap_or(DEFAULT_TIMEOUT)).await
+        });
+        Ok(action.needs(access))
+    }
+}
+
+async fn run(
+    call: &Call,
+    script: &str,
+    cwd: &Path,
+    timeout: Duration,
+) -> Result<Output, ToolError> {
+    let (scope, stored) = (&call.scope, &call.stored_path());
+    let execution = Execution {
+        script,
+        cwd,
+        confine: call.confine,
+        timeout: Some(timeout),
+        max_bytes: call.max_bytes,
+        stored,
+        background: None,
+    };
+    let Outcome { end, output, truncated, cwd: ended_in, blocked } =
+        execute(scope, execution).await?;
+    let moved_to = (ended_in != cwd).then_some(ended_in);
+    let tail = tail_of(&output, TAIL_BYTES).to_owned();
+    scope.append(Event::Ran {
+        command: script.to_owned(),
+        exit: exit_code(end),
+        tail,
+        cwd: moved_to.clone().filter(|cwd| cwd.to_str().is_some()),
+    })?;
+    let mut text = match end {
+        End::Exited(0) if output.is_empty() => "(no output)".to_owned(),
+        End::Exited(0) => output,
+        End::Exited(code) => format!("Error: exit code {code}\n{output}"),
+        End::TimedOut => format!(
+            "Error: timed out after {} s and was killed. Raise timeout, or use background.\n{output}",
+            timeout.as_secs_f64()
+        ),
+        End::Cancelled => match scope.cancelled() {
+            stop if stop.status == Status::Interrupted => return Err(stop.into()),
+            _ => format!(
+                "Error: the command was cancelled and may have partly taken effect.\n{output}"
+            ),
+        },
+    };
+    if let Some(folder) = moved_to {
+        text += &format!(
+            "\n[The shell is now in {}. File tools still start from the workspace.]",
+            folder.display()
+        );
+    }
+    if let Some(reason) = blocked {
+        let way_out = if call.confine == Confine::ReadOnly {
+            "You are read-only: report what you would change"
+        } else {
+            "If it must be done, run it again with unsandboxed: true, which asks the user"
+        };
+        text +=
+            &format!("\n[Blocked by the sandbox: {}. {way_out}.]", reason.trim_end_matches('.'));
+    }
+    if truncated {
+        text += &stored_notice(stored);
+    }
+    Ok(Output { is_error: end != End::Exited(0), ..Output::capped(text) })
+}

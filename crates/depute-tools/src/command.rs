@@ -1,0 +1,109 @@
+//! Runs a command for an agent and records which files it changed.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use depute_agent::{Scope, ToolError};
+use depute_log::Event;
+use depute_policy::Confine;
+use depute_shell::{Command, Confinement, End, Outcome};
+use depute_snapshot::Snapshot;
+use tokio_util::sync::CancellationToken;
+
+/// A command that has been authorised.
+pub struct Execution<'a> {
+    pub script: &'a str,
+    pub cwd: &'a Path,
+    pub confine: Confine,
+    pub timeout: Option<Duration>,
+    pub max_bytes: usize,
+    /// Where output beyond `max_bytes` is kept.
+    pub stored: &'a Path,
+    /// A background command, with the token that ends it.
+    pub background: Option<&'a CancellationToken>,
+}
+
+pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Outcome, ToolError> {
+    let Execution { script, cwd, confine, timeout, max_bytes, stored, background } = execution;
+    let folders = scope.workspace().folders().to_vec();
+    let confinement = match confine {
+        Confine::No => Confinement::Unconfined,
+        Confine::Workspace => Confinement::Workspace { folders },
+        Confine::ReadOnly => Confinement::ReadOnly { folders },
+    };
+    let writing = (confine != Confine::ReadOnly).then(|| scope.place.begin_writing(scope.id));
+    let before = if writing.is_some() { snapshot(scope).await? } else { None };
+    let cancel = background.unwrap_or(&scope.cancel);
+    let command = Command {
+        script,
+        cwd,
+        confinement,
+        timeout,
+        max_chars: max_bytes,
+        spill: Some(stored),
+        live: background.is_some(),
+        cancel,
+    };
+    let mut outcome = scope.services.shell.run(command).await.map_err(ToolError::new)?;
+    outcome.output = scope.log().redactor().redact(outcome.output).into_owned();
+    if outcome.truncated || background.is_some() {
+        redact_file(scope, stored);
+    }
+    // While a server ran, the user may have been editing too. Undo must not take that for an agent's work.
+    let served = background.is_some() && !matches!(outcome.end, End::Exited(_));
+    if let Some((before, writing)) = before.zip(writing).filter(|_| !served) {
+        record_changes(scope, before, writing.overlapped() || background.is_some()).await?;
+    }
+    Ok(outcome)
+}
+
+/// A workspace that cannot be recorded costs the receipt and undo their knowledge, not the user their command.
+async fn snapshot(scope: &Arc<Scope>) -> Result<Option<Snapshot>, ToolError> {
+    let place = scope.place.clone();
+    match tokio::task::spawn_blocking(move || place.tracker.snapshot())
+        .await
+        .map_err(ToolError::new)?
+    {
+        Ok(snapshot) => Ok(Some(snapshot)),
+        Err(error) => Ok(scope
+            .notice(format!("This command's changes are not recorded for undo: {error}"))
+            .map(|()| None)?),
+    }
+}
+
+async fn record_changes(
+    scope: &Arc<Scope>,
+    before: Snapshot,
+    uncertain: bool,
+) -> Result<(), ToolError> {
+    let Some(after) = snapshot(scope).await? else { return Ok(()) };
+    match scope.place.tracker.changes(&before, &after) {
+        Ok(changes) if changes.is_empty() => {}
+        Ok(changes) => {
+            drop(scope.append(Event::Changed { changes, uncertain, fingerprint: None })?)
+        }
+        Err(error) => {
+            scope.notice(format!("This command's changes are not recorded for undo: {error}"))?
+        }
+    }
+    Ok(())
+}
+
+fn redact_file(scope: &Scope, path: &Path) {
+    let Ok(bytes) = std::fs::read(path) else { return };
+    let text = String::from_utf8_lossy(&bytes);
+    if let std::borrow::Cow::Owned(clean) = scope.log().redactor().redact(&*text)
+        && std::fs::write(path, clean).is_err()
+    {
+        let _ = std::fs::remove_file(path);
+    }
+}
+
+/// The exit code, for a command that ended by itself.
+pub(crate) fn exit_code(end: End) -> Option<i32> {
+    match end {
+        End::Exited(code) => Some(code),
+        End::TimedOut | End::Cancelled => None,
+    }
+}

@@ -1,0 +1,57 @@
+//! `edit_file`
+
+use depute_agent::{Action, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_files::{Edited, edit};
+use depute_model::ToolSpec;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::rewrite::{Refusal, Rewritten, rewrite};
+
+pub(crate) struct EditFile(ToolSpec);
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    old_string: String,
+    new_string: String,
+    #[serde(default)]
+    replace_all: bool,
+}
+
+impl EditFile {
+    pub fn new() -> Self {
+        let properties = json!({
+            "path": {"type": "string"},
+            "old_string": {"type": "string"},
+            "new_string": {"type": "string"},
+            "replace_all": {"type": "boolean"},
+        });
+        let description = "Replace text in a file. old_string must match once, unless replace_all.";
+        Self(tool_spec("edit_file", description, &["path", "old_string", "new_string"], properties))
+    }
+}
+
+impl Tool for EditFile {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Once
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { path, old_string, new_string, replace_all } = parse_arguments(arguments)?;
+        Ok(rewrite(scope, &path, move |present| {
+            let Edited { bytes, replacements, lines: (first, _) } =
+                edit(present.ok_or(Refusal::Missing)?, &old_string, &new_string, replace_all)
+                    .map_err(|error| Refusal::Because(error.to_string()))?;
+            let outcome = match replacements {
+                1 => format!("edited at line {first}"),
+                count => format!("edited in {count} places, first at line {first}"),
+            };
+            Ok(Rewritten { bytes, outcome })
+        }))
+    }
+}

@@ -1,0 +1,132 @@
+//! `read_file`
+
+use std::path::Path;
+
+use base64::Engine;
+use depute_agent::{
+    Action, Call, Output, Pace, Scope, Tool, ToolError, frame, parse_arguments, tool_spec,
+};
+use depute_files::{FileError, Fingerprint, read_image, read_page};
+use depute_log::Event;
+use depute_model::{Content, Image, ToolSpec};
+use depute_policy::Access;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::paths::explain;
+
+pub(crate) struct ReadFile(ToolSpec);
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+impl ReadFile {
+    pub fn new() -> Self {
+        let properties = json!({
+            "path": {"type": "string"},
+            "offset": {"type": "integer", "description": "First line"},
+            "limit": {"type": "integer"},
+        });
+        Self(tool_spec(
+            "read_file",
+            "Read a file, with line numbers, or an image.",
+            &["path"],
+            properties,
+        ))
+    }
+}
+
+impl Tool for ReadFile {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Together
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { path, offset, limit } = parse_arguments(arguments)?;
+        let file = scope.workspace().locate(&path);
+        let real = file.real.clone();
+        let summary = scope.workspace().display(&file.spelled);
+        let limit = limit.filter(|limit| *limit > 0);
+        Ok(Action::blocking(summary, move |call| {
+            read(&call, &real, offset.unwrap_or(1).max(1), limit)
+        })
+        .needs(Access::Read(file)))
+    }
+}
+
+/// The picture in a file, if that is what it holds.
+pub fn load_image(path: &Path) -> Result<Option<Image>, FileError> {
+    Ok(read_image(path)?.map(|picture| Image {
+        media_type: picture.media_type.to_owned(),
+        base64: base64::engine::general_purpose::STANDARD.encode(picture.bytes),
+    }))
+}
+
+fn read(
+    call: &Call,
+    file: &Path,
+    first_line: usize,
+    limit: Option<usize>,
+) -> Result<Output, ToolError> {
+    let scope = &call.scope;
+    let path = scope.place.tracker.path_of(file);
+    let page = match read_page(file, first_line, limit, call.max_bytes) {
+        Ok(page) => page,
+        Err(error @ FileError::Binary { .. }) => return show_picture(scope, file, path, &error),
+        Err(error) => return Err(explain(scope, &error)),
+    };
+    if !file.is_dir() {
+        scope.append(Event::Read { path, lines: page.lines, fingerprint: page.fingerprint })?;
+    }
+    Ok(Output::capped(page.text + &new_instructions(scope, file)?))
+}
+
+fn show_picture(
+    scope: &Scope,
+    file: &Path,
+    path: String,
+    binary: &FileError,
+) -> Result<Output, ToolError> {
+    let image = load_image(file)
+        .map_err(|error| explain(scope, &error))?
+        .ok_or_else(|| explain(scope, binary))?;
+    if !scope.model.takes_images() {
+        return Err(ToolError::new(format!(
+            "{path} is a binary file, an image, and {} takes no images",
+            scope.model.name()
+        )));
+    }
+    let text = format!("{path} ({})", image.media_type);
+    if let Some(fingerprint) = Fingerprint::of_file(file) {
+        scope.append(Event::Read { path, lines: None, fingerprint })?;
+    }
+    Ok(Output { content: Content { text, images: vec![image] }, ..Output::default() })
+}
+
+/// Instruction files in subfolders come with the first file that is read there.
+fn new_instructions(scope: &Scope, file: &Path) -> Result<String, ToolError> {
+    let mut notes = String::new();
+    let inside =
+        file.strip_prefix(scope.workspace().root()).ok().filter(|_| scope.spec.instructions);
+    let Some(relative) = inside else { return Ok(notes) };
+    for (path, text) in
+        scope.services.config.instructions.below(&scope.log().workspace().join(relative))
+    {
+        if !scope.about(|agent| agent.instructed.contains(&path)) {
+            notes += &format!(
+                "\n{}",
+                frame::harness(&format!("Instructions from {}:\n{text}", path.display()))
+            );
+            scope.append(Event::Instructed { path })?;
+        }
+    }
+    Ok(notes)
+}

@@ -1,0 +1,48 @@
+//! `refs`
+
+use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_model::ToolSpec;
+use depute_policy::Access;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::paths::visibility;
+
+pub(crate) struct Refs(ToolSpec);
+
+#[derive(Deserialize)]
+struct Arguments {
+    symbol: String,
+    path: Option<String>,
+}
+
+impl Refs {
+    pub fn new() -> Self {
+        let properties = json!({"symbol": {"type": "string"}, "path": {"type": "string"}});
+        let description = "List a symbol's calls, imports and definitions, following aliases. Prefer it to grep for callers.";
+        Self(tool_spec("refs", description, &["symbol"], properties))
+    }
+}
+
+impl Tool for Refs {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Together
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { symbol, path } = parse_arguments(arguments)?;
+        let under = scope.workspace().locate(path.as_deref().unwrap_or("."));
+        let real = under.real.clone();
+        let action = Action::blocking(symbol.clone(), move |call| {
+            let scope = &call.scope;
+            let found = depute_syntax::refs(scope.workspace(), &symbol, &real, &visibility(scope))
+                .map_err(ToolError::new)?;
+            Ok(Output::capped(found.render(call.max_bytes).text))
+        });
+        Ok(action.needs(Access::Read(under)))
+    }
+}

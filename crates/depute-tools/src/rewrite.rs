@@ -1,0 +1,109 @@
+//! The one way in which a file tool changes a file: in turn, never from a stale read, and on record.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use depute_agent::{Action, Output, Scope, ToolError};
+use depute_files::{FileError, Fingerprint, decode, diff, read_bytes, write_atomic};
+use depute_log::Event;
+use depute_policy::Access;
+use depute_snapshot::Change;
+
+use crate::paths::explain;
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+pub(crate) struct Rewritten {
+    pub bytes: Vec<u8>,
+    /// What was done, to follow the file's name.
+    pub outcome: String,
+}
+
+pub(crate) enum Refusal {
+    /// The change needs the file to exist.
+    Missing,
+    Because(String),
+}
+
+/// An action that replaces a file by what `change` makes of its content, which is `None` for a new file.
+pub(crate) fn rewrite(
+    scope: &Scope,
+    path: &str,
+    change: impl Fn(Option<&[u8]>) -> Result<Rewritten, Refusal> + Send + Sync + 'static,
+) -> Action {
+    let file = scope.workspace().locate(path);
+    let name = scope.workspace().display(&file.spelled);
+    let change = Arc::new(change);
+    let preview = {
+        let (change, real, name) = (change.clone(), file.real.clone(), name.clone());
+        move || preview(&real, &name, &*change).unwrap_or_else(|| name.clone())
+    };
+    let real = file.real.clone();
+    Action::blocking(name, move |call| apply(&call.scope, &real, &*change))
+        .needs(Access::Write(file))
+        .previewed(preview)
+}
+
+type ChangeFn<'a> = &'a dyn Fn(Option<&[u8]>) -> Result<Rewritten, Refusal>;
+
+fn content_of(file: &Path) -> Result<Option<Vec<u8>>, FileError> {
+    match read_bytes(file, MAX_FILE_BYTES) {
+        Err(FileError::NotFound(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn preview(file: &Path, name: &str, change: ChangeFn<'_>) -> Option<String> {
+    let before = content_of(file).ok()?;
+    let after = change(before.as_deref()).ok()?.bytes;
+    Some(diff(name, decode(&before.unwrap_or_default())?.as_str(), decode(&after)?.as_str()))
+}
+
+fn apply(scope: &Scope, file: &Path, change: ChangeFn<'_>) -> Result<Output, ToolError> {
+    let place = &scope.place;
+    let path = place.tracker.path_of(file);
+    let _turn = place.file_lock.lock();
+    let _writing = place.begin_writing(scope.id);
+    let present = content_of(file).map_err(|error| explain(scope, &error))?;
+    if let Some(present) = &present {
+        refuse_if_stale(scope, &path, present)?;
+    }
+    let Rewritten { bytes, outcome } =
+        change(present.as_deref()).map_err(|refusal| match refusal {
+            Refusal::Missing => explain(scope, &FileError::NotFound(file.to_owned())),
+            Refusal::Because(cause) => ToolError::new(format!("{path}: {cause}")),
+        })?;
+    let before = place.tracker.keep(file).map_err(ToolError::new)?;
+    write_atomic(file, &bytes).map_err(|error| explain(scope, &error))?;
+    let after = place.tracker.keep(file).map_err(|error| {
+        ToolError::new(format!("{path} was written, but cannot be undone: {error}"))
+    })?;
+    let changes = vec![Change { path: path.clone(), before, after }];
+    scope.append(Event::Changed {
+        changes,
+        uncertain: false,
+        fingerprint: Some(Fingerprint::of_bytes(&bytes)),
+    })?;
+    Ok(Output::text(format!("{path}: {outcome}")))
+}
+
+fn refuse_if_stale(scope: &Scope, path: &str, present: &[u8]) -> Result<(), ToolError> {
+    let known = scope.about(|agent| agent.ledger.known.get(path).copied());
+    if known.is_none_or(|known| known == Fingerprint::of_bytes(present)) {
+        return Ok(());
+    }
+    let state = scope.log().state();
+    let writer = state
+        .last_writer
+        .get(path)
+        .filter(|writer| **writer != scope.id)
+        .and_then(|writer| state.agent(*writer));
+    let who = match writer {
+        Some(agent) if agent.is_teammate() => format!("agent {} ({})", agent.id, agent.handle()),
+        Some(agent) => format!("agent {}", agent.id),
+        None => "the user or another program".to_owned(),
+    };
+    Err(ToolError::new(format!(
+        "{path} was changed by {who} after you read it. Nothing was written: read it again, then redo your change"
+    )))
+}

@@ -1,0 +1,67 @@
+//! `grep` and `glob`
+
+use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_files::{FileError, Search, Workspace};
+use depute_model::ToolSpec;
+use depute_policy::Access;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::paths::{explain, visibility};
+
+pub(crate) struct SearchTool {
+    spec: ToolSpec,
+    find: fn(&Workspace, &Search<'_>) -> Result<String, FileError>,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    pattern: String,
+    path: Option<String>,
+    glob: Option<String>,
+}
+
+impl SearchTool {
+    pub fn grep() -> Self {
+        let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}, "glob": {"type": "string"}});
+        let spec = tool_spec("grep", "Search file contents by regex.", &["pattern"], properties);
+        Self { spec, find: |workspace, search| Ok(depute_files::grep(workspace, search)?.text) }
+    }
+
+    pub fn glob() -> Self {
+        let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}});
+        let spec =
+            tool_spec("glob", "Find files by name, such as **/*.py.", &["pattern"], properties);
+        Self { spec, find: depute_files::glob }
+    }
+}
+
+impl Tool for SearchTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Together
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { pattern, path, glob } = parse_arguments(arguments)?;
+        let under = scope.workspace().locate(path.as_deref().unwrap_or("."));
+        let (real, find) = (under.real.clone(), self.find);
+        let action = Action::blocking(pattern.clone(), move |call| {
+            let scope = &call.scope;
+            let search = Search {
+                pattern: &pattern,
+                path: &real,
+                glob: glob.as_deref().filter(|glob| !glob.is_empty()),
+                max_chars: call.max_bytes,
+                visible: &visibility(scope),
+            };
+            find(scope.workspace(), &search)
+                .map(Output::capped)
+                .map_err(|error| explain(scope, &error))
+        });
+        Ok(action.needs(Access::Read(under)))
+    }
+}

@@ -1,0 +1,50 @@
+//! `skill`
+
+use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_config::Skills;
+use depute_model::ToolSpec;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const SEARCH_BYTES: usize = 2_000;
+
+pub(crate) struct SkillTool(ToolSpec);
+
+#[derive(Deserialize)]
+struct Arguments {
+    name: String,
+}
+
+impl SkillTool {
+    pub fn new(skills: &Skills, listing_bytes: usize) -> Self {
+        let description = format!(
+            "Load a skill's instructions before work that it covers. Any other words as name search the skills.\n{}",
+            skills.listing(listing_bytes)
+        );
+        Self(tool_spec("skill", &description, &["name"], json!({"name": {"type": "string"}})))
+    }
+}
+
+impl Tool for SkillTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Together
+    }
+
+    fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { name } = parse_arguments(arguments)?;
+        Ok(Action::blocking(name.clone(), move |call| {
+            let skills = &call.scope.services.config.skills;
+            match skills.get(&name) {
+                Some(skill) => skill.body("").map(Output::text).map_err(ToolError::new),
+                None => Err(ToolError::new(format!(
+                    "no skill has that name. The nearest:\n{}",
+                    skills.search(&name, SEARCH_BYTES)
+                ))),
+            }
+        }))
+    }
+}

@@ -1,0 +1,50 @@
+//! `write_file`
+
+use depute_agent::{Action, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_files::encode_like;
+use depute_model::ToolSpec;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::rewrite::{Rewritten, rewrite};
+
+pub(crate) struct WriteFile(ToolSpec);
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    content: String,
+}
+
+impl WriteFile {
+    pub fn new() -> Self {
+        let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
+        Self(tool_spec(
+            "write_file",
+            "Create or replace a whole file.",
+            &["path", "content"],
+            properties,
+        ))
+    }
+}
+
+impl Tool for WriteFile {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::InOrder
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { path, content } = parse_arguments(arguments)?;
+        Ok(rewrite(scope, &path, move |present| {
+            let verb = if present.is_some() { "replaced" } else { "created" };
+            Ok(Rewritten {
+                bytes: encode_like(present, &content),
+                outcome: format!("{verb}, {} lines", content.lines().count()),
+            })
+        }))
+    }
+}
