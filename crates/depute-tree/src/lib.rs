@@ -1,3 +1,36 @@
 //! Delegation: briefs, receipts, acceptance, supervision and teams.
 //!
+//! A [`Session`] is a tree of agents over one log. Front ends give it input and read the log; they hold no state
+//! of their own that matters.
+//!
 //! Internal to depute: no stable API.
+
+mod accept;
+mod brief;
+mod chain;
+mod delegation;
+mod error;
+mod handback;
+mod mailbox;
+mod options;
+mod receipt;
+mod session;
+mod setup;
+mod slot;
+mod spawn;
+mod supervisor;
+mod team;
+mod tools;
+mod toolset;
+mod tree;
+mod undo;
+mod worktree;
+
+pub use error::SessionError;
+pub use options::Options;
+pub use receipt::describe_receipt;
+pub use session::Session;
+pub use setup::shell_config;
+pub use spawn::Task;
+pub use undo::{changes_by_turn, undo_last_turn};
+pub use worktree::worktrees;

@@ -1,0 +1,48 @@
+use async_trait::async_trait;
+use depute_agent::text::clip;
+use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_log::{Objection, Verdict, WarningCode};
+
+use crate::receipt;
+
+const MAX_FACTS_BYTES: usize = 3_000;
+
+/// Returns a report with a bad citation or an unsupported claim to its author, once. What remains is flagged.
+pub(crate) struct Audit;
+
+#[async_trait]
+impl Extension for Audit {
+    async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
+        if agent.round(|round| round.times_sent_back(Objection::Audit)) > 0 {
+            return Ok(Finish::Accept);
+        }
+        let receipt = receipt::write(&agent.scope, agent.answer(), false).await?;
+        let citations = receipt.citations.iter().filter_map(|cited| {
+            let actual = cited
+                .text
+                .as_ref()
+                .filter(|_| cited.verdict == Verdict::Misquoted)
+                .map(|text| format!(", which reads: {text}"));
+            Some(format!(
+                "- {}:{}: {}{}",
+                cited.path,
+                cited.line,
+                cited.verdict.fault()?,
+                actual.unwrap_or_default()
+            ))
+        });
+        let claims =
+            receipt.warnings.iter().filter(|warning| warning.code == WarningCode::UnsupportedClaim);
+        let facts: Vec<_> =
+            citations.chain(claims.map(|claim| format!("- {}", claim.message))).collect();
+        if facts.is_empty() {
+            return Ok(Finish::Accept);
+        }
+        let feedback = format!(
+            "{}\n{}",
+            include_str!("../../prompts/audit.md").trim(),
+            clip(&facts.join("\n"), MAX_FACTS_BYTES)
+        );
+        agent.send_back(Objection::Audit, 1, &feedback)
+    }
+}

@@ -1,0 +1,28 @@
+//! What an answer must pass before it counts. The worker does not get to decide.
+
+mod audit;
+mod check;
+mod review;
+mod schema;
+
+pub(crate) use audit::Audit;
+pub(crate) use check::Check;
+use depute_agent::{Agent, Finish, Stop};
+use depute_log::{Objection, Status};
+pub(crate) use review::Review;
+pub(crate) use schema::{Schema, compile_schema, json_in};
+
+const MAX_SEND_BACKS: usize = 3;
+
+/// Sends the agent back with `feedback` or, once that has been tried enough, fails it with `failure`.
+fn retry_or_fail(
+    agent: &mut Agent,
+    objection: Objection,
+    feedback: &str,
+    failure: String,
+) -> Result<Finish, Stop> {
+    match agent.send_back(objection, MAX_SEND_BACKS, feedback)? {
+        Finish::Continue => Ok(Finish::Continue),
+        Finish::Accept => Err(Stop::new(Status::CheckFailed, failure)),
+    }
+}

@@ -1,0 +1,163 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use depute_agent::text::{brief, clip};
+use depute_agent::{Agent, Extension, Finish, Scope, Stop, ToolError};
+use depute_log::{CallKey, Event, Objection, ReviewRun, Status};
+
+use super::retry_or_fail;
+use crate::receipt::{self, describe_receipt};
+use crate::spawn::Task;
+use crate::tree::Tree;
+
+const MAX_DIFF_BYTES: u64 = 60_000;
+const MAX_REPORT_BYTES: usize = 8_000;
+
+/// Has a fresh agent that cannot write judge the result. It never sees the worker's transcript.
+pub(crate) struct Review(pub Arc<Tree>);
+
+#[async_trait]
+impl Extension for Review {
+    async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
+        let (tree, scope) = (&self.0, agent.scope.clone());
+        if !scope.about(|agent| agent.assignment.review) {
+            return Ok(Finish::Accept);
+        }
+        let task = Task {
+            prompt: dossier(&scope, agent.answer()).await?,
+            description: Some(format!("review of {}", scope.id)),
+            agent_type: Some("review".to_owned()),
+            reviews: Some(CallKey { reply: agent.last_reply(), index: 0 }),
+            ..Task::default()
+        };
+        let no_pass = |cause: String| {
+            Stop::new(Status::CheckFailed, format!("there is no passing review: {cause}"))
+        };
+        let reviewers = tree.spawn(&scope, task, None).await.map_err(|error| match error {
+            ToolError::Failed(cause) => no_pass(cause),
+            ToolError::Stop(stop) => stop,
+        })?;
+        tree.await_reports(scope.id, &reviewers).await?;
+        let reported = reviewers.first().and_then(|id| {
+            Some((*id, scope.log().about(*id, |reviewer| reviewer.report.clone())?))
+        });
+        let (reviewer, report) =
+            reported.filter(|_| !scope.cancel.is_cancelled()).ok_or_else(|| scope.cancelled())?;
+        let verdict = verdict(&report.text).filter(|_| report.status == Status::Completed);
+        agent.record(Event::Reviewed {
+            review: ReviewRun { reviewer, passed: verdict == Some(true) },
+        })?;
+        match verdict {
+            Some(true) => Ok(Finish::Accept),
+            Some(false) => {
+                let feedback = format!(
+                    "You are not done: a reviewer found faults. Mend them, then report again.\n{}",
+                    clip(&report.text, MAX_REPORT_BYTES)
+                );
+                retry_or_fail(
+                    agent,
+                    Objection::Review,
+                    &feedback,
+                    format!("its reviewer did not pass it: {}", brief(&report.text, 600)),
+                )
+            }
+            None if report.status == Status::Completed => {
+                Err(no_pass(format!("the reviewer, {reviewer}, gave no clear verdict")))
+            }
+            None => Err(no_pass(format!("the reviewer, {reviewer}, ended as {}", report.status))),
+        }
+    }
+}
+
+async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
+    let (assignment, since) = scope.about(|agent| (agent.assignment.clone(), agent.round.since));
+    let task = if scope.id.is_main() { "The user's words above." } else { &assignment.prompt };
+    let receipt = describe_receipt(&receipt::write(scope, report, false).await?, 2_000);
+    let writers: Vec<_> = {
+        let state = scope.log().state();
+        let in_same_place = |id| {
+            state
+                .lineage(id)
+                .take_while(|agent| agent.id != scope.id)
+                .all(|agent| !agent.spec.worktree)
+        };
+        state
+            .subtree(scope.id)
+            .iter()
+            .filter(|agent| !agent.ledger.changed.is_empty() && in_same_place(agent.id))
+            .map(|agent| agent.id)
+            .collect()
+    };
+    let mut entries = Vec::new();
+    for writer in writers {
+        entries.extend(
+            scope.log().entries(Some(writer))?.into_iter().filter(|entry| entry.seq > since),
+        );
+    }
+    entries.sort_by_key(|entry| entry.seq);
+    let changes = entries.iter().flat_map(|entry| match &entry.event {
+        Event::Changed { changes, .. } => changes.as_slice(),
+        _ => &[],
+    });
+    let max_bytes = scope.model.context_window().min(MAX_DIFF_BYTES) as usize;
+    let diff = scope
+        .place
+        .tracker
+        .diff(&changes.cloned().collect::<Vec<_>>(), max_bytes)
+        .map_err(Stop::failed)?;
+    let dossier = format!(
+        "{}\n\n# The task\n{task}\n\n# The diff\n{}\n\n# The worker's answer, unverified\n{}\n\n# What the worker really did\n{receipt}",
+        include_str!("../../prompts/review.md").trim(),
+        if diff.is_empty() { "(No file was changed.)" } else { &diff },
+        clip(report, MAX_REPORT_BYTES.min(max_bytes / 2)),
+    );
+    // The diff is text to be judged, not a place to name other children's reports.
+    Ok(scope.log().redactor().redact(dossier).replace("{report:", "{report :"))
+}
+
+/// `Some(true)` only for a plain pass. A failing verdict anywhere wins.
+fn verdict(review: &str) -> Option<bool> {
+    let verdict_of = |line: &str| {
+        let line = line.trim_matches(|c: char| !c.is_alphanumeric());
+        let labelled = line.get(..7).is_some_and(|label| label.eq_ignore_ascii_case("verdict"));
+        let rest = if labelled {
+            line[7..].trim_start_matches(|c: char| !c.is_alphanumeric())
+        } else {
+            line
+        };
+        let (word, after) =
+            rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
+        let stands_alone =
+            after.is_empty() || after.starts_with([':', '.', '*']) || after.starts_with(" -");
+        match word.to_ascii_uppercase().as_str() {
+            "PASS" if stands_alone => Some(true),
+            "FAIL" if stands_alone || labelled => Some(false),
+            _ => None,
+        }
+    };
+    let lines: Vec<_> = review.lines().filter(|line| !line.trim().is_empty()).collect();
+    let is_prominent = |place: usize| {
+        place == 0
+            || place + 1 == lines.len()
+            || lines[place].to_ascii_lowercase().contains("verdict")
+    };
+    (0..lines.len())
+        .filter(|place| is_prominent(*place))
+        .filter_map(|place| verdict_of(lines[place]))
+        .min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::verdict;
+
+    #[test]
+    fn only_a_plain_pass_is_a_pass() {
+        assert_eq!(verdict("All good.\n**Verdict: PASS**"), Some(true));
+        assert_eq!(verdict("PASS"), Some(true));
+        assert_eq!(verdict("VERDICT: FAIL because of x\nPASS"), Some(false));
+        assert_eq!(verdict("Pass the flag through, then it may work."), None);
+        assert_eq!(verdict("VERDICT: PASS or FAIL, I cannot tell"), None);
+        assert_eq!(verdict("I would not say PASS"), None);
+    }
+}

@@ -1,0 +1,60 @@
+use async_trait::async_trait;
+use depute_agent::text::brief;
+use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_log::Objection;
+use jsonschema::Validator;
+use serde_json::Value;
+
+use super::retry_or_fail;
+
+const MAX_ERRORS: usize = 8;
+
+/// Requires a report to be JSON that meets the assignment's schema.
+pub(crate) struct Schema;
+
+#[async_trait]
+impl Extension for Schema {
+    async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
+        let Some(schema) = agent.scope.about(|agent| agent.assignment.schema.clone()) else {
+            return Ok(Finish::Accept);
+        };
+        let validator = compile_schema(&schema).map_err(Stop::failed)?;
+        let faults = match serde_json::from_str(json_in(agent.answer())) {
+            Ok(report) => {
+                let errors = validator.iter_errors(&report).take(MAX_ERRORS);
+                errors
+                    .map(|error| brief(&format!("at `{}`: {error}", error.instance_path()), 300))
+                    .collect::<Vec<_>>()
+                    .join("; ")
+            }
+            Err(error) => format!("it is not JSON: {error}"),
+        };
+        if faults.is_empty() {
+            return Ok(Finish::Accept);
+        }
+        let feedback = format!(
+            "Your report does not meet the schema ({faults}). Answer with only JSON that meets: {schema}"
+        );
+        retry_or_fail(
+            agent,
+            Objection::Schema,
+            &feedback,
+            format!("its report does not meet the schema: {faults}"),
+        )
+    }
+}
+
+pub(crate) fn compile_schema(schema: &Value) -> Result<Validator, String> {
+    jsonschema::validator_for(schema)
+        .map_err(|error| format!("schema is not a valid JSON Schema: {error}"))
+}
+
+/// The JSON of a report, which models like to put in a code fence.
+pub(crate) fn json_in(report: &str) -> &str {
+    if serde_json::from_str::<serde::de::IgnoredAny>(report).is_ok() {
+        return report.trim();
+    }
+    let fenced =
+        report.split_once("```").and_then(|(_, rest)| rest.split_once('\n')?.1.rsplit_once("```"));
+    fenced.map_or(report, |(json, _)| json).trim()
+}

@@ -1,0 +1,211 @@
+//! What an agent is told before it starts: its system prompt and, for a child, its brief and task.
+
+use std::sync::Arc;
+
+use depute_agent::text::{clip, first_and_newest};
+use depute_agent::{Agent, Scope, Stop, frame};
+use depute_hooks::HookEvent;
+use depute_log::{Assignment, ContextMode, Event, ForkPoint, LogError, Origin};
+
+use crate::toolset::{advertised, is_lean};
+
+const MAX_USER_WORDS_BYTES: u64 = 24_000;
+const OVERVIEW_BYTES: usize = 400;
+
+/// Loads the agent, first logging whatever it has yet to be told. `prompt` is a child's task.
+pub(crate) async fn open(scope: &Arc<Scope>, prompt: &str) -> Result<Agent, Stop> {
+    let agent = Agent::load(scope.clone())?;
+    let mut events = Vec::from_iter(opening(&agent)?);
+    if !scope.id.is_main() && !agent.round(|round| round.briefed) {
+        let is_new = agent.head().is_none();
+        let hook = scope
+            .fire(HookEvent::SubagentStart)
+            .await?
+            .context
+            .map(|context| (Origin::Harness, frame::harness(&context)));
+        let constraints = constraints(scope).filter(|_| is_new).map(|text| (Origin::Brief, text));
+        // Its own task comes last, so that siblings share all that precedes it.
+        let inputs = [constraints, hook, Some((Origin::Task, task(scope, prompt, is_new)))]
+            .into_iter()
+            .flatten();
+        events.extend(inputs.map(|(origin, text)| Event::Input {
+            origin,
+            content: text.into(),
+            delivers: None,
+        }));
+    }
+    if events.is_empty() {
+        return Ok(agent);
+    }
+    scope.log().transact(|_, batch| {
+        batch.extend(events.into_iter().map(|event| (scope.id, event)));
+        Ok::<_, LogError>(())
+    })?;
+    Agent::load(scope.clone())
+}
+
+/// A new head, unless the present one still serves: each change costs the provider's cache.
+fn opening(agent: &Agent) -> Result<Option<Event>, Stop> {
+    let scope = &agent.scope;
+    let (model, window) = (scope.model.name().to_owned(), scope.model.context_window());
+    let is_fork = scope.spec.context == ContextMode::Fork;
+    let Some(head) = agent.head() else {
+        return if is_fork {
+            forked(scope, model, window).map(Some)
+        } else {
+            Ok(Some(fresh(scope, model, window)))
+        };
+    };
+    let same_tools =
+        head.tools.iter().map(|tool| &tool.name).eq(scope.tools.specs().map(|tool| &tool.name));
+    let still_serves = is_fork || (same_tools && head.system.starts_with(&scope.spec.role));
+    if !still_serves {
+        return Ok(Some(fresh(scope, model, window)));
+    }
+    let same_model = head.model == model && scope.about(|agent| agent.window) == window;
+    Ok((!same_model).then(|| Event::Opened {
+        model,
+        window,
+        system: head.system.clone(),
+        tools: head.tools.clone(),
+        fork: None,
+    }))
+}
+
+fn fresh(scope: &Scope, model: String, window: u64) -> Event {
+    Event::Opened {
+        model,
+        window,
+        system: system_prompt(scope),
+        tools: advertised(&scope.tools, &scope.model),
+        fork: None,
+    }
+}
+
+fn forked(scope: &Scope, model: String, window: u64) -> Result<Event, Stop> {
+    let lost = || Stop::failed("there is no history to fork");
+    let (agent, call) =
+        scope.spec.parent.zip(scope.about(|agent| agent.assignment.call)).ok_or_else(lost)?;
+    let entries = scope.log().entries(Some(agent))?;
+    let head =
+        entries.iter().rev().filter(|entry| entry.seq < call.reply).find_map(|entry| match &entry
+            .event
+        {
+            Event::Opened { system, tools, .. } => Some((system.clone(), tools.clone())),
+            _ => None,
+        });
+    let (system, tools) = head.ok_or_else(lost)?;
+    Ok(Event::Opened {
+        model,
+        window,
+        system,
+        tools,
+        fork: Some(ForkPoint { agent, seq: call.reply }),
+    })
+}
+
+fn system_prompt(scope: &Scope) -> String {
+    let lean = is_lean(&scope.model);
+    let mut parts = vec![scope.spec.role.clone()];
+    if scope.tools.get("task").is_some() && !lean {
+        parts.push(include_str!("../prompts/delegating.md").trim().to_owned());
+    }
+    parts.push(format!(
+        "Workspace: {} ({}). Paths are relative to it.",
+        scope.workspace().root().display(),
+        std::env::consts::OS
+    ));
+    parts.extend(
+        scope
+            .workspace()
+            .folders()
+            .iter()
+            .skip(1)
+            .map(|folder| format!("Also part of it: {}", folder.display())),
+    );
+    if lean {
+        // Small models invent paths unless they are shown some.
+        parts.push(format!("Files: {}", scope.workspace().overview(OVERVIEW_BYTES)));
+    }
+    let instructions = scope.services.config.instructions.text();
+    if scope.spec.instructions && !instructions.is_empty() {
+        let lead_in = if scope.id.is_main() {
+            "The project's instructions:"
+        } else {
+            include_str!("../prompts/instructions.md").trim()
+        };
+        parts.push(format!(
+            "{lead_in}\n{}",
+            clip(instructions, scope.model.context_window().try_into().unwrap_or(usize::MAX))
+        ));
+    }
+    parts.join("\n\n")
+}
+
+/// The user's own words and the decisions made above: a paraphrase by the parent would lose what it did not think of.
+fn constraints(scope: &Scope) -> Option<String> {
+    let mut parts = Vec::new();
+    if scope.spec.context == ContextMode::Brief {
+        let words: Vec<_> =
+            scope.log().state().user_words.iter().map(|(_, words)| words.clone()).collect();
+        let max_bytes = (scope.model.context_window() / 3).min(MAX_USER_WORDS_BYTES) as usize;
+        parts.extend(
+            first_and_newest(&words, 1, max_bytes)
+                .iter()
+                .map(|words| frame::wrap("user_words", "", words)),
+        );
+    }
+    if scope.spec.context != ContextMode::Bare && !scope.spec.decisions.is_empty() {
+        parts.push(format!(
+            "Already decided:\n- {}",
+            frame::escape(&scope.spec.decisions.join("\n- "))
+        ));
+    }
+    (!parts.is_empty()).then(|| as_constraints(&parts.join("\n")))
+}
+
+pub(crate) fn as_constraints(framed: &str) -> String {
+    format!(
+        "<constraints>\n{}\n{framed}\n</constraints>",
+        include_str!("../prompts/constraints.md").trim()
+    )
+}
+
+fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
+    let spec = &scope.spec;
+    let assignment: Arc<Assignment> = scope.about(|agent| agent.assignment.clone());
+    let mut notes = Vec::new();
+    if is_new && spec.context == ContextMode::Fork {
+        notes.push(format!("{}\n{}", include_str!("../prompts/fork.md").trim(), spec.role));
+    }
+    if spec.worktree {
+        notes.push(format!(
+            "You work in a checkout of your own, {}. Use paths relative to it.",
+            scope.workspace().root().display()
+        ));
+    }
+    if let Some(name) = spec.name.as_ref().filter(|_| is_new) {
+        notes.push(format!(
+            "You are the teammate \"{name}\". {}",
+            include_str!("../prompts/teammate.md").trim()
+        ));
+    }
+    if is_new && spec.require_plan {
+        notes.push(include_str!("../prompts/require-plan.md").trim().to_owned());
+    }
+    notes.extend(
+        assignment
+            .check
+            .iter()
+            .map(|check| format!("When you finish, `{check}` will be run and must pass.")),
+    );
+    notes.extend(assignment.schema.iter().map(|schema| {
+        format!("Your final message must be only JSON that meets this schema: {schema}")
+    }));
+    let task = if spec.context == ContextMode::Bare {
+        frame::escape(prompt).into_owned()
+    } else {
+        frame::wrap("task", "", prompt)
+    };
+    if notes.is_empty() { task } else { format!("{}\n{task}", frame::harness(&notes.join("\n"))) }
+}

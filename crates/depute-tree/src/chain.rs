@@ -1,0 +1,56 @@
+//! `{report:a1}` in a prompt: one child's report reaches another without passing through their parent.
+
+use std::ops::Range;
+
+use depute_agent::Stop;
+use depute_log::{AgentId, Event, Status};
+
+use crate::tree::Tree;
+
+const OPENING: &str = "{report:";
+
+/// Each placeholder's place in `prompt`, and the agent that it names.
+pub(crate) fn links(prompt: &str) -> impl Iterator<Item = (Range<usize>, AgentId)> {
+    prompt.match_indices(OPENING).filter_map(|(start, _)| {
+        let (id, _) =
+            depute_agent::text::head_of(&prompt[start + OPENING.len()..], 16).split_once('}')?;
+        Some((start..start + OPENING.len() + id.len() + 1, id.trim().parse().ok()?))
+    })
+}
+
+impl Tree {
+    /// The agent's prompt, once every report that it names is in.
+    pub async fn filled_prompt(&self, id: AgentId) -> Result<String, Stop> {
+        let (assignment, since, parent) = self
+            .log()
+            .about(id, |agent| (agent.assignment.clone(), agent.round.since, agent.spec.parent));
+        let (prompt, mut filled, mut from) = (&assignment.prompt, String::new(), 0);
+        for (place, source) in links(prompt) {
+            // An item of a fan-out may hold such text by chance.
+            if source == id || self.log().about(source, |agent| agent.spec.parent) != parent {
+                continue;
+            }
+            let reported = |state: &depute_log::State| {
+                state
+                    .agent(source)
+                    .is_none_or(|agent| agent.report.is_some() || agent.round.since > since)
+                    .then_some(())
+            };
+            self.log().until(source, reported).await?;
+            let entries = self.log().entries(Some(source))?;
+            let Some(report) = entries.iter().rev().find_map(|entry| match &entry.event {
+                Event::Reported { report, .. } => Some(report),
+                _ => None,
+            }) else {
+                continue;
+            };
+            filled += &prompt[from..place.start];
+            if !matches!(report.status, Status::Completed | Status::Idle) {
+                filled += &format!("[{source} ended as {}, so this is partial] ", report.status);
+            }
+            filled += &report.text;
+            from = place.end;
+        }
+        Ok(filled + &prompt[from..])
+    }
+}

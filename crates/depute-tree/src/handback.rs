@@ -1,0 +1,136 @@
+//! The one path by which a child's work reaches its parent: its status, its capped report and its receipt.
+
+use depute_agent::text::{brief, head_of, list, stored_notice};
+use depute_agent::{Scope, frame};
+use depute_log::{AgentId, AgentState, Report, State, Status};
+
+use crate::receipt::describe_receipt;
+
+const REPORT_CHARS: usize = 8_000;
+const TURN_CHARS: usize = 32_000;
+const RECEIPT_BYTES: usize = 2_400;
+/// The tags, and the note on where the rest is.
+const FRAME_BYTES: usize = 180;
+/// Less than this for one child says nothing.
+const LEAST_BYTES: usize = 300;
+
+/// The space for one of the results of a turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    window: usize,
+    results: usize,
+}
+
+impl Room {
+    pub fn new(free_tokens: u64, results: usize) -> Self {
+        // Half of what is free, at three bytes a token.
+        let window =
+            usize::try_from(free_tokens / 2 * 3).unwrap_or(usize::MAX).max(4 * LEAST_BYTES);
+        Self { window, results: results.max(1) }
+    }
+
+    pub fn window_bytes(self) -> usize {
+        self.window
+    }
+
+    /// One result's share.
+    pub fn bytes(self) -> usize {
+        (self.window.min(TURN_CHARS) / self.results).max(LEAST_BYTES)
+    }
+}
+
+/// The result of a call that waited for `children`.
+pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: Room) -> String {
+    let reported = children
+        .iter()
+        .filter_map(|id| state.agent(*id))
+        .filter_map(|child| Some((child, child.report.as_deref()?)));
+    let mut reported: Vec<_> = reported.collect();
+    if let [(child, report)] = reported[..] {
+        return one(parent, child, report, room.bytes());
+    }
+    let failed = |report: &Report| !matches!(report.status, Status::Completed | Status::Idle);
+    reported.sort_by_key(|(_, report)| (!failed(report), !has_problem(report)));
+    let failures = reported.iter().filter(|(_, report)| failed(report)).count();
+    let mut text = format!(
+        "{} sub-agents: {} completed, {failures} did not.",
+        reported.len(),
+        reported.len() - failures
+    );
+    let room_for_all = room.bytes().saturating_sub(2 * LEAST_BYTES);
+    let each = (room_for_all / reported.len().max(1)).max(LEAST_BYTES);
+    let mut rest = reported.iter().peekable();
+    while let Some((child, report)) = rest.next_if(|_| text.len() <= room_for_all) {
+        text = format!("{text}\n{}", one(parent, child, report, each));
+    }
+    let left_out: Vec<_> =
+        rest.map(|(child, report)| format!("{} {}", child.id, report.status)).collect();
+    if !left_out.is_empty() {
+        text += &format!("\n[No room for: {}. Use agents read.]", list(&left_out, LEAST_BYTES / 2));
+    }
+    text
+}
+
+/// The message that a background child's report arrives in.
+pub(crate) fn announcement(
+    parent: &Scope,
+    state: &State,
+    from: AgentId,
+    report: &Report,
+    room: Room,
+) -> String {
+    let Some(child) = state.agent(from) else { return String::new() };
+    let body = match child.assignment.call.filter(|_| child.assignment.item.is_some()) {
+        Some(fan_out) => result(parent, state, state.started_by(fan_out), room),
+        None => one(parent, child, report, room.bytes().saturating_sub(60)),
+    };
+    format!("[From a background sub-agent, not from the user.]\n{body}")
+}
+
+fn has_problem(report: &Report) -> bool {
+    !report.receipt.warnings.is_empty()
+}
+
+fn one(parent: &Scope, child: &AgentState, report: &Report, bytes: usize) -> String {
+    let mut attributes = format!("id=\"{}\" status=\"{}\"", child.id, report.status);
+    attributes.extend(child.spec.name.iter().map(|name| format!(" name=\"{name}\"")));
+    let mut notes = Vec::new();
+    notes.extend(child.assignment.item.iter().map(|item| format!("item: {}", brief(item, 80))));
+    notes.extend(report.reason.iter().map(|reason| {
+        format!("Not completed, so any report is partial: {}", head_of(reason, bytes / 3))
+    }));
+    notes.extend(report.worktree.iter().map(|worktree| head_of(worktree, bytes / 3).to_owned()));
+    notes.push(describe_receipt(&report.receipt, RECEIPT_BYTES.min(bytes / 3)));
+    let receipt = frame::wrap("receipt", "", &notes.join("\n"));
+    let room = bytes.saturating_sub(receipt.len() + FRAME_BYTES).max(LEAST_BYTES / 3);
+    format!(
+        "{}\n{receipt}",
+        frame::wrap("agent_report", &attributes, &page(parent, child.id, &report.text, 0, room))
+    )
+}
+
+/// Part of a report from character `offset`, with the way to the rest.
+pub(crate) fn page(
+    reader: &Scope,
+    author: impl std::fmt::Display,
+    text: &str,
+    offset: usize,
+    max_bytes: usize,
+) -> String {
+    let rest = text.char_indices().nth(offset).map_or("", |(at, _)| &text[at..]);
+    let within_chars = rest.char_indices().nth(REPORT_CHARS).map_or(rest, |(at, _)| &rest[..at]);
+    let shown = head_of(within_chars, max_bytes);
+    if shown.len() == rest.len() {
+        return shown.to_owned();
+    }
+    if reader.tools.get("agents").is_some() {
+        let next = offset + shown.chars().count();
+        return format!(
+            "{shown}\n[Cut at {next} of {} characters. For more: agents read, id {author}, offset {next}.]",
+            text.chars().count()
+        );
+    }
+    let path = reader.services.stored_path(format_args!("report-{author}"));
+    let stored = std::fs::write(&path, reader.log().redactor().redact(text).as_bytes());
+    format!("{shown}{}", stored.map_or_else(|_| "\n[Cut.]".to_owned(), |()| stored_notice(&path)))
+}

@@ -1,0 +1,101 @@
+//! A receipt in a few lines, problems first.
+
+use depute_agent::text::{brief, list};
+use depute_log::{CitedLine, CommandRun, Receipt};
+use indexmap::IndexMap;
+
+const COMMAND_BYTES: usize = 60;
+const LINE_BYTES: usize = 80;
+
+pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
+    let warnings: Vec<_> = receipt
+        .warnings
+        .iter()
+        .map(|warning| format!("WARNING {}", brief(&warning.message, 300)))
+        .collect();
+    let mut rows = fit(warnings, max_bytes / 2, "more WARNINGS");
+    rows.extend(receipt.check.iter().map(|check| {
+        format!(
+            "check: `{}` {}",
+            brief(&check.command, COMMAND_BYTES),
+            if check.passed { "passed" } else { "FAILED" }
+        )
+    }));
+    rows.extend(receipt.review.iter().map(|review| {
+        format!(
+            "review by {}: {}",
+            review.reviewer,
+            if review.passed { "passed" } else { "FAILED" }
+        )
+    }));
+    let changed = receipt.changed.iter().map(|path| {
+        if receipt.uncertain.contains(path) { format!("{path} (uncertain)") } else { path.clone() }
+    });
+    // The latest commands say the most about the state that it left.
+    let commands = receipt.commands.iter().rev().map(command);
+    let lists: [(&str, Vec<String>); 3] = [
+        ("changed", changed.collect()),
+        ("ran, latest first", commands.collect()),
+        ("read", receipt.read.clone()),
+    ];
+    let row = |(title, items): &(&str, Vec<String>)| match items.as_slice() {
+        [] => format!("{}: none", title.split(',').next().unwrap_or(title)),
+        [only] => format!("{}: {only}", title.split(',').next().unwrap_or(title)),
+        _ => format!("{title}: {}", list(items, max_bytes / 10)),
+    };
+    rows.push(lists.iter().map(row).collect::<Vec<_>>().join("; "));
+    let found: Vec<_> = receipt.citations.iter().filter(|cited| cited.text.is_some()).collect();
+    if found.len() > 2 {
+        rows.push(kinds(&found));
+    }
+    let used: usize = rows.iter().map(String::len).sum();
+    rows.extend(fit(
+        found.into_iter().map(citation).collect(),
+        max_bytes.saturating_sub(used),
+        "more cited lines",
+    ));
+    rows.join("\n")
+}
+
+/// The first row, as many more as fit, and a count of the rest.
+fn fit(mut rows: Vec<String>, max_bytes: usize, rest: &str) -> Vec<String> {
+    let mut used = 0;
+    let fitting = rows.iter().take_while(|row| {
+        used += row.len() + 1;
+        used <= max_bytes
+    });
+    let count = fitting.count().max(1);
+    if let Some(left_out) = rows.len().checked_sub(count).filter(|left_out| *left_out > 0) {
+        rows.truncate(count);
+        rows.push(format!("({left_out} {rest})"));
+    }
+    rows
+}
+
+fn command(run: &CommandRun) -> String {
+    let ending = run.exit.map_or_else(|| "stopped".to_owned(), |code| format!("exit {code}"));
+    format!("`{}` {ending}", brief(&run.command, COMMAND_BYTES))
+}
+
+fn kinds(cited: &[&CitedLine]) -> String {
+    let mut counts: IndexMap<String, usize> = IndexMap::new();
+    for line in cited {
+        *counts
+            .entry(line.kind.map_or_else(|| "text".to_owned(), |kind| kind.to_string()))
+            .or_default() += 1;
+    }
+    format!(
+        "cited: {}",
+        counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn citation(cited: &CitedLine) -> String {
+    let kind = cited.kind.map(|kind| format!(" [{kind}]")).unwrap_or_default();
+    format!(
+        "{}:{}{kind} {}",
+        cited.path,
+        cited.line,
+        brief(cited.text.as_deref().unwrap_or_default(), LINE_BYTES)
+    )
+}

@@ -1,0 +1,75 @@
+//! Whether an agent was ever shown a line, by any tool.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use depute_agent::Scope;
+use depute_log::{Entry, Event, LogError, Origin};
+
+/// A line this long is unlikely to be in a command's output by chance.
+const DISTINCTIVE_BYTES: usize = 16;
+
+pub(super) struct Shown {
+    entries: Vec<Arc<Entry>>,
+}
+
+impl Shown {
+    pub fn load(scope: &Scope) -> Result<Self, LogError> {
+        let mut entries = scope.log().entries(Some(scope.id))?;
+        let mut searched = 0;
+        while let Some(fork) = entries[searched..].iter().find_map(|entry| match entry.event {
+            Event::Opened { fork, .. } => fork.filter(|fork| fork.agent < entry.agent),
+            _ => None,
+        }) {
+            searched = entries.len();
+            entries.extend(
+                scope
+                    .log()
+                    .entries(Some(fork.agent))?
+                    .into_iter()
+                    .filter(|entry| entry.seq <= fork.seq),
+            );
+        }
+        Ok(Self { entries })
+    }
+
+    /// `text` is what stands on the line now.
+    pub fn includes(&self, path: &str, line: usize, text: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let (row, text) = (format!("{path}:{line}"), text.trim());
+        let lists_row = |output: &str| {
+            output
+                .match_indices(&row)
+                .any(|(at, _)| !output[at + row.len()..].starts_with(|c: char| c.is_ascii_digit()))
+        };
+        let mut subjects = HashMap::new();
+        self.entries.iter().any(|entry| match &entry.event {
+            Event::Read { path: read, lines: Some((first, last)), .. } => {
+                read == path && (*first..=*last).contains(&line)
+            }
+            // It wrote the file, and its own edits move the lines that it had seen.
+            Event::Changed { changes, .. } => changes.iter().any(|change| change.path == path),
+            Event::Input { origin: Origin::Agent | Origin::User, content, .. } => {
+                (lists_row(&content.text) || content.text.contains(name))
+                    && content.text.contains(text)
+            }
+            Event::CallStarted { call, summary, .. } => {
+                subjects.insert(*call, summary.as_str());
+                false
+            }
+            Event::CallFinished { call, tool, result, .. } => {
+                let (output, subject) =
+                    (&result.content.text, subjects.get(call).copied().unwrap_or_default());
+                let is_raw = tool == "bash"
+                    || tool.starts_with("mcp__")
+                    || (tool == "read_file" && subject.starts_with('/'));
+                let is_of_file = text.len() >= DISTINCTIVE_BYTES
+                    || subject.contains(name)
+                    || output.contains(name);
+                let is_listing = matches!(tool.as_str(), "grep" | "refs" | "task" | "agents");
+                (is_listing && lists_row(output)) || (is_raw && is_of_file && output.contains(text))
+            }
+            _ => false,
+        })
+    }
+}

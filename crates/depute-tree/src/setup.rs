@@ -1,0 +1,135 @@
+//! Builds a tree from options, the user's files and, for a resume, the log.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use depute_agent::{Budget, Place, Services};
+use depute_config::{Config, Dirs};
+use depute_files::Workspace;
+use depute_log::{AgentId, Assignment, Event, Log, Redactor, RunOptions, Store};
+use depute_model::{Model, Providers};
+use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rights, Rule};
+use depute_shell::{Shell, ShellConfig};
+
+use crate::options::with_model;
+use crate::tree::Tree;
+use crate::{Options, SessionError};
+
+const DEFAULT_MAX_PARALLEL: usize = 16;
+const HEADLESS_MAX_TURNS: u32 = 200;
+
+/// Nothing is stored for a new session until every option has proved usable.
+pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> {
+    let dirs = Dirs::new(&options.env).map_err(SessionError::usage)?;
+    let store = Store::open(&dirs.state)?;
+    let asked_for = Workspace::new(&options.workspace, &[])
+        .map_err(|error| SessionError::usage(format!("the workspace {error}")))?;
+    let resumed =
+        options.resume.as_ref().map(|wanted| store.find(wanted, asked_for.root())).transpose()?;
+    let root = resumed.as_ref().map_or(asked_for.root(), |info| &info.workspace).to_owned();
+    let config = Config::load(&dirs, &root, options.env.clone(), options.trust)
+        .map_err(SessionError::usage)?;
+    let providers = Providers::new(config.providers.clone(), config.env.clone());
+    let redactor = Redactor::new(providers.secrets());
+    let (allow, deny) = (
+        parse_rules(Effect::Allow, &options.allow, &root)?,
+        parse_rules(Effect::Deny, &options.deny, &root)?,
+    );
+
+    let stored = resumed.as_ref().map(|info| store.options(info)).transpose()?;
+    let model = providers
+        .select(&options.selection(stored.as_ref(), &config.settings))
+        .await
+        .map_err(SessionError::usage)?;
+    let run =
+        with_model(options.resolve(stored.as_ref(), &config.settings, deny), model.selection());
+    check_options(&run, &model, &config)?;
+    let folders = [run.add_dirs.as_slice(), &config.settings.add_dirs].concat();
+    let workspace = Workspace::new(&root, &folders).map_err(SessionError::usage)?;
+    let log = match resumed {
+        Some(info) => store.resume(info, redactor)?,
+        None => store.create(&root, redactor)?,
+    };
+
+    let rules = [allow, run.deny.clone(), config.rules.clone()].concat();
+    let sandbox = Arc::new(OnceLock::<Arc<Shell>>::new());
+    let policy =
+        policy(&config, &dirs, &log, run.mode, rules, sandbox.clone()).in_project(&workspace);
+    let mut shell = shell_config(&config, &dirs, &providers);
+    shell.hidden.extend(policy.denied_paths(&Rights::root(), &workspace));
+    let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
+    let assignment = root_assignment(options, &config, &run);
+    let max_parallel =
+        options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
+    let place = Place::new(workspace, &dirs);
+    log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
+    let services = Services::new(log, dirs, config, policy, shell, options.interactive);
+    Ok(Tree::new(services, providers, model, place, assignment, max_parallel))
+}
+
+fn parse_rules(effect: Effect, texts: &[String], root: &Path) -> Result<Vec<Rule>, SessionError> {
+    texts.iter().map(|text| Rule::parse(effect, text, root).map_err(SessionError::usage)).collect()
+}
+
+pub(crate) fn check_options(
+    run: &RunOptions,
+    model: &Model,
+    config: &Config,
+) -> Result<(), SessionError> {
+    if run.budget_usd.is_some() && model.price().is_none() {
+        return Err(SessionError::Usage(Budget::unknown_price(model.name())));
+    }
+    if let Some(name) = &run.agent_type {
+        crate::spawn::find_type(config, name)?;
+    }
+    Ok(())
+}
+
+/// The shell that commands of this configuration run in. It never sees a provider's key.
+pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> ShellConfig {
+    let (variables, redactor) = (providers.key_variables(), Redactor::new(providers.secrets()));
+    let mut env = config.env.clone();
+    env.retain(|name, value| {
+        !variables.contains(name) && redactor.redact(value.as_str()) == *value
+    });
+    let sandbox = &config.settings.sandbox;
+    ShellConfig {
+        env,
+        backend: sandbox.backend,
+        cache_dir: dirs.cache.join("build"),
+        writable: sandbox.writable.clone(),
+        network: sandbox.network,
+        protected: vec![dirs.config.clone(), dirs.state.clone()],
+        hidden: config.key_files.clone(),
+    }
+}
+
+/// The policy names paths for the sandbox to hide, and asks the sandbox what it can enforce, so `shell` is set later.
+fn policy(
+    config: &Config,
+    dirs: &Dirs,
+    log: &Log,
+    mode: Mode,
+    rules: Vec<Rule>,
+    shell: Arc<OnceLock<Arc<Shell>>>,
+) -> Policy {
+    Policy::new(PolicyConfig {
+        mode,
+        rules,
+        home: dirs.home.clone(),
+        readable: config.skills.folders().into_iter().chain([log.dir().to_owned()]).collect(),
+        protected: vec![dirs.config.clone(), dirs.state.clone()],
+        can_confine: Arc::new(move || shell.get().is_some_and(|shell| shell.backend().confines())),
+    })
+}
+
+fn root_assignment(options: &Options, config: &Config, run: &RunOptions) -> Assignment {
+    let kind = run.agent_type.as_ref().and_then(|name| config.agent_types.get(name));
+    Assignment {
+        max_turns: (options.flags.max_turns.or(config.settings.max_turns))
+            .or((!options.interactive).then_some(HEADLESS_MAX_TURNS)),
+        check: options.check.clone().or(kind.and_then(|kind| kind.check.clone())),
+        review: options.review,
+        ..Assignment::default()
+    }
+}

@@ -1,0 +1,351 @@
+//! Turns a request to delegate into children in the log.
+
+use std::sync::Arc;
+
+use depute_agent::text::brief;
+use depute_agent::{Scope, ToolError};
+use depute_config::{AgentType, Config};
+use depute_log::{AgentId, AgentState, Assignment, CallKey, ContextMode, Event, Spec, State};
+use depute_policy::Rights;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::toolset::Candidate;
+use crate::tree::Tree;
+use crate::{accept, chain};
+
+const DEFAULT_TYPE: &str = "code";
+const DEFAULT_MAX_TURNS: u32 = 100;
+const MAX_ITEMS: usize = 100_000;
+const MAX_NAME_CHARS: usize = 40;
+const LABEL_BYTES: usize = 60;
+const SEARCH_BYTES: usize = 2_000;
+
+/// The arguments of `task`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub prompt: String,
+    pub description: Option<String>,
+    pub agent_type: Option<String>,
+    pub context: ContextMode,
+    pub decisions: Vec<String>,
+    pub model: Option<String>,
+    pub max_turns: Option<u32>,
+    pub budget_tokens: Option<u64>,
+    pub check: Option<String>,
+    pub review: bool,
+    pub schema: Option<Value>,
+    pub background: bool,
+    pub task_id: Option<String>,
+    pub items: Option<Vec<Value>>,
+    pub isolation: Option<String>,
+    pub name: Option<String>,
+    pub require_plan: bool,
+    pub remote: bool,
+    /// Set by the harness for a reviewer: the report that it judges.
+    #[serde(skip)]
+    pub reviews: Option<CallKey>,
+}
+
+impl Task {
+    pub fn type_name(&self) -> &str {
+        self.agent_type.as_deref().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_TYPE)
+    }
+
+    pub fn label(&self) -> String {
+        brief(
+            self.description.as_deref().filter(|label| !label.is_empty()).unwrap_or(&self.prompt),
+            LABEL_BYTES,
+        )
+    }
+
+    /// Some models fill every optional argument with an empty value.
+    fn without_blanks(mut self) -> Self {
+        for text in [
+            &mut self.model,
+            &mut self.check,
+            &mut self.task_id,
+            &mut self.isolation,
+            &mut self.name,
+        ] {
+            text.take_if(|text| text.trim().is_empty());
+        }
+        self.isolation.take_if(|isolation| isolation == "none");
+        self.model.take_if(|model| model == "inherit");
+        self.schema.take_if(|schema| schema.as_object().is_some_and(serde_json::Map::is_empty));
+        self.items.take_if(|items| items.is_empty() && !self.prompt.contains("{item}"));
+        self.max_turns.take_if(|turns| *turns == 0);
+        self.budget_tokens.take_if(|tokens| *tokens == 0);
+        self
+    }
+
+    fn validate(&self, parent: AgentId) -> Result<(), String> {
+        let single = self.name.is_some() || self.task_id.is_some();
+        let fault = match self {
+            _ if self.prompt.trim().is_empty() => {
+                "prompt is empty: say what the sub-agent is to do"
+            }
+            Self { items: Some(items), .. } if items.is_empty() => "items is empty",
+            Self { items: Some(items), .. } if items.len() > MAX_ITEMS => {
+                "items holds over 100,000 entries: split the list"
+            }
+            Self { items: Some(_), .. } if single => {
+                "items cannot be combined with name or task_id"
+            }
+            Self { isolation: Some(kind), .. } if kind != "worktree" => {
+                "the only isolation is \"worktree\""
+            }
+            Self { require_plan: true, name: None, .. } => {
+                "require_plan needs a name: only a teammate can ask for approval"
+            }
+            Self { name: Some(_), .. } if !parent.is_main() => {
+                "only the main agent can start teammates: leave out name"
+            }
+            Self { name: Some(name), .. } if !is_name(name) => {
+                "a name is up to 40 letters, digits, _ and -, and is neither an id nor main, lead, parent or user"
+            }
+            Self { schema: Some(schema), .. } => return accept::compile_schema(schema).map(drop),
+            _ => return Ok(()),
+        };
+        Err(fault.to_owned())
+    }
+
+    fn assignments(
+        &self,
+        kind: Option<&AgentType>,
+        call: Option<CallKey>,
+        teammate: bool,
+    ) -> Vec<Assignment> {
+        let assignment = Assignment {
+            prompt: self.prompt.clone(),
+            description: self.label(),
+            call,
+            item: None,
+            background: self.background
+                || teammate
+                || (call.is_some() && kind.is_some_and(|kind| kind.background)),
+            max_turns: self
+                .max_turns
+                .or(kind.and_then(|kind| kind.max_turns))
+                .or(Some(DEFAULT_MAX_TURNS)),
+            budget_tokens: self.budget_tokens,
+            check: self.check.clone().or(kind.and_then(|kind| kind.check.clone())),
+            review: self.review,
+            schema: self.schema.clone(),
+            reviews: self.reviews,
+        };
+        let Some(items) = &self.items else { return vec![assignment] };
+        let for_item = |item: &Value| {
+            let item = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+            let prompt = if self.prompt.contains("{item}") {
+                self.prompt.replace("{item}", &item)
+            } else {
+                format!("{}\n\n{item}", self.prompt)
+            };
+            Assignment {
+                prompt,
+                description: brief(&item, LABEL_BYTES),
+                item: Some(item),
+                ..assignment.clone()
+            }
+        };
+        items.iter().map(for_item).collect()
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    let is_reserved =
+        ["lead", "parent", "user", "all"].contains(&name) || name.parse::<AgentId>().is_ok();
+    let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
+    is_word
+        && !is_reserved
+        && name.chars().count() <= MAX_NAME_CHARS
+        && depute_log::JobId::parse(name).is_none()
+}
+
+pub(crate) fn find_type<'a>(config: &'a Config, name: &str) -> Result<&'a AgentType, ToolError> {
+    let kind = config.agent_types.get(name).ok_or_else(|| {
+        ToolError::new(format!(
+            "there is no agent type `{}`. The nearest:\n{}",
+            brief(name, 80),
+            config.agent_types.search(name, SEARCH_BYTES)
+        ))
+    })?;
+    match &kind.unusable {
+        Some(reason) => {
+            Err(ToolError::new(format!("agent type `{}` cannot be used: {reason}", kind.name)))
+        }
+        None => Ok(kind),
+    }
+}
+
+/// A type's prompt, with the skills that it starts with.
+pub(crate) fn role_of(config: &Config, kind: &AgentType) -> String {
+    let skills = kind.skills.iter().filter_map(|name| config.skills.get(name)?.body("").ok());
+    std::iter::once(kind.prompt.trim().to_owned()).chain(skills).collect::<Vec<_>>().join("\n\n")
+}
+
+impl Tree {
+    /// Starts the children that `task` asks for, or continues one. A call that has started some gets the same again.
+    pub async fn spawn(
+        self: &Arc<Self>,
+        parent: &Scope,
+        task: Task,
+        call: Option<CallKey>,
+    ) -> Result<Vec<AgentId>, ToolError> {
+        let _turn = self.spawn_queue.lock().await;
+        let started = call
+            .or(task.reviews)
+            .map(|call| self.log().state().started_by(call).to_vec())
+            .unwrap_or_default();
+        if !started.is_empty() {
+            return Ok(started);
+        }
+        let task = task.without_blanks();
+        task.validate(parent.id).map_err(ToolError::Failed)?;
+        let ids = match &task.task_id {
+            Some(handle) => vec![self.reassign(parent.id, handle, &task, call)?],
+            None => self.define(parent, &task, call).await?,
+        };
+        ids.iter().for_each(|id| self.launch(*id));
+        Ok(ids)
+    }
+
+    async fn define(
+        &self,
+        parent: &Scope,
+        task: &Task,
+        call: Option<CallKey>,
+    ) -> Result<Vec<AgentId>, ToolError> {
+        let kind = find_type(&self.services.config, task.type_name())?;
+        if task.context == ContextMode::Fork && call.is_none() {
+            return Err(ToolError::new("there is no history to fork here"));
+        }
+        let spec = Arc::new(self.child_spec(parent, task, kind).await?);
+        let assignments = task.assignments(Some(kind), call, spec.name.is_some());
+        self.log().transact(|state, events| {
+            if let Some(taken) = spec
+                .name
+                .as_ref()
+                .and_then(|name| state.find(name))
+                .filter(|agent| agent.status.is_alive())
+            {
+                return Err(ToolError::new(format!(
+                    "{} is alive already: use send, or another name",
+                    taken.handle()
+                )));
+            }
+            check_chain(state, parent.id, task)?;
+            let ids: Vec<_> =
+                (0..assignments.len()).map(|place| state.next_agent().plus(place)).collect();
+            for (id, assignment) in ids.iter().zip(assignments) {
+                events.push((*id, Event::Defined { spec: spec.clone() }));
+                events.push((*id, Event::Assigned { assignment: Arc::new(assignment) }));
+            }
+            Ok(ids)
+        })
+    }
+
+    async fn child_spec(
+        &self,
+        parent: &Scope,
+        task: &Task,
+        kind: &AgentType,
+    ) -> Result<Spec, ToolError> {
+        if task.remote {
+            return Err(ToolError::new(
+                "remote needs workers, and depute was started without --nats",
+            ));
+        }
+        let is_reviewer = task.reviews.is_some();
+        let worktree = task.isolation.is_some() || (kind.worktree && !is_reviewer);
+        let rights = parent.rights().child(kind.read_only || is_reviewer, &kind.restriction);
+        let rights = if worktree { Rights::isolated(rights) } else { rights };
+        if rights.is_read_only() {
+            parent.warn_if_unconfined()?;
+        }
+        let model = match task.model.as_ref().or(kind.model.as_ref()) {
+            Some(name) => {
+                Some(self.providers.related(&parent.model, name).await.map_err(ToolError::new)?)
+            }
+            None => None,
+        };
+        let depth = if is_reviewer { u32::MAX } else { parent.about(|agent| agent.depth) + 1 };
+        let candidate = Candidate {
+            kind: Some(kind),
+            rights: &rights,
+            model: model.as_ref().unwrap_or(&parent.model),
+            depth,
+            teammate: task.name.is_some(),
+        };
+        Ok(Spec {
+            parent: Some(parent.id),
+            agent_type: kind.name.clone(),
+            name: task.name.clone(),
+            role: role_of(&self.services.config, kind),
+            tools: self.tool_names(&candidate).await,
+            rights,
+            model: model.map(|model| model.reference().to_owned()),
+            effort: kind.effort.clone().or(parent.spec.effort.clone()),
+            context: task.context,
+            instructions: kind.instructions && task.context != ContextMode::Bare,
+            decisions: [parent.spec.decisions.as_slice(), &task.decisions].concat(),
+            worktree,
+            remote: task.remote,
+            require_plan: task.require_plan,
+        })
+    }
+
+    fn reassign(
+        &self,
+        parent: AgentId,
+        handle: &str,
+        task: &Task,
+        call: Option<CallKey>,
+    ) -> Result<AgentId, ToolError> {
+        self.log().transact(|state, events| {
+            let child = own_child(state, parent, handle)?;
+            if child.status.is_alive() {
+                return Err(ToolError::new(format!(
+                    "{handle} is still {}: use send, or wait for its report",
+                    child.status
+                )));
+            }
+            check_chain(state, parent, task)?;
+            let mut task = task.clone();
+            if !task.decisions.is_empty() {
+                task.prompt += &format!("\n\nAlready decided:\n- {}", task.decisions.join("\n- "));
+            }
+            let kind = self.services.config.agent_types.get(&child.spec.agent_type);
+            let assignments = task.assignments(kind, call, child.is_teammate()).into_iter();
+            events.extend(assignments.map(|assignment| {
+                (child.id, Event::Assigned { assignment: Arc::new(assignment) })
+            }));
+            Ok(child.id)
+        })
+    }
+}
+
+pub(crate) fn own_child<'a>(
+    state: &'a State,
+    parent: AgentId,
+    handle: &str,
+) -> Result<&'a AgentState, ToolError> {
+    let child = state.find(handle).filter(|child| child.spec.parent == Some(parent));
+    child.ok_or_else(|| {
+        let ids: Vec<_> = state.children(parent).map(AgentState::handle).collect();
+        let known = if ids.is_empty() {
+            "You have none".to_owned()
+        } else {
+            format!("Yours: {}", depute_agent::text::list(&ids, 300))
+        };
+        ToolError::new(format!("`{}` is not one of your sub-agents. {known}", brief(handle, 80)))
+    })
+}
+
+/// Only an earlier child of the same parent can be waited for, so a chain cannot close on itself.
+fn check_chain(state: &State, parent: AgentId, task: &Task) -> Result<(), ToolError> {
+    chain::links(&task.prompt)
+        .try_for_each(|(_, id)| own_child(state, parent, &id.to_string()).map(drop))
+}

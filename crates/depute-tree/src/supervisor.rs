@@ -1,0 +1,148 @@
+//! The life of one agent: queued, run, and reported exactly once.
+
+use std::sync::Arc;
+
+use depute_agent::guards::{Limits, RealAnswer, StopHook, TodoReminder};
+use depute_agent::{Compaction, Ending, Extension, Scope, Stop};
+use depute_log::{AgentId, Event, LogError, Receipt, Report, Status};
+
+use crate::accept::{self, Audit, Check, Review, Schema};
+use crate::mailbox::{Mailbox, has_mail};
+use crate::team::{self, Rest};
+use crate::tree::{Handle, Tree};
+use crate::{brief, receipt};
+
+impl Tree {
+    /// Gives an agent that is alive in the log a task to run in.
+    pub fn launch(self: &Arc<Self>, id: AgentId) {
+        let (tree, handle) = (self.clone(), self.register(id));
+        self.services.tasks.spawn(async move {
+            if let Err(error) = tree.supervise(id, &handle).await {
+                tracing::error!(%id, %error, "the agent's report could not be stored");
+            }
+            tree.unregister(id, &handle);
+            if !id.is_main() {
+                handle.lifetime.cancel();
+            }
+        });
+    }
+
+    async fn supervise(
+        self: &Arc<Self>,
+        id: AgentId,
+        handle: &Arc<Handle>,
+    ) -> Result<(), LogError> {
+        loop {
+            if self.log().about(id, |agent| agent.is_resting())
+                && team::rest(self, id, handle).await? == Rest::Over
+            {
+                return Ok(());
+            }
+            // Thousands may be queued, so the wait holds as little as it can.
+            let (ending, scope) = match self.take_turn_in_queue(id, handle).await {
+                Ok(prompt) => Box::pin(self.attend(id, handle, &prompt)).await,
+                Err(stop) => (stop.into(), None),
+            };
+            handle.slot.release();
+            if ending.status == Status::Interrupted
+                || Box::pin(self.conclude(id, handle, ending, scope)).await?
+            {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Waits for the reports that its prompt names, then for a slot.
+    async fn take_turn_in_queue(&self, id: AgentId, handle: &Handle) -> Result<String, Stop> {
+        let waited = handle.cancel.run_until_cancelled(async {
+            let prompt = Box::pin(self.filled_prompt(id)).await?;
+            handle.slot.acquire().await;
+            Ok(prompt)
+        });
+        waited.await.unwrap_or_else(|| Err(self.services.cancellation()))
+    }
+
+    async fn attend(
+        self: &Arc<Self>,
+        id: AgentId,
+        handle: &Arc<Handle>,
+        prompt: &str,
+    ) -> (Ending, Option<Arc<Scope>>) {
+        let scope = match self.scope(id, handle).await {
+            Ok(scope) => scope,
+            Err(stop) => return (stop.into(), None),
+        };
+        let opened = async {
+            scope.append(Event::Running)?;
+            brief::open(&scope, prompt).await
+        };
+        let ending = match opened.await {
+            Ok(mut agent) => agent.run(&self.extensions(handle)).await,
+            Err(stop) => stop.into(),
+        };
+        (ending, Some(scope))
+    }
+
+    /// In order: before a request from the top down, and likewise at a finish.
+    fn extensions(self: &Arc<Self>, handle: &Arc<Handle>) -> [Arc<dyn Extension>; 11] {
+        [
+            handle.clone(),
+            Arc::new(Mailbox(self.clone())),
+            Arc::new(Limits),
+            Arc::new(TodoReminder),
+            Arc::new(RealAnswer),
+            Arc::new(Schema),
+            Arc::new(Check),
+            Arc::new(Audit),
+            Arc::new(Review(self.clone())),
+            Arc::new(StopHook),
+            Arc::new(Compaction),
+        ]
+    }
+
+    /// Stores the report. Returns false if the agent lives on: it is a teammate, or mail came at the last moment.
+    async fn conclude(
+        &self,
+        id: AgentId,
+        handle: &Handle,
+        ending: Ending,
+        scope: Option<Arc<Scope>>,
+    ) -> Result<bool, LogError> {
+        let completed = ending.status == Status::Completed;
+        let rests =
+            completed && self.log().about(id, |agent| agent.is_teammate() && !agent.leaving);
+        if !completed && !id.is_main() {
+            handle.lifetime.cancel();
+            let ended = self.log().until(id, |state| {
+                state.children(id).all(|child| !child.status.is_alive()).then_some(())
+            });
+            if self.services.shutdown.run_until_cancelled(ended).await.transpose()?.is_none() {
+                return Ok(true);
+            }
+        }
+        let receipt = match scope {
+            Some(scope) => receipt::write(&scope, &ending.text, ending.truncated).await?,
+            None => self.log().about::<Receipt>(id, |agent| agent.ledger.receipt()),
+        };
+        let has_schema = self.log().about(id, |agent| agent.assignment.schema.is_some());
+        let report = Arc::new(Report {
+            status: if rests { Status::Idle } else { ending.status },
+            text: if has_schema && completed {
+                accept::json_in(&ending.text).to_owned()
+            } else {
+                ending.text
+            },
+            reason: ending.reason,
+            worktree: self.put_away_worktree(id, rests).await,
+            receipt,
+        });
+        self.log().transact(|state, events| {
+            if completed && !rests && has_mail(state, id) {
+                return Ok(false);
+            }
+            let announce = state.agent(id).is_some_and(|agent| agent.assignment.background);
+            events.push((id, Event::Reported { report, announce }));
+            Ok(!rests)
+        })
+    }
+}
