@@ -1,0 +1,55 @@
+//! The commands that there are.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands;
+use crate::flags::RunFlags;
+
+/// A terminal coding agent built around sub-agents whose reports are checked.
+///
+/// With no command, depute opens its terminal UI.
+#[derive(Parser)]
+#[command(name = "depute", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// A first message for the terminal UI
+    pub prompt: Option<String>,
+    /// Go on with a stored session
+    #[arg(long, value_name = "ID|last")]
+    pub resume: Option<String>,
+    /// The workspace
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
+    pub workspace: PathBuf,
+    /// Let this project's files start hooks and MCP servers, widen permissions and change providers
+    #[arg(long, global = true)]
+    pub trust: bool,
+    #[command(flatten)]
+    pub flags: RunFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Do a task without the UI: the answer goes to stdout, progress to stderr
+    Run(commands::run::Args),
+    /// List, delete or prune stored sessions
+    Sessions(commands::sessions::Args),
+    /// Show a session's tree, or one agent's brief, transcript and receipt
+    Show(commands::show::Args),
+    /// Revert the last turn's changes to the workspace
+    Undo,
+    /// List, diff, merge or drop children's worktrees
+    Worktrees(commands::worktrees::Args),
+    /// List the agent types that were loaded, and from where
+    Agents(commands::listings::Args),
+    /// List the skills that were loaded, and from where
+    Skills(commands::listings::Args),
+    /// Find a symbol's definitions, imports and calls, under any alias
+    Refs(commands::refs::Args),
+    /// Check the model, the sandbox and the configuration
+    Doctor(commands::doctor::Args),
+    /// Print a completion script for a shell
+    Completions(commands::completions::Args),
+}

@@ -1,0 +1,43 @@
+//! One file for each command.
+
+pub mod completions;
+pub mod doctor;
+pub mod listings;
+pub mod refs;
+pub mod run;
+pub mod sessions;
+pub mod show;
+pub mod undo;
+pub mod worktrees;
+
+use std::process::ExitCode;
+
+use crate::cli::{Cli, Command};
+use crate::context::Context;
+use crate::error::Failure;
+use crate::flags::RunFlags;
+
+pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
+    let context = Context::new(&cli.workspace, cli.trust)?;
+    let Some(command) = cli.command else {
+        return Err(Failure::usage("give a command, such as `depute run PROMPT`"));
+    };
+    if cli.flags != RunFlags::default() || cli.resume.is_some() || cli.prompt.is_some() {
+        return Err(Failure::usage(
+            "put options and the prompt after the command, as in `depute run --model NAME PROMPT`",
+        ));
+    }
+    match command {
+        Command::Run(args) => return run::run(&context, args).await,
+        Command::Doctor(args) => return doctor::run(&context, args).await,
+        Command::Sessions(args) => sessions::run(&context, args)?,
+        Command::Show(args) => show::run(&context, &args)?,
+        Command::Undo => undo::run(&context)?,
+        Command::Worktrees(args) => worktrees::run(&context, args)?,
+        Command::Agents(args) => listings::agents(&context, &args)?,
+        Command::Skills(args) => listings::skills(&context, &args)?,
+        Command::Refs(args) => refs::run(&context, &args)?,
+        Command::Completions(args) => completions::run(&args)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

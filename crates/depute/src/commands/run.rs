@@ -1,0 +1,154 @@
+//! `depute run`
+
+use std::io;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use depute_log::{RunResult, Status, Update};
+use depute_tree::{Options, Session};
+use serde_json::{Value, json};
+use tokio::time::MissedTickBehavior;
+
+use crate::context::Context;
+use crate::error::{Failure, exit_code};
+use crate::flags::RunFlags;
+use crate::output::{note, print, print_json};
+use crate::progress::{Progress, note_warnings, totals};
+use crate::{signals, stdin};
+
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to do. Piped stdin is added to it
+    prompt: Option<String>,
+    /// Go on with a stored session and its whole tree. Without a prompt, finish what was interrupted
+    #[arg(long, value_name = "ID|last")]
+    resume: Option<String>,
+    /// What stdout gets
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// The answer
+    Text,
+    /// The result object
+    Json,
+    /// One event a line, then the result object
+    StreamJson,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    let prompt = stdin::prompt_with_input(args.prompt, args.resume.is_none())?;
+    if prompt.is_none() && args.resume.is_none() {
+        return Err(Failure::usage(
+            "there is no prompt. Give one as an argument or on stdin: depute run \"fix the failing test\"",
+        ));
+    }
+    let session =
+        Session::open(&Options { resume: args.resume, ..args.flags.into_options(context)? })
+            .await?;
+    note_warnings(&session.services().config);
+    let shutdown = session.services().shutdown.clone();
+    signals::on_interrupt(move || shutdown.cancel())?;
+
+    let mut progress = Progress::new(session.log().clone(), args.output == Format::Text);
+    let result = watch(&session, prompt, &mut progress, args.output).await;
+    progress.finish();
+    match args.output {
+        Format::Text if result.text.is_empty() || progress.has_shown(&result.text) => {}
+        Format::Text => print(&result.text)?,
+        Format::Json => print_json(&result)?,
+        Format::StreamJson => print_json(&result_event(&result)?)?,
+    }
+    if result.status != Status::Completed {
+        let reason = result
+            .error
+            .as_ref()
+            .map(|reason| format!(": {}", reason.trim_end_matches('.')))
+            .unwrap_or_default();
+        note(format!(
+            "{}{reason}.\nGo on with: depute run --resume {}",
+            result.status, result.session
+        ));
+    }
+    note(totals(&result));
+    Ok(exit_code(result.status))
+}
+
+async fn drive(session: &Session, prompt: Option<String>) -> RunResult {
+    let started = match prompt {
+        Some(prompt) => session.say(prompt.into()).await,
+        None => session.go_on(),
+    };
+    match started {
+        Ok(()) => {
+            session.settled().await;
+            session.close().await
+        }
+        Err(error) => {
+            session.interrupt();
+            RunResult {
+                status: Status::Failed,
+                text: String::new(),
+                error: Some(error.to_string()),
+                ..session.close().await
+            }
+        }
+    }
+}
+
+async fn watch(
+    session: &Session,
+    prompt: Option<String>,
+    progress: &mut Progress,
+    format: Format,
+) -> RunResult {
+    let mut updates = session.log().subscribe();
+    let show = |update: &Update, progress: &mut Progress| {
+        progress.update(update);
+        if format == Format::StreamJson && print_event(update).is_err() {
+            session.interrupt();
+        }
+    };
+    let mut clock = tokio::time::interval(REDRAW_EVERY);
+    clock.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    let mut driven = std::pin::pin!(drive(session, prompt));
+    let result = loop {
+        tokio::select! {
+            result = &mut driven => break result,
+            Some(update) = updates.recv() => show(&update, progress),
+            _ = clock.tick(), if progress.is_ticking() => progress.redraw(),
+        }
+    };
+    while let Ok(update) = updates.try_recv() {
+        show(&update, progress);
+    }
+    result
+}
+
+fn print_event(update: &Update) -> io::Result<()> {
+    match update {
+        Update::Entry(entry) => print_json(entry),
+        Update::Text { agent, text } => {
+            print_json(&json!({"type": "text_delta", "agent": agent, "text": text}))
+        }
+        Update::Thinking { agent, text } => {
+            print_json(&json!({"type": "thinking_delta", "agent": agent, "text": text}))
+        }
+    }
+}
+
+fn result_event(result: &RunResult) -> io::Result<Value> {
+    let mut event = json!({"type": "result", "agent": "main"});
+    if let (Some(event), Value::Object(fields)) =
+        (event.as_object_mut(), serde_json::to_value(result)?)
+    {
+        event.extend(fields);
+    }
+    Ok(event)
+}

@@ -1,0 +1,152 @@
+//! `depute show`
+
+use depute_display::tokens;
+use depute_log::{AgentId, AgentResult, AgentState, Event, Origin, State, StoredSession};
+use depute_tree::describe_receipt;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::error::Failure;
+use crate::output::{print, print_json, print_table};
+use crate::progress::totals;
+
+const RECEIPT_BYTES: usize = 100_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_name = "ID|last", default_value = "last")]
+    session: String,
+    /// Print exactly what this agent received, its transcript and its receipt
+    #[arg(long, value_name = "ID|NAME")]
+    agent: Option<String>,
+    /// Print the result object; with --agent, that agent's part of it and its events
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
+    let (store, info) = context.session(&args.session)?;
+    let session = store.read(info)?;
+    let Some(handle) = &args.agent else {
+        return if args.json { Ok(print_json(&session.result())?) } else { tree(&session) };
+    };
+    let agent = session.state.find(handle).ok_or_else(|| {
+        Failure::usage(format!(
+            "this session has no agent `{handle}`. `depute show {}` lists them",
+            session.info.id
+        ))
+    })?;
+    let result = AgentResult::new(agent, session.info.status.is_alive());
+    let entries: Vec<_> = session.entries.iter().filter(|entry| entry.agent == agent.id).collect();
+    if args.json {
+        let mut object = json!(result);
+        object["events"] = json!(entries);
+        return Ok(print_json(&object)?);
+    }
+    print(format!("{} · {} · {} · {}", result.id, result.agent_type, result.model, result.status))?;
+    entries
+        .iter()
+        .filter_map(|entry| section(&entry.event))
+        .try_for_each(|(title, body)| print(format!("\n--- {title}\n{body}")))?;
+    result
+        .error
+        .iter()
+        .try_for_each(|reason| print(format!("\n--- {}\n{reason}", result.status)))?;
+    Ok(print(format!("\n--- receipt\n{}", describe_receipt(&result.receipt, RECEIPT_BYTES)))?)
+}
+
+fn tree(session: &StoredSession) -> Result<(), Failure> {
+    let result = session.result();
+    let row = |agent: &AgentState| {
+        let outcome = AgentResult::new(agent, session.info.status.is_alive());
+        [
+            format!("{}{}", "  ".repeat(agent.depth as usize), agent.id),
+            agent.spec.name.as_ref().map_or_else(
+                || outcome.agent_type.clone(),
+                |name| format!("{} \"{name}\"", outcome.agent_type),
+            ),
+            outcome.status.to_string(),
+            outcome.turns.to_string(),
+            outcome.tool_calls.to_string(),
+            tokens(outcome.peak_context),
+            tokens(outcome.usage.total()),
+            outcome.receipt.warnings.len().to_string(),
+            if agent.id.is_main() {
+                session.info.title.clone()
+            } else {
+                agent.assignment.description.clone()
+            },
+        ]
+    };
+    print_table(
+        ["AGENT", "TYPE", "STATUS", "TURNS", "TOOLS", "PEAK", "TOKENS", "WARNINGS", "TASK"],
+        depth_first(&session.state).into_iter().map(row),
+    )?;
+    for agent in &result.agents {
+        agent.receipt.warnings.iter().try_for_each(|warning| {
+            print(format!("[{}] warning: {}", agent.id, warning.message))
+        })?;
+    }
+    Ok(print(format!(
+        "\n{}\n\n{}",
+        result.error.as_ref().filter(|_| result.text.is_empty()).unwrap_or(&result.text),
+        totals(&result)
+    ))?)
+}
+
+fn depth_first(state: &State) -> Vec<&AgentState> {
+    let (mut order, mut pending) = (Vec::new(), Vec::from_iter(state.agent(AgentId::MAIN)));
+    while let Some(agent) = pending.pop() {
+        order.push(agent);
+        pending.extend(state.children(agent.id).rev());
+    }
+    order
+}
+
+fn section(event: &Event) -> Option<(String, String)> {
+    Some(match event {
+        Event::Opened { system, tools, fork, .. } => {
+            let names: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
+            let fork = fork
+                .map(|fork| format!("; then the history of {}", fork.agent))
+                .unwrap_or_default();
+            (format!("system prompt (tools: {}){fork}", names.join(", ")), system.clone())
+        }
+        Event::Input { origin, content, .. } => {
+            let title = match origin {
+                Origin::User => "user",
+                Origin::Brief => "brief",
+                Origin::Task => "task",
+                Origin::Agent => "message",
+                Origin::Harness | Origin::SentBack(_) | Origin::LastTurn(_) => "harness",
+            };
+            (title.to_owned(), content.text.clone())
+        }
+        Event::Replied { reply, usage, .. } => {
+            let calls =
+                reply.calls.iter().map(|call| format!("-> {} {}", call.name, call.arguments));
+            let body: Vec<_> = [reply.text.clone()]
+                .into_iter()
+                .filter(|text| !text.is_empty())
+                .chain(calls)
+                .collect();
+            (
+                format!("reply ({} tokens in, {} out)", usage.context(), usage.output),
+                body.join("\n"),
+            )
+        }
+        Event::CallFinished { tool, result, .. } => {
+            (format!("result of {tool}"), result.content.text.clone())
+        }
+        Event::Trimmed { .. } => {
+            ("harness".to_owned(), "Old results were replaced by stubs here.".to_owned())
+        }
+        Event::Compacted { opening, .. } => {
+            ("summary that replaced the history".to_owned(), opening.clone())
+        }
+        Event::Rewound { .. } => {
+            ("harness".to_owned(), "The user rewound the history here.".to_owned())
+        }
+        _ => return None,
+    })
+}

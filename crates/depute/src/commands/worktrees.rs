@@ -1,0 +1,83 @@
+//! `depute worktrees`
+
+use depute_agent::text::list;
+use depute_display::count;
+
+use crate::context::Context;
+use crate::error::Failure;
+use crate::output::{print, print_json, print_table};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print the list as a JSON array
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the worktrees that hold work (the default)
+    List,
+    /// Print a worktree's work as a diff
+    Diff(Named),
+    /// Apply a worktree's work to the workspace: all of it, or on a conflict none
+    Merge(Named),
+    /// Remove a worktree and its work
+    #[command(alias = "discard")]
+    Drop(Named),
+}
+
+#[derive(clap::Args)]
+struct Named {
+    /// The worktree's name or, where that is clear, its agent's id
+    name: String,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
+    let shelf = depute_tree::worktrees(&context.dirs()?, context.workspace.root());
+    let all = shelf.list().map_err(Failure::usage)?;
+    let find = |Named { name }| {
+        let matching: Vec<_> = all
+            .iter()
+            .map(|info| &info.name)
+            .filter(|known| **known == name || known.ends_with(&format!("-{name}")))
+            .collect();
+        match matching[..] {
+            [only] => Ok(only),
+            [] => Err(Failure::usage(format!(
+                "there is no worktree `{name}`. `depute worktrees` lists them"
+            ))),
+            _ => Err(Failure::usage(format!(
+                "`{name}` may mean {}. Give the whole name",
+                list(&matching, 500)
+            ))),
+        }
+    };
+    match args.action.unwrap_or(Action::List) {
+        Action::List if args.json => print_json(&all)?,
+        Action::List if all.is_empty() => print("No worktrees.")?,
+        Action::List => {
+            print_table(
+                ["NAME", "REF", "CHANGED"],
+                all.iter()
+                    .map(|info| [info.name.clone(), info.reference.clone(), list(&info.files, 80)]),
+            )?;
+        }
+        Action::Diff(named) => {
+            let diff = shelf.diff(find(named)?).map_err(Failure::failed)?;
+            print(diff.strip_suffix('\n').unwrap_or(&diff))?;
+        }
+        Action::Merge(named) => {
+            let changes = shelf.merge(find(named)?).map_err(Failure::failed)?;
+            print(format!("Merged {}.", count(changes.len() as u64, "file")))?;
+        }
+        Action::Drop(named) => {
+            let name = find(named)?;
+            shelf.discard(name).map_err(Failure::failed)?;
+            print(format!("Dropped {name}."))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! What every command starts from. Only this file reads the process's environment.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use depute_config::{Config, Dirs};
+use depute_files::Workspace;
+use depute_log::{SessionInfo, Store};
+
+use crate::error::Failure;
+
+pub struct Context {
+    pub env: BTreeMap<String, String>,
+    pub workspace: Workspace,
+    pub trust: bool,
+}
+
+impl Context {
+    pub fn new(workspace: &Path, trust: bool) -> Result<Self, Failure> {
+        let env = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let workspace = Workspace::new(&std::path::absolute(workspace)?, &[])
+            .map_err(|error| Failure::usage(format!("{error} Give an existing folder to -C.")))?;
+        Ok(Self { env: env.collect(), workspace, trust })
+    }
+
+    pub fn dirs(&self) -> Result<Dirs, Failure> {
+        Dirs::new(&self.env).map_err(Failure::usage)
+    }
+
+    pub fn config(&self) -> Result<Config, Failure> {
+        Config::load(&self.dirs()?, self.workspace.root(), self.env.clone(), self.trust)
+            .map_err(Failure::usage)
+    }
+
+    pub fn store(&self) -> Result<Store, Failure> {
+        Ok(Store::open(&self.dirs()?.state)?)
+    }
+
+    /// The store, and the session in it that an id or `last` names.
+    pub fn session(&self, wanted: &str) -> Result<(Store, SessionInfo), Failure> {
+        let store = self.store()?;
+        let info = store.find(wanted, self.workspace.root())?;
+        Ok((store, info))
+    }
+}

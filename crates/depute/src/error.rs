@@ -1,0 +1,79 @@
+//! The one place that turns outcomes into messages and exit codes.
+
+use std::io;
+use std::process::ExitCode;
+
+use depute_log::{LogError, Status};
+use depute_tree::SessionError;
+
+use crate::output::note;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Wrong usage or configuration.
+    Usage(String),
+    Failed(String),
+    /// Whoever read stdout has gone, as `head` does.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub fn usage(cause: impl ToString) -> Self {
+        Self::Usage(cause.to_string())
+    }
+
+    pub fn failed(cause: impl ToString) -> Self {
+        Self::Failed(cause.to_string())
+    }
+
+    pub fn report(self) -> ExitCode {
+        let (message, code) = match self {
+            Self::Usage(message) => (message, 2),
+            Self::Failed(message) => (message, 1),
+            Self::ClosedPipe => return ExitCode::SUCCESS,
+        };
+        note(format!("error: {message}"));
+        code.into()
+    }
+}
+
+pub fn exit_code(status: Status) -> ExitCode {
+    ExitCode::from(match status {
+        Status::Completed => 0,
+        Status::TurnLimit | Status::BudgetLimit | Status::Stalled => 3,
+        Status::CheckFailed => 4,
+        Status::Interrupted | Status::Cancelled => 130,
+        Status::Failed | Status::Refused | Status::Queued | Status::Running | Status::Idle => 1,
+    })
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Self::ClosedPipe
+        } else {
+            Self::failed(error)
+        }
+    }
+}
+
+impl From<LogError> for Failure {
+    fn from(error: LogError) -> Self {
+        match error {
+            LogError::NoSuchSession(_)
+            | LogError::AmbiguousSession(_)
+            | LogError::TooNew { .. } => Self::usage(error),
+            LogError::DiskFull | LogError::Storage(_) | LogError::InUse(_) => Self::failed(error),
+        }
+    }
+}
+
+impl From<SessionError> for Failure {
+    fn from(error: SessionError) -> Self {
+        match error {
+            SessionError::Usage(message) => Self::Usage(message),
+            SessionError::Log(error) => error.into(),
+            SessionError::Failed(message) => Self::Failed(message),
+        }
+    }
+}

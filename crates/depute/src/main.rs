@@ -1,0 +1,55 @@
+//! The `depute` command: one file for each subcommand, under `commands`.
+
+mod cli;
+mod commands;
+mod context;
+mod error;
+mod flags;
+mod output;
+mod progress;
+mod signals;
+mod stdin;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::Cli;
+use crate::error::Failure;
+
+/// The agents mostly wait, so a few threads drive any number of them.
+const MAX_WORKER_THREADS: usize = 4;
+const MAX_BLOCKING_THREADS: usize = 32;
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(Failure::report)
+}
+
+fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    raise_open_file_limit();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(
+            std::thread::available_parallelism()
+                .map_or(1, |cores| cores.get().min(MAX_WORKER_THREADS)),
+        )
+        .max_blocking_threads(MAX_BLOCKING_THREADS)
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(commands::dispatch(cli));
+    // A thread that is reading stdin would otherwise hold the process open.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Each child that waits on a model holds a socket, and the usual soft limit is 1,024 or less.
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const WANTED: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < WANTED) {
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: Some(maximum.unwrap_or(WANTED).min(WANTED)), maximum },
+        );
+    }
+}

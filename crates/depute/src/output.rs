@@ -1,0 +1,45 @@
+//! Writes to stdout and stderr. Text from models and files never reaches a terminal as escape sequences.
+
+use std::io::{self, IsTerminal, Write};
+
+use depute_display::{one_line, printable};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+/// Prints a line on stdout: exactly as it is into a pipe, and defused on a terminal.
+pub fn print(text: impl AsRef<str>) -> io::Result<()> {
+    let (mut stdout, text) = (io::stdout().lock(), text.as_ref());
+    let text = if stdout.is_terminal() { printable(text) } else { text.into() };
+    writeln!(stdout, "{text}")
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+    print(serde_json::to_string(value)?)
+}
+
+/// Prints a line on stderr. If that fails, there is nowhere left to say so.
+pub fn note(text: impl AsRef<str>) {
+    let _ = io::stderr().write_all(format!("{}\n", printable(text.as_ref())).as_bytes());
+}
+
+/// Prints rows in aligned columns.
+pub fn print_table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let cell = |text: &str| {
+        format!("{}{}", &text[..text.len() - text.trim_start_matches(' ').len()], one_line(text))
+    };
+    let rows: Vec<[String; N]> =
+        rows.iter().map(|row| row.each_ref().map(|text| cell(text))).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+        print(cells.collect::<String>().trim_end())
+    })
+}

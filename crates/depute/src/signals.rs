@@ -1,0 +1,19 @@
+//! Ctrl-C and its kin.
+
+use std::io;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Calls `stop` at the first signal, so that the run can end in order. A second one ends the process at once.
+pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hang_up = signal(SignalKind::hangup())?;
+    tokio::spawn(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
+        stop();
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        std::process::exit(130);
+    });
+    Ok(())
+}

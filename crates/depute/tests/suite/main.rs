@@ -1,0 +1,5 @@
+//! Behaviour, through the real binary and a scripted model server. One test binary keeps the build quick.
+#![cfg(test)]
+
+mod delegation;
+mod script;

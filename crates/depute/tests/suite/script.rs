@@ -1,0 +1,83 @@
+//! Building blocks for scripted models.
+
+use depute_testkit::{Mock, Project, Reply, Request, Run};
+use serde_json::{Value, json};
+
+pub fn project() -> Project {
+    Project::new(env!("CARGO_BIN_EXE_depute"))
+}
+
+/// The reply for this turn of the agent's history; the last one again once the list is used up.
+pub fn step(request: &Request, replies: impl IntoIterator<Item = Reply>) -> Reply {
+    replies.into_iter().take(request.turn() + 1).last().unwrap()
+}
+
+pub fn say(text: &str) -> Reply {
+    Reply::text(text)
+}
+
+pub fn read(path: &str) -> Reply {
+    Reply::call("read_file", json!({ "path": path }))
+}
+
+pub fn write(path: &str, content: &str) -> Reply {
+    Reply::call("write_file", json!({ "path": path, "content": content }))
+}
+
+pub fn bash(command: &str) -> Reply {
+    Reply::call("bash", json!({ "command": command }))
+}
+
+pub fn task(arguments: Value) -> Reply {
+    Reply::call("task", arguments)
+}
+
+/// A root that delegates once and then answers, over a child that follows `child`.
+pub fn delegating(
+    arguments: Value,
+    child: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+) -> Mock {
+    Mock::start(move |request| {
+        if request.is_child() {
+            child(request)
+        } else {
+            step(request, [task(arguments.clone()), say("ROOT_DONE")])
+        }
+    })
+}
+
+/// All the tool results that the root had been given by its last request.
+pub fn root_results(mock: &Mock) -> Vec<String> {
+    let requests = mock.requests();
+    let last = requests.iter().rfind(|request| !request.is_child()).unwrap();
+    last.results().into_iter().map(str::to_owned).collect()
+}
+
+/// Runs a root that makes these calls, one a turn, and returns the run with their results.
+pub fn run_calls(
+    project: &Project,
+    flags: &[&str],
+    calls: Vec<(&'static str, Value)>,
+) -> (Run, Vec<String>) {
+    let mock = Mock::start(move |request| match calls.get(request.turn()) {
+        Some((tool, arguments)) => Reply::call(tool, arguments.clone()),
+        None => say("Finished."),
+    });
+    let run = project.run(&mock, flags.iter().chain(&["go"]));
+    run.assert_code(0);
+    (run, root_results(&mock))
+}
+
+pub fn warning_codes(agent: &Value) -> Vec<&str> {
+    agent["receipt"]["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|warning| warning["code"].as_str().unwrap())
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
+}
