@@ -1,0 +1,49 @@
+//! The page that compares delegation strategies.
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+use depute_display::{cost, tokens};
+
+/// How one strategy did on one task, or on all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EvalRow {
+    /// `None`: all tasks.
+    pub task: Option<String>,
+    pub strategy: String,
+    pub runs: u32,
+    pub passed: u32,
+    /// The mean over the runs.
+    pub main_peak: u64,
+    /// The mean over the runs.
+    pub total_tokens: u64,
+    /// The mean over the runs. `None` where a price is unknown.
+    pub cost_usd: Option<f64>,
+    pub false_claims: u32,
+    pub unflagged_wrong_reports: u32,
+}
+
+#[derive(Template)]
+#[template(path = "eval.html")]
+struct EvalPage<'a> {
+    model: &'a str,
+    tables: BTreeMap<Option<&'a str>, Vec<&'a EvalRow>>,
+    /// The largest value of each column, so that its bars have one scale in every table.
+    max_peak: u64,
+    max_total: u64,
+}
+
+/// A whole HTML document with a table for all tasks, then one for each.
+pub fn eval_page(model: &str, rows: &[EvalRow]) -> String {
+    let mut tables = BTreeMap::<_, Vec<_>>::new();
+    for row in rows {
+        tables.entry(row.task.as_deref()).or_default().push(row);
+    }
+    let max = |column: fn(&EvalRow) -> u64| rows.iter().map(column).max().unwrap_or_default();
+    crate::render(&EvalPage {
+        model,
+        tables,
+        max_peak: max(|row| row.main_peak),
+        max_total: max(|row| row.total_tokens),
+    })
+}
