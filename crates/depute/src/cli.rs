@@ -38,6 +38,8 @@ pub enum Command {
     Sessions(commands::sessions::Args),
     /// Show a session's tree, or one agent's brief, transcript and receipt
     Show(commands::show::Args),
+    /// Write a session as one HTML page: each agent's requests, briefs, reports and receipts
+    Report(commands::report::Args),
     /// Revert the last turn's changes to the workspace
     Undo,
     /// List, diff, merge or drop children's worktrees

@@ -4,6 +4,7 @@ pub mod completions;
 pub mod doctor;
 pub mod listings;
 pub mod refs;
+pub mod report;
 pub mod run;
 pub mod sessions;
 pub mod show;
@@ -32,6 +33,7 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Doctor(args) => return doctor::run(&context, args).await,
         Command::Sessions(args) => sessions::run(&context, args)?,
         Command::Show(args) => show::run(&context, &args)?,
+        Command::Report(args) => report::run(&context, &args)?,
         Command::Undo => undo::run(&context)?,
         Command::Worktrees(args) => worktrees::run(&context, args)?,
         Command::Agents(args) => listings::agents(&context, &args)?,
