@@ -26,6 +26,8 @@ pub struct Services {
     pub(crate) budget: Budget,
     /// Someone is there to answer questions. Otherwise a question is a refusal.
     pub interactive: bool,
+    /// Off only in an experiment: no report is audited, checked or reviewed, and parents see no receipts.
+    pub checks_reports: bool,
     /// The process is leaving. Agents stop where they are, to be resumed.
     pub shutdown: CancellationToken,
     /// Every agent and background command that runs.
@@ -53,6 +55,7 @@ impl Services {
             shell,
             budget: Budget::default(),
             interactive,
+            checks_reports: true,
             shutdown: CancellationToken::new(),
             tasks: TaskTracker::new(),
             jobs: Mutex::default(),

@@ -25,7 +25,8 @@ impl Tree {
             .log()
             .about(id, |agent| (agent.assignment.clone(), agent.round.since, agent.spec.parent));
         let (prompt, mut filled, mut from) = (&assignment.prompt, String::new(), 0);
-        for (place, source) in links(prompt) {
+        let is_mapped = assignment.item.is_some() && assignment.call.is_none();
+        for (place, source) in links(prompt).filter(|_| !is_mapped) {
             // An item of a fan-out may hold such text by chance.
             if source == id || self.log().about(source, |agent| agent.spec.parent) != parent {
                 continue;

@@ -31,6 +31,12 @@ impl Session {
         Ok(())
     }
 
+    /// Finds a wrong type, schema or isolation without starting anything.
+    pub fn validate(&self, task: &Task) -> Result<(), SessionError> {
+        crate::spawn::find_type(&self.services().config, task.type_name())?;
+        task.validate(AgentId::MAIN).map_err(SessionError::Usage)
+    }
+
     /// Starts or continues children of the root, under the user's rules and hooks.
     pub async fn delegate(&self, task: Task) -> Result<Vec<AgentId>, SessionError> {
         let root = self.root_scope().await?;

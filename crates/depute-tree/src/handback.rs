@@ -50,7 +50,9 @@ pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: 
         return one(parent, child, report, room.bytes());
     }
     let failed = |report: &Report| !matches!(report.status, Status::Completed | Status::Idle);
-    reported.sort_by_key(|(_, report)| (!failed(report), !has_problem(report)));
+    reported.sort_by_key(|(_, report)| {
+        (!failed(report), !(parent.services.checks_reports && has_problem(report)))
+    });
     let failures = reported.iter().filter(|(_, report)| failed(report)).count();
     let mut text = format!(
         "{} sub-agents: {} completed, {failures} did not.",
@@ -100,8 +102,14 @@ fn one(parent: &Scope, child: &AgentState, report: &Report, bytes: usize) -> Str
         format!("Not completed, so any report is partial: {}", head_of(reason, bytes / 3))
     }));
     notes.extend(report.worktree.iter().map(|worktree| head_of(worktree, bytes / 3).to_owned()));
-    notes.push(describe_receipt(&report.receipt, RECEIPT_BYTES.min(bytes / 3)));
-    let receipt = frame::wrap("receipt", "", &notes.join("\n"));
+    if parent.services.checks_reports {
+        notes.push(describe_receipt(&report.receipt, RECEIPT_BYTES.min(bytes / 3)));
+    }
+    let receipt = if notes.is_empty() {
+        String::new()
+    } else {
+        frame::wrap("receipt", "", &notes.join("\n"))
+    };
     let room = bytes.saturating_sub(receipt.len() + FRAME_BYTES).max(LEAST_BYTES / 3);
     format!(
         "{}\n{receipt}",

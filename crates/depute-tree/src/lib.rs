@@ -10,6 +10,7 @@ mod brief;
 mod chain;
 mod delegation;
 mod error;
+mod experiment;
 mod handback;
 mod mailbox;
 mod options;
@@ -27,6 +28,7 @@ mod undo;
 mod worktree;
 
 pub use error::SessionError;
+pub use experiment::Experiment;
 pub use options::Options;
 pub use receipt::describe_receipt;
 pub use session::Session;

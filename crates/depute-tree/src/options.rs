@@ -9,6 +9,8 @@ use depute_log::RunOptions;
 use depute_model::Selection;
 use depute_policy::Rule;
 
+use crate::Experiment;
+
 const DEFAULT_MAX_DEPTH: u32 = 1;
 
 #[derive(Clone, Default)]
@@ -30,6 +32,7 @@ pub struct Options {
     pub review: bool,
     /// Someone is there to answer questions and to say more.
     pub interactive: bool,
+    pub experiment: Experiment,
 }
 
 impl Options {

@@ -63,8 +63,9 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
     let place = Place::new(workspace, &dirs);
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
-    let services = Services::new(log, dirs, config, policy, shell, options.interactive);
-    Ok(Tree::new(services, providers, model, place, assignment, max_parallel))
+    let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
+    services.checks_reports = !options.experiment.unchecked;
+    Ok(Tree::new(services, providers, model, place, assignment, max_parallel, options.experiment))
 }
 
 fn parse_rules(effect: Effect, texts: &[String], root: &Path) -> Result<Vec<Rule>, SessionError> {

@@ -46,6 +46,9 @@ pub struct Task {
     /// Set by the harness for a reviewer: the report that it judges.
     #[serde(skip)]
     pub reviews: Option<CallKey>,
+    /// Set by `depute map`: what it knows the item by in the log. The prompt then holds data, and names no report.
+    #[serde(skip)]
+    pub item_key: Option<String>,
 }
 
 impl Task {
@@ -80,7 +83,7 @@ impl Task {
         self
     }
 
-    fn validate(&self, parent: AgentId) -> Result<(), String> {
+    pub(crate) fn validate(&self, parent: AgentId) -> Result<(), String> {
         let single = self.name.is_some() || self.task_id.is_some();
         let fault = match self {
             _ if self.prompt.trim().is_empty() => {
@@ -121,7 +124,7 @@ impl Task {
             prompt: self.prompt.clone(),
             description: self.label(),
             call,
-            item: None,
+            item: self.item_key.clone(),
             background: self.background
                 || teammate
                 || (call.is_some() && kind.is_some_and(|kind| kind.background)),
@@ -202,7 +205,7 @@ impl Tree {
         if !started.is_empty() {
             return Ok(started);
         }
-        let task = task.without_blanks();
+        let task = self.experiment.impose_on(task.without_blanks());
         task.validate(parent.id).map_err(ToolError::Failed)?;
         let ids = match &task.task_id {
             Some(handle) => vec![self.reassign(parent.id, handle, &task, call)?],
@@ -223,7 +226,7 @@ impl Tree {
             return Err(ToolError::new("there is no history to fork here"));
         }
         let spec = Arc::new(self.child_spec(parent, task, kind).await?);
-        let assignments = task.assignments(Some(kind), call, spec.name.is_some());
+        let assignments = self.assignments(task, Some(kind), call, spec.name.is_some());
         self.log().transact(|state, events| {
             if let Some(taken) = spec
                 .name
@@ -245,6 +248,20 @@ impl Tree {
             }
             Ok(ids)
         })
+    }
+
+    fn assignments(
+        &self,
+        task: &Task,
+        kind: Option<&AgentType>,
+        call: Option<CallKey>,
+        teammate: bool,
+    ) -> Vec<Assignment> {
+        let mut assignments = task.assignments(kind, call, teammate);
+        for assignment in assignments.iter_mut().filter(|_| self.experiment.unchecked) {
+            (assignment.check, assignment.review) = (None, false);
+        }
+        assignments
     }
 
     async fn child_spec(
@@ -318,7 +335,7 @@ impl Tree {
                 task.prompt += &format!("\n\nAlready decided:\n- {}", task.decisions.join("\n- "));
             }
             let kind = self.services.config.agent_types.get(&child.spec.agent_type);
-            let assignments = task.assignments(kind, call, child.is_teammate()).into_iter();
+            let assignments = self.assignments(&task, kind, call, child.is_teammate()).into_iter();
             events.extend(assignments.map(|assignment| {
                 (child.id, Event::Assigned { assignment: Arc::new(assignment) })
             }));
@@ -347,5 +364,6 @@ pub(crate) fn own_child<'a>(
 /// Only an earlier child of the same parent can be waited for, so a chain cannot close on itself.
 fn check_chain(state: &State, parent: AgentId, task: &Task) -> Result<(), ToolError> {
     chain::links(&task.prompt)
+        .filter(|_| task.item_key.is_none())
         .try_for_each(|(_, id)| own_child(state, parent, &id.to_string()).map(drop))
 }

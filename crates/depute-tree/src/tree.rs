@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::slot::Slot;
-use crate::toolset;
+use crate::{Experiment, toolset};
 
 pub(crate) struct Tree {
     pub services: Arc<Services>,
@@ -21,6 +21,7 @@ pub(crate) struct Tree {
     pub place: Arc<Place>,
     /// What the root is given for each message of the user's.
     pub root_assignment: Arc<Assignment>,
+    pub experiment: Experiment,
     pub catalogue: Vec<Arc<dyn Tool>>,
     /// Ends all that the root has started.
     pub lifetime: CancellationToken,
@@ -47,6 +48,7 @@ impl Tree {
         place: Place,
         root_assignment: Assignment,
         max_parallel: usize,
+        experiment: Experiment,
     ) -> Arc<Self> {
         Arc::new_cyclic(|tree| Self {
             catalogue: toolset::catalogue(tree, &services.config, &model),
@@ -56,6 +58,7 @@ impl Tree {
             model: Mutex::new(model),
             place: Arc::new(place),
             root_assignment: Arc::new(root_assignment),
+            experiment,
             spawn_queue: tokio::sync::Mutex::default(),
             slots: Arc::new(Semaphore::new(max_parallel.clamp(1, Semaphore::MAX_PERMITS))),
             handles: Mutex::default(),

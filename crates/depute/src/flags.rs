@@ -108,7 +108,7 @@ impl RunFlags {
             agent_type: self.agent,
             check: self.check,
             review: self.review,
-            interactive: false,
+            ..Options::default()
         })
     }
 }

@@ -13,7 +13,8 @@ pub(crate) struct Audit;
 #[async_trait]
 impl Extension for Audit {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
-        if agent.round(|round| round.times_sent_back(Objection::Audit)) > 0 {
+        let was_returned = agent.round(|round| round.times_sent_back(Objection::Audit)) > 0;
+        if was_returned || !agent.scope.services.checks_reports {
             return Ok(Finish::Accept);
         }
         let receipt = receipt::write(&agent.scope, agent.answer(), false).await?;
