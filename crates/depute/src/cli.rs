@@ -34,6 +34,10 @@ pub struct Cli {
 pub enum Command {
     /// Do a task without the UI: the answer goes to stdout, progress to stderr
     Run(commands::run::Args),
+    /// Give each line or row of a file to a child: one JSON line for each on stdout
+    Map(commands::map::Args),
+    /// Compare strategies of delegation on tasks with hidden verifiers
+    Eval(commands::eval::Args),
     /// List, delete or prune stored sessions
     Sessions(commands::sessions::Args),
     /// Show a session's tree, or one agent's brief, transcript and receipt

@@ -6,6 +6,7 @@ use std::path::Path;
 use depute_config::{Config, Dirs};
 use depute_files::Workspace;
 use depute_log::{SessionInfo, Store};
+use depute_tree::Options;
 
 use crate::error::Failure;
 
@@ -31,6 +32,14 @@ impl Context {
     pub fn config(&self) -> Result<Config, Failure> {
         Config::load(&self.dirs()?, self.workspace.root(), self.env.clone(), self.trust)
             .map_err(Failure::usage)
+    }
+
+    /// The NATS server that `--remote` needs.
+    pub fn require_workers(&self, options: &Options) -> Result<String, Failure> {
+        let server = options.flags.nats.clone().or(self.config()?.settings.nats);
+        server.ok_or_else(|| {
+            Failure::usage("--remote needs workers. Name their server with --nats URL")
+        })
     }
 
     pub fn store(&self) -> Result<Store, Failure> {

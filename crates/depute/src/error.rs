@@ -3,6 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
+use depute_batch::BatchError;
 use depute_log::{LogError, Status};
 use depute_tree::SessionError;
 
@@ -53,6 +54,16 @@ impl From<io::Error> for Failure {
             Self::ClosedPipe
         } else {
             Self::failed(error)
+        }
+    }
+}
+
+impl From<BatchError> for Failure {
+    fn from(error: BatchError) -> Self {
+        match error {
+            BatchError::Input(message) => Self::Usage(message),
+            BatchError::Session(error) => error.into(),
+            BatchError::Failed(message) => Self::Failed(message),
         }
     }
 }

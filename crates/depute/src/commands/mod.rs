@@ -2,7 +2,9 @@
 
 pub mod completions;
 pub mod doctor;
+pub mod eval;
 pub mod listings;
+pub mod map;
 pub mod refs;
 pub mod report;
 pub mod run;
@@ -30,6 +32,8 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     }
     match command {
         Command::Run(args) => return run::run(&context, args).await,
+        Command::Map(args) => return map::run(&context, args).await,
+        Command::Eval(args) => return eval::run(&context, args).await,
         Command::Doctor(args) => return doctor::run(&context, args).await,
         Command::Sessions(args) => sessions::run(&context, args)?,
         Command::Show(args) => show::run(&context, &args)?,

@@ -2,4 +2,6 @@
 #![cfg(test)]
 
 mod delegation;
+mod eval;
+mod map;
 mod script;

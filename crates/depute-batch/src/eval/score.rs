@@ -1,0 +1,121 @@
+//! What is measured of one run, and the sums for one strategy.
+
+use std::time::Duration;
+
+use depute_log::{AgentId, Report, RunResult, State, Status, WarningCode};
+use depute_model::Usage;
+use serde::{Deserialize, Serialize};
+
+use super::trial::Trial;
+use crate::Strategy;
+
+pub(super) struct Verdict {
+    pub accepted: bool,
+    pub output: String,
+}
+
+/// One run. The serialised form is stored, and printed by `--json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Score {
+    pub task: String,
+    pub strategy: Strategy,
+    pub repeat: u32,
+    pub session: String,
+    /// `interrupted` if it ran out of time.
+    pub status: Status,
+    pub passed: bool,
+    pub children: u32,
+    pub main_peak: u64,
+    pub usage: Usage,
+    /// It ended as completed, and the verifier disagreed.
+    pub false_claim: bool,
+    /// Wrong reports that the root was given as completed and without a warning.
+    pub unflagged: u32,
+    pub elapsed_ms: u64,
+    pub verifier_output: String,
+}
+
+impl Score {
+    pub(super) fn new(
+        trial: &Trial<'_>,
+        result: &RunResult,
+        state: &State,
+        verdict: Verdict,
+        elapsed: Duration,
+    ) -> Self {
+        let workers =
+            || state.children(AgentId::MAIN).filter(|child| child.assignment.reviews.is_none());
+        let is_wrong = |report: &Report| !verdict.accepted || is_refuted(report);
+        let is_flagged = |report: &Report| {
+            !matches!(report.status, Status::Completed | Status::Idle)
+                || (trial.strategy == Strategy::Checked && !report.receipt.warnings.is_empty())
+        };
+        let reports = workers().filter_map(|child| child.report.as_deref());
+        Self {
+            task: trial.task.name.clone(),
+            strategy: trial.strategy,
+            repeat: trial.repeat,
+            session: result.session.clone(),
+            status: result.status,
+            passed: verdict.accepted,
+            children: workers().count() as u32,
+            main_peak: result.agents.first().map_or(0, |root| root.peak_context),
+            usage: result.usage,
+            false_claim: result.status == Status::Completed && !verdict.accepted,
+            unflagged: reports.filter(|report| is_wrong(report) && !is_flagged(report)).count()
+                as u32,
+            elapsed_ms: elapsed.as_millis().try_into().unwrap_or(u64::MAX),
+            verifier_output: verdict.output,
+        }
+    }
+}
+
+/// The log contradicts it.
+fn is_refuted(report: &Report) -> bool {
+    let mut codes = report.receipt.warnings.iter().map(|warning| warning.code);
+    codes.any(|code| matches!(code, WarningCode::BadCitation | WarningCode::UnsupportedClaim))
+}
+
+/// One strategy's line of the table.
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    /// `None` for all tasks together.
+    #[serde(skip)]
+    pub task: Option<String>,
+    pub strategy: Strategy,
+    pub runs: u32,
+    pub passed: u32,
+    /// Runs in which a child was really started.
+    pub delegated: u32,
+    pub timed_out: u32,
+    /// This and the next two are means over the runs.
+    pub main_peak: u64,
+    pub total_tokens: u64,
+    pub cost_usd: Option<f64>,
+    pub false_claims: u32,
+    pub unflagged: u32,
+}
+
+impl Row {
+    pub(super) fn new(strategy: Strategy, scores: &[&Score]) -> Self {
+        let own = || scores.iter().filter(|score| score.strategy == strategy);
+        let count = |holds: fn(&Score) -> bool| own().filter(|score| holds(score)).count() as u32;
+        let mut usage = Usage::default();
+        own().for_each(|score| usage += score.usage);
+        let runs = count(|_| true);
+        let peaks = own().fold(0, |sum: u64, score| sum.saturating_add(score.main_peak));
+        Self {
+            task: None,
+            strategy,
+            runs,
+            passed: count(|score| score.passed),
+            delegated: count(|score| score.children > 0),
+            timed_out: count(|score| score.status == Status::Interrupted),
+            main_peak: peaks / u64::from(runs.max(1)),
+            total_tokens: usage.total() / u64::from(runs.max(1)),
+            cost_usd: usage.cost_usd.map(|usd| usd / f64::from(runs.max(1))),
+            false_claims: count(|score| score.false_claim),
+            unflagged: own().map(|score| score.unflagged).sum(),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! One run: a fresh copy, a session in it, and the verifier's verdict.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use depute_agent::text::tail_of;
+use depute_log::Status;
+use depute_policy::Mode;
+use depute_shell::{Command, Confinement, End};
+use depute_tree::{Options, Session};
+use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
+
+use super::score::{Score, Verdict};
+use super::task::{EvalTask, REPO, VERIFY};
+use crate::{BatchError, Strategy};
+
+const VERIFIER_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const VERIFIER_OUTPUT_BYTES: usize = 2_000;
+const ANSWER: &str = ".answer";
+
+pub(super) struct Trial<'a> {
+    pub task: &'a EvalTask,
+    pub strategy: Strategy,
+    /// From 1.
+    pub repeat: u32,
+}
+
+impl Trial<'_> {
+    /// `None` if `stop` cut it short, which says nothing of the strategy.
+    pub async fn run(
+        &self,
+        mut options: Options,
+        time_limit: Duration,
+        stop: &CancellationToken,
+    ) -> Result<Option<Score>, BatchError> {
+        let (_cleanup, scratch) = scratch_folder()?;
+        self.task.copy_repo(&scratch)?;
+        options.workspace = scratch.join(REPO);
+        commit_all(&options).await?;
+        self.strategy.configure(&mut options);
+
+        let started = Instant::now();
+        let session = Session::open(&options).await?;
+        session.say(self.strategy.prompt(&self.task.prompt).into()).await?;
+        let settled = stop.run_until_cancelled(tokio::time::timeout(time_limit, session.settled()));
+        if !matches!(settled.await, Some(Ok(()))) {
+            session.interrupt();
+        }
+        let result = session.close().await;
+        let elapsed = started.elapsed();
+        if stop.is_cancelled() {
+            return Ok(None);
+        }
+        if result.status == Status::Failed && result.agents.iter().all(|agent| agent.turns == 0) {
+            let cause = result.error.unwrap_or_default();
+            return Err(BatchError::Failed(format!("the model never answered: {cause}")));
+        }
+        let Some(verdict) = self.verify(&session, &result.text, stop).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Score::new(self, &result, &session.log().state(), verdict, elapsed)))
+    }
+
+    /// The verifier runs the agent's code, so it gets the agent's sandbox. It is copied out only now that the agent is gone.
+    async fn verify(
+        &self,
+        session: &Session,
+        answer: &str,
+        stop: &CancellationToken,
+    ) -> Result<Option<Verdict>, BatchError> {
+        let (_cleanup, folder) = scratch_folder()?;
+        self.task.copy_verifier(&folder)?;
+        fs::write(folder.join(ANSWER), answer).map_err(BatchError::at(&folder))?;
+        let (services, repo) = (session.services(), session.log().workspace());
+        let confinement =
+            if services.policy.mode() != Mode::Full && services.shell.backend().confines() {
+                Confinement::Workspace { folders: vec![repo.to_owned(), folder.clone()] }
+            } else {
+                Confinement::Unconfined
+            };
+        let quoted = folder.to_string_lossy().replace('\'', r"'\''");
+        let command = Command {
+            script: &format!("'{quoted}/{VERIFY}' < '{quoted}/{ANSWER}'"),
+            cwd: repo,
+            confinement,
+            timeout: Some(VERIFIER_TIMEOUT),
+            max_chars: VERIFIER_OUTPUT_BYTES,
+            spill: None,
+            live: false,
+            cancel: stop,
+        };
+        let outcome = services.shell.run(command).await.map_err(BatchError::failed)?;
+        let output = tail_of(outcome.output.trim(), VERIFIER_OUTPUT_BYTES).to_owned();
+        // A verifier written in the shell exits with the same codes when the agent's work lacks a program.
+        let did_not_start = output.starts_with("env:")
+            || output.starts_with("/usr/bin/env:")
+            || ["bad interpreter", "cannot execute"].iter().any(|words| output.contains(words));
+        match outcome.end {
+            End::Cancelled => Ok(None),
+            End::Exited(126 | 127) if did_not_start => Err(BatchError::Input(format!(
+                "the verifier of {} cannot be started. Check its first line and its line endings: {output}",
+                self.task.name
+            ))),
+            end => Ok(Some(Verdict { accepted: end == End::Exited(0), output })),
+        }
+    }
+}
+
+/// A temporary folder, and its path with links resolved.
+fn scratch_folder() -> Result<(TempDir, PathBuf), BatchError> {
+    let folder = TempDir::with_prefix("depute-").map_err(BatchError::failed)?;
+    let path = folder.path().canonicalize().map_err(BatchError::at(folder.path()))?;
+    Ok((folder, path))
+}
+
+/// Makes the workspace a repository with one commit, untouched by the user's own git settings.
+async fn commit_all(options: &Options) -> Result<(), BatchError> {
+    let identity = ["-c", "user.name=depute", "-c", "user.email=depute@example.invalid"];
+    let steps: [&[&str]; 3] =
+        [&["init", "-q"], &["add", "-A"], &["commit", "-q", "--allow-empty", "-m", "Start"]];
+    for step in steps {
+        let output = tokio::process::Command::new("git")
+            .env_clear()
+            .envs(options.env.get_key_value("PATH"))
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .current_dir(&options.workspace)
+            .args(identity)
+            .args(step)
+            .output()
+            .await
+            .map_err(BatchError::at(Path::new("git")))?;
+        if !output.status.success() {
+            let cause = String::from_utf8_lossy(&output.stderr);
+            return Err(BatchError::Failed(format!("git {}: {}", step.join(" "), cause.trim())));
+        }
+    }
+    Ok(())
+}

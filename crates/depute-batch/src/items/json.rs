@@ -1,0 +1,24 @@
+//! JSON Lines, pretty-printed values one after another, or one array.
+
+use serde_json::{Deserializer, Value};
+
+use super::MAX_ITEMS;
+
+/// Whether `text` opens with an object or array that has its line to itself, as `[1] Smith, 2020` does not.
+pub(super) fn begins(text: &str) -> bool {
+    let mut values = Deserializer::from_str(text).into_iter();
+    matches!(values.next(), Some(Ok(Value::Object(_) | Value::Array(_))))
+        && text[values.byte_offset()..].lines().next().is_none_or(|rest| rest.trim().is_empty())
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<Value>, String> {
+    let values: Result<Vec<Value>, _> =
+        Deserializer::from_str(text).into_iter().take(MAX_ITEMS + 1).collect();
+    let mut values = values.map_err(|error| {
+        format!("it is not valid JSON: {error}. Mend that, or pass --format lines")
+    })?;
+    Ok(match values.as_mut_slice() {
+        [Value::Array(items)] => std::mem::take(items),
+        _ => values,
+    })
+}

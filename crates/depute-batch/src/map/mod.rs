@@ -1,0 +1,196 @@
+//! One child for each item. What is done already is read from the log of the earlier run.
+
+mod plan;
+mod quoting;
+mod template;
+
+use std::collections::HashMap;
+
+use depute_config::Dirs;
+use depute_log::{AgentId, Receipt, RunResult, Status, Store};
+use depute_model::Usage;
+use depute_tree::{Options, Session, SessionError};
+use futures::{StreamExt, stream};
+use plan::Job;
+pub use plan::MapRequest;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{BatchError, Items};
+
+/// Children started beyond those that can run. The rest of a long list waits outside the tree, where it costs nothing.
+const QUEUED: usize = 64;
+
+pub struct Map {
+    session: Session,
+    request: MapRequest,
+    jobs: Vec<Job>,
+    title: String,
+    window: usize,
+}
+
+/// What became of one item.
+#[derive(Debug, Serialize)]
+pub struct ItemResult<'a> {
+    /// From 0.
+    pub index: usize,
+    pub item: &'a Value,
+    /// `None` if no child could be started.
+    pub agent: Option<AgentId>,
+    pub status: Status,
+    pub text: String,
+    /// The report as a value, under a schema.
+    pub result: Option<Value>,
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+    pub usage: Usage,
+    pub receipt: Receipt,
+}
+
+impl Map {
+    /// Opens the unfinished session of the same request, or else a new one.
+    pub async fn open(
+        mut options: Options,
+        request: MapRequest,
+        items: Items,
+    ) -> Result<Self, BatchError> {
+        let jobs = request.jobs(items)?;
+        let fingerprint = request.fingerprint(&options);
+        if !request.fresh {
+            options.resume = unfinished_session(&options, &fingerprint)?;
+        }
+        let session = Session::open(&options).await?;
+        session.validate(&request.task)?;
+        let parallel =
+            options.flags.max_parallel.or(session.services().config.settings.max_parallel);
+        Ok(Self {
+            title: format!("{fingerprint} {}", request.task.label()),
+            window: parallel.unwrap_or(0).saturating_add(QUEUED),
+            session,
+            request,
+            jobs,
+        })
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn item_count(&self) -> usize {
+        self.jobs.len()
+    }
+
+    /// How many items an earlier run has completed.
+    pub fn done_before(&self) -> usize {
+        let earlier = self.earlier_children();
+        let is_done = |id: &AgentId| self.session.log().about(*id, |child| child.report.is_some());
+        self.jobs.iter().filter_map(|job| earlier.get(&job.key)).filter(|id| is_done(id)).count()
+    }
+
+    /// Gives `ended` each item as it ends. The status of the whole is that of its gravest failure.
+    pub async fn run(
+        &self,
+        mut ended: impl FnMut(&ItemResult<'_>),
+    ) -> Result<RunResult, BatchError> {
+        let mut earlier = self.earlier_children();
+        let jobs: Vec<_> = self.jobs.iter().map(|job| (job, earlier.remove(&job.key))).collect();
+        self.session.begin_delegating(&self.title)?;
+        // Their items have left the file.
+        earlier.into_values().for_each(|child| self.session.cancel(child));
+
+        let results = stream::iter(jobs)
+            .then(async |(job, child)| (job, self.start(job, child).await))
+            .map(|(job, child)| self.finish(job, child))
+            .buffer_unordered(self.window);
+        let shutdown = &self.session.services().shutdown;
+        let mut results = std::pin::pin!(results.take_until(shutdown.cancelled()));
+        let mut statuses = Vec::new();
+        while let Some(result) = results.next().await.filter(|_| !shutdown.is_cancelled()) {
+            ended(&result);
+            statuses.push(result.status);
+        }
+        if statuses.len() == self.jobs.len() {
+            let completed = statuses.iter().filter(|status| **status == Status::Completed).count();
+            let text = format!("{completed} of {} items completed.", statuses.len());
+            let status = statuses.into_iter().max_by_key(|status| gravity(*status));
+            // A log that has failed is reported by the result.
+            let _ = self.session.end_delegating(status.unwrap_or(Status::Completed), text);
+        }
+        Ok(self.session.close().await)
+    }
+
+    /// The children that have completed or can be resumed, by the keys of their items.
+    fn earlier_children(&self) -> HashMap<String, AgentId> {
+        let state = self.session.log().state();
+        state
+            .children(AgentId::MAIN)
+            .filter(|child| child.status == Status::Completed || child.status.is_alive())
+            .filter_map(|child| Some((child.assignment.item.clone()?, child.id)))
+            .collect()
+    }
+
+    async fn start(&self, job: &Job, earlier: Option<AgentId>) -> Result<AgentId, SessionError> {
+        if let Some(child) = earlier {
+            return Ok(child);
+        }
+        let mut started = self.session.delegate(self.request.task_for(job)).await?;
+        started.pop().ok_or_else(|| SessionError::Failed("no child was started".to_owned()))
+    }
+
+    async fn finish<'a>(
+        &self,
+        job: &'a Job,
+        child: Result<AgentId, SessionError>,
+    ) -> ItemResult<'a> {
+        let failed = ItemResult {
+            index: job.index,
+            item: &job.item,
+            agent: child.as_ref().ok().copied(),
+            status: Status::Failed,
+            text: String::new(),
+            result: None,
+            error: None,
+            worktree: None,
+            usage: Usage::default(),
+            receipt: Receipt::default(),
+        };
+        let reported = async {
+            let child = child?;
+            let report = self.session.report_of(child).await?;
+            Ok::<_, SessionError>((report, self.session.log().about(child, |child| child.usage)))
+        };
+        match reported.await {
+            Ok((report, usage)) => ItemResult {
+                status: report.status,
+                text: report.text.clone(),
+                result: (self.request.task.schema.is_some() && report.status == Status::Completed)
+                    .then(|| serde_json::from_str(&report.text).ok())
+                    .flatten(),
+                error: report.reason.clone(),
+                worktree: report.worktree.clone(),
+                usage,
+                receipt: report.receipt.clone(),
+                ..failed
+            },
+            Err(error) => ItemResult { error: Some(error.to_string()), ..failed },
+        }
+    }
+}
+
+fn unfinished_session(options: &Options, fingerprint: &str) -> Result<Option<String>, BatchError> {
+    let dirs = Dirs::new(&options.env).map_err(BatchError::input)?;
+    let mut sessions = Store::open(&dirs.state)?.list()?.into_iter();
+    let latest = sessions
+        .find(|info| info.workspace == options.workspace && info.title.starts_with(fingerprint));
+    Ok(latest.filter(|info| info.status != Status::Completed).map(|info| info.id))
+}
+
+fn gravity(status: Status) -> u8 {
+    match status {
+        Status::Completed => 0,
+        Status::CheckFailed => 1,
+        Status::TurnLimit | Status::BudgetLimit | Status::Stalled => 2,
+        _ => 3,
+    }
+}
