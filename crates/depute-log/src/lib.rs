@@ -19,6 +19,7 @@ mod spec;
 mod state;
 mod store;
 mod team;
+mod trace;
 
 pub use agent_state::{AgentState, Round};
 pub use error::LogError;

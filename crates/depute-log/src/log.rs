@@ -9,6 +9,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::{Notify, mpsc};
 
 use crate::store::now;
+use crate::trace::trace;
 use crate::{
     AgentId, AgentState, Entry, Event, LogError, Redactor, RunResult, SessionInfo, State, Status,
     Store,
@@ -167,11 +168,13 @@ impl Inner {
             return Err(failure.clone());
         }
         if let Err(error) = self.store.insert(log.info.key, entries, &log.redactor) {
+            tracing::error!(session = %log.id(), %error, "the store refused an entry");
             self.failure = Some(error.clone());
             self.wake_all();
             return Err(error);
         }
         for entry in entries {
+            trace(log.id(), entry, &log.redactor);
             self.state.apply(entry);
             self.wake(entry);
             self.publish(&Update::Entry(entry.clone()));

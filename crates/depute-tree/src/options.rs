@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use depute_config::Settings;
-use depute_log::RunOptions;
+use depute_log::{Log, RunOptions};
 use depute_model::Selection;
 use depute_policy::Rule;
 
@@ -33,6 +33,8 @@ pub struct Options {
     /// Someone is there to answer questions and to say more.
     pub interactive: bool,
     pub experiment: Experiment,
+    /// Called once the session is open, before anything happens in it.
+    pub on_open: Option<fn(&Log, &Self)>,
 }
 
 impl Options {

@@ -31,6 +31,9 @@ impl Session {
     /// Opens a new session, or a stored one. No agent runs before [`Self::say`] or [`Self::go_on`].
     pub async fn open(options: &Options) -> Result<Self, SessionError> {
         let session = Self { tree: build(options).await?, has_resumed: AtomicBool::new(false) };
+        if let Some(on_open) = options.on_open {
+            on_open(session.log(), options);
+        }
         session.define_root().await?;
         session.settle_what_was_cut_off()?;
         session.fire(HookEvent::SessionStart { resumed: options.resume.is_some() }).await?;

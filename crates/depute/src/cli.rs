@@ -58,4 +58,7 @@ pub enum Command {
     Doctor(commands::doctor::Args),
     /// Print a completion script for a shell
     Completions(commands::completions::Args),
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Man(commands::man::Args),
 }

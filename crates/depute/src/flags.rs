@@ -108,6 +108,8 @@ impl RunFlags {
             agent_type: self.agent,
             check: self.check,
             review: self.review,
+            #[cfg(feature = "otel")]
+            on_open: Some(|log, options| crate::telemetry::export(log, &options.env)),
             ..Options::default()
         })
     }

@@ -6,10 +6,13 @@ mod commands;
 mod context;
 mod error;
 mod flags;
+mod logging;
 mod output;
 mod progress;
 mod signals;
 mod stdin;
+#[cfg(feature = "otel")]
+mod telemetry;
 
 use std::process::ExitCode;
 
@@ -37,6 +40,8 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         .enable_all()
         .build()?;
     let outcome = runtime.block_on(commands::dispatch(cli));
+    #[cfg(feature = "otel")]
+    runtime.block_on(telemetry::finish());
     // A thread that is reading stdin would otherwise hold the process open.
     runtime.shutdown_background();
     outcome

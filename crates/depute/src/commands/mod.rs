@@ -4,6 +4,7 @@ pub mod completions;
 pub mod doctor;
 pub mod eval;
 pub mod listings;
+pub mod man;
 pub mod map;
 pub mod refs;
 pub mod report;
@@ -22,6 +23,7 @@ use crate::flags::RunFlags;
 
 pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     let context = Context::new(&cli.workspace, cli.trust)?;
+    crate::logging::start(&context)?;
     let Some(command) = cli.command else {
         return Err(Failure::usage("give a command, such as `depute run PROMPT`"));
     };
@@ -44,6 +46,7 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Skills(args) => listings::skills(&context, &args)?,
         Command::Refs(args) => refs::run(&context, &args)?,
         Command::Completions(args) => completions::run(&args)?,
+        Command::Man(args) => man::run(&args)?,
     }
     Ok(ExitCode::SUCCESS)
 }

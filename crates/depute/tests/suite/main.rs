@@ -3,5 +3,6 @@
 
 mod delegation;
 mod eval;
+mod logging;
 mod map;
 mod script;
