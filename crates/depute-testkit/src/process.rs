@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
@@ -44,18 +45,23 @@ impl Running {
     /// Ends it as a crash would, and returns once it is gone.
     pub fn kill(&self) {
         self.signal(Signal::KILL);
-        assert!(self.exits_in_time(), "still running after SIGKILL");
+        assert!(self.exits_within(DEADLINE), "still running after SIGKILL");
     }
 
     /// Waits for it to exit, or fails the test after a minute.
     #[track_caller]
-    pub fn wait(mut self) -> Run {
-        let exited = self.exits_in_time();
+    pub fn wait(self) -> Run {
+        self.wait_up_to(DEADLINE)
+    }
+
+    #[track_caller]
+    pub fn wait_up_to(mut self, deadline: Duration) -> Run {
+        let exited = self.exits_within(deadline);
         let [stdout, stderr] = [&self.stdout, &self.stderr]
             .map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
         assert!(
             exited,
-            "still running after {DEADLINE:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}"
+            "still running after {deadline:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}"
         );
         let status = self.child.wait().unwrap();
         let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap();
@@ -63,14 +69,14 @@ impl Running {
     }
 
     /// Leaves the process unreaped, so that its id cannot pass to another while we may signal it.
-    fn exits_in_time(&self) -> bool {
+    fn exits_within(&self, deadline: Duration) -> bool {
         let pid = Pid::from_child(&self.child);
         let (exited, exit) = mpsc::channel();
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         thread::spawn(move || {
             exited.send(retry_on_intr(|| waitid(WaitId::Pid(pid), options)).is_ok())
         });
-        exit.recv_timeout(DEADLINE) == Ok(true)
+        exit.recv_timeout(deadline) == Ok(true)
     }
 }
 
