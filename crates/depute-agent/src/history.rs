@@ -234,7 +234,7 @@ impl History {
             if let Some(replacement) = replace(place, message) {
                 *message = Arc::new(replacement);
             } else if let Message::Assistant(reply) = Arc::make_mut(message) {
-                reply.native = None;
+                reply.unbind();
             }
         }
         let head = self.head.as_deref().map_or(0, Head::estimated_tokens);

@@ -88,22 +88,13 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Whether the model wrote a tool call as text, which its server did not parse. That is no finished answer.
-    pub fn has_call_markup(&self) -> bool {
-        const OPENINGS: [&str; 7] = [
-            "<tool_call>",
-            "<function=",
-            "<function_calls>",
-            "<invoke name=",
-            "<|tool_call",
-            "<｜tool▁call",
-            "[TOOL_CALLS]",
-        ];
-        let written = if self.text.trim().is_empty() { &self.thinking } else { &self.text };
-        // Inside backticks, markup is being talked about.
-        let mut prose = written.split('`').step_by(2);
-        self.calls.is_empty()
-            && prose.any(|part| OPENINGS.iter().any(|opening| part.contains(opening)))
+    /// Drops what is signed over all that precedes this reply, for a history that has been rewritten.
+    pub fn unbind(&mut self) {
+        self.native = self.native.take().and_then(|native| {
+            // Plain reasoning is bound to nothing, and some servers refuse a turn without it.
+            let field = native.data.get("reasoning_field")?.clone();
+            Some(Native { data: serde_json::json!({ "reasoning_field": field }), ..native })
+        });
     }
 }
 

@@ -195,10 +195,3 @@ fn failures_are_told_apart() {
         assert_eq!(Failure::from_response(429, &headers, b"").retry_after, wait);
     }
 }
-
-#[test]
-fn call_markup_is_noticed_unless_quoted() {
-    let said = |text: &str| Reply { text: text.into(), ..Reply::default() }.has_call_markup();
-    assert!(said("Reading.\n<tool_call>{\"name\":\"read_file\"}</tool_call>"));
-    assert!(!said("The parser looks for `<tool_call>`."));
-}
