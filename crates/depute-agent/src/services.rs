@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use depute_config::{Config, Dirs};
 use depute_files::Workspace;
-use depute_log::{AgentId, JobId, Log, Status};
+use depute_log::{AgentId, JobId, Log, Redactor, Status};
 use depute_policy::Policy;
 use depute_shell::Shell;
 use depute_snapshot::Tracker;
@@ -23,7 +23,7 @@ pub struct Services {
     pub config: Config,
     pub policy: Policy,
     pub shell: Arc<Shell>,
-    pub(crate) budget: Budget,
+    pub budget: Budget,
     /// Someone is there to answer questions. Otherwise a question is a refusal.
     pub interactive: bool,
     /// Off only in an experiment: no report is audited, checked or reviewed, and parents see no receipts.
@@ -107,6 +107,12 @@ impl Place {
             .excluding(&dirs.state)
             .excluding(&dirs.cache);
         Self { workspace, tracker, file_lock: Mutex::default(), writers: Mutex::default() }
+    }
+
+    /// For agents to work in: what is kept for undo must hold no key.
+    #[must_use]
+    pub fn withholding(self, keys: &Redactor) -> Self {
+        Self { tracker: self.tracker.withholding(keys.secrets()), ..self }
     }
 
     pub fn begin_writing(&self, agent: AgentId) -> Writing<'_> {

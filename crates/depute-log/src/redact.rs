@@ -19,6 +19,10 @@ impl Redactor {
         Self { secrets }
     }
 
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
     pub fn redact<'a>(&self, text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
         self.secrets.iter().fold(text.into(), |text, secret| {
             if text.contains(secret.as_str()) {

@@ -14,6 +14,8 @@ pub const MAX_KEPT_BYTES: u64 = 32 << 20;
 #[derive(Clone)]
 pub struct Contents {
     pub folder: PathBuf,
+    /// Content that holds one of these is not kept.
+    pub secrets: Vec<String>,
 }
 
 impl Contents {
@@ -22,6 +24,13 @@ impl Contents {
     }
 
     pub fn put(&self, id: Id, content: &[u8]) -> Result<()> {
+        if self
+            .secrets
+            .iter()
+            .any(|secret| memchr::memmem::find(content, secret.as_bytes()).is_some())
+        {
+            return Ok(());
+        }
         let path = self.path(id);
         // The time says when the content was last needed. A short file is what a power cut left.
         let renewed = File::open(&path).is_ok_and(|file| {

@@ -44,7 +44,7 @@ impl Tracker {
             given_root: root.to_owned(),
             root: OnceLock::new(),
             store: store.to_owned(),
-            contents: Contents { folder: store.join("contents") },
+            contents: Contents { folder: store.join("contents"), secrets: Vec::new() },
             excluded: vec![store.to_owned()],
             state: Mutex::default(),
         }
@@ -54,6 +54,13 @@ impl Tracker {
     #[must_use]
     pub fn excluding(mut self, folder: &Path) -> Self {
         self.excluded.push(folder.to_owned());
+        self
+    }
+
+    /// Keeps no copy of a file that holds one of `secrets`. Changes to it are found, but cannot be reverted.
+    #[must_use]
+    pub fn withholding(mut self, secrets: &[String]) -> Self {
+        self.contents.secrets = secrets.to_vec();
         self
     }
 

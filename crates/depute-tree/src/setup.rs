@@ -61,7 +61,7 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
     let assignment = root_assignment(options, &config, &run);
     let max_parallel =
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
-    let place = Place::new(workspace, &dirs);
+    let place = Place::new(workspace, &dirs).withholding(log.redactor());
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
     let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
     services.checks_reports = !options.experiment.unchecked;

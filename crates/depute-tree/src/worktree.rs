@@ -69,7 +69,7 @@ impl Tree {
                 },
             },
         )?;
-        Ok(Arc::new(Place::new(workspace, &self.services.dirs)))
+        Ok(Arc::new(Place::new(workspace, &self.services.dirs).withholding(self.log().redactor())))
     }
 
     pub fn worktree_name(&self, id: AgentId) -> String {
