@@ -42,6 +42,7 @@ enum Account {
 struct Hold {
     request: Vec<(Account, f64)>,
     last_report: Vec<(Account, f64)>,
+    /// For the budget, for other agents or for a slot. Nobody may wait for such a hold in turn.
     waiting: bool,
 }
 
@@ -95,6 +96,14 @@ impl Budget {
         }
     }
 
+    /// The agent is about to wait for others, who must therefore not wait for it.
+    pub fn park(&self, agent: AgentId) {
+        if let Some(hold) = self.holds.lock().get_mut(&agent) {
+            hold.waiting = true;
+            self.settled.notify_waiters();
+        }
+    }
+
     /// The agent has ended and owes no report.
     pub(crate) fn release(&self, agent: AgentId) {
         if self.holds.lock().remove(&agent).is_some() {
@@ -117,15 +126,12 @@ impl Budget {
             return Ok(Some(wanted));
         }
         let (mut in_flight, mut others_will_settle) = (false, false);
-        for (other, hold) in holds.iter().filter(|(other, _)| **other != scope.id) {
+        for (_, hold) in holds.iter().filter(|(other, _)| **other != scope.id) {
             for (account, amount) in hold.request.iter().chain(&hold.last_report) {
                 if let Some(funds) = funds.iter_mut().find(|funds| funds.account == *account) {
                     funds.free -= amount;
                     in_flight |= !hold.request.is_empty();
-                    // One that waits for its children or for the budget may be waiting for us.
-                    others_will_settle = others_will_settle
-                        || (!hold.waiting
-                            && !state.children(*other).rev().any(|child| child.status.is_alive()));
+                    others_will_settle |= !hold.waiting;
                 }
             }
         }

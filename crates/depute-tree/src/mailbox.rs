@@ -57,7 +57,7 @@ impl Extension for Mailbox {
         if !is_expecting(&log.state(), id) && job_grace(&scope).is_none() {
             return Ok(Finish::Accept);
         }
-        self.0.release_slot(id);
+        self.0.step_aside(id);
         scope.append(Event::Waiting)?;
         scope
             .unless_cancelled(

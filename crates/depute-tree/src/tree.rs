@@ -109,8 +109,9 @@ impl Tree {
         }
     }
 
-    /// An agent that waits for others holds no slot, so they can have it.
-    pub fn release_slot(&self, id: AgentId) {
+    /// An agent that waits for others holds no slot and holds nobody up, so the wait cannot be a deadlock.
+    pub fn step_aside(&self, id: AgentId) {
+        self.services.budget.park(id);
         if let Some(handle) = self.handle(id) {
             handle.slot.release();
         }

@@ -162,7 +162,7 @@ fn listing(scope: &Scope) -> String {
 /// Also returns for a message, since its sender may be waiting for an answer.
 async fn wait(tree: &Tree, call: &Call, target: Target) -> Result<Output, ToolError> {
     let (scope, id) = (&call.scope, call.scope.id);
-    tree.release_slot(id);
+    tree.step_aside(id);
     let over = scope.log().until(id, |state| {
         let is_message = |letter: &Arc<Entry>| {
             letter.agent == id && matches!(letter.event, Event::Said { .. } | Event::Mail { .. })

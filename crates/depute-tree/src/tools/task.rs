@@ -100,7 +100,7 @@ async fn run(tree: Arc<Tree>, task: Task, call: Call) -> Result<Output, ToolErro
 impl Tree {
     /// Waits for foreground children. If the parent is cancelled they are too, and still report what they have.
     pub async fn await_reports(&self, parent: AgentId, children: &[AgentId]) -> Result<(), Stop> {
-        self.release_slot(parent);
+        self.step_aside(parent);
         for id in children {
             let reported = self.log().until(*id, |state| {
                 state.agent(*id).is_none_or(|child| !child.status.is_alive()).then_some(())
