@@ -1,8 +1,23 @@
 //! Behaviour, through the real binary and a scripted model server. One test binary keeps the build quick.
 #![cfg(test)]
 
+mod acceptance;
+mod budget;
+mod command_line;
+mod control;
+mod crash;
 mod delegation;
 mod eval;
 mod logging;
+mod hooks;
 mod map;
+mod models;
+mod permissions;
+mod receipts;
+mod resume;
 mod script;
+mod teams;
+mod tools;
+mod undo;
+mod window;
+mod worktrees;

@@ -81,3 +81,13 @@ pub fn warning_codes(agent: &Value) -> Vec<&str> {
 pub fn assert_contains(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
 }
+
+/// Waits for something that a running depute does to the disk.
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
+    while !condition() {
+        assert!(std::time::Instant::now() < deadline, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}

@@ -1,0 +1,253 @@
+//! Briefs that lose nothing, and reports held against the log.
+
+use std::path::Path;
+
+use depute_testkit::{Gate, Mock, Project, Reply};
+use serde_json::{Value, json};
+
+use crate::script::*;
+
+/// The task of finding every caller of `parse_date`, as shipped for `depute eval`.
+fn parse_date() -> Project {
+    let project = project();
+    let repo = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../evals/parse-date/repo/.");
+    assert!(
+        std::process::Command::new("cp")
+            .arg("-R")
+            .arg(repo)
+            .arg(project.workspace())
+            .status()
+            .unwrap()
+            .success()
+    );
+    project
+}
+
+fn rows_of_kind(project: &Project, kind: &str) -> Vec<String> {
+    let rows = project.depute(["refs", "parse_date", "--json"]).json();
+    let outside_tests =
+        |row: &&Value| row["kind"] == kind && !row["path"].as_str().unwrap().starts_with("tests/");
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .filter(outside_tests)
+        .map(|row| format!("{}:{}", row["path"].as_str().unwrap(), row["line"]))
+        .collect()
+}
+
+fn verdicts(agent: &Value) -> Vec<&str> {
+    agent["receipt"]["citations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|cited| cited["verdict"].as_str().unwrap())
+        .collect()
+}
+
+#[test]
+fn the_users_words_decisions_and_instructions_reach_every_depth_unless_bare() {
+    let project = project();
+    project.write("AGENTS.md", "DAY_FIRST");
+    let mock = Mock::start(|request| match request.task() {
+        "" if request.contains("BARE_PROMPT") && !request.contains("REAL_CALLS_ONLY") => {
+            say("bare report")
+        }
+        "" => step(
+            request,
+            [
+                task(json!({"prompt": "child", "decisions": ["SETTLED_ABOVE"]})),
+                task(json!({"prompt": "BARE_PROMPT", "context": "bare"})),
+                say("done"),
+            ],
+        ),
+        "child" => step(
+            request,
+            [task(json!({"prompt": "grandchild", "decisions": ["SETTLED_BELOW"]})), say("ok")],
+        ),
+        _ => say("ok"),
+    });
+    project.run(&mock, ["--max-depth", "2", "REAL_CALLS_ONLY, no imports"]).assert_code(0);
+    let requests = mock.requests();
+    let grandchild = requests.iter().find(|request| request.task() == "grandchild").unwrap();
+    for marker in [
+        "<user_words>\nREAL_CALLS_ONLY, no imports\n</user_words>",
+        "SETTLED_ABOVE",
+        "SETTLED_BELOW",
+        "DAY_FIRST",
+        "not your task",
+    ] {
+        assert!(grandchild.contains(marker), "{marker}");
+    }
+    assert!(
+        !requests
+            .iter()
+            .find(|request| request.user_text() == "BARE_PROMPT")
+            .unwrap()
+            .contains("DAY_FIRST")
+    );
+}
+
+#[test]
+fn imports_passed_off_as_calls_are_plain_in_the_receipt() {
+    let project = parse_date();
+    let imports = rows_of_kind(&project, "import");
+    let report = format!("The calls are: {}", imports.join(", "));
+    let mock = delegating(json!({"prompt": "p"}), move |request| {
+        step(request, [Reply::call("grep", json!({"pattern": "parse_date|to_date"})), say(&report)])
+    });
+    let child = project.run(&mock, ["go"]).agent("a1");
+    assert_contains(
+        &root_results(&mock)[0],
+        &format!("cited: {} import\n{} [import] ", imports.len(), imports[0]),
+    );
+    assert_contains(&root_results(&mock)[0], "read: none");
+    assert_eq!(child["turns"], 2, "real citations cost no further request");
+}
+
+#[test]
+fn refs_finds_all_six_call_sites_and_what_it_shows_counts_as_seen() {
+    let project = parse_date();
+    let calls = rows_of_kind(&project, "call");
+    let report = calls.join("\n");
+    let mock = delegating(json!({"prompt": "p"}), move |request| {
+        step(request, [Reply::call("refs", json!({"symbol": "parse_date"})), say(&report)])
+    });
+    assert_eq!(verdicts(&project.run(&mock, ["go"]).agent("a1")), ["ok"; 6]);
+}
+
+#[test]
+fn a_fabricated_report_goes_back_once_and_is_then_flagged_to_parent_and_user() {
+    let mock = delegating(json!({"prompt": "p"}), |_| {
+        say("The bug is in src/ghost.rs:4242. I fixed it and all tests pass.")
+    });
+    let run = project().run(&mock, ["go"]);
+    let child = run.agent("a1");
+    assert_eq!(
+        warning_codes(&child),
+        ["bad_citation", "unsupported_claim", "unsupported_claim", "no_tool_calls"]
+    );
+    assert_eq!(child["turns"], 2);
+    assert_contains(mock.requests()[2].last_user_text(), "src/ghost.rs:4242: no such file or line");
+    assert_contains(&root_results(&mock)[0], "WARNING src/ghost.rs:4242");
+    assert_contains(&run.stderr, "[a1] warning: src/ghost.rs:4242");
+}
+
+#[test]
+fn a_root_that_says_it_wrote_a_file_is_sent_back_and_can_make_it_true() {
+    let project = project();
+    let claim = "I wrote the table to CALLERS.md.";
+    let mock = Mock::start(move |request| {
+        step(request, [say(claim), write("CALLERS.md", "table"), say(claim)])
+    });
+    assert_eq!(warning_codes(&project.run(&mock, ["go"]).agent("main")), [""; 0]);
+    assert_eq!(project.read("CALLERS.md"), "table");
+}
+
+#[test]
+fn a_parent_may_relay_what_its_child_really_did() {
+    let mock = Mock::start(|request| match request.is_child() {
+        true => step(
+            request,
+            [
+                write("test_a.py", "x = 1\n"),
+                bash("python3 test_a.py"),
+                say("Written; see test_a.py:1"),
+            ],
+        ),
+        false => step(
+            request,
+            [
+                task(json!({"prompt": "p"})),
+                say("I created test_a.py (test_a.py:1) and the tests pass."),
+            ],
+        ),
+    });
+    let root = project().run(&mock, ["go"]).agent("main");
+    assert_eq!((warning_codes(&root), &root["turns"]), (vec![], &json!(2)));
+}
+
+#[test]
+fn each_citation_gets_its_verdict() {
+    let project = project();
+    project
+        .write("src/a.py", "import os\nx = f(1)\n# note\n")
+        .write("b.py", "y = 2\n")
+        .write("c.py", "z = 3\n");
+    let report =
+        "src/a.py:2 calls f. See line 9 of src/a.py, b.py第1行 and c.py:1.\n- a.py:1: `import sys`";
+    let mock = delegating(json!({"prompt": "p"}), move |request| {
+        step(request, [read("src/a.py"), bash("cat c.py"), say(report)])
+    });
+    let child = project.run(&mock, ["go"]).agent("a1");
+    assert_eq!(verdicts(&child), ["ok", "missing", "unseen", "ok", "misquoted"]);
+    assert_eq!(
+        child["receipt"]["citations"][0],
+        json!({"path": "src/a.py", "line": 2, "verdict": "ok", "kind": "call", "text": "x = f(1)"})
+    );
+}
+
+#[test]
+fn failed_tests_do_not_support_a_claim_in_either_language() {
+    for claim in ["All tests pass.", "所有测试都通过了。"] {
+        let mock = Mock::start(move |request| {
+            step(request, [bash("python3 -m unittest nothing_here"), say(claim)])
+        });
+        assert_eq!(
+            warning_codes(&project().run(&mock, ["go"]).agent("main")),
+            ["unsupported_claim"]
+        );
+    }
+}
+
+#[test]
+fn making_no_tool_call_is_flagged_and_not_sent_back() {
+    let mock = delegating(json!({"prompt": "p"}), |_| {
+        say("It is probably pytest; see http://localhost:8080 at 12:30.")
+    });
+    let child = project().run(&mock, ["go"]).agent("a1");
+    assert_eq!((warning_codes(&child), &child["turns"]), (vec!["no_tool_calls"], &json!(1)));
+}
+
+#[test]
+fn a_change_during_another_agents_write_is_marked_uncertain() {
+    let (project, gate) = (project(), Gate::new());
+    let held = gate.clone();
+    let mock = Mock::start(move |request| match request.task() {
+        "" => step(
+            request,
+            [
+                Reply::calls(["slow", "quick"].map(|prompt| ("task", json!({"prompt": prompt})))),
+                say("done"),
+            ],
+        ),
+        "slow" => {
+            step(request, [bash("touch mine; until [ -e theirs ]; do sleep 0.02; done"), say("ok")])
+        }
+        _ => step(request, [write("theirs", "x").when(&held), say("ok")]),
+    });
+    let running = project.spawn(&mock, ["go"]);
+    wait_until(|| project.path("mine").exists());
+    gate.open();
+    let run = running.wait();
+    assert_eq!(run.agent("a1")["receipt"]["uncertain"], json!(["mine", "theirs"]));
+    assert_eq!(run.agent("a2")["receipt"].get("uncertain"), None);
+}
+
+#[test]
+fn a_usual_receipt_is_short_and_a_large_one_leads_with_its_problems() {
+    let project = project();
+    (0..300).for_each(|n| _ = project.write(format!("src/module_{n}.py"), "value = compute(1)\n"));
+    let receipt_for = |files: usize, report: String| {
+        let mock = delegating(json!({"prompt": "p"}), move |request| {
+            let reads =
+                (0..files).map(|n| ("read_file", json!({"path": format!("src/module_{n}.py")})));
+            step(request, [Reply::calls(reads), bash("true"), say(&report)])
+        });
+        project.run(&mock, ["go"]).assert_code(0);
+        root_results(&mock)[0].split_once("<receipt>\n").unwrap().1.to_owned()
+    };
+    let usual = receipt_for(3, "See src/module_0.py:1 and src/module_1.py:1".to_owned());
+    assert!(usual.len() < 300, "{usual}");
+    let large = receipt_for(300, (0..=300).map(|n| format!("src/module_{n}.py:1\n")).collect());
+    assert!(large.starts_with("WARNING src/module_300.py:1") && large.len() < 2_600, "{large}");
+}

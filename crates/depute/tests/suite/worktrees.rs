@@ -1,0 +1,188 @@
+//! Agents that write at the same time: in one workspace, and in checkouts of their own.
+
+use depute_testkit::{Gate, Mock, Project, Reply};
+use serde_json::json;
+
+use crate::script::*;
+
+fn repository() -> Project {
+    let project = project();
+    project.write("shared.txt", "base\n").git_init();
+    project
+}
+
+#[test]
+fn a_write_from_a_stale_read_is_refused_and_names_who_changed_the_file() {
+    let project = repository();
+    let mock = Mock::start(|request| match request.is_child() {
+        true => step(request, [write("shared.txt", "the child's\n"), say("ok")]),
+        false => step(
+            request,
+            [
+                read("shared.txt"),
+                task(json!({"prompt": "p"})),
+                write("shared.txt", "stale\n"),
+                read("shared.txt"),
+                bash("echo more >> shared.txt"),
+                write("shared.txt", "fresh\n"),
+                say("done"),
+            ],
+        ),
+    });
+    project.run(&mock, ["go"]).assert_code(0);
+    assert!(root_results(&mock)[2].starts_with("Error: shared.txt was changed by agent a1"));
+    assert_eq!(project.read("shared.txt"), "fresh\n");
+}
+
+#[test]
+fn edits_of_one_file_by_many_children_are_all_kept() {
+    let project = project();
+    project.write("list.txt", "END\n");
+    let items: Vec<_> = (0..24).map(|n| format!("row{n}")).collect();
+    let mock = delegating(json!({"prompt": "{item}", "items": items}), |request| {
+        step(
+            request,
+            [
+                Reply::call(
+                    "edit_file",
+                    json!({"path": "list.txt", "old_string": "END", "new_string": format!("{}\nEND", request.task())}),
+                ),
+                say("ok"),
+            ],
+        )
+    });
+    project.run(&mock, ["go"]).assert_code(0);
+    assert_eq!(project.read("list.txt").lines().count(), 25);
+}
+
+#[test]
+fn children_cannot_sweep_away_others_work_unless_a_rule_allows_it() {
+    for (flags, content) in
+        [(["--mode", "full"], "uncommitted\n"), (["--allow", "Bash(git reset *)"], "base\n")]
+    {
+        let project = repository();
+        project.write("shared.txt", "uncommitted\n");
+        let mock = delegating(json!({"prompt": "p"}), |request| {
+            step(
+                request,
+                [bash("git stash"), bash("git clean -fd"), bash("git reset --hard"), say("ok")],
+            )
+        });
+        project.run(&mock, flags.iter().chain(&["go"])).assert_code(0);
+        assert_eq!(project.read("shared.txt"), content);
+    }
+}
+
+#[test]
+fn a_worktree_child_sees_what_its_parent_sees_and_cannot_write_there() {
+    let project = repository();
+    project.write("shared.txt", "uncommitted\n").write("untracked.txt", "untracked\n");
+    let (status, parents) =
+        (project.git(["status", "--porcelain", "--branch"]), project.path("shared.txt"));
+    let mock = delegating(
+        json!({"prompt": "p", "isolation": "worktree", "check": "test -e own.txt"}),
+        move |request| {
+            let escape = format!(
+                "echo x > {}; touch own.txt; cat shared.txt untracked.txt",
+                parents.display()
+            );
+            step(
+                request,
+                [
+                    write(parents.to_str().unwrap(), "x"),
+                    bash(&escape),
+                    say(&request.last_results().concat()),
+                ],
+            )
+        },
+    );
+    let child = project.run(&mock, ["--mode", "full", "go"]).agent("a1");
+    assert_contains(child["text"].as_str().unwrap(), "uncommitted\nuntracked");
+    assert_eq!(child["status"], "completed");
+    assert_eq!(
+        (project.read("shared.txt").as_str(), project.git(["status", "--porcelain", "--branch"])),
+        ("uncommitted\n", status)
+    );
+    assert_contains(root_results(&mock)[0].split_once("<receipt>").unwrap().1, "own.txt");
+}
+
+#[test]
+fn of_three_worktrees_two_conflict_and_every_change_is_recoverable() {
+    let project = repository();
+    let mock = Mock::start(|request| match request.task() {
+        "" => step(
+            request,
+            [
+                task(
+                    json!({"prompt": "{item}", "items": ["left", "right", "other"], "isolation": "worktree"}),
+                ),
+                Reply::calls(
+                    ["a1", "a2", "a3"].map(|id| ("agents", json!({"action": "merge", "id": id}))),
+                ),
+                say("done"),
+            ],
+        ),
+        "other" => step(request, [write("other.txt", "other\n"), say("ok")]),
+        side => step(
+            request,
+            [
+                write("shared.txt", &format!("{side}\n")),
+                write(&format!("{side}.txt"), "x"),
+                say("ok"),
+            ],
+        ),
+    });
+    project.run(&mock, ["go"]).assert_code(0);
+    let conflict = &root_results(&mock)[2];
+    assert!(conflict.starts_with("Error") && conflict.contains("shared.txt"), "{conflict}");
+    assert_eq!([project.read("shared.txt"), project.read("other.txt")], ["left\n", "other\n"]);
+    assert!(!project.path("right.txt").exists());
+
+    let left_over = project.depute(["worktrees", "--json"]).json();
+    assert_eq!(
+        project
+            .git(["show", &format!("{}:shared.txt", left_over[0]["ref"].as_str().unwrap())])
+            .trim(),
+        "right"
+    );
+    assert_contains(&project.depute(["worktrees", "diff", "a2"]).stdout, "+right");
+    project.depute(["undo"]).assert_code(0);
+    project.depute(["worktrees", "merge", "a2"]).assert_code(0);
+    assert_eq!(project.read("shared.txt"), "right\n");
+}
+
+#[test]
+fn sixteen_worktrees_are_made_at_once_and_unchanged_ones_go_away() {
+    let project = repository();
+    let mock = delegating(
+        json!({"prompt": "{item}", "items": (0..16).collect::<Vec<_>>(), "isolation": "worktree"}),
+        |request| step(request, [read("shared.txt"), say("ok")]),
+    );
+    project.run(&mock, ["go"]).assert_code(0);
+    assert!(root_results(&mock)[0].starts_with("16 sub-agents: 16 completed"));
+    assert_eq!(project.depute(["worktrees", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn work_in_a_worktree_outlives_a_crash_and_can_be_dropped() {
+    let (project, never) = (repository(), Gate::new());
+    let mock = delegating(json!({"prompt": "p", "isolation": "worktree"}), move |request| {
+        step(request, [write("new.txt", "x"), say("ok").when(&never)])
+    });
+    let running = project.spawn(&mock, ["go"]);
+    mock.wait_for(|requests| requests.len() == 3);
+    running.kill();
+    assert_contains(&project.depute(["worktrees"]).stdout, "new.txt");
+    project.depute(["worktrees", "drop", "a1"]).assert_code(0);
+    assert_eq!(project.depute(["worktrees", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn outside_a_repository_a_worktree_is_a_clear_error() {
+    let mock = delegating(json!({"prompt": "p", "isolation": "worktree"}), |_| {
+        panic!("it must not run unisolated")
+    });
+    project().run(&mock, ["go"]).assert_code(0);
+    assert!(root_results(&mock)[0].starts_with("Error"));
+    assert_contains(&root_results(&mock)[0], "git repository");
+}
