@@ -129,6 +129,11 @@ impl Tracker {
         Ok(text)
     }
 
+    /// One side of a change, if it is still kept and no larger than `max_bytes`.
+    pub fn content(&self, version: Version, max_bytes: u64) -> Option<Vec<u8>> {
+        self.load((version.size <= max_bytes).then_some(version).into_iter()).remove(&version.id)
+    }
+
     /// Undoes the net effect of a chronological list of changes, or nothing. Returns the files that it put back.
     pub fn revert(&self, changes: &[Change]) -> Result<Vec<String>> {
         let _lock = disk::lock(

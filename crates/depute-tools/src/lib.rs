@@ -21,6 +21,7 @@ pub use command::{Execution, execute};
 use depute_agent::Tool;
 use depute_config::Skills;
 pub use read_file::load_image;
+pub use refs::refs_spec;
 
 /// Every tool that needs no other agent, in the order in which a model is shown them.
 pub fn built_in(skills: &Skills, listing_bytes: usize) -> Vec<Arc<dyn Tool>> {

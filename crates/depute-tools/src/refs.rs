@@ -18,10 +18,14 @@ struct Arguments {
 
 impl Refs {
     pub fn new() -> Self {
-        let properties = json!({"symbol": {"type": "string"}, "path": {"type": "string"}});
-        let description = "List a symbol's calls, imports and definitions, following aliases. Prefer it to grep for callers.";
-        Self(tool_spec("refs", description, &["symbol"], properties))
+        Self(refs_spec())
     }
+}
+
+pub fn refs_spec() -> ToolSpec {
+    let properties = json!({"symbol": {"type": "string"}, "path": {"type": "string"}});
+    let description = "List a symbol's calls, imports and definitions, following aliases. Prefer it to grep for callers.";
+    tool_spec("refs", description, &["symbol"], properties)
 }
 
 impl Tool for Refs {

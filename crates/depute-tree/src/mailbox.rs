@@ -91,6 +91,10 @@ pub(crate) fn newest_mail(state: &State, id: AgentId) -> Option<u64> {
         Event::Noted { .. } => false,
         Event::JobEnded { stopped, .. } => !stopped,
         Event::Reported { report, .. } if report.status == Status::Idle => !*team_is_midway,
+        // The user has stopped both. Waking the parent would undo that.
+        Event::Reported { report, .. } if report.status == Status::Cancelled => {
+            state.agent(id).is_some_and(|agent| agent.status != Status::Cancelled)
+        }
         _ => true,
     };
     state.agent(id)?.inbox.iter().rev().find(wakes).map(|letter| letter.seq)

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use depute_config::Settings;
 use depute_log::{Log, RunOptions};
+use depute_config::{McpServer, Settings};
+use depute_log::RunOptions;
 use depute_model::Selection;
 use depute_policy::Rule;
 
@@ -30,6 +32,8 @@ pub struct Options {
     pub agent_type: Option<String>,
     pub check: Option<String>,
     pub review: bool,
+    /// An editor's servers. One of the same name in the configuration wins.
+    pub mcp_servers: Vec<(String, McpServer)>,
     /// Someone is there to answer questions and to say more.
     pub interactive: bool,
     pub experiment: Experiment,

@@ -27,8 +27,11 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
     let resumed =
         options.resume.as_ref().map(|wanted| store.find(wanted, asked_for.root())).transpose()?;
     let root = resumed.as_ref().map_or(asked_for.root(), |info| &info.workspace).to_owned();
-    let config = Config::load(&dirs, &root, options.env.clone(), options.trust)
+    let mut config = Config::load(&dirs, &root, options.env.clone(), options.trust)
         .map_err(SessionError::usage)?;
+    for (name, server) in &options.mcp_servers {
+        config.mcp_servers.entry(name.clone()).or_insert_with(|| server.clone());
+    }
     let providers = Providers::new(config.providers.clone(), config.env.clone());
     let redactor = Redactor::new(providers.secrets());
     let (allow, deny) = (
@@ -54,7 +57,7 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
     let rules = [allow, run.deny.clone(), config.rules.clone()].concat();
     let sandbox = Arc::new(OnceLock::<Arc<Shell>>::new());
     let policy =
-        policy(&config, &dirs, &log, run.mode, rules, sandbox.clone()).in_project(&workspace);
+        policy(&config, &dirs, Some(&log), run.mode, rules, sandbox.clone()).in_project(&workspace);
     let mut shell = shell_config(&config, &dirs, &providers);
     shell.hidden.extend(policy.denied_paths(&Rights::root(), &workspace));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
@@ -66,6 +69,24 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
     let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
     services.checks_reports = !options.experiment.unchecked;
     Ok(Tree::new(services, providers, model, place, assignment, max_parallel, options.experiment))
+}
+
+/// What decides on reads where there is no session, and the workspace that it judges by.
+pub fn reading_policy(
+    options: &Options,
+    config: &Config,
+) -> Result<(Policy, Workspace), SessionError> {
+    let dirs = Dirs::new(&options.env).map_err(SessionError::usage)?;
+    let root = &options.workspace;
+    let run =
+        options.resolve(None, &config.settings, parse_rules(Effect::Deny, &options.deny, root)?);
+    let folders = [run.add_dirs.as_slice(), &config.settings.add_dirs].concat();
+    let workspace = Workspace::new(root, &folders).map_err(SessionError::usage)?;
+    let rules = [parse_rules(Effect::Allow, &options.allow, root)?, run.deny, config.rules.clone()]
+        .concat();
+    let policy =
+        policy(config, &dirs, None, run.mode, rules, Arc::default()).in_project(&workspace);
+    Ok((policy, workspace))
 }
 
 fn parse_rules(effect: Effect, texts: &[String], root: &Path) -> Result<Vec<Rule>, SessionError> {
@@ -109,7 +130,7 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
 fn policy(
     config: &Config,
     dirs: &Dirs,
-    log: &Log,
+    log: Option<&Log>,
     mode: Mode,
     rules: Vec<Rule>,
     shell: Arc<OnceLock<Arc<Shell>>>,
@@ -118,7 +139,12 @@ fn policy(
         mode,
         rules,
         home: dirs.home.clone(),
-        readable: config.skills.folders().into_iter().chain([log.dir().to_owned()]).collect(),
+        readable: config
+            .skills
+            .folders()
+            .into_iter()
+            .chain(log.map(|log| log.dir().to_owned()))
+            .collect(),
         protected: vec![dirs.config.clone(), dirs.state.clone()],
         can_confine: Arc::new(move || shell.get().is_some_and(|shell| shell.backend().confines())),
     })

@@ -12,6 +12,7 @@ pub(crate) use board::BoardTool;
 use depute_agent::ToolError;
 pub(crate) use send::Send;
 pub(crate) use task::TaskTool;
+pub use task::task_spec;
 
 use crate::tree::Tree;
 

@@ -22,29 +22,34 @@ pub(crate) struct TaskTool {
 
 impl TaskTool {
     pub fn new(tree: Weak<Tree>, types: &str) -> Self {
-        let properties = json!({
-            "prompt": {"type": "string"},
-            "description": {"type": "string", "description": "Short label"},
-            "agent_type": {"type": "string"},
-            "context": {"type": "string", "enum": ["brief", "bare", "fork"], "description": "brief: gets the user's words; fork: your history"},
-            "decisions": {"type": "array", "items": {"type": "string"}, "description": "What is settled"},
-            "model": {"type": "string"},
-            "max_turns": {"type": "integer"},
-            "budget_tokens": {"type": "integer"},
-            "check": {"type": "string", "description": "Command that must pass"},
-            "review": {"type": "boolean", "description": "A fresh agent judges the result"},
-            "schema": {"type": "object", "description": "JSON Schema of the report"},
-            "background": {"type": "boolean", "description": "The report arrives as a message"},
-            "task_id": {"type": "string", "description": "Continue this sub-agent"},
-            "items": {"type": "array", "items": {"type": "string"}, "description": "One sub-agent each, filling {item}"},
-            "isolation": {"type": "string", "enum": ["worktree"]},
-            "name": {"type": "string", "description": "Makes a lasting teammate"},
-            "require_plan": {"type": "boolean"},
-            "remote": {"type": "boolean"},
-        });
-        let description = format!("{}\n{types}", include_str!("../../prompts/task.md").trim());
-        Self { spec: tool_spec("task", &description, &["prompt"], properties), tree }
+        Self { spec: task_spec(types), tree }
     }
+}
+
+/// `types` is the listing of agent types that ends its description.
+pub fn task_spec(types: &str) -> ToolSpec {
+    let properties = json!({
+        "prompt": {"type": "string"},
+        "description": {"type": "string", "description": "Short label"},
+        "agent_type": {"type": "string"},
+        "context": {"type": "string", "enum": ["brief", "bare", "fork"], "description": "brief: gets the user's words; fork: your history"},
+        "decisions": {"type": "array", "items": {"type": "string"}, "description": "What is settled"},
+        "model": {"type": "string"},
+        "max_turns": {"type": "integer"},
+        "budget_tokens": {"type": "integer"},
+        "check": {"type": "string", "description": "Command that must pass"},
+        "review": {"type": "boolean", "description": "A fresh agent judges the result"},
+        "schema": {"type": "object", "description": "JSON Schema of the report"},
+        "background": {"type": "boolean", "description": "The report arrives as a message"},
+        "task_id": {"type": "string", "description": "Continue this sub-agent"},
+        "items": {"type": "array", "items": {"type": "string"}, "description": "One sub-agent each, filling {item}"},
+        "isolation": {"type": "string", "enum": ["worktree"]},
+        "name": {"type": "string", "description": "Makes a lasting teammate"},
+        "require_plan": {"type": "boolean"},
+        "remote": {"type": "boolean"},
+    });
+    let description = format!("{}\n{types}", include_str!("../../prompts/task.md").trim());
+    tool_spec("task", &description, &["prompt"], properties)
 }
 
 impl Tool for TaskTool {
