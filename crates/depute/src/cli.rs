@@ -54,6 +54,10 @@ pub enum Command {
     Skills(commands::listings::Args),
     /// Find a symbol's definitions, imports and calls, under any alias
     Refs(commands::refs::Args),
+    /// Serve the tools task and refs to another agent, over MCP on stdio
+    Mcp(RunFlags),
+    /// Serve an editor, over ACP on stdio
+    Acp(RunFlags),
     /// Check the model, the sandbox and the configuration
     Doctor(commands::doctor::Args),
     /// Print a completion script for a shell

@@ -3,6 +3,7 @@
 use std::io;
 
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 /// Calls `stop` at the first signal, so that the run can end in order. A second one ends the process at once.
 pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
@@ -16,4 +17,12 @@ pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
         std::process::exit(130);
     });
     Ok(())
+}
+
+/// A token that fires at the first signal.
+pub fn interruption() -> io::Result<CancellationToken> {
+    let token = CancellationToken::new();
+    let fired = token.clone();
+    on_interrupt(move || fired.cancel())?;
+    Ok(token)
 }

@@ -1,11 +1,13 @@
 //! One file for each command.
 
+pub mod acp;
 pub mod completions;
 pub mod doctor;
 pub mod eval;
 pub mod listings;
 pub mod man;
 pub mod map;
+pub mod mcp;
 pub mod refs;
 pub mod report;
 pub mod run;
@@ -37,6 +39,8 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Map(args) => return map::run(&context, args).await,
         Command::Eval(args) => return eval::run(&context, args).await,
         Command::Doctor(args) => return doctor::run(&context, args).await,
+        Command::Mcp(flags) => mcp::run(&context, flags).await?,
+        Command::Acp(flags) => acp::run(&context, flags).await?,
         Command::Sessions(args) => sessions::run(&context, args)?,
         Command::Show(args) => show::run(&context, &args)?,
         Command::Report(args) => report::run(&context, &args)?,

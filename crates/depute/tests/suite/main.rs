@@ -21,3 +21,4 @@ mod tools;
 mod undo;
 mod window;
 mod worktrees;
+mod serve;

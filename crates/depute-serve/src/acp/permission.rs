@@ -1,0 +1,63 @@
+//! Puts an agent's question to the user.
+
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
+    SessionId, ToolCallUpdate,
+};
+use depute_display::one_line;
+use depute_log::{Answer, Entry, Question};
+use depute_tree::Session;
+
+use super::Editor;
+
+const ONCE: &str = "once";
+const ALWAYS: &str = "always";
+
+pub(super) fn request(
+    session: SessionId,
+    subject: ToolCallUpdate,
+    question: &Question,
+) -> RequestPermissionRequest {
+    let rules: Vec<_> = question.always.iter().map(ToString::to_string).collect();
+    let always = (!rules.is_empty()).then(|| {
+        let name = one_line(&format!("Always allow {}", rules.join(", ")));
+        PermissionOption::new(ALWAYS, name, PermissionOptionKind::AllowAlways)
+    });
+    let options = [
+        Some(PermissionOption::new(ONCE, "Allow", PermissionOptionKind::AllowOnce)),
+        always,
+        Some(PermissionOption::new("no", "Reject", PermissionOptionKind::RejectOnce)),
+    ];
+    RequestPermissionRequest::new(session, subject, options.into_iter().flatten().collect())
+}
+
+/// Anything but a plain yes is a no. If the agent withdraws its question, so is the request withdrawn.
+pub(super) fn ask(
+    session: &Arc<Session>,
+    editor: &Editor,
+    asked: &Entry,
+    request: RequestPermissionRequest,
+) {
+    let (session, agent, question) = (session.clone(), asked.agent, asked.seq);
+    let response = editor.send_request(request).block_task();
+    session.services().tasks.clone().spawn(async move {
+        let withdrawn = session
+            .log()
+            .until(agent, |state| (!state.questions.contains_key(&question)).then_some(()));
+        let outcome = tokio::select! {
+            response = response => response.map(|response| response.outcome),
+            _ = withdrawn => return Ok(()),
+        };
+        let answer = match outcome {
+            Ok(RequestPermissionOutcome::Selected(chosen)) => match &*chosen.option_id.0 {
+                ONCE => Answer::Once,
+                ALWAYS => Answer::Always,
+                _ => Answer::No,
+            },
+            _ => Answer::No,
+        };
+        session.answer(question, answer)
+    });
+}

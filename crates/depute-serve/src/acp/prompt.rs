@@ -1,0 +1,84 @@
+//! An editor's prompt, as a message from the user.
+
+use agent_client_protocol::Result;
+use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
+use depute_agent::frame;
+use depute_agent::text::brief;
+use depute_model::{Content, Image};
+
+use super::invalid;
+
+const MAX_TEXT_BYTES: usize = 10 << 20;
+/// The most that every provider takes. A picture that one refuses would fail each later request too.
+const MAX_IMAGE_BASE64_BYTES: usize = 5 << 20;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// A resource is named where the user mentioned it, and its text follows the message.
+pub(super) fn read(blocks: Vec<ContentBlock>) -> Result<Content> {
+    let (mut content, mut attached) = (Content::default(), String::new());
+    for block in blocks {
+        match block {
+            ContentBlock::Text(text) => append(&mut content.text, &text.text),
+            ContentBlock::Image(given) => content.images.push(image(given.mime_type, given.data)?),
+            ContentBlock::ResourceLink(link) => append(&mut content.text, &name(&link.uri)),
+            ContentBlock::Resource(embedded) => match embedded.resource {
+                Resource::TextResourceContents(resource) => {
+                    let name = name(&resource.uri);
+                    append(&mut content.text, &name);
+                    attached += "\n\n";
+                    attached +=
+                        &frame::wrap("attachment", "", &format!("{name}:\n{}", resource.text));
+                }
+                Resource::BlobResourceContents(blob) => {
+                    content.images.push(image(blob.mime_type.unwrap_or_default(), blob.blob)?);
+                }
+                _ => return Err(unsupported()),
+            },
+            _ => return Err(unsupported()),
+        }
+    }
+    content.text += &attached;
+    if content.text.len() > MAX_TEXT_BYTES {
+        return Err(invalid(
+            "the prompt is over 10 MiB: name large files instead of attaching them",
+        ));
+    }
+    if content.text.trim().is_empty() && content.images.is_empty() {
+        return Err(invalid("the prompt is empty"));
+    }
+    Ok(content)
+}
+
+fn append(text: &mut String, part: &str) {
+    if text.ends_with(|c: char| !c.is_whitespace()) && !part.starts_with(char::is_whitespace) {
+        text.push(' ');
+    }
+    text.push_str(part);
+}
+
+/// A file's URI as the path that tools take, with any range of lines. Any other URI stays as it is.
+fn name(uri: &str) -> String {
+    let as_path = |url: url::Url| {
+        let path = url.to_file_path().ok().filter(|_| url.scheme() == "file")?;
+        let lines = url.fragment().map(|lines| format!(" ({lines})")).unwrap_or_default();
+        Some(format!("{}{lines}", path.display()))
+    };
+    uri.parse().ok().and_then(as_path).unwrap_or_else(|| uri.to_owned())
+}
+
+fn image(media_type: String, base64: String) -> Result<Image> {
+    if !IMAGE_TYPES.contains(&media_type.as_str()) {
+        return Err(invalid(format!(
+            "an attachment of type `{}` cannot be read: give text, or a PNG, JPEG, GIF or WebP picture",
+            brief(&media_type, 80)
+        )));
+    }
+    if base64.len() > MAX_IMAGE_BASE64_BYTES {
+        return Err(invalid("a picture is over 3.75 MiB: scale it down"));
+    }
+    Ok(Image { media_type, base64 })
+}
+
+fn unsupported() -> agent_client_protocol::Error {
+    invalid("a prompt can hold text, pictures and files, but no audio")
+}

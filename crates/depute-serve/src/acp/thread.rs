@@ -1,0 +1,167 @@
+//! One open session: prompts go in, and the log's updates come out in order, ahead of each prompt's response.
+
+use std::sync::Arc;
+
+use agent_client_protocol::Result;
+use agent_client_protocol::v1::Responder;
+use agent_client_protocol::v1::schema::{
+    PromptResponse, SessionId, SessionNotification, SessionUpdate, StopReason,
+};
+use depute_log::{Entry, Event, Status, Update};
+use depute_model::Content;
+use depute_policy::Mode;
+use depute_tree::Session;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::block_in_place;
+
+use super::view::{View, config_warnings};
+use super::{Editor, failed, permission};
+
+pub(super) enum Command {
+    Prompt(Content, Box<Responder<PromptResponse>>),
+    Cancel,
+}
+
+pub(super) struct Thread {
+    id: SessionId,
+    session: Arc<Session>,
+    editor: Editor,
+    view: View,
+    updates: UnboundedReceiver<Update>,
+    /// The last entry that the replay covered.
+    replayed: u64,
+    /// The prompts of the present turn: one that comes during it joins it.
+    prompts: Vec<Responder<PromptResponse>>,
+    cancelled: bool,
+    /// Last, so that whoever waits for it to close finds the session released.
+    commands: UnboundedReceiver<Command>,
+}
+
+impl Thread {
+    pub fn new(
+        id: SessionId,
+        session: Arc<Session>,
+        editor: Editor,
+        commands: UnboundedReceiver<Command>,
+    ) -> Self {
+        Self {
+            id,
+            view: View::new(session.log().clone(), session.place().clone()),
+            updates: session.log().subscribe(),
+            session,
+            editor,
+            replayed: 0,
+            prompts: Vec::new(),
+            cancelled: false,
+            commands,
+        }
+    }
+
+    pub fn id(&self) -> SessionId {
+        self.id.clone()
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.session.services().policy.mode()
+    }
+
+    /// Shows all that has happened so far, then what is amiss in the user's files.
+    pub fn replay(&mut self) -> Result<()> {
+        let entries = self.session.log().entries(None).map_err(failed)?;
+        self.replayed = entries.last().map_or(0, |entry| entry.seq);
+        let history = block_in_place(|| self.view.replay(entries));
+        self.send(history)?;
+        self.send(config_warnings(&self.session.services().config))
+    }
+
+    /// Ends when the session is closed or the editor cannot be reached.
+    pub async fn run(mut self) -> Result<()> {
+        let shutdown = self.session.services().shutdown.clone();
+        loop {
+            tokio::select! {
+                () = shutdown.cancelled() => {
+                    self.cancelled = true;
+                    return self.end_turn();
+                }
+                Some(command) = self.commands.recv() => self.obey(command).await?,
+                Some(update) = self.updates.recv() => self.show(&update)?,
+                () = self.session.settled(), if self.cancelled || !self.prompts.is_empty() => self.end_turn()?,
+            }
+        }
+    }
+
+    async fn obey(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::Prompt(content, responder) => {
+                // A turn that is being cancelled must end first, or it would take this prompt with it.
+                if self.cancelled {
+                    self.session.settled().await;
+                    self.end_turn()?;
+                }
+                match self.session.say(content).await {
+                    Ok(()) => self.prompts.push(*responder),
+                    Err(error) => responder.respond_with_error(failed(error))?,
+                }
+            }
+            Command::Cancel => {
+                self.cancelled = true;
+                self.session.cancel_all();
+            }
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, update: &Update) -> Result<()> {
+        match update {
+            Update::Entry(entry) if entry.seq <= self.replayed => Ok(()),
+            Update::Entry(entry) => {
+                let updates = self.view.entry(entry);
+                self.send(updates)?;
+                self.ask_if_asked(entry);
+                Ok(())
+            }
+            Update::Text { agent, text } => {
+                let chunk = self.view.text(*agent, text);
+                self.send(chunk)
+            }
+            Update::Thinking { agent, text } => {
+                let chunk = self.view.thinking(*agent, text);
+                self.send(chunk)
+            }
+        }
+    }
+
+    fn ask_if_asked(&self, entry: &Entry) {
+        let Event::Asked { question } = &entry.event else { return };
+        let is_open = self.session.log().state().questions.contains_key(&entry.seq);
+        if is_open && let Some(subject) = self.view.subject(entry, question) {
+            let request = permission::request(self.id(), subject, question);
+            permission::ask(&self.session, &self.editor, entry, request);
+        }
+    }
+
+    fn end_turn(&mut self) -> Result<()> {
+        while let Ok(update) = self.updates.try_recv() {
+            self.show(&update)?;
+        }
+        let result = self.session.log().result();
+        let reason = match result.status {
+            _ if std::mem::take(&mut self.cancelled) => Ok(StopReason::Cancelled),
+            Status::Failed => Err(failed(result.error.unwrap_or_default())),
+            Status::Cancelled => Ok(StopReason::Cancelled),
+            Status::TurnLimit => Ok(StopReason::MaxTurnRequests),
+            Status::BudgetLimit => Ok(StopReason::MaxTokens),
+            Status::Refused => Ok(StopReason::Refusal),
+            _ => Ok(StopReason::EndTurn),
+        };
+        self.prompts.drain(..).try_for_each(|prompt| {
+            prompt.respond_with_result(reason.clone().map(PromptResponse::new))
+        })
+    }
+
+    fn send(&self, updates: impl IntoIterator<Item = SessionUpdate>) -> Result<()> {
+        updates.into_iter().try_for_each(|update| {
+            self.editor.send_notification(SessionNotification::new(self.id(), update))
+        })
+    }
+}
