@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import acp
-from acp.schema import AllowedOutcome, DeniedOutcome, RequestPermissionResponse
+from acp.schema import (
+    AllowedOutcome,
+    DeniedOutcome,
+    EmbeddedResourceContentBlock,
+    ImageContentBlock,
+    RequestPermissionResponse,
+    TextContentBlock,
+    TextResourceContents,
+)
 
 CWD = str(Path.cwd())
 Json = dict[str, Any]
@@ -47,7 +55,7 @@ class Editor:
         return RequestPermissionResponse(outcome=AllowedOutcome(outcome="selected", option_id=chosen))
 
     async def prompt(self, text: str, *more: Any) -> str:
-        response = await self.agent.prompt(session_id=self.session, prompt=[acp.text_block(text), *more])
+        response = await self.agent.prompt(self.session, [TextContentBlock(type="text", text=text), *more])
         return str(response.stop_reason)
 
     def of_kind(self, kind: str) -> list[Json]:
@@ -75,6 +83,10 @@ async def open_editor(load: str | None = None) -> AsyncIterator[Editor]:
     assert process.returncode == 0
 
 
+def picture(mime_type: str) -> ImageContentBlock:
+    return ImageContentBlock(type="image", data="UElDVFVSRQ==", mime_type=mime_type)
+
+
 def diffs(card: Json) -> list[tuple[str, str | None, str]]:
     return [(part["path"], part.get("oldText"), part["newText"]) for part in card["content"] if part["type"] == "diff"]
 
@@ -87,10 +99,10 @@ async def refusal(request: Awaitable[Any]) -> str:
 
 
 async def working_and_loading() -> None:
-    picture = acp.image_block("UElDVFVSRQ==", "image/png")
-    unsaved = acp.resource_block(acp.embedded_text_resource(Path(CWD, "草 稿.md").as_uri(), "UNSAVED"))
+    draft = TextResourceContents(uri=Path(CWD, "草 稿.md").as_uri(), text="UNSAVED")
+    unsaved = EmbeddedResourceContentBlock(type="resource", resource=draft)
     async with open_editor() as live:
-        assert await live.prompt("work on", unsaved, picture) == "end_turn"
+        assert await live.prompt("work on", unsaved, picture("image/png")) == "end_turn"
     async with open_editor(live.session) as loaded:
         assert loaded.text("user_message_chunk").startswith(f"work on {CWD}/草 稿.md\n")
         for editor in (live, loaded):
@@ -148,7 +160,7 @@ async def bad_requests() -> None:
     async with open_editor() as editor:
         for request, cause in [
             (editor.prompt(" "), "the prompt is empty"),
-            (editor.prompt("see", acp.image_block("AA==", "image/bmp")), "PNG, JPEG"),
+            (editor.prompt("see", picture("image/bmp")), "PNG, JPEG"),
             (editor.prompt("fail"), "no such model"),
             (editor.agent.set_session_mode(editor.session, "yolo"), "plan, ask, auto or full"),
             (editor.agent.new_session("relative"), "not an absolute path"),
@@ -159,4 +171,4 @@ async def bad_requests() -> None:
 
 
 SCENARIOS: list[Callable[[], Awaitable[None]]] = [working_and_loading, asking, cancelling, bad_requests]
-asyncio.run(asyncio.wait_for(next(each for each in SCENARIOS if each.__name__ == sys.argv[1])(), 40))
+asyncio.run(asyncio.wait_for(next(each for each in SCENARIOS if each.__name__ == sys.argv[1])(), 15))

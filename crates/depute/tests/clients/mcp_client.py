@@ -95,4 +95,4 @@ async def cancelling() -> None:
 
 
 SCENARIOS: list[Callable[[], Awaitable[None]]] = [without_a_model, delegating, under_flags, cancelling]
-asyncio.run(asyncio.wait_for(next(each for each in SCENARIOS if each.__name__ == sys.argv[1])(), 40))
+asyncio.run(asyncio.wait_for(next(each for each in SCENARIOS if each.__name__ == sys.argv[1])(), 15))
