@@ -24,8 +24,9 @@ pub(crate) struct Room {
 impl Room {
     pub fn new(free_tokens: u64, results: usize) -> Self {
         // Half of what is free, at three bytes a token.
-        let window =
-            usize::try_from(free_tokens / 2 * 3).unwrap_or(usize::MAX).max(4 * LEAST_BYTES);
+        let window = usize::try_from((free_tokens / 2).saturating_mul(3))
+            .unwrap_or(usize::MAX)
+            .max(4 * LEAST_BYTES);
         Self { window, results: results.max(1) }
     }
 
@@ -68,7 +69,11 @@ pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: 
     let left_out: Vec<_> =
         rest.map(|(child, report)| format!("{} {}", child.id, report.status)).collect();
     if !left_out.is_empty() {
-        text += &format!("\n[No room for: {}. Use agents read.]", list(&left_out, LEAST_BYTES / 2));
+        let way = match parent.tools.get("agents") {
+            Some(_) => "Use agents read".to_owned(),
+            None => format!("`depute show {} ID` prints one", parent.log().id()),
+        };
+        text += &format!("\n[No room for: {}. {way}.]", list(&left_out, LEAST_BYTES / 2));
     }
     text
 }

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use depute_config::Settings;
-use depute_log::{Log, RunOptions};
 use depute_config::{McpServer, Settings};
-use depute_log::RunOptions;
+use depute_log::{Log, RunOptions};
 use depute_model::Selection;
 use depute_policy::Rule;
 
