@@ -12,6 +12,11 @@ pub(super) fn begins(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Vec<Value>, String> {
+    // No line of JSON can begin like a comment, so none is lost.
+    let is_comment =
+        |line: &str| ["//", "#"].iter().any(|mark| line.trim_start().starts_with(mark));
+    let lines: Vec<_> = text.lines().map(|line| if is_comment(line) { "" } else { line }).collect();
+    let text = &lines.join("\n");
     let values: Result<Vec<Value>, _> =
         Deserializer::from_str(text).into_iter().take(MAX_ITEMS + 1).collect();
     let mut values = values.map_err(|error| {

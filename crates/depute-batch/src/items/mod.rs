@@ -62,11 +62,15 @@ impl Items {
     }
 
     fn parse(text: &str, format: Option<ItemFormat>, wanted: &[&str]) -> Result<Self, String> {
+        let text = without_fence(text);
         let items = match format.unwrap_or_else(|| guess_format(text, wanted)) {
             ItemFormat::Lines => Self { values: lines(text), notes: Vec::new() },
             ItemFormat::Csv => table::parse(text, wanted)?,
             ItemFormat::Json => Self { values: json::parse(text)?, notes: Vec::new() },
         };
+        if items.values.is_empty() {
+            return Err("it holds no items".to_owned());
+        }
         if items.values.len() > MAX_ITEMS {
             return Err("it holds over 100,000 items. Split it".to_owned());
         }
@@ -85,6 +89,12 @@ fn text_of(source: impl Read) -> Result<String, String> {
     // Files that were joined keep their BOMs, and old tools end a file with Ctrl-Z.
     let text = text.as_str().trim_end_matches('\x1a').replace('\u{feff}', "");
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A list copied from a chat comes in a Markdown fence. The first line stays, empty, so that line numbers hold.
+fn without_fence(text: &str) -> &str {
+    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("\n```"));
+    fenced.and_then(|inside| Some(&inside[inside.find('\n')?..])).unwrap_or(text)
 }
 
 fn guess_format(text: &str, wanted: &[&str]) -> ItemFormat {

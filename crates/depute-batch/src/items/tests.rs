@@ -20,6 +20,7 @@ fn a_table_is_the_same_however_it_was_saved() {
     let saved = [
         plain.as_bytes(),
         &utf16,
+        "```csv\nname,note\n张三,\"a, b\"\nBo,\n```\n".as_bytes(),
         "name,note\r张三,\"a, b\"\rBo".as_bytes(),
         "sep=;\nname;note\n张三;a, b\nBo;\n".as_bytes(),
         "People,\n\n name , note ,,\n,,\n张三,\"a, b\",,\nname,note\nBo,,,\n,,\n".as_bytes(),
@@ -36,6 +37,7 @@ fn a_table_is_the_same_however_it_was_saved() {
 fn json_is_known_by_its_content_and_lines_are_not_mistaken_for_it() {
     let rows = json!([{"a": 1}, {"a": 2}]);
     assert_eq!(read("-", b"{\"a\":1}\r\n\r\n{\n\"a\":2}", &[]), Ok(rows.clone()));
+    assert_eq!(read("a.jsonl", b"// two\n{\"a\":1}\n{\"a\":2}", &[]), Ok(rows.clone()));
     assert_eq!(read("-", b" [{\"a\":1},\n{\"a\":2}]\n", &[]), Ok(rows));
     assert_eq!(read("-", b"[1] Lee\n\n a,b \n", &[]), Ok(json!(["[1] Lee", "a,b"])));
 }
@@ -45,6 +47,7 @@ fn damage_is_named_with_its_line() {
     for (name, text, fault) in [
         ("a.csv", "a,b\n\n1,\"x\n2,y\n", "row at line 3 is never closed"),
         ("a.csv", "a,b\n1,2\n1,2,3\n", "line 3 has 3 cells"),
+        ("a.csv", "a,b\n", "no items"),
         ("a.csv", "a,a\n1,2\n", "`a` twice"),
         ("a.jsonl", "{\"a\":1}\n{a:2}\n", "line 2"),
         ("a.json", &"[".repeat(100_000), "not valid JSON"),

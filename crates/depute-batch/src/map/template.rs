@@ -133,7 +133,8 @@ fn as_text(value: &Value) -> Cow<'_, str> {
 fn unknown(name: &str, item: &Value) -> String {
     let known = match item.as_object() {
         Some(row) => format!("Its columns: {}", list(&row.keys().collect::<Vec<_>>(), 400)),
-        None => "It has no columns, only {item}".to_owned(),
+        None => "It was read as a plain value, which is {item}; for a table, pass --format csv"
+            .to_owned(),
     };
     let name = brief(name, 80);
     format!("there is no column `{name}`. {known}. To keep the braces, write {{{{{name}}}}}")
