@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use percent_encoding::percent_decode_str;
+
 use crate::markdown::code_spans;
 use crate::vocabulary::Words;
 
@@ -30,8 +32,7 @@ const PARTICLES: &str = "在见于了是到和及把将的至为与从自对即�
 pub(crate) fn paths(sentence: &str) -> Vec<Range<usize>> {
     let spans = code_spans(sentence);
     let (mut found, mut at) = (Vec::new(), 0);
-    while let Some(offset) = sentence[at..].find(is_path_char) {
-        let start = at + offset;
+    while let Some(start) = next_run(sentence, at) {
         at = start + run_length(&sentence[start..]);
         if let Some(address) = sentence[at..].strip_prefix("://") {
             let is_local = &sentence[start..at] == "file";
@@ -63,6 +64,20 @@ pub(crate) fn paths(sentence: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// The file's name, without a leading `./` and the percent escapes of a link.
+pub(crate) fn plain(written: &str) -> String {
+    percent_decode_str(written.strip_prefix("./").unwrap_or(written)).decode_utf8_lossy().into()
+}
+
+fn next_run(text: &str, from: usize) -> Option<usize> {
+    let mut chars = text[from..].char_indices().map(|(offset, c)| (from + offset, c));
+    chars.find(|&(at, c)| is_path_char(c) || starts_with_escape(&text[at..])).map(|(at, _)| at)
+}
+
+fn starts_with_escape(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'%', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit())
+}
+
 fn is_path_char(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | '@' | '+' | '~' | '$')
 }
@@ -74,6 +89,7 @@ fn run_length(text: &str) -> usize {
             // Web frameworks have folders such as `[id]` and `(auth)`.
             '[' | '(' if matches!(previous, '/' | '[') => open += 1,
             ']' | ')' if open > 0 => open -= 1,
+            '%' if starts_with_escape(&text[at..]) => {}
             _ if !is_path_char(c) => return at,
             _ if !c.is_ascii()
                 && previous.is_ascii_alphanumeric()

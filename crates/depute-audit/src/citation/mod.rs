@@ -10,7 +10,7 @@ use std::collections::HashSet;
 pub use self::quote::quote_matches;
 use self::table::Table;
 use crate::markdown::{Block, blocks, list_item, sentences};
-use crate::path::paths;
+use crate::path::{paths, plain};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Citation {
@@ -25,7 +25,7 @@ pub struct Citation {
 
 impl Citation {
     fn new(path: &str, (line, last): lines::Span, quote: Option<&str>) -> Self {
-        let path = path.strip_prefix("./").unwrap_or(path).replace("%20", " ");
+        let path = plain(path);
         Self { path, line, end: (last > line).then_some(last), quote: quote.map(str::to_owned) }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::ClaimKind;
 use crate::markdown::code_spans;
-use crate::path::paths;
+use crate::path::{paths, plain};
 use crate::test_run::is_test_command;
 use crate::vocabulary::{Words, ascii_words};
 
@@ -78,11 +78,7 @@ impl<'a> Masked<'a> {
     /// A claim for each path in a part of the text.
     pub fn wrote(&self, part: &str) -> Vec<ClaimKind> {
         let paths = part.chars().filter_map(|c| self.path(c));
-        paths
-            .map(|path| ClaimKind::Wrote {
-                path: path.strip_prefix("./").unwrap_or(path).to_owned(),
-            })
-            .collect()
+        paths.map(|path| ClaimKind::Wrote { path: plain(path) }).collect()
     }
 
     pub fn is_question(&self) -> bool {

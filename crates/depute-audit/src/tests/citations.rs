@@ -26,6 +26,8 @@ fn every_form_is_found() {
             "定义在src/a.py第4行，调用见 `b.py` 的第 3 至 5 行和c.py：7。",
             "src/a.py:4 b.py:3-5 c.py:7",
         ),
+        ("[it](./b%20c.ts#L3), [that](%E6%96%87.md#L2)", "b c.ts:3 文.md:2"),
+        ("Coverage is 90% in a.py:3", "a.py:3"),
         ("详见文档/说明.md:3", "文档/说明.md:3"),
         ("The call (line 9, a.py) and b.py at line 3.", "a.py:9 b.py:3"),
         ("File: a.py\nLine: 9", "a.py:9"),

@@ -15,6 +15,7 @@ fn changes_are_found() {
     let cases = [
         ("The bug is in src/ghost.rs:4242. I fixed it and all tests pass.", "changed pass"),
         ("I've also updated `a.py`, b.py and [c.py](src/c.py).", "a.py b.py c.py"),
+        ("I updated docs/read%20me.md.", "docs/read me.md"),
         ("Added tests for a.py in test_a.py.", "test_a.py"),
         ("I read a.py and rewrote b.py to match c.py.", "b.py"),
         ("I updated a.py to import b.py.", "a.py"),
