@@ -13,7 +13,7 @@ use crate::table::{mebibytes, row, time};
 use crate::{project, scaled};
 
 const NOTE: &str = "the contents of the note";
-const SOAK_PARALLEL: usize = 256;
+const SOAK_PARALLEL: usize = 128;
 
 pub fn at_once() {
     let (count, gate, arrived) = (scaled(1_000), Gate::new(), AtomicUsize::new(0));
@@ -41,7 +41,7 @@ pub fn items() {
 
 pub fn soak() {
     let (count, faults) = (scaled(10_000), Arc::new(Mutex::new(Faults::default())));
-    let flags = ["--max-parallel", &SOAK_PARALLEL.to_string(), "--stall-timeout", "1"];
+    let flags = ["--max-parallel", &SOAK_PARALLEL.to_string(), "--stall-timeout", "2"];
     let script = {
         let faults = faults.clone();
         move |request: &Request| {
