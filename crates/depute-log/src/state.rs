@@ -98,6 +98,16 @@ impl State {
         found
     }
 
+    /// Every agent, each followed by those below it.
+    pub fn depth_first(&self) -> Vec<&AgentState> {
+        let (mut order, mut pending) = (Vec::new(), Vec::from_iter(self.agent(AgentId::MAIN)));
+        while let Some(agent) = pending.pop() {
+            order.push(agent);
+            pending.extend(self.children(agent.id).rev());
+        }
+        order
+    }
+
     /// The agents that one call set to work.
     pub fn started_by(&self, call: CallKey) -> &[AgentId] {
         self.started_by.get(&call).map_or(&[], Vec::as_slice)

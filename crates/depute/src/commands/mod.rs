@@ -13,6 +13,7 @@ pub mod report;
 pub mod run;
 pub mod sessions;
 pub mod show;
+pub mod tui;
 pub mod undo;
 pub mod worktrees;
 
@@ -27,7 +28,7 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     let context = Context::new(&cli.workspace, cli.trust)?;
     crate::logging::start(&context)?;
     let Some(command) = cli.command else {
-        return Err(Failure::usage("give a command, such as `depute run PROMPT`"));
+        return tui::run(&context, cli).await;
     };
     if cli.flags != RunFlags::default() || cli.resume.is_some() || cli.prompt.is_some() {
         return Err(Failure::usage(

@@ -1,7 +1,7 @@
 //! `depute show`
 
 use depute_display::tokens;
-use depute_log::{AgentId, AgentResult, AgentState, Event, Origin, State, StoredSession};
+use depute_log::{AgentResult, AgentState, Event, Origin, StoredSession};
 use depute_tree::describe_receipt;
 use serde_json::json;
 
@@ -80,7 +80,7 @@ fn tree(session: &StoredSession) -> Result<(), Failure> {
     };
     print_table(
         ["AGENT", "TYPE", "STATUS", "TURNS", "TOOLS", "PEAK", "TOKENS", "WARNINGS", "TASK"],
-        depth_first(&session.state).into_iter().map(row),
+        session.state.depth_first().into_iter().map(row),
     )?;
     for agent in &result.agents {
         agent.receipt.warnings.iter().try_for_each(|warning| {
@@ -92,15 +92,6 @@ fn tree(session: &StoredSession) -> Result<(), Failure> {
         result.error.as_ref().filter(|_| result.text.is_empty()).unwrap_or(&result.text),
         totals(&result)
     ))?)
-}
-
-fn depth_first(state: &State) -> Vec<&AgentState> {
-    let (mut order, mut pending) = (Vec::new(), Vec::from_iter(state.agent(AgentId::MAIN)));
-    while let Some(agent) = pending.pop() {
-        order.push(agent);
-        pending.extend(state.children(agent.id).rev());
-    }
-    order
 }
 
 fn section(event: &Event) -> Option<(String, String)> {

@@ -22,3 +22,4 @@ mod tools;
 mod undo;
 mod window;
 mod worktrees;
+mod tui;

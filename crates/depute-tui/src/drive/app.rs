@@ -1,0 +1,198 @@
+//! The event loop of one session.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use depute_log::{AgentId, Status, now};
+use depute_tree::{Options, Session, SessionError};
+use futures::StreamExt;
+use tokio::time::{Instant, sleep_until};
+
+use super::chores::Chores;
+use super::{commands, outside};
+use crate::action::Action;
+use crate::input::{Composer, History, without_attachments};
+use crate::launch::TuiError;
+use crate::terminal::Terminal;
+use crate::theme::{BAD, CAUTION, FAINT};
+use crate::view::View;
+
+/// The least time between two frames, and the time between those of a spinner.
+const FRAME: Duration = Duration::from_millis(16);
+const TICK: Duration = Duration::from_millis(100);
+pub const MAX_DIFF_CHARS: usize = 200_000;
+
+pub enum Next {
+    Quit,
+    Switch(Box<Session>),
+}
+
+pub struct App<'a> {
+    pub session: &'a Session,
+    pub options: &'a Options,
+    pub terminal: &'a mut Terminal,
+    pub view: View,
+    pub chores: Chores<'a>,
+    pub next: Option<Next>,
+}
+
+pub async fn drive(
+    terminal: &mut Terminal,
+    session: &Session,
+    options: &Options,
+    prompt: Option<String>,
+) -> Result<Next, TuiError> {
+    let mut updates = session.log().subscribe();
+    let view = open_view(session)?;
+    let mut app = App { session, options, terminal, view, chores: Chores::default(), next: None };
+    match prompt {
+        Some(prompt) => app.act(Action::Submit(prompt)).await?,
+        None => app.pick_up()?,
+    }
+    let (mut drawn_at, mut is_stale) = (Instant::now() - FRAME, true);
+    loop {
+        if let Some(next) = app.next.take() {
+            return Ok(next);
+        }
+        let frame_due = drawn_at + if is_stale { FRAME } else { TICK };
+        let wants_frame = is_stale || app.view.is_animated();
+        is_stale = true;
+        tokio::select! {
+            biased;
+            () = sleep_until(frame_due), if wants_frame => {
+                app.draw()?;
+                (drawn_at, is_stale) = (Instant::now(), false);
+            }
+            event = app.terminal.event() => {
+                app.view.now = now();
+                if let Some(action) = event.map_or(Some(Action::Quit), |event| app.view.handle(event)) {
+                    app.act(action).await?;
+                }
+            }
+            Some(update) = updates.recv() => app.view.update(&update),
+            Some(done) = app.chores.running.next() => app.finish(done),
+        }
+    }
+}
+
+fn open_view(session: &Session) -> Result<View, SessionError> {
+    let (services, place) = (session.services(), session.place().clone());
+    let root = session.log().workspace();
+    let folder = match root.strip_prefix(&services.dirs.home) {
+        Ok(inside) => format!("~/{}", inside.display()),
+        Err(_) => root.display().to_string(),
+    };
+    let history = History::load(&history_file(session));
+    let composer = Composer::new(history, commands::suggestions(&services.config.skills));
+    let mut view = View::new(
+        folder,
+        composer,
+        Box::new(move |changes| {
+            place.tracker.diff(changes, MAX_DIFF_CHARS).unwrap_or_else(|error| error.to_string())
+        }),
+    );
+    view.window = session.model().context_window();
+    view.replay(&session.log().entries(None)?);
+    services.config.warnings.iter().for_each(|warning| view.note(CAUTION, warning));
+    if !services.config.untrusted.is_empty() {
+        view.note(FAINT, "This project is not trusted, so some of its settings are left out.");
+    }
+    Ok(view)
+}
+
+fn history_file(session: &Session) -> PathBuf {
+    session.services().dirs.state.join("history.jsonl")
+}
+
+impl App<'_> {
+    /// Goes on with work that was cut off, but not with work that the user or a limit stopped.
+    fn pick_up(&mut self) -> Result<(), SessionError> {
+        let status = self.view.state.agent(AgentId::MAIN).map(|root| root.status);
+        match status {
+            Some(Status::Completed | Status::Interrupted) => self.session.go_on(),
+            Some(status) if status.is_alive() => self.session.go_on(),
+            _ => {
+                self.view.note(FAINT, "Send a message, or /continue, to go on.");
+                Ok(())
+            }
+        }
+    }
+
+    fn draw(&mut self) -> io::Result<()> {
+        self.view.now = now();
+        self.terminal.draw(|frame| self.view.draw(frame))?;
+        if std::mem::take(&mut self.view.should_ring) { self.terminal.ring() } else { Ok(()) }
+    }
+
+    /// What the session refuses is shown. Only the loss of the terminal ends the UI.
+    async fn act(&mut self, action: Action) -> io::Result<()> {
+        let mut outcome = Ok(());
+        match action {
+            Action::Submit(text) => {
+                let redacted = self.session.log().redactor().redact(text.as_str());
+                // A history that cannot be written is no reason to hold up the message.
+                let _ = History::save(&history_file(self.session), &redacted);
+                if let Err(error) = self.submit(&text).await {
+                    self.refuse(error, &text);
+                }
+            }
+            Action::Answer(question, answer) => outcome = self.session.answer(question, answer),
+            Action::Stop => {
+                self.chores.cancel();
+                self.session.cancel(AgentId::MAIN);
+            }
+            Action::Cancel(agent) => self.session.cancel(agent),
+            Action::SetMode(mode) => outcome = self.session.set_mode(mode),
+            Action::ApprovePlan(mode) => {
+                outcome = self.session.set_mode(mode);
+                self.say("The plan is approved. Carry it out.".into(), "");
+            }
+            Action::Rewind(to) => outcome = self.rewind(to),
+            Action::ListFiles => self.list_files(),
+            Action::OpenEditor => {
+                let (draft, root) = (self.view.composer.text(), self.session.log().workspace());
+                match self.terminal.lend(outside::edit(&draft, &self.options.env, root)).await? {
+                    Ok(text) => self.view.composer.set_text(text.trim_end()),
+                    Err(error) => self.view.note(BAD, error),
+                }
+            }
+            Action::Scrollback => {
+                self.terminal.lend(outside::show(self.view.plain_text())).await??
+            }
+            Action::Suspend => self.terminal.lend(async { outside::suspend() }).await??,
+            Action::Repaint => self.terminal.repaint()?,
+            Action::Quit => self.next = Some(Next::Quit),
+        }
+        outcome.unwrap_or_else(|error| self.view.note(BAD, error));
+        Ok(())
+    }
+
+    async fn submit(&mut self, text: &str) -> Result<(), TuiError> {
+        if let Some(script) = text.strip_prefix('!') {
+            self.run_shell(script.trim().to_owned());
+            Ok(())
+        } else if let Some((name, arguments)) = commands::parse(text) {
+            self.command(name, arguments, text).await
+        } else {
+            self.send(text, text)
+        }
+    }
+
+    /// Says why `typed` was not taken, and gives it back.
+    pub fn refuse(&mut self, error: impl ToString, typed: &str) {
+        self.view.note(BAD, error);
+        if self.view.composer.is_empty() && !typed.starts_with('/') {
+            self.view.composer.set_text(typed);
+        }
+    }
+
+    fn rewind(&mut self, to: u64) -> Result<(), SessionError> {
+        self.session.rewind(to)?;
+        self.view.shown = AgentId::MAIN;
+        if let Some((_, said)) = self.view.state.user_words.iter().find(|(seq, _)| *seq == to) {
+            self.view.composer.set_text(without_attachments(said));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! Slash commands.
+
+use depute_agent::text::brief;
+use depute_config::{Settings, Skills};
+use depute_display::{count, duration};
+use depute_files::write_atomic;
+use depute_log::{Store, now};
+use depute_policy::Mode;
+use depute_report::session_page;
+use depute_tree::{Options, Session, changes_by_turn};
+
+use super::app::{App, MAX_DIFF_CHARS, Next};
+use super::pages;
+use crate::action::Action;
+use crate::dialog::{Detail, Dialog};
+use crate::input::{Suggestion, without_attachments};
+use crate::launch::TuiError;
+use crate::theme::FAINT;
+use crate::transcript::Block;
+
+const BUILT_IN: [(&str, &str); 18] = [
+    ("help", "Commands and keys"),
+    ("agents", "[ID] Select an agent to read, message or cancel"),
+    ("model", "[NAME] Change the model"),
+    ("mode", "[MODE] Change what runs without a question"),
+    ("effort", "[LEVEL] Change the reasoning effort"),
+    ("diff", "What the agents have changed in this session"),
+    ("undo", "Revert the last turn's changes"),
+    ("rewind", "Take files and history back to an earlier message"),
+    ("stop", "[ID] Cancel one agent, or all agents and commands"),
+    ("continue", "Go on with work that was stopped"),
+    ("compact", "Summarise the history to free the window"),
+    ("context", "What fills the window"),
+    ("cost", "Tokens and money spent"),
+    ("report", "[FILE] Write this session as an HTML page"),
+    ("copy", "Copy the last answer"),
+    ("resume", "[ID] Open a stored session"),
+    ("clear", "Start a new session"),
+    ("quit", "Leave. The session can be resumed"),
+];
+
+const MODES: [(Mode, &str); 4] = [
+    (Mode::Plan, "nothing writes"),
+    (Mode::Ask, "each write and command asks"),
+    (Mode::Auto, "edits and sandboxed commands run; the rest asks"),
+    (Mode::Full, "no sandbox and no questions"),
+];
+
+pub fn suggestions(skills: &Skills) -> Vec<Suggestion> {
+    let built_in = BUILT_IN.map(|(name, about)| (name, about.to_owned()));
+    let skills = skills.for_user().map(|skill| {
+        let hint = skill.argument_hint.as_deref().unwrap_or_default();
+        (skill.name.as_str(), brief(&format!("{hint} {}", skill.description), 200))
+    });
+    let all = built_in.into_iter().chain(skills);
+    all.map(|(name, about)| Suggestion { text: format!("/{name}"), about }).collect()
+}
+
+/// The name and arguments of a command. A message that begins with a path is none.
+pub fn parse(text: &str) -> Option<(&str, &str)> {
+    let rest = text.strip_prefix('/')?;
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    (!name.is_empty() && !name.contains('/')).then_some((name, arguments.trim()))
+}
+
+impl App<'_> {
+    pub async fn command(
+        &mut self,
+        name: &str,
+        argument: &str,
+        typed: &str,
+    ) -> Result<(), TuiError> {
+        let (session, view) = (self.session, &mut self.view);
+        let skills = &session.services().config.skills;
+        let agent = view.state.find(argument).map(|agent| agent.id);
+        let agent = agent.ok_or_else(|| {
+            TuiError::refused(format!("There is no agent {argument}. /agents lists them."))
+        });
+        match (name, argument) {
+            ("help", _) => view.print(Block::Page(pages::help(&suggestions(skills)))),
+            ("agents", "") if view.enter_tree() => {}
+            ("agents", "") => view.note(FAINT, "No work has been delegated yet."),
+            ("agents", _) => view.shown = agent?,
+            ("model", "") => {
+                let model = session.model();
+                let (name, provider) = (model.name(), model.provider());
+                view.note(FAINT, format!("The model is {name}, from {provider}. Name another:"));
+                view.composer.set_text("/model ");
+            }
+            ("model", name) => self.set_model(name.to_owned()),
+            ("mode", "") => {
+                let modes =
+                    MODES.map(|(mode, about)| (format!("{mode:<6}{about}"), Action::SetMode(mode)));
+                view.menu = Some(Dialog::new("Mode", []).list(modes));
+            }
+            ("mode", mode) => session.set_mode(mode.parse().map_err(TuiError::refused)?)?,
+            ("effort", "") => {
+                let levels = ["default", "low", "medium", "high"];
+                let levels =
+                    levels.map(|level| (level.into(), Action::Submit(format!("/effort {level}"))));
+                view.menu = Some(Dialog::new("Reasoning effort", []).list(levels));
+            }
+            ("effort", level) => {
+                session.set_effort((level != "default").then(|| level.into())).await?
+            }
+            ("diff", _) => self.diff()?,
+            ("undo", _) => {
+                _ = session
+                    .undo()?
+                    .ok_or_else(|| TuiError::refused("No change is left to undo."))?
+            }
+            ("rewind", _) => self.offer_rewind()?,
+            ("stop", "" | "all") => {
+                self.chores.cancel();
+                session.cancel_all();
+            }
+            ("stop", _) => session.cancel(agent?),
+            ("continue", _) => session.go_on()?,
+            ("compact", _) => self.compact(),
+            ("context", _) => {
+                let page = pages::context(session.log(), &view.state, view.shown, view.window)?;
+                view.print(Block::Page(page));
+            }
+            ("cost", _) => view.print(Block::Page(pages::spending(&view.state))),
+            ("report", file) => self.report(file)?,
+            ("copy", _) => {
+                let answer = view.transcript().last_answer();
+                self.terminal.copy(
+                    answer.ok_or_else(|| TuiError::refused("There is no answer to copy yet."))?,
+                )?;
+                view.note(
+                    FAINT,
+                    "Sent to the clipboard. If your terminal refuses that, use ctrl+t.",
+                );
+            }
+            ("resume", "") => self.offer_sessions()?,
+            ("resume", id) => {
+                self.switch(Options { resume: Some(id.into()), ..self.options.clone() }).await?
+            }
+            ("clear" | "new", _) => self.switch(self.fresh_options()).await?,
+            ("quit" | "exit", _) => self.next = Some(Next::Quit),
+            _ => {
+                let unknown =
+                    || TuiError::refused(format!("There is no command /{name}. /help lists them."));
+                let skill = skills.get_for_user(name).ok_or_else(unknown)?;
+                self.send(&skill.body(argument).map_err(TuiError::refused)?, typed)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn diff(&mut self) -> Result<(), TuiError> {
+        let turns = changes_by_turn(self.session.log())?;
+        let changes: Vec<_> = turns.into_iter().flat_map(|(_, changes)| changes).collect();
+        match self
+            .session
+            .place()
+            .tracker
+            .diff(&changes, MAX_DIFF_CHARS)
+            .map_err(TuiError::refused)?
+        {
+            diff if diff.is_empty() => self.view.note(FAINT, "The agents have changed nothing."),
+            diff => self.view.print(Block::Diff(diff)),
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, file: &str) -> Result<(), TuiError> {
+        let log = self.session.log();
+        let path = match file {
+            "" => log.dir().join("report.html"),
+            file => log.workspace().join(file),
+        };
+        let page = session_page(log.id(), &log.entries(None)?);
+        write_atomic(&path, page.as_bytes()).map_err(TuiError::refused)?;
+        self.view.note(FAINT, format!("Wrote {}", path.display()));
+        Ok(())
+    }
+
+    fn offer_rewind(&mut self) -> Result<(), TuiError> {
+        let said = &self.view.state.user_words;
+        if said.is_empty() {
+            return Err(TuiError::refused("There is no message to go back to."));
+        }
+        let said = said.iter().rev();
+        let said =
+            said.map(|(seq, text)| (brief(without_attachments(text), 100), Action::Rewind(*seq)));
+        let about = "The agents' changes and the history since then are taken back.";
+        self.view.menu =
+            Some(Dialog::new("Go back to before", [Detail::Text(about.into())]).list(said));
+        Ok(())
+    }
+
+    fn offer_sessions(&mut self) -> Result<(), TuiError> {
+        let log = self.session.log();
+        let mut stored = Store::open(&self.session.services().dirs.state)?.list()?;
+        stored.retain(|info| info.workspace == log.workspace() && info.id != log.id());
+        if stored.is_empty() {
+            return Err(TuiError::refused("There is no other session in this folder."));
+        }
+        let choices = stored.into_iter().map(|info| {
+            let age = duration(now().saturating_sub(info.updated));
+            let (title, agents) = (brief(&info.title, 60), count(info.agents, "agent"));
+            let label = format!("{age:>7} ago  {title} · {}, {agents}", info.status);
+            (label, Action::Submit(format!("/resume {}", info.id)))
+        });
+        self.view.menu = Some(Dialog::new("Resume", []).list(choices));
+        Ok(())
+    }
+
+    /// A new session with the model, mode and effort that are in force.
+    fn fresh_options(&self) -> Options {
+        let present = self.view.state.options.clone();
+        let flags = Settings {
+            model: Some(present.model),
+            api: present.api,
+            base_url: present.base_url,
+            effort: present.effort,
+            mode: Some(present.mode),
+            ..self.options.flags.clone()
+        };
+        let workspace = self.session.log().workspace().to_owned();
+        Options { resume: None, flags, workspace, ..self.options.clone() }
+    }
+
+    /// This session ends only once the other has opened.
+    async fn switch(&mut self, options: Options) -> Result<(), TuiError> {
+        self.next = Some(Next::Switch(Box::new(Session::open(&options).await?)));
+        Ok(())
+    }
+}

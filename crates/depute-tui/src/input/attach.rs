@@ -1,0 +1,64 @@
+//! `@file` in a message.
+
+use std::path::Path;
+
+use depute_agent::frame::wrap;
+use depute_files::{Workspace, read_page, walk};
+use depute_model::Content;
+use depute_tools::load_image;
+
+const TAG: &str = "attached_file";
+const MAX_ATTACHED_CHARS: usize = 100_000;
+const MAX_LISTED_FILES: usize = 100_000;
+
+/// The message, followed by each file that it names. A word that names no file, such as `@property`, is only a word.
+pub fn attach(text: &str, workspace: &Workspace, takes_images: bool) -> Result<Content, String> {
+    let (mut content, mut seen) = (Content::from(text), Vec::new());
+    for mention in mentions(text) {
+        let names =
+            [mention, mention.trim_end_matches(|c: char| ".,;:!?)，。；：！？".contains(c))];
+        let located = names.map(|name| (name, workspace.locate(name).real));
+        let found = located.into_iter().find(|(name, path)| !name.is_empty() && path.exists());
+        let Some((name, path)) = found.filter(|(_, path)| !seen.contains(path)) else { continue };
+        let refuse =
+            |cause: &dyn ToString| format!("@{name} cannot be attached: {}", cause.to_string());
+        let image = if path.is_dir() { None } else { load_image(&path).map_err(|e| refuse(&e))? };
+        match image {
+            Some(image) if takes_images => content.images.push(image),
+            Some(_) => {
+                return Err(refuse(&"this model takes no images. Choose another with /model."));
+            }
+            None => {
+                let page = read_page(&path, 1, Some(MAX_ATTACHED_CHARS), MAX_ATTACHED_CHARS);
+                let text = page.map_err(|error| refuse(&error))?.text;
+                content.text += &format!("\n\n{}", wrap(TAG, &format!("path={name:?}"), &text));
+            }
+        }
+        seen.push(path);
+    }
+    Ok(content)
+}
+
+/// A message as it was typed.
+pub fn without_attachments(text: &str) -> &str {
+    text.split_once(&format!("\n\n<{TAG} ")).map_or(text, |(typed, _)| typed)
+}
+
+/// `@name` and `@"name with spaces"`, but no e-mail address.
+fn mentions(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text.match_indices('@').map(|(at, _)| at);
+    let starts = starts.filter(|at| !text[..*at].ends_with(|c: char| c.is_ascii_alphanumeric()));
+    starts.filter_map(|at| match text[at + 1..].strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => text[at + 1..].split(char::is_whitespace).next(),
+    })
+}
+
+/// The project's files, for completion.
+pub fn list_files(root: &Path) -> Vec<String> {
+    let entries = walk(root).build().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let names =
+        files.filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_str()?.into()));
+    names.take(MAX_LISTED_FILES).collect()
+}

@@ -1,0 +1,152 @@
+//! Takes the terminal over, and gives it back whatever happens.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use base64::Engine;
+use crossterm::event::{Event, EventStream, KeyEventKind};
+use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
+use futures::{FutureExt, StreamExt};
+use ratatui::Frame;
+use ratatui::backend::CrosstermBackend;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::theme::Theme;
+
+/// The other screen, bracketed paste, clicks and the wheel, and keys that tell Shift+Enter from Enter.
+const ENTER: &str = "\x1b[?1049h\x1b[2J\x1b[?2004h\x1b[?1000h\x1b[?1006h\x1b[>1u";
+const LEAVE: &str =
+    "\x1b[?2026l\x1b[<u\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[0m\x1b[?1049l\x1b[?25h";
+/// Between these, a terminal shows no half-drawn frame.
+const BEGIN_FRAME: &str = "\x1b[?2026h";
+const END_FRAME: &str = "\x1b[?2026l";
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+pub struct Terminal {
+    /// Its destructor prints to stderr, which panics once the terminal has hung up.
+    screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    /// `None` while another program may read the keyboard.
+    events: Option<EventStream>,
+    interrupt: Signal,
+    endings: [Signal; 3],
+    theme: Theme,
+    has_ended: bool,
+}
+
+impl Terminal {
+    pub fn take(theme: Theme) -> io::Result<Self> {
+        let earlier_hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            leave();
+            earlier_hook(panic);
+        }));
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+        let terminal = Self {
+            screen: ManuallyDrop::new(ratatui::Terminal::new(backend)?),
+            events: None,
+            interrupt: signal(SignalKind::interrupt())?,
+            endings: [
+                signal(SignalKind::terminate())?,
+                signal(SignalKind::hangup())?,
+                signal(SignalKind::quit())?,
+            ],
+            theme,
+            has_ended: false,
+        };
+        enter()?;
+        Ok(terminal)
+    }
+
+    /// The next thing that the user does. `None` after a signal or a hang-up: it is time to leave.
+    pub async fn event(&mut self) -> Option<Event> {
+        let events = self.events.get_or_insert_with(EventStream::new);
+        let [terminate, hang_up, quit] = &mut self.endings;
+        while !self.has_ended {
+            let event = tokio::select! {
+                event = events.next() => event.and_then(Result::ok),
+                _ = self.interrupt.recv() => None,
+                _ = terminate.recv() => None,
+                _ = hang_up.recv() => None,
+                _ = quit.recv() => None,
+            };
+            match event {
+                Some(Event::Key(key)) if key.kind == KeyEventKind::Release => {}
+                Some(event) => return Some(event),
+                None => self.has_ended = true,
+            }
+        }
+        None
+    }
+
+    /// Whether a signal or a hang-up has come.
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        if !IS_TAKEN.load(Ordering::SeqCst) {
+            return Err(io::Error::other("a part of depute panicked"));
+        }
+        self.screen.backend_mut().write_all(BEGIN_FRAME.as_bytes())?;
+        self.screen.draw(|frame| {
+            draw(frame);
+            self.theme.apply(frame.buffer_mut());
+        })?;
+        send(END_FRAME)
+    }
+
+    /// Makes the next frame draw every cell.
+    pub fn repaint(&mut self) -> io::Result<()> {
+        let size = self.screen.size()?;
+        self.screen.resize(size.into())
+    }
+
+    /// Gives the terminal back for as long as `work` takes.
+    pub async fn lend<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
+        self.events = None;
+        leave();
+        let outcome = work.await;
+        // A Ctrl-C in the meantime was meant for the borrower.
+        self.interrupt.recv().now_or_never();
+        enter()?;
+        self.repaint()?;
+        Ok(outcome)
+    }
+
+    pub fn ring(&self) -> io::Result<()> {
+        send("\x07")
+    }
+
+    /// Asks the terminal to put `text` on the clipboard, which works over SSH too.
+    pub fn copy(&self, text: &str) -> io::Result<()> {
+        send(&format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text)))
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        leave();
+    }
+}
+
+fn enter() -> io::Result<()> {
+    enable_raw_mode()?;
+    IS_TAKEN.store(true, Ordering::SeqCst);
+    send(ENTER)
+}
+
+/// A terminal that cannot be restored is gone.
+fn leave() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = send(LEAVE);
+        let _ = disable_raw_mode();
+    }
+}
+
+pub fn send(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes())?;
+    stdout.flush()
+}

@@ -1,0 +1,5 @@
+mod input;
+mod keys;
+mod screens;
+mod stage;
+mod text;

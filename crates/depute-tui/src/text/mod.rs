@@ -1,0 +1,12 @@
+//! Turns untrusted text into styled rows of a given width.
+
+mod diff;
+mod highlight;
+mod markdown;
+mod table;
+mod wrap;
+
+pub use diff::diff;
+pub use highlight::code;
+pub use markdown::markdown;
+pub use wrap::{Row, fit, fold, hang, paragraph, span, spread, wrap};

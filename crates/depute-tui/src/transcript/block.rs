@@ -1,0 +1,59 @@
+//! The things that a transcript is made of.
+
+use std::sync::Arc;
+
+use depute_log::{AgentId, Report, TodoItem};
+use depute_snapshot::Change;
+use ratatui::style::Style;
+
+pub enum Block {
+    Welcome {
+        folder: String,
+    },
+    /// The user's message, with its entry.
+    User {
+        seq: u64,
+        text: String,
+    },
+    /// What an agent was told by another, or by the harness. `keep` rows show while it is folded.
+    Told {
+        title: String,
+        text: String,
+        keep: usize,
+    },
+    Thinking(String),
+    /// A model's words, as Markdown.
+    Answer(String),
+    Call(Call),
+    Todo(Vec<TodoItem>),
+    /// A child's report, as its parent's transcript shows it.
+    Handback {
+        agent: AgentId,
+        title: String,
+        report: Arc<Report>,
+    },
+    /// The end of this agent's own assignment.
+    Receipt(Arc<Report>),
+    Note(Style, String),
+    /// What a slash command printed, as Markdown.
+    Page(String),
+    Diff(String),
+}
+
+#[derive(Default)]
+pub struct Call {
+    pub tool: String,
+    pub summary: String,
+    /// `None` while it runs.
+    pub output: Option<String>,
+    pub failed: bool,
+    pub changes: Vec<Change>,
+}
+
+impl Block {
+    /// A command that the user ran.
+    pub fn shell(command: &str, output: String, failed: bool) -> Self {
+        let (tool, summary) = ("!".to_owned(), command.to_owned());
+        Self::Call(Call { tool, summary, output: Some(output), failed, changes: Vec::new() })
+    }
+}

@@ -1,0 +1,185 @@
+//! Folds one agent's events into blocks.
+
+use std::collections::HashMap;
+
+use depute_agent::text::list;
+use depute_display::duration;
+use depute_log::{CallKey, Entry, Event, Origin, State, Status};
+
+use super::block::{Block, Call};
+use super::scroll::Pages;
+use crate::theme::{BAD, CAUTION, FAINT, GOOD};
+
+#[derive(Default)]
+pub struct Transcript {
+    pub pages: Pages,
+    /// The user's messages that the agent has yet to read, with their entries.
+    pub queued: Vec<(u64, String)>,
+    /// How many times in a row it has made its latest call.
+    pub repeats: u32,
+    last_call: String,
+    open_calls: HashMap<CallKey, usize>,
+    /// The blocks of the reply that is streaming. The stored reply replaces them.
+    streamed_thinking: Option<usize>,
+    streamed_text: Option<usize>,
+}
+
+impl Transcript {
+    pub fn push(&mut self, block: Block) {
+        self.pages.push(block);
+    }
+
+    pub fn stream_text(&mut self, text: &str) {
+        let at =
+            self.streamed_text.get_or_insert_with(|| self.pages.push(Block::Answer("".into())));
+        if let Some(Block::Answer(so_far)) = self.pages.edit(*at) {
+            so_far.push_str(text);
+        }
+    }
+
+    pub fn stream_thinking(&mut self, text: &str) {
+        let at = &mut self.streamed_thinking;
+        let at = at.get_or_insert_with(|| self.pages.push(Block::Thinking("".into())));
+        if let Some(Block::Thinking(so_far)) = self.pages.edit(*at) {
+            so_far.push_str(text);
+        }
+    }
+
+    pub fn last_answer(&self) -> Option<&str> {
+        self.pages.blocks().rev().find_map(|block| match block {
+            Block::Answer(text) if !text.is_empty() => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// `state` already holds `entry`.
+    pub fn apply(&mut self, entry: &Entry, state: &State) {
+        match &entry.event {
+            Event::Said { content } => self.queued.push((entry.seq, content.text.clone())),
+            Event::Input { origin, content, delivers } => {
+                if !self.deliver(delivers.as_slice()) {
+                    told(*origin, &content.text).into_iter().for_each(|block| self.push(block));
+                }
+            }
+            Event::Replied { reply, .. } => {
+                self.settle_stream(&reply.thinking, &reply.text);
+                for call in &reply.calls {
+                    let call = format!("{} {}", call.name, call.arguments);
+                    self.repeats = if call == self.last_call { self.repeats + 1 } else { 1 };
+                    self.last_call = call;
+                }
+            }
+            Event::Retried { wait_ms, reason, .. } => {
+                self.settle_stream("", "");
+                let text = format!("Trying again in {}: {reason}", duration(*wait_ms));
+                self.push(Block::Note(CAUTION, text));
+            }
+            Event::CallStarted { call, tool, summary } if tool != "todo" => {
+                let (tool, summary) = (tool.clone(), summary.clone());
+                let started = Block::Call(Call { tool, summary, ..Call::default() });
+                self.open_calls.entry(*call).or_insert_with(|| self.pages.push(started));
+            }
+            Event::CallFinished { call, tool, result, delivers } => {
+                // A call that was refused never started.
+                let refused = || Block::Call(Call { tool: tool.clone(), ..Call::default() });
+                let at = self.open_calls.remove(call);
+                let at = at.or_else(|| result.is_error.then(|| self.pages.push(refused())));
+                if let Some(Block::Call(call)) = at.and_then(|at| self.pages.edit(at)) {
+                    (call.output, call.failed) =
+                        (Some(result.content.text.clone()), result.is_error);
+                }
+                self.deliver(delivers);
+            }
+            Event::Changed { changes, .. } => {
+                let latest = self.open_calls.values().max();
+                if let Some(Block::Call(call)) = latest.and_then(|at| self.pages.edit(*at)) {
+                    call.changes.extend(changes.iter().cloned());
+                }
+            }
+            Event::Todo { items } => self.push(Block::Todo(items.clone())),
+            Event::Reported { report, .. } => {
+                (self.streamed_thinking, self.streamed_text, self.repeats) = (None, None, 0);
+                self.last_call.clear();
+                let is_plain =
+                    report.status == Status::Completed && report.receipt.warnings.is_empty();
+                if !(entry.agent.is_main() && is_plain) {
+                    self.push(Block::Receipt(report.clone()));
+                }
+            }
+            Event::Mail { mail } => {
+                let from = state.agent(mail.from).map_or_else(String::new, |from| from.handle());
+                let title = format!("{} from {from}", mail.kind).replace('_', " ");
+                self.push(Block::Told { title, text: mail.message.clone(), keep: 6 });
+            }
+            Event::Rewound { to } => {
+                self.queued.clear();
+                self.open_calls.clear();
+                self.pages.cut_from(|block| matches!(block, Block::User { seq, .. } if seq >= to));
+            }
+            event => note(event).into_iter().for_each(|block| self.push(block)),
+        }
+    }
+
+    /// Moves the user's messages among `delivered` from the queue into the transcript.
+    fn deliver(&mut self, delivered: &[u64]) -> bool {
+        let read: Vec<_> = self.queued.extract_if(.., |(seq, _)| delivered.contains(seq)).collect();
+        let any = !read.is_empty();
+        read.into_iter().for_each(|(seq, text)| self.push(Block::User { seq, text }));
+        any
+    }
+
+    fn settle_stream(&mut self, thinking: &str, text: &str) {
+        let settled = [
+            (self.streamed_thinking.take(), thinking, Block::Thinking as fn(String) -> Block),
+            (self.streamed_text.take(), text, Block::Answer),
+        ];
+        for (at, text, block) in settled {
+            match at.and_then(|at| self.pages.edit(at)) {
+                Some(streamed) => *streamed = block(text.to_owned()),
+                None if text.is_empty() => {}
+                None => self.push(block(text.to_owned())),
+            }
+        }
+    }
+}
+
+fn told(origin: Origin, text: &str) -> Option<Block> {
+    let (title, keep) = match origin {
+        Origin::Brief => ("brief", 3),
+        Origin::Task => ("task", 12),
+        Origin::SentBack(_) => ("sent back by depute", 4),
+        Origin::LastTurn(_) => ("asked for a last report", 2),
+        Origin::User | Origin::Agent | Origin::Harness => return None,
+    };
+    // The outer tags are there for the model.
+    let inner = text.trim().split_once(">\n").filter(|_| text.starts_with('<'));
+    let inner =
+        inner.and_then(|(_, rest)| rest.rsplit_once("\n</")).filter(|_| text.ends_with('>'));
+    let text = inner.map_or(text, |(inner, _)| inner).to_owned();
+    Some(Block::Told { title: title.to_owned(), text, keep })
+}
+
+fn note(event: &Event) -> Option<Block> {
+    let verdict = |passed, what: String| match passed {
+        true => (GOOD, format!("{what} passed.")),
+        false => (BAD, format!("{what} failed.")),
+    };
+    let (style, text) = match event {
+        Event::Notice { text } => (CAUTION, text.clone()),
+        Event::Compacted { .. } => (FAINT, "The history was summarised to free the window.".into()),
+        Event::Trimmed { .. } => (FAINT, "Old tool results were dropped from the window.".into()),
+        Event::Checked { check } => verdict(check.passed, format!("The check `{}`", check.command)),
+        Event::Reviewed { review } => {
+            verdict(review.passed, format!("The review by {}", review.reviewer))
+        }
+        Event::JobEnded { job, exit: Some(code), .. } => {
+            (FAINT, format!("Background command {job} ended with exit code {code}."))
+        }
+        Event::JobEnded { job, .. } => (FAINT, format!("Background command {job} was stopped.")),
+        Event::Undone { paths, .. } if !paths.is_empty() => {
+            (FAINT, format!("Put back {}.", list(paths, 400)))
+        }
+        _ => return None,
+    };
+    Some(Block::Note(style, text))
+}

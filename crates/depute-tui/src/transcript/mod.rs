@@ -1,0 +1,12 @@
+//! One agent's story: its events as blocks, the blocks as rows, and the place that the user has scrolled to.
+
+mod block;
+mod fold;
+mod receipt;
+mod render;
+mod scroll;
+
+pub use block::Block;
+pub use fold::Transcript;
+pub use receipt::status_mark;
+pub use render::{Differ, Look};

@@ -1,0 +1,135 @@
+//! Draws a block as rows.
+
+use depute_agent::text::{clip, head_of};
+use depute_display::count;
+use depute_log::{TodoItem, TodoStatus};
+use depute_snapshot::Change;
+use ratatui::style::Style;
+
+use super::block::{Block, Call};
+use super::receipt::{handback, receipt};
+use crate::input::without_attachments;
+use crate::text::{Row, diff, fit, fold, hang, markdown, paragraph, span, wrap};
+use crate::theme::{ACCENT, AGENT, BAD, CHOSEN, FAINT, GOOD, PLAIN, STRONG};
+
+const MAX_SHOWN_BYTES: usize = 400_000;
+
+/// Gives the unified diff of recorded changes.
+pub type Differ = dyn Fn(&[Change]) -> String;
+
+#[derive(Clone, Copy)]
+pub struct Look<'a> {
+    pub width: usize,
+    /// Nothing is folded.
+    pub expanded: bool,
+    pub differ: &'a Differ,
+}
+
+impl Look<'_> {
+    pub(super) fn fold(&self, rows: Vec<Row>, keep: usize) -> Vec<Row> {
+        if self.expanded { rows } else { fold(rows, keep) }
+    }
+
+    /// The width that is left after an indent.
+    pub(super) fn room(&self, indent: usize) -> usize {
+        self.width.saturating_sub(indent).max(2)
+    }
+}
+
+/// A block's rows, after an empty one. A block with nothing to show has none.
+pub fn render(block: &Block, look: Look<'_>) -> Vec<Row> {
+    let room = look.room(2);
+    let mut rows = match block {
+        Block::Welcome { folder } => welcome(folder, room),
+        Block::User { text, .. } => {
+            let text = if look.expanded { text } else { without_attachments(text) };
+            hang(span("❯ ", CHOSEN), look.fold(plain(text, STRONG, room), 12))
+        }
+        Block::Told { title, text, keep } => {
+            let body = look.fold(plain(text, PLAIN, look.room(4)), *keep);
+            under(span(format!("◆ {title}"), AGENT).into(), body)
+        }
+        Block::Thinking(text) if text.trim().is_empty() => Vec::new(),
+        Block::Thinking(text) if look.expanded => {
+            hang(span("∴ ", FAINT), plain(text.trim(), FAINT.italic(), room))
+        }
+        Block::Thinking(text) => {
+            let latest = text.trim().lines().next_back().unwrap_or_default();
+            let latest = fit(head_of(latest, 2_000), room);
+            vec![span(format!("∴ {}", latest.trim_end()), FAINT.italic()).into()]
+        }
+        Block::Answer(text) => hang("● ".into(), markdown(&clip(text, MAX_SHOWN_BYTES), room)),
+        Block::Call(call) => tool_call(call, look),
+        Block::Todo(items) => under(
+            Row::from(vec![span("● ", GOOD), span("todo", STRONG)]),
+            items.iter().flat_map(|item| todo(item, look.room(6))).collect(),
+        ),
+        Block::Handback { agent, title, report } => handback(*agent, title, report, look),
+        Block::Receipt(report) => receipt(report, look),
+        Block::Note(style, text) => hang(span("· ", *style), plain(text, *style, room)),
+        Block::Page(text) => hang("  ".into(), markdown(text, room)),
+        Block::Diff(text) => hang("  ".into(), diff(text, room)),
+    };
+    if !rows.is_empty() {
+        rows.insert(0, Row::default());
+    }
+    rows
+}
+
+fn plain(text: &str, style: Style, width: usize) -> Vec<Row> {
+    paragraph(&clip(text, MAX_SHOWN_BYTES), style, width)
+}
+
+pub(super) fn under(head: Row, body: Vec<Row>) -> Vec<Row> {
+    [head].into_iter().chain(hang(span("  └ ", FAINT), body)).collect()
+}
+
+fn welcome(folder: &str, width: usize) -> Vec<Row> {
+    let version = format!(" {}  {folder}", env!("CARGO_PKG_VERSION"));
+    let mut rows = wrap(&vec![span("depute", CHOSEN), span(version, FAINT)].into(), width);
+    let tips = "/ for commands, @ to attach a file, ! to run a command, /help for keys";
+    rows.extend(paragraph(tips, FAINT, width));
+    hang(span("◆ ", ACCENT), rows)
+}
+
+fn tool_call(call: &Call, look: Look<'_>) -> Vec<Row> {
+    let mark = match call.output {
+        None => span("○ ", ACCENT),
+        Some(_) if call.failed => span("✗ ", BAD),
+        Some(_) => span("● ", GOOD),
+    };
+    let mut head =
+        Row::from(vec![span(&call.tool, STRONG), " ".into(), span(&call.summary, PLAIN)]);
+    let (output, room) = (call.output.as_deref().unwrap_or_default().trim_end(), look.room(4));
+    let mut body = match call.tool.as_str() {
+        _ if call.failed => look.fold(plain(output, BAD, room), 6),
+        "!" => look.fold(plain(output, PLAIN, room), 30),
+        "edit_file" | "write_file" if !call.changes.is_empty() => Vec::new(),
+        _ if look.expanded => plain(output, FAINT, room),
+        // Each child's report has a block of its own.
+        "task" | "agents" => Vec::new(),
+        "read_file" | "grep" | "glob" | "refs" | "skill" | "web_fetch" if !output.is_empty() => {
+            let lines = count(output.lines().count() as u64, "line");
+            head.push_span(span(format!(" · {lines}"), FAINT));
+            Vec::new()
+        }
+        _ => look.fold(plain(output, FAINT, room), 3),
+    };
+    if !call.changes.is_empty() {
+        let mut changed = diff(&(look.differ)(&call.changes), room);
+        changed.retain(|row| row.to_string() != call.summary);
+        body.extend(look.fold(changed, 16));
+    }
+    let mut rows = hang(mark, wrap(&head, look.room(2)));
+    rows.extend(hang(span("  └ ", FAINT), body));
+    rows
+}
+
+fn todo(item: &TodoItem, width: usize) -> Vec<Row> {
+    let (mark, style) = match item.status {
+        TodoStatus::Pending => (span("○ ", PLAIN), PLAIN),
+        TodoStatus::InProgress => (span("▸ ", CHOSEN), CHOSEN),
+        TodoStatus::Completed => (span("✓ ", GOOD), FAINT),
+    };
+    hang(mark, paragraph(&item.content, style, width))
+}

@@ -1,0 +1,110 @@
+//! Holds blocks, and draws only those on the screen, so a long session costs no more than a short one.
+
+use super::block::Block;
+use super::render::{Look, render};
+use crate::text::Row;
+
+/// A block, and a row of it.
+type Place = (usize, usize);
+
+#[derive(Default)]
+pub struct Pages {
+    blocks: Vec<(Block, Option<Vec<Row>>)>,
+    /// The width and folding that the kept rows were drawn with.
+    drawn_as: (usize, bool),
+    /// The top of the screen. `None` follows the end.
+    top: Option<Place>,
+    /// Rows to move down by at the next drawing, which knows their sizes.
+    pending: isize,
+}
+
+impl Pages {
+    pub(super) fn push(&mut self, block: Block) -> usize {
+        self.blocks.push((block, None));
+        self.blocks.len() - 1
+    }
+
+    pub(super) fn edit(&mut self, at: usize) -> Option<&mut Block> {
+        let (block, rows) = self.blocks.get_mut(at)?;
+        *rows = None;
+        Some(block)
+    }
+
+    pub(super) fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
+        self.blocks.iter().map(|(block, _)| block)
+    }
+
+    pub(super) fn cut_from(&mut self, is_first: impl Fn(&Block) -> bool) {
+        let first = self.blocks().position(is_first);
+        self.blocks.truncate(first.unwrap_or(usize::MAX));
+        self.follow();
+    }
+
+    pub fn scroll(&mut self, down: isize) {
+        self.pending += down;
+    }
+
+    pub fn go_to_top(&mut self) {
+        self.top = Some((0, 0));
+    }
+
+    pub fn follow(&mut self) {
+        (self.top, self.pending) = (None, 0);
+    }
+
+    pub fn is_following(&self) -> bool {
+        self.top.is_none()
+    }
+
+    pub fn all(&self, look: Look<'_>) -> impl Iterator<Item = Row> {
+        self.blocks().flat_map(move |block| render(block, look))
+    }
+
+    pub fn visible(&mut self, look: Look<'_>, height: usize) -> Vec<Row> {
+        if self.drawn_as != (look.width, look.expanded) {
+            self.drawn_as = (look.width, look.expanded);
+            self.blocks.iter_mut().for_each(|(_, rows)| *rows = None);
+        }
+        let last_page = self.up((self.blocks.len(), 0), height, look);
+        let from = self.top.unwrap_or(last_page);
+        let top = match std::mem::take(&mut self.pending) {
+            up @ ..0 => self.up(from, up.unsigned_abs(), look),
+            down => self.down(from, down.unsigned_abs(), look),
+        };
+        self.top = (top < last_page).then_some(top);
+        let (first, mut skip) = top.min(last_page);
+        let mut shown = Vec::new();
+        for at in first..self.blocks.len() {
+            let room = height - shown.len();
+            if room == 0 {
+                break;
+            }
+            let rows = self.rows(at, look).iter().skip(std::mem::take(&mut skip));
+            shown.extend(rows.take(room).cloned());
+        }
+        shown
+    }
+
+    fn rows(&mut self, at: usize, look: Look<'_>) -> &[Row] {
+        let Some((block, rows)) = self.blocks.get_mut(at) else { return &[] };
+        rows.get_or_insert_with(|| render(block, look))
+    }
+
+    fn up(&mut self, (mut block, mut row): Place, by: usize, look: Look<'_>) -> Place {
+        while row < by && block > 0 {
+            block -= 1;
+            row += self.rows(block, look).len();
+        }
+        (block, row.saturating_sub(by))
+    }
+
+    fn down(&mut self, (mut block, row): Place, by: usize, look: Look<'_>) -> Place {
+        let mut row = row + by;
+        while block < self.blocks.len()
+            && let Some(rest) = row.checked_sub(self.rows(block, look).len())
+        {
+            (block, row) = (block + 1, rest);
+        }
+        (block, row)
+    }
+}

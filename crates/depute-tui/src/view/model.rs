@@ -1,0 +1,177 @@
+//! What the screen is drawn from.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use depute_log::{AgentId, AgentState, Entry, Event, State, Status, Update};
+use depute_policy::Mode;
+use ratatui::style::Style;
+
+use super::approval;
+use crate::action::Action;
+use crate::dialog::Dialog;
+use crate::input::Composer;
+use crate::transcript::{Block, Differ, Look, Transcript};
+
+pub struct View {
+    /// Its own fold of the log: drawing never holds up an agent, and never runs ahead of the transcripts.
+    pub state: State,
+    pub composer: Composer,
+    /// The agent whose transcript shows, and to whom a message goes.
+    pub shown: AgentId,
+    /// A choice that a command offers.
+    pub menu: Option<Dialog<Action>>,
+    /// What the UI itself is waiting for, such as a `!command`.
+    pub chores: Vec<String>,
+    /// Milliseconds since 1970.
+    pub now: u64,
+    /// The main model's window, which the log holds only from the first request on.
+    pub window: u64,
+    pub should_ring: bool,
+    pub(super) transcripts: HashMap<AgentId, Transcript>,
+    pub(super) differ: Box<Differ>,
+    /// The oldest open question, by its entry.
+    pub(super) approval: Option<(u64, Dialog<Action>)>,
+    pub(super) is_in_tree: bool,
+    pub(super) expanded: bool,
+    /// When a key last went into an unsent message.
+    pub(super) typed_at: u64,
+    pub(super) is_about_to_quit: bool,
+    /// From the latest frame: the transcript's height, and the screen row of each agent in the tree.
+    pub(super) page: usize,
+    pub(super) tree_rows: Vec<(u16, AgentId)>,
+}
+
+impl View {
+    pub fn new(folder: String, composer: Composer, differ: Box<Differ>) -> Self {
+        let mut main = Transcript::default();
+        main.push(Block::Welcome { folder });
+        Self {
+            state: State::default(),
+            composer,
+            shown: AgentId::MAIN,
+            menu: None,
+            chores: Vec::new(),
+            now: 0,
+            window: 0,
+            should_ring: false,
+            transcripts: HashMap::from([(AgentId::MAIN, main)]),
+            differ,
+            approval: None,
+            is_in_tree: false,
+            expanded: false,
+            typed_at: 0,
+            is_about_to_quit: false,
+            page: 1,
+            tree_rows: Vec::new(),
+        }
+    }
+
+    /// Takes in what happened before the UI opened.
+    pub fn replay(&mut self, entries: &[Arc<Entry>]) {
+        entries.iter().for_each(|entry| self.apply(entry));
+        (self.should_ring, self.menu) = (false, None);
+    }
+
+    pub fn update(&mut self, update: &Update) {
+        match update {
+            Update::Entry(entry) if entry.seq > self.state.seq => self.apply(entry),
+            Update::Entry(_) => {}
+            Update::Text { agent, text } => self.transcript_of(*agent).stream_text(text),
+            Update::Thinking { agent, text } => self.transcript_of(*agent).stream_thinking(text),
+        }
+    }
+
+    fn apply(&mut self, entry: &Arc<Entry>) {
+        self.state.apply(entry);
+        self.transcripts.entry(entry.agent).or_default().apply(entry, &self.state);
+        match &entry.event {
+            Event::Asked { .. } | Event::Answered { .. } => self.show_oldest_question(),
+            Event::Reported { report, .. } if entry.agent.is_main() => {
+                self.should_ring |= report.status != Status::Cancelled;
+                if self.state.options.mode == Mode::Plan && report.status == Status::Completed {
+                    self.menu = Some(approval::plan());
+                }
+            }
+            Event::Reported { report, .. } => {
+                let Some(child) = self.state.agent(entry.agent) else { return };
+                // Of a fan-out, only the children that need a look are written into the transcript.
+                let is_routine = child.assignment.item.is_some()
+                    && matches!(report.status, Status::Completed | Status::Cancelled)
+                    && report.receipt.warnings.is_empty();
+                if let Some(parent) = child.spec.parent.filter(|_| !is_routine) {
+                    let (agent, title, report) =
+                        (child.id, label(child).to_owned(), report.clone());
+                    self.transcript_of(parent).push(Block::Handback { agent, title, report });
+                }
+            }
+            Event::Notice { .. } if !entry.agent.is_main() => {
+                self.transcripts.entry(AgentId::MAIN).or_default().apply(entry, &self.state);
+            }
+            _ => {}
+        }
+    }
+
+    fn show_oldest_question(&mut self) {
+        let oldest = self.state.questions.values().next();
+        if oldest.map(|asked| asked.seq) != self.approval.as_ref().map(|(seq, _)| *seq) {
+            self.approval =
+                oldest.and_then(|asked| Some((asked.seq, approval::question(asked, &self.state)?)));
+            self.should_ring |= self.approval.is_some();
+        }
+    }
+
+    fn transcript_of(&mut self, agent: AgentId) -> &mut Transcript {
+        self.transcripts.entry(agent).or_default()
+    }
+
+    pub fn transcript(&mut self) -> &mut Transcript {
+        self.transcript_of(self.shown)
+    }
+
+    /// Adds something of the UI's own to the transcript on show.
+    pub fn print(&mut self, block: Block) {
+        self.transcript().push(block);
+        self.transcript().pages.follow();
+    }
+
+    pub fn note(&mut self, style: Style, text: impl ToString) {
+        self.print(Block::Note(style, text.to_string()));
+    }
+
+    /// Moves the keyboard to the tree of agents. Returns whether there is one.
+    pub fn enter_tree(&mut self) -> bool {
+        self.is_in_tree = self.state.agents().len() > 1;
+        self.is_in_tree
+    }
+
+    /// The whole transcript on show. No row is wrapped, so that what is copied from it is whole.
+    pub fn plain_text(&self) -> String {
+        let look = Look { width: 4_000, expanded: self.expanded, differ: &self.differ };
+        let rows =
+            self.transcripts.get(&self.shown).into_iter().flat_map(|own| own.pages.all(look));
+        rows.map(|row| row.to_string().trim_end().to_owned() + "\n").collect()
+    }
+
+    /// Whether time alone changes the screen.
+    pub fn is_animated(&self) -> bool {
+        self.approval.is_none()
+            && (!self.chores.is_empty() || self.state.agents().iter().any(is_working))
+    }
+
+    pub(super) fn has_foreground_work(&self) -> bool {
+        !self.chores.is_empty() || self.state.agent(AgentId::MAIN).is_some_and(is_working)
+    }
+}
+
+pub fn is_working(agent: &AgentState) -> bool {
+    agent.status.is_alive() && agent.round.since > 0 && !agent.is_resting()
+}
+
+/// What a child was asked to do, in a few words.
+pub fn label(agent: &AgentState) -> &str {
+    let assignment = &agent.assignment;
+    let described = Some(&assignment.description).filter(|text| !text.is_empty());
+    let text = assignment.item.as_ref().or(described).unwrap_or(&assignment.prompt);
+    depute_agent::text::head_of(text, 120)
+}
