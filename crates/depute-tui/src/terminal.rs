@@ -11,6 +11,7 @@ use futures::{FutureExt, StreamExt};
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::theme::Theme;
 
@@ -28,7 +29,7 @@ pub struct Terminal {
     /// Its destructor prints to stderr, which panics once the terminal has hung up.
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     /// `None` while another program may read the keyboard.
-    events: Option<EventStream>,
+    events: Option<UnboundedReceiver<Event>>,
     interrupt: Signal,
     endings: [Signal; 3],
     theme: Theme,
@@ -61,11 +62,11 @@ impl Terminal {
 
     /// The next thing that the user does. `None` after a signal or a hang-up: it is time to leave.
     pub async fn event(&mut self) -> Option<Event> {
-        let events = self.events.get_or_insert_with(EventStream::new);
+        let events = self.events.get_or_insert_with(read_events);
         let [terminate, hang_up, quit] = &mut self.endings;
         while !self.has_ended {
             let event = tokio::select! {
-                event = events.next() => event.and_then(Result::ok),
+                event = events.recv() => event,
                 _ = self.interrupt.recv() => None,
                 _ = terminate.recv() => None,
                 _ = hang_up.recv() => None,
@@ -129,6 +130,21 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         leave();
     }
+}
+
+/// Reads until the receiver is dropped. It has a thread of its own because crossterm never returns from reading a
+/// terminal that has hung up, and the session must still be closed.
+fn read_events() -> UnboundedReceiver<Event> {
+    let ((sender, receiver), runtime) = (unbounded_channel(), tokio::runtime::Handle::current());
+    std::thread::spawn(move || {
+        runtime.block_on(async {
+            let mut events = std::pin::pin!(EventStream::new().take_until(sender.closed()));
+            while let Some(Ok(event)) = events.next().await {
+                let _ = sender.send(event);
+            }
+        });
+    });
+    receiver
 }
 
 fn enter() -> io::Result<()> {

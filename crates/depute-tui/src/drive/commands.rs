@@ -200,7 +200,7 @@ impl App<'_> {
         }
         let choices = stored.into_iter().map(|info| {
             let age = duration(now().saturating_sub(info.updated));
-            let (title, agents) = (brief(&info.title, 60), count(info.agents, "agent"));
+            let (title, agents) = (brief(&info.title, 36), count(info.agents, "agent"));
             let label = format!("{age:>7} ago  {title} · {}, {agents}", info.status);
             (label, Action::Submit(format!("/resume {}", info.id)))
         });

@@ -1,10 +1,11 @@
 //! Folds one agent's events into blocks.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use depute_agent::text::list;
 use depute_display::duration;
-use depute_log::{CallKey, Entry, Event, Origin, State, Status};
+use depute_log::{AgentId, CallKey, Entry, Event, Origin, Report, State, Status};
 
 use super::block::{Block, Call};
 use super::scroll::Pages;
@@ -100,11 +101,7 @@ impl Transcript {
             Event::Reported { report, .. } => {
                 (self.streamed_thinking, self.streamed_text, self.repeats) = (None, None, 0);
                 self.last_call.clear();
-                let is_plain =
-                    report.status == Status::Completed && report.receipt.warnings.is_empty();
-                if !(entry.agent.is_main() && is_plain) {
-                    self.push(Block::Receipt(report.clone()));
-                }
+                ending(entry.agent, report).into_iter().for_each(|block| self.push(block));
             }
             Event::Mail { mail } => {
                 let from = state.agent(mail.from).map_or_else(String::new, |from| from.handle());
@@ -115,6 +112,7 @@ impl Transcript {
                 self.queued.clear();
                 self.open_calls.clear();
                 self.pages.cut_from(|block| matches!(block, Block::User { seq, .. } if seq >= to));
+                self.push(Block::Note(FAINT, "Files and history were taken back to here.".into()));
             }
             event => note(event).into_iter().for_each(|block| self.push(block)),
         }
@@ -141,6 +139,19 @@ impl Transcript {
             }
         }
     }
+}
+
+/// The user has watched the root, so its receipt shows only when it warns of something.
+fn ending(agent: AgentId, report: &Arc<Report>) -> Option<Block> {
+    Some(match report.status {
+        _ if !agent.is_main() => Block::Receipt(report.clone()),
+        Status::Completed if report.receipt.warnings.is_empty() => return None,
+        Status::Completed => Block::Receipt(report.clone()),
+        Status::Cancelled => {
+            Block::Note(CAUTION, "Stopped. Say what to do instead, or /continue.".into())
+        }
+        status => Block::Note(BAD, report.reason.clone().unwrap_or_else(|| status.to_string())),
+    })
 }
 
 fn told(origin: Origin, text: &str) -> Option<Block> {

@@ -19,7 +19,7 @@ mod script;
 mod serve;
 mod teams;
 mod tools;
+mod tui;
 mod undo;
 mod window;
 mod worktrees;
-mod tui;

@@ -16,6 +16,7 @@ use crate::script::*;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const ESCAPE: &str = "\x1b[27u";
+const UP: &str = "\x1b[A";
 const DOWN: &str = "\x1b[B";
 
 struct Tui {
@@ -204,18 +205,19 @@ fn the_first_start_asks_for_trust_and_a_key_once() {
     project.write(".claude/settings.json", hooks.to_string());
     let mock = Mock::builder().key(Project::KEY).start(|_| say("HELLO"));
     // A named provider without a key asks as no provider does, but probes no port.
-    let start = || {
-        let mut command = project.command(["--model", "anthropic/claude-test", "hi"]);
-        command.env("ANTHROPIC_BASE_URL", mock.url());
-        Tui::start(command)
-    };
-    let mut tui = start();
+    let mut tui = Tui::start(project.command(["--model", "anthropic/claude-test"]));
     tui.sees("Trust this project?").sees("touch hooked");
     assert!(!project.path("hooked").exists());
-    tui.keys("y").sees("Choose a model provider").keys("\r").sees("Paste your anthropic API key");
-    tui.keys(Project::KEY).keys("\r").sees("HELLO");
+    tui.keys("y")
+        .sees("Choose a model provider")
+        .keys(UP)
+        .keys(UP)
+        .keys("\r")
+        .sees("The server's address");
+    tui.keys(&format!("{}\rmock-model\r{}\r", mock.url(), Project::KEY)).sees("mock-model").idle();
     assert!(
         project.path("hooked").exists() && !String::from_utf8_lossy(&tui.raw).contains("made-up")
     );
-    start().sees("HELLO");
+    assert_contains(&project.read(project.depute_home().join(".env")), &mock.url());
+    Tui::start(project.command(["hi"])).sees("HELLO");
 }
