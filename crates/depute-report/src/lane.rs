@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
-use depute_display::{count, tokens};
+use depute_display::{count, elapsed, tokens};
 use depute_log::{AgentId, AgentState, State};
 
 use crate::row::{Bar, Kind, Row, went_well};

@@ -20,6 +20,7 @@ pub(crate) enum Source {
 struct Part {
     seq: u64,
     source: Source,
+    is_result: bool,
     tokens: u64,
 }
 
@@ -33,7 +34,8 @@ pub(crate) struct Makeup {
 impl Makeup {
     /// `source` is where the entry's text came from, if it has any.
     pub fn apply(&mut self, entry: &Entry, source: Source) {
-        let part = |tokens| Part { seq: entry.seq, source, tokens };
+        let is_result = matches!(entry.event, Event::CallFinished { .. });
+        let part = |tokens| Part { seq: entry.seq, source, is_result, tokens };
         match &entry.event {
             Event::Opened { system, tools, .. } => {
                 self.head = estimate_tokens(system) + tools.iter().map(tool_size).sum::<u64>();
@@ -44,10 +46,8 @@ impl Makeup {
                 self.parts.push(part(Message::Assistant(reply.clone()).estimated_tokens()));
             }
             Event::Trimmed { keep } => {
-                for old in self.parts.iter_mut().rev().skip(*keep) {
-                    if old.source != Source::Conversation {
-                        old.tokens = old.tokens.min(STUB_TOKENS);
-                    }
+                for old in self.parts.iter_mut().rev().skip(*keep).filter(|old| old.is_result) {
+                    old.tokens = old.tokens.min(STUB_TOKENS);
                 }
             }
             Event::Compacted { opening, keep } => {
@@ -95,7 +95,7 @@ mod tests {
     use super::*;
 
     fn tools_after(event: Event) -> u64 {
-        let part = |seq, source| Part { seq, source, tokens: 1_000 };
+        let part = |seq, source| Part { seq, source, is_result: true, tokens: 1_000 };
         let parts = vec![part(1, Source::Tool), part(2, Source::Agent), part(3, Source::Tool)];
         let mut makeup = Makeup { head: 1_000, parts };
         makeup.apply(&Entry { seq: 4, at: 0, agent: AgentId::MAIN, event }, Source::Conversation);

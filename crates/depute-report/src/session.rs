@@ -83,10 +83,6 @@ impl SessionPage<'_> {
         self.state.agents().iter().map(|agent| u64::from(agent.turns)).sum()
     }
 
-    fn spent_by_sub_agents(&self) -> u64 {
-        self.state.usage.total().saturating_sub(self.main.map_or(0, |main| main.usage.total()))
-    }
-
     /// The label at the end of each step of the axis.
     fn ticks(&self) -> impl Iterator<Item = String> {
         (1..=AXIS_STEPS).map(|step| tokens(self.axis_step.saturating_mul(step)).replace(".0", ""))

@@ -189,7 +189,11 @@ impl<'a> Trace<'a> {
             self.block(&format!("Call of {}", call.name), &format!("{:#}", call.arguments))
         }));
         let names: Vec<_> = reply.calls.iter().map(|call| call.name.as_str()).collect();
-        let title = if names.is_empty() { &reply.text } else { &names.join(", ") };
+        let runs = names.chunk_by(PartialEq::eq).map(|run| match run.len() {
+            1 => run[0].to_owned(),
+            calls => format!("{} × {calls}", run[0]),
+        });
+        let title = if names.is_empty() { &reply.text } else { &Vec::from_iter(runs).join(", ") };
         Row {
             kind: Kind::Request,
             tag: self.requests.to_string(),

@@ -15,6 +15,7 @@ mod models;
 mod permissions;
 mod receipts;
 mod resume;
+mod report;
 mod script;
 mod serve;
 mod teams;
