@@ -4,21 +4,21 @@
 //! the cost of the last report that it will owe if the budget runs out.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use depute_log::{AgentId, State, Status};
-use depute_model::Usage;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::window::MIN_OUTPUT_TOKENS;
-use crate::{Scope, Stop};
+use crate::{Bid, Scope, Stop, Treasury};
 
 /// With less output than this on offer, a request first waits for others to settle.
 const COMFORTABLE_OUTPUT: u64 = 2_048;
 /// What a history is expected to gain before its last report, that report included.
 const LAST_REPORT_TOKENS: u64 = 600;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Purpose {
     Work,
     LastReport,
@@ -28,6 +28,7 @@ pub(crate) enum Purpose {
 pub struct Budget {
     holds: Mutex<HashMap<AgentId, Hold>>,
     settled: Notify,
+    pub(crate) treasury: OnceLock<Box<dyn Treasury>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +62,7 @@ impl Funds {
 }
 
 /// Leave to send one request. Drop it once the request's usage is in the log.
-pub(crate) struct Grant<'a> {
+pub struct Grant<'a> {
     budget: &'a Budget,
     agent: AgentId,
     pub output: u64,
@@ -85,11 +86,19 @@ impl Budget {
         input: u64,
         output: u64,
     ) -> Result<Grant<'_>, Stop> {
+        let bid = Bid::new(&scope.model, purpose, input.saturating_add(input / 20), output);
+        let mut grant = self.grant(scope, &bid).await?;
+        if let Some(treasury) = self.treasury.get() {
+            let granted = treasury.grant(Bid { output: grant.output, ..bid });
+            grant.output = grant.output.min(scope.unless_cancelled(granted).await??);
+        }
+        Ok(grant)
+    }
+
+    pub(crate) async fn grant(&self, scope: &Scope, bid: &Bid) -> Result<Grant<'_>, Stop> {
         loop {
             let settled = self.settled.notified();
-            if let Some(output) =
-                self.try_reserve(scope, purpose, input.saturating_add(input / 20), output)?
-            {
+            if let Some(output) = self.try_reserve(scope, bid)? {
                 return Ok(Grant { budget: self, agent: scope.id, output });
             }
             scope.unless_cancelled(settled).await?;
@@ -112,16 +121,11 @@ impl Budget {
     }
 
     /// `None`: ask again when something has settled.
-    fn try_reserve(
-        &self,
-        scope: &Scope,
-        purpose: Purpose,
-        input: u64,
-        wanted: u64,
-    ) -> Result<Option<u64>, Stop> {
+    fn try_reserve(&self, scope: &Scope, bid: &Bid) -> Result<Option<u64>, Stop> {
+        let Bid { purpose, input, output: wanted, .. } = *bid;
         let mut holds = self.holds.lock();
         let state = scope.log().state();
-        let mut funds = accounts(&state, scope)?;
+        let mut funds = accounts(&state, scope, bid)?;
         if funds.is_empty() {
             return Ok(Some(wanted));
         }
@@ -170,7 +174,7 @@ impl Budget {
 }
 
 /// The limited accounts that the agent draws on, less what has been spent.
-fn accounts(state: &State, scope: &Scope) -> Result<Vec<Funds>, Stop> {
+fn accounts(state: &State, scope: &Scope, bid: &Bid) -> Result<Vec<Funds>, Stop> {
     let tokens = |account, limit: u64, spent: u64| Funds {
         account,
         free: limit as f64 - spent as f64,
@@ -191,17 +195,13 @@ fn accounts(state: &State, scope: &Scope) -> Result<Vec<Funds>, Stop> {
             .map(|limit| tokens(Account::Tokens, limit, state.usage.total())),
     );
     if let Some(limit) = state.options.budget_usd {
-        let price = scope
-            .model
-            .price()
-            .ok_or_else(|| Stop::failed(Budget::unknown_price(scope.model.name())))?;
-        let each = |usage: Usage| price.cost(&usage);
+        let (per_input, per_output) =
+            bid.rates.ok_or_else(|| Stop::failed(Budget::unknown_price(&bid.model)))?;
         funds.push(Funds {
             account: Account::Usd,
             free: limit - state.usage.cost_usd.unwrap_or(0.0),
-            per_input: each(Usage { input: 1, ..Usage::default() })
-                .max(each(Usage { cache_write: 1, ..Usage::default() })),
-            per_output: each(Usage { output: 1, ..Usage::default() }),
+            per_input,
+            per_output,
         });
     }
     Ok(funds)

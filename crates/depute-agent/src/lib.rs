@@ -22,11 +22,12 @@ mod services;
 mod stop;
 pub mod text;
 mod tool;
+mod treasury;
 mod window;
 
 pub use agent::{Agent, Ending};
 pub use approval::Need;
-pub use budget::Budget;
+pub use budget::{Budget, Grant};
 pub use compaction::Compaction;
 pub use extension::{Extension, Finish};
 pub use history::Head;
@@ -34,3 +35,4 @@ pub use scope::Scope;
 pub use services::{Place, Services};
 pub use stop::Stop;
 pub use tool::{Action, Call, Output, Pace, Tool, ToolError, Toolbox, parse_arguments, tool_spec};
+pub use treasury::{Bid, Treasury};

@@ -3,7 +3,7 @@
 use depute_log::{LogError, Status};
 use depute_model::{ErrorKind, ModelError};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Stop {
     pub status: Status,
     pub reason: String,
