@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use depute_files::Located;
 
-use crate::Rule;
+use crate::{Mode, Rule};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
@@ -45,8 +45,26 @@ pub enum Decision {
     },
 }
 
-/// The sandbox that a command runs in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Decision {
+    /// This decision, within what a worker in `mode` decided by itself.
+    pub(crate) fn capped(self, ceiling: Self, mode: Mode) -> Self {
+        match (self, ceiling) {
+            (denial @ Self::Deny { .. }, _) | (_, denial @ Self::Deny { .. }) => denial,
+            (_, Self::Ask { reason, .. }) => Self::Deny {
+                reason: format!(
+                    "{reason} This worker runs in {mode} mode, and nobody can approve more."
+                ),
+            },
+            (Self::Allow(confine), Self::Allow(least)) => Self::Allow(confine.max(least)),
+            (Self::Ask { reason, always, confine }, Self::Allow(least)) => {
+                Self::Ask { reason, always, confine: confine.max(least) }
+            }
+        }
+    }
+}
+
+/// The sandbox that a command runs in, from the loosest to the tightest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confine {
     No,
     Workspace,

@@ -39,6 +39,8 @@ pub(crate) struct State {
     pub readable: Vec<PathBuf>,
     pub protected: Vec<PathBuf>,
     pub can_confine: Arc<dyn Fn() -> bool + Send + Sync>,
+    /// On a worker, its own mode and rules. Nothing runs that they do not allow without a question.
+    pub ceiling: Option<Arc<State>>,
 }
 
 impl Policy {
@@ -46,7 +48,8 @@ impl Policy {
         let PolicyConfig { mode, rules, home, readable, protected, can_confine } = config;
         let readable = readable.iter().map(|folder| resolved(folder)).collect();
         let protected = protected.iter().map(|folder| resolved(folder)).collect();
-        let state = State { mode, rules, home, project: None, readable, protected, can_confine };
+        let (project, ceiling) = (None, None);
+        let state = State { mode, rules, home, project, readable, protected, can_confine, ceiling };
         Self { state: RwLock::new(Arc::new(state)) }
     }
 
@@ -63,6 +66,22 @@ impl Policy {
 
     pub fn set_mode(&self, mode: Mode) {
         self.update(|state| state.mode = mode);
+    }
+
+    pub fn rules(&self) -> Vec<Rule> {
+        self.state.read().rules.clone()
+    }
+
+    /// Follows the mode and rules of a user on another machine, whose workspace is `project`. The policy as it was
+    /// before the first such call stays as a ceiling, which no answer of that user's can raise.
+    pub fn serve(&self, mode: Mode, rules: &[Rule], project: &Path) {
+        self.update(|state| {
+            let own = state.ceiling.clone().unwrap_or_else(|| Arc::new(state.clone()));
+            let denials = own.rules.iter().filter(|rule| rule.effect() == Effect::Deny);
+            state.rules = denials.chain(rules).cloned().collect();
+            (state.mode, state.project, state.ceiling) =
+                (mode, Some(project.to_owned()), Some(own));
+        });
     }
 
     /// Adds a rule for every agent, from now on.
@@ -112,8 +131,14 @@ impl Policy {
         approved: bool,
     ) -> Decision {
         let state = self.snapshot();
-        let places = state.places(rights, workspace);
-        Judge { state: &state, rights, workspace, places: &places, approved }.decide(access)
+        let decide = |state: &State| {
+            let places = state.places(rights, workspace);
+            Judge { state, rights, workspace, places: &places, approved }.decide(access)
+        };
+        match &state.ceiling {
+            Some(ceiling) => decide(&state).capped(decide(ceiling), ceiling.mode),
+            None => decide(&state),
+        }
     }
 
     /// Whether a search may show the file at an absolute path.
@@ -131,7 +156,8 @@ impl Policy {
         move |path| {
             let (rights, workspace, places) = (&rights, &workspace, &places);
             let judge = Judge { state: &state, rights, workspace, places, approved: false };
-            let full = state.mode == Mode::Full;
+            let full = state.mode == Mode::Full
+                && state.ceiling.as_ref().is_none_or(|ceiling| ceiling.mode == Mode::Full);
             let objection = || judge.objection(Subject::Read([path; 2]), Blanket::Denying);
             let hidden =
                 has_rules && objection().is_some_and(|r| !full || r.effect() == Effect::Deny);
