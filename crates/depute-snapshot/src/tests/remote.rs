@@ -50,3 +50,20 @@ fn history_and_wrong_bundles_are_refused() {
     assert!(worktrees.adopt("job", &base, &fixture.root.join("a")).is_err());
     assert_eq!(worktrees.list().unwrap(), []);
 }
+
+#[test]
+fn a_change_to_gits_own_folder_is_refused() {
+    let fixture = Fixture::committed("echo 1 > a");
+    let (worktrees, bundle) = (fixture.worktrees(), fixture.beside("bundle"));
+    let base = worktrees.base_commit().unwrap();
+    fixture.sh(&format!(
+        r"inner=$(printf '100644 blob %s\tconfig\n' $(git rev-parse HEAD:a) | git mktree)
+          tree=$(printf '40000 tree %s\t.git\n' $inner | git mktree)
+          git update-ref refs/heads/change $(git commit-tree -p {base} -m change $tree)
+          git bundle create -q {} change ^{base}",
+        bundle.display()
+    ));
+    let refusal = worktrees.adopt("job", &base, &bundle).unwrap_err().to_string();
+    assert_eq!(refusal, r#"".git/config" is not a file of the working tree"#);
+    assert!(!worktrees.exists("job").unwrap());
+}

@@ -1,9 +1,9 @@
 //! The parent's side of a worktree.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use super::shelf::{Held, Shelf};
+use super::shelf::{Held, Shelf, Work};
 use super::slot::Record;
 use super::{Saved, Worktree, WorktreeInfo, merge};
 use crate::change::{Change, Id};
@@ -98,6 +98,11 @@ impl Worktrees {
         };
         let path = held.check_out(&record)?;
         Ok(Worktree { name: name.to_owned(), path, base: record.base, reference: held.reference() })
+    }
+
+    /// Whether there is such a worktree: one that was made or adopted, and neither merged nor discarded.
+    pub fn exists(&self, name: &str) -> Result<bool> {
+        Ok(self.parent()?.shelf.hold(name)?.slot.record().is_some())
     }
 
     /// Puts the worktree's files on its ref, committed or not.
@@ -224,6 +229,12 @@ impl Worktrees {
         let (parent, base) = (self.parent()?, Id::parse(base)?);
         let held = parent.shelf.hold(name)?;
         let tip = held.unpack(base, change_bundle)?;
+        // Git would refuse to check such a file out, but a merge writes files by itself.
+        let is_plain = |step: Component<'_>| matches!(step, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+        let files = held.files(&Work { base, tip, leftovers: Vec::new() })?;
+        if let Some(path) = files.iter().find(|path| !path.components().all(is_plain)) {
+            return Err(Error::invalid(quote::to_text(path), "a file of the working tree"));
+        }
         held.remove_checkout()?;
         parent.enrol(&held, base, tip)?;
         held.summarise(&held.saved()?, |path| parent.spell(path))
