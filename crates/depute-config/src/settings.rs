@@ -80,7 +80,10 @@ impl Loader<'_> {
     pub fn read_setting(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
         let (name, file) = (node.name(), &node.document.path);
         let (settings, trust) = (&mut self.config.settings, &mut self.trust);
-        let mut ask = || trust.permits(owner, file, &format!("set {name} = {}", node.value));
+        let mut ask = || {
+            let value = without_credentials(node.value.to_string());
+            trust.permits(owner, file, &format!("set {name} = {value}"))
+        };
         match name.as_str() {
             _ if node.value == "" => {}
             "effort" => settings.effort = Some(node.text()?.to_lowercase()),
@@ -179,6 +182,16 @@ impl Loader<'_> {
         }
         Ok(folders)
     }
+}
+
+/// What a project asks for is shown and remembered, so a URL in it loses its password.
+fn without_credentials(mut text: String) -> String {
+    if let Some((start, end)) =
+        text.find("://").zip(text.rfind('@')).filter(|(start, end)| start < end)
+    {
+        text.replace_range(start + "://".len()..=end, "");
+    }
+    text
 }
 
 fn set_if<T>(setting: &mut Option<T>, value: T, permitted: bool) {

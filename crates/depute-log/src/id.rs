@@ -65,6 +65,11 @@ impl TryFrom<String> for AgentId {
 pub struct JobId(pub(crate) u32);
 
 impl JobId {
+    /// The id `count` places after this one.
+    pub fn plus(self, count: u32) -> Self {
+        Self(self.0.saturating_add(count))
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         numbered('b', text).map(Self)
     }

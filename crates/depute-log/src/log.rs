@@ -113,7 +113,7 @@ impl Log {
     }
 
     /// Waits until `ready` gives a value. It is asked again whenever `agent` gets mail or an answer, it or one of
-    /// its children reports, or the board changes.
+    /// its children reports, the board or the options change, or the user speaks to the root.
     pub async fn until<T>(
         &self,
         agent: AgentId,
@@ -201,6 +201,10 @@ impl Inner {
         let parent = agent.and_then(|agent| agent.spec.parent);
         let woken = match entry.event {
             Event::TaskAdded { .. } | Event::TaskDone { .. } => return self.wake_all(),
+            // These bind every agent, and one on another machine has to be told.
+            Event::Configured { .. } | Event::Said { .. } if entry.agent.is_main() => {
+                return self.wake_all();
+            }
             // A teammate that ends may have put its task back on the board.
             Event::Reported { .. } if agent.is_some_and(AgentState::is_teammate) => {
                 return self.wake_all();

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
@@ -35,6 +35,20 @@ impl Running {
 
     pub fn pid(&self) -> u32 {
         self.child.id()
+    }
+
+    /// Blocks until it has written `text` to stderr, and returns all that it has written there.
+    #[track_caller]
+    pub fn wait_for_stderr(&self, text: &str) -> String {
+        let begun = Instant::now();
+        loop {
+            let stderr = String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into_owned();
+            if stderr.contains(text) {
+                return stderr;
+            }
+            assert!(begun.elapsed() < DEADLINE, "still no {text:?} in:\n{stderr}");
+            thread::sleep(Duration::from_millis(10));
+        }
     }
 
     /// Signals this process alone, not its children.

@@ -34,6 +34,8 @@ pub struct Options {
     pub mcp_servers: Vec<(String, McpServer)>,
     /// Someone is there to answer questions and to say more.
     pub interactive: bool,
+    /// The way to workers. It is used only if an address for them is set.
+    pub connector: Option<crate::Connector>,
     pub experiment: Experiment,
     /// Called once the session is open, before anything happens in it.
     pub on_open: Option<fn(&Log, &Self)>,

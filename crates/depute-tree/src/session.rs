@@ -30,7 +30,8 @@ pub struct Session {
 impl Session {
     /// Opens a new session, or a stored one. No agent runs before [`Self::say`] or [`Self::go_on`].
     pub async fn open(options: &Options) -> Result<Self, SessionError> {
-        let session = Self { tree: build(options).await?, has_resumed: AtomicBool::new(false) };
+        let session =
+            Self { tree: build(options, None).await?, has_resumed: AtomicBool::new(false) };
         if let Some(on_open) = options.on_open {
             on_open(session.log(), options);
         }

@@ -12,16 +12,22 @@ use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rights, Rule};
 use depute_shell::{Shell, ShellConfig};
 
 use crate::options::with_model;
-use crate::tree::Tree;
+use crate::remote::{Guest, Remote};
+use crate::tree::{Capacity, Tree};
 use crate::{Options, SessionError};
 
 const DEFAULT_MAX_PARALLEL: usize = 16;
 const HEADLESS_MAX_TURNS: u32 = 200;
 
 /// Nothing is stored for a new session until every option has proved usable.
-pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> {
+pub(crate) async fn build(
+    options: &Options,
+    guest: Option<&Guest<'_>>,
+) -> Result<Arc<Tree>, SessionError> {
     let dirs = Dirs::new(&options.env).map_err(SessionError::usage)?;
-    let store = Store::open(&dirs.state)?;
+    let guest_dirs = guest.map(|guest| Dirs { state: guest.state.clone(), ..dirs.clone() });
+    let session_dirs = guest_dirs.as_ref().unwrap_or(&dirs);
+    let store = Store::open(&session_dirs.state)?;
     let asked_for = Workspace::new(&options.workspace, &[])
         .map_err(|error| SessionError::usage(format!("the workspace {error}")))?;
     let resumed =
@@ -33,7 +39,9 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
         config.mcp_servers.entry(name.clone()).or_insert_with(|| server.clone());
     }
     let providers = Providers::new(config.providers.clone(), config.env.clone());
-    let redactor = Redactor::new(providers.secrets());
+    let remote = Remote::new(options, &config)?;
+    let secrets = providers.secrets().into_iter().chain(remote.iter().flat_map(Remote::secrets));
+    let redactor = Redactor::new(secrets.collect());
     let (allow, deny) = (
         parse_rules(Effect::Allow, &options.allow, &root)?,
         parse_rules(Effect::Deny, &options.deny, &root)?,
@@ -54,21 +62,28 @@ pub(crate) async fn build(options: &Options) -> Result<Arc<Tree>, SessionError> 
         None => store.create(&root, redactor)?,
     };
 
+    if remote.is_none() {
+        Remote::require_none_waiting(&log)?;
+    }
+
     let rules = [allow, run.deny.clone(), config.rules.clone()].concat();
     let sandbox = Arc::new(OnceLock::<Arc<Shell>>::new());
     let policy =
         policy(&config, &dirs, Some(&log), run.mode, rules, sandbox.clone()).in_project(&workspace);
     let mut shell = shell_config(&config, &dirs, &providers);
-    shell.hidden.extend(policy.denied_paths(&Rights::root(), &workspace));
+    let rights = guest.map_or_else(Rights::root, |guest| guest.bind(&policy));
+    shell.hidden.extend(policy.denied_paths(&rights, &workspace));
+    shell.hidden.extend(remote.iter().flat_map(Remote::secret_files));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
     let assignment = root_assignment(options, &config, &run);
     let max_parallel =
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
-    let place = Place::new(workspace, &dirs).withholding(log.redactor());
+    let place = Place::new(workspace, session_dirs).withholding(log.redactor());
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
     let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
     services.checks_reports = !options.experiment.unchecked;
-    Ok(Tree::new(services, providers, model, place, assignment, max_parallel, options.experiment))
+    let capacity = Capacity { max_parallel, remote };
+    Ok(Tree::new(services, providers, model, place, assignment, capacity, options.experiment))
 }
 
 /// What decides on reads where there is no session, and the workspace that it judges by.
@@ -112,7 +127,9 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
     let (variables, redactor) = (providers.key_variables(), Redactor::new(providers.secrets()));
     let mut env = config.env.clone();
     env.retain(|name, value| {
-        !variables.contains(name) && redactor.redact(value.as_str()) == *value
+        !variables.contains(name)
+            && !name.starts_with("DEPUTE_NATS")
+            && redactor.redact(value.as_str()) == *value
     });
     let sandbox = &config.settings.sandbox;
     ShellConfig {

@@ -271,15 +271,13 @@ impl Tree {
         kind: &AgentType,
     ) -> Result<Spec, ToolError> {
         if task.remote {
-            return Err(ToolError::new(
-                "remote needs workers, and depute was started without --nats",
-            ));
+            self.allow_remote(parent, task)?;
         }
         let is_reviewer = task.reviews.is_some();
-        let worktree = task.isolation.is_some() || (kind.worktree && !is_reviewer);
+        let worktree = task.isolation.is_some() || task.remote || (kind.worktree && !is_reviewer);
         let rights = parent.rights().child(kind.read_only || is_reviewer, &kind.restriction);
         let rights = if worktree { Rights::isolated(rights) } else { rights };
-        if rights.is_read_only() {
+        if rights.is_read_only() && !task.remote {
             parent.warn_if_unconfined()?;
         }
         let model = match task.model.as_ref().or(kind.model.as_ref()) {
@@ -288,7 +286,8 @@ impl Tree {
             }
             None => None,
         };
-        let depth = if is_reviewer { u32::MAX } else { parent.about(|agent| agent.depth) + 1 };
+        let is_leaf = is_reviewer || task.remote;
+        let depth = if is_leaf { u32::MAX } else { parent.about(|agent| agent.depth) + 1 };
         let candidate = Candidate {
             kind: Some(kind),
             rights: &rights,
@@ -327,6 +326,11 @@ impl Tree {
                 return Err(ToolError::new(format!(
                     "{handle} is still {}: use send, or wait for its report",
                     child.status
+                )));
+            }
+            if task.remote && !child.spec.remote {
+                return Err(ToolError::new(format!(
+                    "{handle} is not remote, and cannot move to a worker: start a new sub-agent"
                 )));
             }
             check_chain(state, parent, task)?;

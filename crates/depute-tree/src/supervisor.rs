@@ -8,9 +8,20 @@ use depute_log::{AgentId, Event, LogError, Receipt, Report, Status};
 
 use crate::accept::{self, Audit, Check, Review, Schema};
 use crate::mailbox::{Mailbox, has_mail};
+use crate::remote::Findings;
 use crate::team::{self, Rest};
 use crate::tree::{Handle, Tree};
 use crate::{brief, receipt};
+
+/// What a report is held against.
+pub(crate) enum Evidence {
+    /// The log alone.
+    Log,
+    /// The files where the agent worked, too.
+    Files(Arc<Scope>),
+    /// What a worker found in the files there.
+    Worker(Findings),
+}
 
 impl Tree {
     /// Gives an agent that is alive in the log a task to run in.
@@ -39,13 +50,16 @@ impl Tree {
                 return Ok(());
             }
             // Thousands may be queued, so the wait holds as little as it can.
-            let (ending, scope) = match self.take_turn_in_queue(id, handle).await {
+            let (ending, evidence) = match self.take_turn_in_queue(id, handle).await {
+                Ok(prompt) if self.log().about(id, |agent| agent.spec.remote) => {
+                    Box::pin(self.attend_remotely(id, handle, &prompt)).await
+                }
                 Ok(prompt) => Box::pin(self.attend(id, handle, &prompt)).await,
-                Err(stop) => (stop.into(), None),
+                Err(stop) => (stop.into(), Evidence::Log),
             };
             handle.slot.release();
             if ending.status == Status::Interrupted
-                || Box::pin(self.conclude(id, handle, ending, scope)).await?
+                || Box::pin(self.conclude(id, handle, ending, evidence)).await?
             {
                 return Ok(());
             }
@@ -67,10 +81,10 @@ impl Tree {
         id: AgentId,
         handle: &Arc<Handle>,
         prompt: &str,
-    ) -> (Ending, Option<Arc<Scope>>) {
+    ) -> (Ending, Evidence) {
         let scope = match self.scope(id, handle).await {
             Ok(scope) => scope,
-            Err(stop) => return (stop.into(), None),
+            Err(stop) => return (stop.into(), Evidence::Log),
         };
         let opened = async {
             scope.append(Event::Running)?;
@@ -80,7 +94,7 @@ impl Tree {
             Ok(mut agent) => agent.run(&self.extensions(handle)).await,
             Err(stop) => stop.into(),
         };
-        (ending, Some(scope))
+        (ending, Evidence::Files(scope))
     }
 
     /// In order: before a request from the top down, and likewise at a finish.
@@ -106,7 +120,7 @@ impl Tree {
         id: AgentId,
         handle: &Handle,
         ending: Ending,
-        scope: Option<Arc<Scope>>,
+        evidence: Evidence,
     ) -> Result<bool, LogError> {
         let completed = ending.status == Status::Completed;
         let rests =
@@ -120,9 +134,13 @@ impl Tree {
                 return Ok(true);
             }
         }
-        let receipt = match scope {
-            Some(scope) => receipt::write(&scope, &ending.text, ending.truncated).await?,
-            None => self.log().about::<Receipt>(id, |agent| agent.ledger.receipt()),
+        let logged = || self.log().about::<Receipt>(id, |agent| agent.ledger.receipt());
+        let receipt = match evidence {
+            Evidence::Log => logged(),
+            Evidence::Files(scope) => {
+                receipt::write(&scope, &ending.text, ending.truncated).await?
+            }
+            Evidence::Worker(findings) => findings.added_to(logged()),
         };
         let has_schema = self.log().about(id, |agent| agent.assignment.schema.is_some());
         let report = Arc::new(Report {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use crate::remote::Remote;
 use crate::slot::Slot;
 use crate::{Experiment, toolset};
 
@@ -27,6 +28,7 @@ pub(crate) struct Tree {
     pub lifetime: CancellationToken,
     /// Taken in turn, so that children's ids follow the order of the calls.
     pub spawn_queue: tokio::sync::Mutex<()>,
+    pub remote: Option<Remote>,
     slots: Arc<Semaphore>,
     handles: Mutex<HashMap<AgentId, Arc<Handle>>>,
 }
@@ -40,6 +42,13 @@ pub(crate) struct Handle {
     pub place: Mutex<Option<Arc<Place>>>,
 }
 
+/// Where children can run.
+pub(crate) struct Capacity {
+    /// How many at once on this machine.
+    pub max_parallel: usize,
+    pub remote: Option<Remote>,
+}
+
 impl Tree {
     pub fn new(
         services: Services,
@@ -47,7 +56,7 @@ impl Tree {
         model: Model,
         place: Place,
         root_assignment: Assignment,
-        max_parallel: usize,
+        Capacity { max_parallel, remote }: Capacity,
         experiment: Experiment,
     ) -> Arc<Self> {
         Arc::new_cyclic(|tree| Self {
@@ -60,6 +69,7 @@ impl Tree {
             root_assignment: Arc::new(root_assignment),
             experiment,
             spawn_queue: tokio::sync::Mutex::default(),
+            remote,
             slots: Arc::new(Semaphore::new(max_parallel.clamp(1, Semaphore::MAX_PERMITS))),
             handles: Mutex::default(),
         })
@@ -84,7 +94,9 @@ impl Tree {
             None => self.lifetime.child_token(),
         };
         let cancel = if id.is_main() { lifetime.child_token() } else { lifetime.clone() };
-        let slot = Slot::new((!id.is_main()).then(|| self.slots.clone()));
+        // A remote child uses a worker's slot, not one of this machine's.
+        let needs_slot = self.log().about(id, |agent| !id.is_main() && !agent.spec.remote);
+        let slot = Slot::new(needs_slot.then(|| self.slots.clone()));
         Handle { cancel, lifetime, slot, place: Mutex::default() }
     }
 
@@ -126,14 +138,23 @@ impl Tree {
     }
 
     pub async fn scope(&self, id: AgentId, handle: &Handle) -> Result<Arc<Scope>, Stop> {
+        let place = self.place_of(id).await?;
+        *handle.place.lock() = Some(place.clone());
+        self.scope_at(id, handle, place).await
+    }
+
+    pub async fn scope_at(
+        &self,
+        id: AgentId,
+        handle: &Handle,
+        place: Arc<Place>,
+    ) -> Result<Arc<Scope>, Stop> {
         let spec = self.spec(id)?;
         let config = &self.services.config;
         let mut hooks = config.hooks.clone();
         if let Some(kind) = config.agent_types.get(&spec.agent_type) {
             hooks.extend(kind.hooks.clone());
         }
-        let place = self.place_of(id).await?;
-        *handle.place.lock() = Some(place.clone());
         Ok(Arc::new(Scope {
             services: self.services.clone(),
             id,

@@ -19,7 +19,7 @@ pub fn worktrees(dirs: &Dirs, root: &Path) -> Worktrees {
 }
 
 /// Runs git's slow work off the threads that drive the agents.
-async fn blocking<T: Send + 'static>(
+pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> depute_snapshot::Result<T> + Send + 'static,
 ) -> Result<T, String> {
     tokio::task::spawn_blocking(work)
@@ -82,10 +82,14 @@ impl Tree {
         let (parent, checkout) =
             self.log().about(id, |agent| agent.spec.parent.zip(agent.checkout.clone()))?;
         let name = self.worktree_name(id);
+        let is_remote = self.log().about(id, |agent| agent.spec.remote);
         let saved = match self.place_of(parent).await {
             Ok(place) => {
                 let shelf = worktrees(&self.services.dirs, place.workspace.root());
                 blocking(move || {
+                    if is_remote && !shelf.exists(&name)? {
+                        return Ok(None);
+                    }
                     if still_needed { shelf.save(&name).map(Some) } else { shelf.finish(&name) }
                 })
                 .await

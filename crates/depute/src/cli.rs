@@ -58,6 +58,8 @@ pub enum Command {
     Mcp(RunFlags),
     /// Serve an editor, over ACP on stdio
     Acp(RunFlags),
+    /// Run the remote children that other machines send through NATS
+    Worker(commands::worker::Args),
     /// Check the model, the sandbox and the configuration
     Doctor(commands::doctor::Args),
     /// Print a completion script for a shell

@@ -75,6 +75,9 @@ pub struct RunFlags {
     /// The NATS server through which remote children reach workers
     #[arg(long, value_name = "URL")]
     pub nats: Option<String>,
+    /// Send remote children only to workers that have this label
+    #[arg(long, value_name = "NAME", value_parser = depute_remote::parse_label)]
+    pub worker_label: Option<String>,
 }
 
 impl RunFlags {
@@ -108,6 +111,7 @@ impl RunFlags {
             agent_type: self.agent,
             check: self.check,
             review: self.review,
+            connector: Some(depute_remote::connector(self.worker_label)),
             #[cfg(feature = "otel")]
             on_open: Some(|log, options| crate::telemetry::export(log, &options.env)),
             ..Options::default()

@@ -15,6 +15,7 @@ pub mod sessions;
 pub mod show;
 pub mod tui;
 pub mod undo;
+pub mod worker;
 pub mod worktrees;
 
 use std::process::ExitCode;
@@ -42,6 +43,7 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Doctor(args) => return doctor::run(&context, args).await,
         Command::Mcp(flags) => mcp::run(&context, flags).await?,
         Command::Acp(flags) => acp::run(&context, flags).await?,
+        Command::Worker(args) => worker::run(&context, args).await?,
         Command::Sessions(args) => sessions::run(&context, args)?,
         Command::Show(args) => show::run(&context, &args)?,
         Command::Report(args) => report::run(&context, &args)?,

@@ -14,6 +14,7 @@ mod map;
 mod models;
 mod permissions;
 mod receipts;
+mod remote;
 mod resume;
 mod report;
 mod script;

@@ -1,0 +1,72 @@
+//! A real nats-server on a loopback port.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use crate::Running;
+
+/// It stops when dropped.
+pub struct Nats {
+    server: Running,
+    program: PathBuf,
+    port: String,
+    folder: TempDir,
+}
+
+impl Nats {
+    /// `None`, and a line that says so, if nats-server is not installed. Under CI that fails the test.
+    pub fn start() -> Option<Self> {
+        Self::configured("")
+    }
+
+    /// `config` is in the server's own format. Its address and its storage are set here.
+    pub fn configured(config: &str) -> Option<Self> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
+        let Some(program) = folders.map(|folder| folder.join("nats-server")).find(|at| at.exists())
+        else {
+            assert!(env::var_os("CI").is_none(), "nats-server is not installed");
+            eprintln!("skipped: nats-server is not installed");
+            return None;
+        };
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("nats.conf"), config).unwrap();
+        let (server, port) = launch(&program, folder.path(), "-1");
+        Some(Self { server, program, port, folder })
+    }
+
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    pub fn url(&self) -> String {
+        format!("nats://{}", self.address())
+    }
+
+    /// Kills it, and starts it again on the same port.
+    pub fn restart(&mut self) {
+        self.server.kill();
+        (self.server, _) = launch(&self.program, self.folder.path(), &self.port);
+    }
+
+    /// As [`Nats::restart`], but all that it had stored is gone.
+    pub fn restart_empty(&mut self) {
+        self.server.kill();
+        fs::remove_dir_all(self.folder.path().join("jetstream")).unwrap();
+        (self.server, _) = launch(&self.program, self.folder.path(), &self.port);
+    }
+}
+
+/// Returns once it listens, with the port that it got.
+fn launch(program: &Path, folder: &Path, port: &str) -> (Running, String) {
+    let mut command = Command::new(program);
+    command.env_clear().current_dir(folder).stdin(Stdio::null());
+    command.args(["-c", "nats.conf", "-a", "127.0.0.1", "-p", port, "-js", "-sd"]).arg(folder);
+    let server = Running::start(&mut command);
+    let log = server.wait_for_stderr("Server is ready");
+    let (_, rest) = log.split_once("client connections on 127.0.0.1:").unwrap();
+    (server, rest.split_whitespace().next().unwrap().to_owned())
+}
