@@ -7,6 +7,7 @@ mod context;
 mod error;
 mod flags;
 mod logging;
+mod notices;
 mod output;
 mod progress;
 mod signals;

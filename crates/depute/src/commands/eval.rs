@@ -61,6 +61,12 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     if args.remote {
         options.flags.nats = Some(context.require_workers(&options)?);
         options.experiment.remote = true;
+        // A run that waits for workers must say so.
+        options.on_open = Some(|log, _options| {
+            crate::notices::follow(log, note);
+            #[cfg(feature = "otel")]
+            crate::telemetry::export(log, &_options.env);
+        });
     }
     let request = EvalRequest {
         dir: args.dir,

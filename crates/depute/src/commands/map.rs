@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use depute_batch::{ItemFormat, Items, Map, MapRequest};
 use depute_display::{cost, count, tokens};
-use depute_log::{Event, Status, Update};
+use depute_log::Status;
 use depute_tree::Task;
 use serde_json::Value;
 
@@ -84,16 +84,8 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     signals::on_interrupt(move || shutdown.cancel())?;
 
     let (progress, mut failures, mut printed) = (bar(map.item_count()), 0_u64, Ok(()));
-    let (mut updates, above_bar) = (session.log().subscribe(), progress.clone());
-    tokio::spawn(async move {
-        while let Some(update) = updates.recv().await {
-            if let Update::Entry(entry) = update
-                && let Event::Notice { text } = &entry.event
-            {
-                above_bar.suspend(|| note(format!("[{}] {text}", entry.agent)));
-            }
-        }
-    });
+    let above_bar = progress.clone();
+    crate::notices::follow(session.log(), move |line| above_bar.suspend(|| note(line)));
     let shares_terminal = io::stdout().is_terminal();
     let result = map
         .run(|item| {

@@ -288,3 +288,19 @@ fn what_cannot_be_remote_is_refused() {
     let (_, results) = crate::script::run_calls(&repository(), &[], calls());
     assert_contains(&results[2], "without --nats");
 }
+
+#[test]
+fn a_background_command_on_a_worker_is_reported_once() {
+    let Some(nats) = Nats::start() else { return };
+    let mock = delegating(remotely(json!({})), |request| {
+        let command = json!({"command": "sleep 0.3; echo built > b.txt", "background": true});
+        step(request, [Reply::call("bash", command), say("Waiting."), say("Finished.")])
+    });
+    let _worker = Worker::start(&nats.url(), &mock, &[]);
+    let project = repository();
+    let run = start_run(&project, &mock, &nats.url(), &["go"]).wait();
+    assert_eq!(run.assert_code(0).agent("a1")["status"], "completed", "{}", run.stdout);
+    let heard = children(&mock).pop().unwrap().user_text();
+    assert_eq!(heard.matches("ended with exit code 0").count(), 1, "{heard}");
+    assert_eq!(saved(&project, &run.json()["session"], "b.txt"), "built\n");
+}

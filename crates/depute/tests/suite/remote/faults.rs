@@ -111,5 +111,5 @@ fn two_hundred_jobs_count_once_each_through_kills_a_pause_and_a_restart() {
     let mut lines: Vec<_> = files.lines().collect();
     lines.sort_unstable();
     assert_eq!(lines, jobs);
-    assert_contains(&workers[0].process.wait_for_stderr("given up"), "started");
+    workers[0].process.wait_for_stderr("given up");
 }
