@@ -175,7 +175,7 @@ impl History {
             self.pinned.push(content.text.clone());
             (self.last_text, self.fullest_text, self.stop) = (String::new(), String::new(), None);
         }
-        if matches!(origin, Origin::User | Origin::Task | Origin::Agent) {
+        if matches!(origin, Origin::User | Origin::Task | Origin::Agent | Origin::LastTurn(_)) {
             self.repeats = 0;
         }
         if origin == Origin::Task && self.last_reply == 0 {

@@ -106,7 +106,7 @@ pub(crate) fn is_busy(state: &State, child: &AgentState) -> bool {
 }
 
 /// Whether a report will come unasked. A reviewer's is taken by the review itself.
-fn is_expecting(state: &State, id: AgentId) -> bool {
+pub(crate) fn is_expecting(state: &State, id: AgentId) -> bool {
     state
         .children(id)
         .rev()
@@ -159,12 +159,10 @@ pub(crate) fn render(scope: &Scope, letter: &Entry, room: Room) -> (Origin, Cont
                 |code| format!("ended with exit code {code}"),
             );
             let command = state.job(*job).map(|job| clip(&job.command, 200)).unwrap_or_default();
-            (
-                Origin::Agent,
-                frame::harness(&format!(
-                    "Background command {job} (`{command}`) {ending}. Its output:\n{output}"
-                )),
-            )
+            let news = frame::harness(&format!(
+                "Background command {job} (`{command}`) {ending}. Its output follows."
+            ));
+            (Origin::Agent, format!("{news}\n{}", frame::escape(output)))
         }
         Event::TaskClaimed { task, .. } => {
             let subject = state.board.get(*task).map_or("", |task| &task.subject);

@@ -12,7 +12,7 @@ use depute_log::{
 use depute_model::{Content, Model, Selection};
 use depute_policy::{Mode, Rights};
 
-use crate::mailbox::newest_mail;
+use crate::mailbox::{has_mail, is_expecting, newest_mail};
 use crate::options::with_model;
 use crate::setup::{build, check_options};
 use crate::spawn::role_of;
@@ -68,8 +68,14 @@ impl Session {
 
     /// Finishes what was interrupted, or what a limit or a failure cut short. A completed turn is never restarted.
     pub fn go_on(&self) -> Result<(), SessionError> {
-        if self.log().about(MAIN, |root| root.status == Status::Completed || root.round.since == 0)
-        {
+        let is_finished = {
+            let state = self.log().state();
+            let has_answered = state
+                .agent(MAIN)
+                .is_none_or(|root| root.status == Status::Completed || root.round.since == 0);
+            has_answered && !has_mail(&state, MAIN) && !is_expecting(&state, MAIN)
+        };
+        if is_finished {
             self.resume_the_living(None);
             return Ok(());
         }

@@ -60,11 +60,14 @@ fn a_background_commands_result_wakes_an_idle_agent() {
         _ => say(request.last_user_text()),
     });
     let text = project().run(&mock, ["go"]).json()["text"].as_str().unwrap().to_owned();
-    assert_contains(&text, "ended with exit code 3. Its output:\n42");
+    assert_contains(&text, "ended with exit code 3. Its output follows.\n</harness>\n42");
 }
 
 #[test]
 fn later_commands_reach_a_dev_server_which_ends_with_depute() {
+    if !has_sandbox("bubblewrap") {
+        return;
+    }
     let project = project();
     project.write("page.txt", "SERVED");
     let fetch = "for i in $(seq 100); do python3 -c \"import urllib.request as u; print(u.urlopen('http://127.0.0.1:8123/page.txt').read())\" 2>&- && break; sleep 0.1; done";

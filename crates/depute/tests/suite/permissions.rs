@@ -16,6 +16,9 @@ fn read_only_children_keep_a_shell_and_cannot_write_in_any_mode() {
         (BACKENDS[0], "auto", "plan"),
         (BACKENDS[1], "plan", "code"),
     ] {
+        if !has_sandbox(backend) {
+            continue;
+        }
         let project = project();
         project.write("kept", "STILL_HERE");
         let mock = delegating(json!({"prompt": "p", "agent_type": kind}), move |request| {
@@ -41,7 +44,7 @@ fn read_only_children_keep_a_shell_and_cannot_write_in_any_mode() {
 
 #[test]
 fn auto_confines_the_shell_and_a_blocked_command_offers_the_way_out() {
-    for backend in BACKENDS {
+    for backend in BACKENDS.into_iter().filter(|backend| has_sandbox(backend)) {
         let project = project();
         let outside = project.home().join("outside.txt");
         let command = format!("echo in > inside.txt && echo out > {}", outside.display());

@@ -58,6 +58,14 @@ fn a_run_stopped_by_its_turn_limit_goes_on_rather_than_passing_for_done() {
 }
 
 #[test]
+fn a_stalled_run_gets_a_fresh_start_from_a_resume() {
+    let project = project();
+    let mock = Mock::start(|request| if request.turn() < 5 { read("a") } else { say("answer") });
+    project.run(&mock, ["go"]).assert_code(3);
+    project.run(&mock, ["--resume", "last"]).assert_code(0);
+}
+
+#[test]
 fn two_processes_cannot_drive_one_session_and_separate_sessions_share_the_store() {
     let (project, gate) = (project(), Gate::new());
     let held = gate.clone();

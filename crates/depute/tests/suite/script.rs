@@ -1,6 +1,6 @@
 //! Building blocks for scripted models.
 
-use depute_testkit::{Mock, Project, Reply, Request, Run};
+use depute_testkit::{Mock, Project, Reply, Request, Run, Running};
 use serde_json::{Value, json};
 
 pub fn project() -> Project {
@@ -90,4 +90,24 @@ pub fn wait_until(condition: impl Fn() -> bool) {
         assert!(std::time::Instant::now() < deadline, "it never happened");
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
+}
+
+/// Says that a test is skipped for lack of `what`. In CI, which installs everything, that is a failure.
+#[track_caller]
+pub fn skip_without(what: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{what} is missing: run ./test, which installs it");
+    eprintln!("skipped: {what} is missing");
+}
+
+pub fn has_sandbox(backend: &str) -> bool {
+    let (project, mock) = (project(), Mock::start(|_| say("OK")));
+    let mut doctor = project.command(
+        ["doctor".to_owned(), "--json".to_owned()].into_iter().chain(project.model_args(&mock)),
+    );
+    let works =
+        Running::start(doctor.env("DEPUTE_SANDBOX", backend)).wait().json()[2]["status"] == "ok";
+    if !works {
+        skip_without(backend);
+    }
+    works
 }
