@@ -142,7 +142,7 @@ impl Scope {
             always.into_iter().try_for_each(|rule| self.allow_from_now_on(rule))?;
         }
         Ok((answer == Answer::No)
-            .then(|| "the user said no. Do not try another way to the same end".to_owned()))
+            .then(|| "the user does not want this done".to_owned()))
     }
 
     fn allow_from_now_on(&self, rule: Rule) -> Result<(), ToolError> {

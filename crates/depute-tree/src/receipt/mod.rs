@@ -34,7 +34,7 @@ pub(crate) async fn write(
             "the report was cut off at the model's output limit".to_owned(),
         );
     }
-    if tool_calls == 0 {
+    if tool_calls == 0 && !report.is_empty() {
         warn(
             WarningCode::NoToolCalls,
             "it made no tool call, so nothing in the report was looked up".to_owned(),
