@@ -9,6 +9,7 @@ use crate::ConfigError;
 use crate::config::Loader;
 use crate::document::{Document, Node};
 use crate::error::nearest;
+use crate::permissions::Dialect;
 use crate::trust::Owner;
 
 const KEYS: &[&str] = &["permissions", "hooks"];
@@ -72,7 +73,7 @@ impl Loader<'_> {
                     }
                 }
                 name if name.ends_with("_mode") => {}
-                _ => self.read_rules(owner, &node, &base)?,
+                _ => self.read_rules(owner, &node, &base, Dialect::ClaudeCode)?,
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::ConfigError;
 use crate::config::Loader;
 use crate::document::{Document, Node};
+use crate::permissions::Dialect;
 use crate::trust::Owner;
 
 /// The top-level keys that are not plain settings.
@@ -43,10 +44,12 @@ impl Loader<'_> {
             match node.name().as_str() {
                 "permissions" => {
                     for list in node.entries()? {
-                        self.read_rules(owner, &list, self.root)?;
+                        self.read_rules(owner, &list, self.root, Dialect::Depute)?;
                     }
                 }
-                "allow" | "ask" | "deny" => self.read_rules(owner, &node, self.root)?,
+                "allow" | "ask" | "deny" => {
+                    self.read_rules(owner, &node, self.root, Dialect::Depute)?
+                }
                 "hooks" => self.read_hooks(owner, &node),
                 "mcp_servers" => {
                     for entry in node.entries()? {

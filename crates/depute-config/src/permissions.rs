@@ -9,7 +9,32 @@ use serde_json::Value;
 use crate::ConfigError;
 use crate::config::Loader;
 use crate::document::Node;
+use crate::error::nearest;
 use crate::trust::Owner;
+
+/// Tools that rules can tell apart by name alone, though Claude Code can also match their arguments.
+const MATCHED_BY_NAME: [&str; 4] = ["Agent", "Task", "TodoWrite", "SendMessage"];
+const OFTEN_MISSPELT: &[&str] = &["bash", "read", "edit", "write", "webfetch", "agent", "skill"];
+
+/// Whose settings a list of rules stands in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Depute,
+    ClaudeCode,
+}
+
+/// The tool of a well-formed rule that may be right for Claude Code, though depute cannot parse it.
+fn foreign_tool(text: &str) -> Option<&str> {
+    let name = match text.trim().split_once('(') {
+        Some((name, rest)) => rest.ends_with(')').then_some(name)?,
+        None => text.trim(),
+    };
+    let is_unknown = name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name.chars().all(|c| c.is_ascii_alphanumeric())
+        && Rule::parse(Effect::Deny, name, Path::new("/")).is_err()
+        && nearest(&name.to_lowercase(), OFTEN_MISSPELT).is_none();
+    (is_unknown || MATCHED_BY_NAME.contains(&name) || name.starts_with("mcp__")).then_some(name)
+}
 
 impl Loader<'_> {
     /// Reads an `allow`, `ask` or `deny` list, in which `/path` starts at `base`.
@@ -18,6 +43,7 @@ impl Loader<'_> {
         owner: Owner,
         list: &Node,
         base: &Path,
+        dialect: Dialect,
     ) -> Result<(), ConfigError> {
         let effect = match list.name().as_str() {
             "allow" => Effect::Allow,
@@ -44,7 +70,22 @@ impl Loader<'_> {
                         self.config.rules.push(rule);
                     }
                 }
-                (_, rule) => self.config.rules.push(rule?),
+                (_, Ok(rule)) => self.config.rules.push(rule),
+                (_, Err(error)) => {
+                    let text = item.text()?;
+                    let tool = foreign_tool(text)
+                        .filter(|_| dialect == Dialect::ClaudeCode)
+                        .ok_or(error)?;
+                    let outcome = if tool.starts_with("mcp__") {
+                        self.config.rules.extend(Rule::parse(Effect::Ask, tool, base));
+                        "every call of that tool asks first"
+                    } else {
+                        "it is ignored"
+                    };
+                    self.warn(item.error(format_args!(
+                        "depute has no such tool or argument as in `{text}`, so {outcome}"
+                    )));
+                }
             }
         }
         Ok(())

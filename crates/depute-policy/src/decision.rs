@@ -26,6 +26,9 @@ pub enum Access {
     Delegate {
         agent_type: String,
     },
+    Skill {
+        name: String,
+    },
     /// Applying a child's worktree to the workspace.
     Merge,
 }

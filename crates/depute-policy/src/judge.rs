@@ -52,6 +52,10 @@ impl<'a> Judge<'a> {
                 self.by_rules(Subject::Delegate(&agent_type.to_lowercase()), &action)
                     .unwrap_or(ALLOW)
             }
+            Access::Skill { name } => {
+                let action = format!("Loading the skill {name}");
+                self.by_rules(Subject::Skill(&name.to_lowercase()), &action).unwrap_or(ALLOW)
+            }
             Access::Merge => {
                 let action = "Merging a worktree";
                 let ruled = self.frozen(action).or_else(|| self.by_rules(Subject::Merge, action));

@@ -55,6 +55,7 @@ pub(crate) enum Target {
     Fetch(String),
     Mcp(String),
     Delegate(String),
+    Skill(String),
     /// A tool that needs no permission, so it can only be hidden.
     Tool(&'static str),
     Nothing,
@@ -93,6 +94,7 @@ impl Rule {
             | (Target::Edit(path), "write_file" | "edit_file") => Some(path.is_none()),
             (Target::Command(pattern), "bash")
             | (Target::Fetch(pattern), "web_fetch")
+            | (Target::Skill(pattern), "skill")
             | (Target::Delegate(pattern), "task") => Some(pattern == "*"),
             (Target::Mcp(pattern), _) => crate::wildcard::matches(pattern, tool).then_some(true),
             (Target::Tool(name), _) => (*name == tool).then_some(true),
@@ -154,11 +156,11 @@ fn parse_target(text: &str, base: &Path) -> Result<(Target, Option<&'static str>
         "*" if bare => Target::Everything,
         "todo" | "todowrite" if bare => Target::Tool("todo"),
         "send" | "sendmessage" if bare => Target::Tool("send"),
-        "skill" if bare => Target::Tool("skill"),
+        "skill" => Target::Skill(skill_pattern(spec)),
         "agents" if bare => Target::Tool("agents"),
         "board" if bare => Target::Tool("board"),
         "*" | "agent" | "task" | "subagent" | "todo" | "todowrite" | "send" | "sendmessage"
-        | "skill" | "agents" | "board" => {
+        | "agents" | "board" => {
             return Err(format!("depute cannot match `{name}` by that argument"));
         }
         other if FOREIGN_TOOLS.split(' ').any(|tool| tool == other) => Target::Nothing,
@@ -175,6 +177,12 @@ fn parse_target(text: &str, base: &Path) -> Result<(Target, Option<&'static str>
 fn command_pattern(spec: &str) -> String {
     let spec = spec.strip_suffix(":*").map_or(spec.to_owned(), |prefix| format!("{prefix} *"));
     spec.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// A skill that a model loads takes no arguments, so only the name counts.
+fn skill_pattern(spec: &str) -> String {
+    let name = spec.split(' ').next().unwrap_or(spec).trim_start_matches('/').to_lowercase();
+    name.strip_prefix("skill:").unwrap_or(&name).replace(":*", "*")
 }
 
 fn host_pattern(spec: &str) -> Result<String, String> {

@@ -21,6 +21,7 @@ pub(crate) enum Subject<'a> {
     Fetch(&'a str),
     Mcp(&'a str),
     Delegate(&'a str),
+    Skill(&'a str),
     Merge,
 }
 
@@ -62,6 +63,7 @@ impl Rule {
             },
             (Target::Fetch(pattern), Subject::Fetch(name))
             | (Target::Mcp(pattern), Subject::Mcp(name))
+            | (Target::Skill(pattern), Subject::Skill(name))
             | (Target::Delegate(pattern), Subject::Delegate(name)) => {
                 wildcard::matches(pattern, name)
             }

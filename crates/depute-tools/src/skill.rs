@@ -3,6 +3,7 @@
 use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
 use depute_config::Skills;
 use depute_model::ToolSpec;
+use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -34,8 +35,10 @@ impl Tool for SkillTool {
         Pace::Together
     }
 
-    fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { name } = parse_arguments(arguments)?;
+        let found = scope.services.config.skills.get(&name);
+        let access = Access::Skill { name: found.map_or(&name, |skill| &skill.name).clone() };
         Ok(Action::blocking(name.clone(), move |call| {
             let skills = &call.scope.services.config.skills;
             match skills.get(&name) {
@@ -45,6 +48,7 @@ impl Tool for SkillTool {
                     skills.search(&name, SEARCH_BYTES)
                 ))),
             }
-        }))
+        })
+        .needs(access))
     }
 }
