@@ -52,8 +52,19 @@ pub(crate) async fn build(
         .select(&options.selection(stored.as_ref(), &config.settings))
         .await
         .map_err(SessionError::usage)?;
-    let run =
+    // A type that is asked for now beats the configuration and a stored session, but not a flag.
+    let kind = options.agent_type.as_ref().and_then(|name| config.agent_types.get(name));
+    let model = match kind.and_then(|kind| kind.model.as_ref()) {
+        Some(name) if options.flags.model.is_none() => {
+            providers.related(&model, name).await.map_err(SessionError::usage)?
+        }
+        _ => model,
+    };
+    let mut run =
         with_model(options.resolve(stored.as_ref(), &config.settings, deny), model.selection());
+    if options.flags.effort.is_none() {
+        run.effort = kind.and_then(|kind| kind.effort.clone()).or(run.effort);
+    }
     check_options(&run, &model, &config)?;
     let folders = [run.add_dirs.as_slice(), &config.settings.add_dirs].concat();
     let workspace = Workspace::new(&root, &folders).map_err(SessionError::usage)?;
@@ -80,6 +91,9 @@ pub(crate) async fn build(
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
     let place = Place::new(workspace, session_dirs).withholding(log.redactor());
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
+    config.warnings.extend(kind.filter(|kind| kind.worktree).map(|kind| {
+        format!("the type {} has a worktree only as a child; here it works in place", kind.name)
+    }));
     let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
     services.checks_reports = !options.experiment.unchecked;
     let capacity = Capacity { max_parallel, remote };
@@ -170,7 +184,8 @@ fn policy(
 fn root_assignment(options: &Options, config: &Config, run: &RunOptions) -> Assignment {
     let kind = run.agent_type.as_ref().and_then(|name| config.agent_types.get(name));
     Assignment {
-        max_turns: (options.flags.max_turns.or(config.settings.max_turns))
+        max_turns: (options.flags.max_turns.or(kind.and_then(|kind| kind.max_turns)))
+            .or(config.settings.max_turns)
             .or((!options.interactive).then_some(HEADLESS_MAX_TURNS)),
         check: options.check.clone().or(kind.and_then(|kind| kind.check.clone())),
         review: options.review,
