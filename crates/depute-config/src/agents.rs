@@ -75,12 +75,27 @@ impl AgentType {
     /// Whether the type's lists let it have this tool. Whether a tool is read-only is for the
     /// caller to check.
     pub fn allows_tool(&self, name: &str) -> bool {
-        let listed =
-            |patterns: &[String]| patterns.iter().any(|pattern| tools::matches(pattern, name));
+        self.allows_tool_called(&[name])
+    }
+
+    /// As [`Self::allows_tool`], for a tool that the lists may know by any of several names.
+    pub fn allows_tool_called(&self, names: &[&str]) -> bool {
+        let covers = |pattern: &str| names.iter().any(|name| tools::matches(pattern, name));
+        let listed = |patterns: &[String]| patterns.iter().any(|pattern| covers(pattern));
         let from_own_server =
-            || self.mcp_servers.iter().any(|server| name.starts_with(&format!("mcp__{server}__")));
+            || self.mcp_servers.iter().any(|server| covers(&format!("mcp__{server}")));
         !listed(&self.denied_tools)
             && (self.tools.as_deref().is_none_or(listed) || from_own_server())
+    }
+
+    /// Whether the type's lists could let it have some tool of this MCP server.
+    pub fn may_use_server(&self, server: &str) -> bool {
+        let prefix = format!("mcp__{server}__");
+        let names_one = |pattern: &String| {
+            let fixed = pattern.split_once('*').map(|(fixed, _)| fixed);
+            pattern.starts_with(&prefix) || fixed.is_some_and(|fixed| prefix.starts_with(fixed))
+        };
+        self.allows_tool(&prefix) || self.tools.iter().flatten().any(names_one)
     }
 }
 

@@ -55,6 +55,7 @@ impl Config {
         loader.read_settings()?;
         loader.config.rules.extend(save::saved_rules(dirs, root)?);
         loader.read_agent_types();
+        loader.match_servers_to_types();
         loader.expand_mcp_servers();
         loader.read_skills();
         loader.read_instructions();

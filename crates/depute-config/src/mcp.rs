@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -12,13 +13,31 @@ use crate::error::unknown_key;
 use crate::front_matter::snake_case;
 use crate::trust::Owner;
 
-const KEYS: &[&str] = &["type", "command", "args", "env", "url", "headers", "only_for", "enabled"];
+const KEYS: &[&str] = &[
+    "type",
+    "command",
+    "args",
+    "env",
+    "url",
+    "headers",
+    "only_for",
+    "enabled",
+    "startup_timeout_sec",
+    "tool_timeout_sec",
+];
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(10);
+const TOOL_TIMEOUT: Duration = Duration::from_secs(300);
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct McpServer {
     pub transport: McpTransport,
     /// The agent types that get this server's tools; empty for everyone.
     pub only_for: Vec<String>,
+    /// How long an agent waits for its tools.
+    pub startup_timeout: Duration,
+    /// How long one call may take.
+    pub tool_timeout: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +110,26 @@ impl Loader<'_> {
         Ok(self.trust.permits_exactly(owner, file, &what, &value.to_string()).then_some(server))
     }
 
+    /// Spells each name in `only_for` as its type does, once the types are known.
+    pub fn match_servers_to_types(&mut self) {
+        let config = &mut self.config;
+        for (name, server) in &mut config.mcp_servers {
+            for wanted in &mut server.only_for {
+                match config.agent_types.get(wanted) {
+                    Some(kind) => wanted.clone_from(&kind.name),
+                    None => {
+                        let message =
+                            format!("`only_for` names `{wanted}`, which is no agent type");
+                        config.warnings.push(
+                            ConfigError::new(format_args!("MCP server {name}"), message)
+                                .to_string(),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
     /// Fills in `${NAME}` and `${NAME:-default}`, once every file has added to the environment.
     pub fn expand_mcp_servers(&mut self) {
         let config = &mut self.config;
@@ -121,6 +160,7 @@ fn parse(value: &Value, warnings: &mut Vec<String>) -> Result<Option<McpServer>,
     let (mut kind, mut command, mut url) = (None, None, None);
     let (mut args, mut only_for, mut env, mut headers) =
         (Vec::new(), Vec::new(), BTreeMap::new(), BTreeMap::new());
+    let (mut startup_timeout, mut tool_timeout) = (STARTUP_TIMEOUT, TOOL_TIMEOUT);
     for (key, value) in table.iter().filter(|(_, value)| !value.is_null()) {
         let text = |value: &Value| match value {
             Value::String(text) => Ok(text.clone()),
@@ -141,12 +181,21 @@ fn parse(value: &Value, warnings: &mut Vec<String>) -> Result<Option<McpServer>,
             table.iter().map(|(name, value)| Ok((name.clone(), text(value)?))).collect()
         };
         let switch = || truth(value).ok_or(format!("`{key}` must be true or false"));
+        let seconds = || {
+            let seconds = text(value).ok().and_then(|text| text.trim().parse().ok());
+            seconds
+                .filter(|seconds| *seconds > 0.0 && *seconds <= MAX_TIMEOUT_SECONDS)
+                .map(Duration::from_secs_f64)
+                .ok_or(format!("`{key}` must be a number of seconds, above 0 and up to a day"))
+        };
         match snake_case(key).as_str() {
             "type" => kind = Some(text(value)?.trim().to_lowercase()),
             "command" => command = Some(text(value)?.trim().to_owned()),
             "url" => url = Some(text(value)?.trim().to_owned()),
             "args" => args = list()?,
             "only_for" => only_for = list()?,
+            "startup_timeout_sec" => startup_timeout = seconds()?,
+            "tool_timeout_sec" => tool_timeout = seconds()?,
             "env" => env.extend(pairs()?),
             "headers" | "http_headers" => headers.extend(pairs()?),
             "bearer_token_env_var" => {
@@ -175,7 +224,7 @@ fn parse(value: &Value, warnings: &mut Vec<String>) -> Result<Option<McpServer>,
         }
         _ => return Err("give either `command` (type \"stdio\") or `url` (type \"http\")".into()),
     };
-    Ok(Some(McpServer { transport, only_for }))
+    Ok(Some(McpServer { transport, only_for, startup_timeout, tool_timeout }))
 }
 
 fn expand(mut text: &str, env: &BTreeMap<String, String>, unset: &mut BTreeSet<String>) -> String {

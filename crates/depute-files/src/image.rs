@@ -15,6 +15,14 @@ pub struct Picture {
     pub bytes: Vec<u8>,
 }
 
+impl Picture {
+    /// `None` unless `bytes` are a picture that every provider takes.
+    pub fn new(bytes: Vec<u8>) -> Option<Self> {
+        let media_type = media_type(&bytes).filter(|_| bytes.len() as u64 <= MAX_BYTES)?;
+        Some(Self { media_type, bytes })
+    }
+}
+
 /// The file as a PNG, JPEG, GIF or WebP picture, known by its first bytes. `None` for anything else.
 pub fn read_image(path: &Path) -> Result<Option<Picture>, FileError> {
     let file = match open_regular(path) {
@@ -23,12 +31,16 @@ pub fn read_image(path: &Path) -> Result<Option<Picture>, FileError> {
     };
     let mut magic = Vec::new();
     fill(&mut magic, &file, 12).map_err(FileError::at(path))?;
-    let media_type = match magic.as_slice() {
+    let Some(media_type) = media_type(&magic) else { return Ok(None) };
+    Ok(Some(Picture { media_type, bytes: read_bytes(path, MAX_BYTES)? }))
+}
+
+fn media_type(start: &[u8]) -> Option<&'static str> {
+    Some(match start {
         [0x89, b'P', b'N', b'G', ..] => "image/png",
         [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P'] => "image/webp",
-        _ => return Ok(None),
-    };
-    Ok(Some(Picture { media_type, bytes: read_bytes(path, MAX_BYTES)? }))
+        _ => return None,
+    })
 }

@@ -43,8 +43,8 @@ pub(crate) async fn read_up_to(mut response: Response, limit: usize) -> Vec<u8> 
     body
 }
 
-/// One connection pool for each way of connecting.
-pub(crate) struct Pools {
+/// One connection pool for each way of connecting. Its clients use the proxies of `env`, and follow no redirect.
+pub struct Pools {
     http_proxy: Option<String>,
     https_proxy: Option<String>,
     no_proxy: Option<String>,

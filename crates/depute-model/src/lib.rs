@@ -30,7 +30,7 @@ mod wire;
 
 pub use config::{ModelConfig, ProviderConfig, ProvidersConfig};
 pub use error::{ErrorKind, ModelError, SelectError};
-pub use http::http_client;
+pub use http::{Pools, http_client};
 pub use message::{
     Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
 };

@@ -1,6 +1,8 @@
 //! What to run, and what came of it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -75,4 +77,16 @@ pub struct Captured {
     pub end: End,
     pub stdout: String,
     pub stderr: String,
+}
+
+/// A long-lived program of the user's own, whose streams the caller holds.
+pub struct Daemon {
+    pub program: String,
+    pub args: Vec<String>,
+    /// Added to the shell's environment.
+    pub env: BTreeMap<String, String>,
+    pub cwd: PathBuf,
+    pub stdin: Stdio,
+    pub stdout: Stdio,
+    pub stderr: Stdio,
 }

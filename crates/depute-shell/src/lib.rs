@@ -16,7 +16,7 @@ mod tests;
 mod text;
 mod warden;
 
-pub use command::{Captured, Command, Confinement, End, Outcome, Program};
+pub use command::{Captured, Command, Confinement, Daemon, End, Outcome, Program};
 pub use config::{Preference, ShellConfig};
 pub use error::ShellError;
 pub use sandbox::Backend;

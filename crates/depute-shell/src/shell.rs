@@ -7,13 +7,14 @@ use std::sync::OnceLock;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command as Launch;
 use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
 
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
 use crate::sandbox::{Plan, Sandbox, explain, guarantees};
 use crate::script::{BASH_ARGUMENTS, Script};
 use crate::warden::Warden;
-use crate::{Backend, Captured, Command, End, Outcome, Program, ShellConfig, ShellError};
+use crate::{Backend, Captured, Command, Daemon, End, Outcome, Program, ShellConfig, ShellError};
 
 const PROGRAM_CHARS: usize = 1_000_000;
 
@@ -145,6 +146,22 @@ impl Shell {
         };
         let end = Process::watch(child, warden)?.finish(exchange, Some(timeout), cancel).await?;
         Ok(Captured { end, stdout: stdout.finish().0, stderr: stderr.finish().0 })
+    }
+
+    /// Runs a server of the user's own, unconfined, until it exits or `cancel` fires.
+    pub async fn run_daemon(
+        &self,
+        daemon: Daemon,
+        cancel: &CancellationToken,
+    ) -> Result<End, ShellError> {
+        let Daemon { program, args, env, cwd, stdin, stdout, stderr } = daemon;
+        let warden = self.warden().await?;
+        let mut launch = Launch::new(program);
+        self.prepare(&mut launch, &cwd, warden);
+        let child =
+            launch.args(args).envs(env).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+        drop(launch);
+        Ok(Process::watch(child, warden)?.finish(async {}, None, cancel).await?)
     }
 
     fn prepare(&self, launch: &mut Launch, cwd: &Path, warden: &Warden) {

@@ -1,18 +1,22 @@
-//! The built-in tools, one file for each.
+//! The built-in tools, one file for each, and those of MCP servers.
 //!
 //! Internal to depute: no stable API.
 
 mod background;
 mod bash;
+mod cause;
 mod command;
 mod edit_file;
+pub mod mcp;
 mod paths;
+mod picture;
 mod read_file;
 mod refs;
 mod rewrite;
 mod search;
 mod skill;
 mod todo;
+mod web_fetch;
 mod write_file;
 
 use std::sync::Arc;
@@ -33,6 +37,7 @@ pub fn built_in(skills: &Skills, listing_bytes: usize) -> Vec<Arc<dyn Tool>> {
         Arc::new(search::SearchTool::grep()),
         Arc::new(search::SearchTool::glob()),
         Arc::new(refs::Refs::new()),
+        Arc::new(web_fetch::WebFetch::new()),
         Arc::new(todo::Todo::new()),
     ];
     if !skills.is_empty() {

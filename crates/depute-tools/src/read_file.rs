@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use base64::Engine;
 use depute_agent::{
     Action, Call, Output, Pace, Scope, Tool, ToolError, frame, parse_arguments, tool_spec,
 };
@@ -64,10 +63,7 @@ impl Tool for ReadFile {
 
 /// The picture in a file, if that is what it holds.
 pub fn load_image(path: &Path) -> Result<Option<Image>, FileError> {
-    Ok(read_image(path)?.map(|picture| Image {
-        media_type: picture.media_type.to_owned(),
-        base64: base64::engine::general_purpose::STANDARD.encode(picture.bytes),
-    }))
+    Ok(read_image(path)?.map(crate::picture::encoded))
 }
 
 fn read(

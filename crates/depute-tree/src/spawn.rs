@@ -300,7 +300,7 @@ impl Tree {
             agent_type: kind.name.clone(),
             name: task.name.clone(),
             role: role_of(&self.services.config, kind),
-            tools: self.tool_names(&candidate).await,
+            tools: parent.unless_cancelled(self.tool_names(&candidate)).await?,
             rights,
             model: model.map(|model| model.reference().to_owned()),
             effort: kind.effort.clone().or(parent.spec.effort.clone()),

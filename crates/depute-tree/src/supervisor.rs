@@ -82,6 +82,11 @@ impl Tree {
         handle: &Arc<Handle>,
         prompt: &str,
     ) -> (Ending, Evidence) {
+        if id.is_main()
+            && let Err(stop) = self.settle_root_tools(handle).await
+        {
+            return (stop.into(), Evidence::Log);
+        }
         let scope = match self.scope(id, handle).await {
             Ok(scope) => scope,
             Err(stop) => return (stop.into(), Evidence::Log),

@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Weak};
 
-use depute_agent::{Tool, Toolbox};
+use depute_agent::{Stop, Tool, Toolbox};
 use depute_config::{AgentType, Config};
-use depute_log::Spec;
+use depute_log::{AgentId, Event, Spec};
 use depute_model::{Model, ToolSpec};
 use depute_policy::Rights;
+use depute_tools::mcp::{Server, ServerTool};
 
 use crate::tools::{Agents, BoardTool, Send, TaskTool};
-use crate::tree::Tree;
+use crate::tree::{Handle, Tree};
 
 /// At this window or below, every token of the prompt counts.
 const LEAN_WINDOW: u64 = 8_192;
@@ -50,6 +51,7 @@ pub(crate) struct Candidate<'a> {
 }
 
 impl Tree {
+    /// Waits for the MCP servers that a child may use. The root's are only started: see [`Self::settle_root_tools`].
     pub async fn tool_names(&self, agent: &Candidate<'_>) -> Vec<String> {
         let type_allows = |name: &str| agent.kind.is_none_or(|kind| kind.allows_tool(name));
         let delegates = agent.depth < self.log().state().options.max_depth && type_allows("task");
@@ -64,20 +66,71 @@ impl Tree {
             "agents" => leads || (is_root && agent.kind.is_none()) || (agent.teammate && delegates),
             name => type_allows(name),
         };
-        self.catalogue
-            .iter()
-            .map(|tool| tool.spec().name.as_str())
-            .filter(offered)
-            .map(str::to_owned)
-            .collect()
+        let built_in = self.catalogue.iter().map(|tool| tool.spec().name.as_str());
+        let mut names: Vec<_> = built_in.filter(offered).map(str::to_owned).collect();
+        self.servers_for(agent.kind).for_each(Server::start);
+        if !is_root {
+            names.extend(self.server_tool_names(agent.kind, agent.rights).await);
+        }
+        names
     }
 
+    /// Gives the root the tools of the servers that are ready. They hold for the turn that is about to start.
+    pub async fn settle_root_tools(&self, handle: &Handle) -> Result<(), Stop> {
+        if self.servers.is_empty() {
+            return Ok(());
+        }
+        let kind = self.log().state().options.agent_type.clone();
+        let kind = kind.and_then(|name| self.services.config.agent_types.get(&name));
+        let rights = &self.spec(AgentId::MAIN)?.rights;
+        let served = handle.cancel.run_until_cancelled(self.server_tool_names(kind, rights)).await;
+        let served = served.ok_or_else(|| self.services.cancellation())?;
+        // The user may have changed the root's model or effort during the wait.
+        self.log().transact(|state, events| {
+            let Some(root) = state.agent(AgentId::MAIN) else { return Ok(()) };
+            let built_in = root.spec.tools.iter().filter(|name| !name.starts_with("mcp__"));
+            let tools: Vec<_> = built_in.cloned().chain(served).collect();
+            if tools != root.spec.tools {
+                let spec = Arc::new(Spec { tools, ..(*root.spec).clone() });
+                events.push((AgentId::MAIN, Event::Defined { spec }));
+            }
+            Ok(())
+        })
+    }
+
+    /// After a resume, this waits for the servers whose tools the agent had.
     pub async fn toolbox(&self, spec: &Spec) -> Toolbox {
-        self.catalogue
-            .iter()
-            .filter(|tool| spec.tools.contains(&tool.spec().name))
-            .cloned()
-            .collect()
+        let mut tools = self.catalogue.clone();
+        let is_used = |server: &&Arc<Server>| spec.tools.iter().any(|name| server.may_have(name));
+        let servers: Vec<_> = self.servers.iter().filter(is_used).collect();
+        servers.iter().copied().for_each(Server::start);
+        for server in servers {
+            tools.extend(server.tools().await.iter().map(|tool| tool.clone() as Arc<dyn Tool>));
+        }
+        tools.into_iter().filter(|tool| spec.tools.contains(&tool.spec().name)).collect()
+    }
+
+    fn servers_for(&self, kind: Option<&AgentType>) -> impl Iterator<Item = &Arc<Server>> {
+        self.servers.iter().filter(move |server| {
+            server.is_for(kind.map(|kind| kind.name.as_str()))
+                && kind
+                    .is_none_or(|kind| server.names().iter().any(|name| kind.may_use_server(name)))
+        })
+    }
+
+    async fn server_tool_names(&self, kind: Option<&AgentType>, rights: &Rights) -> Vec<String> {
+        let offered = |tool: &&Arc<ServerTool>| {
+            let names = [tool.spec().name.as_str(), &tool.name_as_configured()];
+            (tool.is_read_only() || !rights.is_read_only())
+                && kind.is_none_or(|kind| kind.allows_tool_called(&names))
+                && !names.iter().any(|name| self.services.policy.hides(rights, name))
+        };
+        let mut names = Vec::new();
+        for server in self.servers_for(kind).collect::<Vec<_>>() {
+            let tools = server.tools().await.iter().filter(offered);
+            names.extend(tools.map(|tool| tool.spec().name.clone()));
+        }
+        names
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use depute_agent::{Place, Scope, Services, Stop, Tool};
 use depute_log::{AgentId, Assignment, Log, Spec};
 use depute_model::{Model, Providers};
+use depute_tools::mcp::Server;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -24,6 +25,7 @@ pub(crate) struct Tree {
     pub root_assignment: Arc<Assignment>,
     pub experiment: Experiment,
     pub catalogue: Vec<Arc<dyn Tool>>,
+    pub servers: Vec<Arc<Server>>,
     /// Ends all that the root has started.
     pub lifetime: CancellationToken,
     /// Taken in turn, so that children's ids follow the order of the calls.
@@ -59,10 +61,12 @@ impl Tree {
         Capacity { max_parallel, remote }: Capacity,
         experiment: Experiment,
     ) -> Arc<Self> {
+        let (lifetime, services) = (services.shutdown.child_token(), Arc::new(services));
         Arc::new_cyclic(|tree| Self {
             catalogue: toolset::catalogue(tree, &services.config, &model),
-            lifetime: services.shutdown.child_token(),
-            services: Arc::new(services),
+            servers: Server::configured(&services, &lifetime),
+            lifetime,
+            services,
             providers,
             model: Mutex::new(model),
             place: Arc::new(place),

@@ -1,0 +1,249 @@
+//! The line to one server, which is opened again after a crash.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use depute_agent::Services;
+use depute_agent::text::brief;
+use depute_config::{McpServer, McpTransport};
+use depute_model::Pools;
+use depute_shell::{Daemon, End};
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation,
+    ProtocolVersion, Tool,
+};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use tokio::net::unix::pipe::{Receiver, Sender, pipe};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use url::Url;
+
+/// Starts in a row after which no call was answered.
+const MAX_STARTS: u32 = 3;
+/// For a server to take leave, or for the exit status of one whose pipe has closed.
+const GRACE: Duration = Duration::from_millis(500);
+const CAUSE_BYTES: usize = 400;
+
+type Cause = Box<dyn Error + Send + Sync>;
+
+pub(super) struct Connection {
+    pub name: String,
+    /// Its name, made fit for the names of its tools.
+    pub label: String,
+    pub config: McpServer,
+    pub services: Arc<Services>,
+    pub lifetime: CancellationToken,
+    link: Mutex<Option<Arc<Link>>>,
+    starts: AtomicU32,
+}
+
+pub(super) enum CallError {
+    /// The server has answered with an error.
+    Refused(String),
+    /// What the server did in place of an answer.
+    Broken(String),
+}
+
+/// Dropping it ends the server's process or session.
+struct Link {
+    peer: Peer<RoleClient>,
+    life: Life,
+    _end: DropGuard,
+}
+
+#[derive(Clone)]
+struct Life {
+    over: CancellationToken,
+    /// How its process ended, if by itself.
+    exit: Arc<OnceLock<String>>,
+}
+
+impl Connection {
+    pub fn new(
+        name: &str,
+        label: String,
+        config: &McpServer,
+        services: &Arc<Services>,
+        lifetime: &CancellationToken,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            label,
+            config: config.clone(),
+            services: services.clone(),
+            lifetime: lifetime.clone(),
+            link: Mutex::default(),
+            starts: AtomicU32::new(0),
+        }
+    }
+
+    pub fn prefix(&self) -> String {
+        format!("mcp__{}__", self.label)
+    }
+
+    /// A sentence about the server, and where to learn more.
+    pub fn describe(&self, what: &str) -> String {
+        let sentence = format!("The MCP server {} {what}.", self.name);
+        match self.config.transport {
+            McpTransport::Stdio { .. } => {
+                format!("{sentence} Its stderr is in {}", self.stderr_path().display())
+            }
+            McpTransport::Http { .. } => sentence,
+        }
+    }
+
+    pub async fn list_tools(&self) -> Result<Vec<Tool>, String> {
+        let link = self.link().await?;
+        if link.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+            return Ok(Vec::new());
+        }
+        let listed = link.life.over.run_until_cancelled(link.peer.list_all_tools()).await;
+        match listed.unwrap_or(Err(ServiceError::TransportClosed)) {
+            Ok(tools) => Ok(tools),
+            Err(error) => Err(self.explain(&link.life, &error).await),
+        }
+    }
+
+    /// A call is never sent twice: the first may have taken effect.
+    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
+        let limit = self.config.tool_timeout;
+        timeout(limit, self.ask(request)).await.unwrap_or_else(|_| {
+            Err(CallError::Broken(format!(
+                "did not answer in {limit:?}; `tool_timeout_sec` sets the limit"
+            )))
+        })
+    }
+
+    pub async fn disconnect(&self) {
+        self.link.lock().await.take();
+    }
+
+    async fn ask(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
+        let link = self.link().await.map_err(CallError::Broken)?;
+        let answer = link.life.over.run_until_cancelled(link.peer.call_tool(request)).await;
+        let answer = match answer.unwrap_or(Err(ServiceError::TransportClosed)) {
+            Ok(result) => Ok(result),
+            Err(ServiceError::McpError(error)) => Err(CallError::Refused(error.message.into())),
+            Err(error) => return Err(CallError::Broken(self.explain(&link.life, &error).await)),
+        };
+        self.starts.store(0, Ordering::Relaxed);
+        answer
+    }
+
+    async fn link(&self) -> Result<Arc<Link>, String> {
+        let mut link = self.link.lock().await;
+        link.take_if(|link| link.life.over.is_cancelled() || link.peer.is_transport_closed());
+        if let Some(link) = &*link {
+            return Ok(link.clone());
+        }
+        if self.starts.fetch_add(1, Ordering::Relaxed) >= MAX_STARTS {
+            return Err(format!(
+                "has failed {MAX_STARTS} times in a row, and is not started again"
+            ));
+        }
+        let life = Life { over: self.lifetime.child_token(), exit: Arc::default() };
+        let end = life.over.clone().drop_guard();
+        let connected = life.over.run_until_cancelled(Box::pin(self.connect(&life))).await;
+        match connected.unwrap_or_else(|| Err(ServiceError::TransportClosed.into())) {
+            Ok(peer) => Ok(link.insert(Arc::new(Link { peer, life, _end: end })).clone()),
+            Err(error) => Err(self.explain(&life, &*error).await),
+        }
+    }
+
+    async fn connect(&self, life: &Life) -> Result<Peer<RoleClient>, Cause> {
+        match &self.config.transport {
+            McpTransport::Stdio { command, args, env } => {
+                self.greet(self.spawn(command, args, env, life)?, life).await
+            }
+            McpTransport::Http { url, headers } => {
+                let client = Pools::new(&self.services.config.env).client_for(&Url::parse(url)?)?;
+                let header = |(name, value): (&String, &String)| -> Result<_, Cause> {
+                    Ok((HeaderName::try_from(name)?, HeaderValue::try_from(value)?))
+                };
+                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                    .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?);
+                self.greet(StreamableHttpClientTransport::with_client(client, config), life).await
+            }
+        }
+    }
+
+    fn spawn(
+        &self,
+        command: &str,
+        args: &[String],
+        env: &BTreeMap<String, String>,
+        life: &Life,
+    ) -> std::io::Result<(Receiver, Sender)> {
+        let ((requests, stdin), (stdout, answers)) = (pipe()?, pipe()?);
+        let daemon = Daemon {
+            program: command.to_owned(),
+            args: args.to_vec(),
+            env: env.clone(),
+            cwd: self.services.log.workspace().to_owned(),
+            stdin: stdin.into_blocking_fd()?.into(),
+            stdout: stdout.into_blocking_fd()?.into(),
+            stderr: File::options().create(true).append(true).open(self.stderr_path())?.into(),
+        };
+        let (shell, life, command) =
+            (self.services.shell.clone(), life.clone(), command.to_owned());
+        self.services.tasks.spawn(async move {
+            let exit = match shell.run_daemon(daemon, &life.over).await {
+                Ok(End::Exited(code)) => format!("exited with code {code}"),
+                Ok(_) => return,
+                Err(error) => format!("could not be started as `{command}`: {error}"),
+            };
+            life.exit.get_or_init(|| exit);
+            life.over.cancel();
+        });
+        Ok((answers, requests))
+    }
+
+    async fn greet<E: Error + Send + Sync + 'static, A>(
+        &self,
+        transport: impl IntoTransport<RoleClient, E, A>,
+        life: &Life,
+    ) -> Result<Peer<RoleClient>, Cause> {
+        let depute = Implementation::new("depute", env!("CARGO_PKG_VERSION"));
+        let mut hello = ClientConfig::new(ClientCapabilities::default(), depute);
+        hello.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        let mut client = hello.serve(transport).await?;
+        let (peer, over) = (client.peer().clone(), life.over.clone());
+        self.services.tasks.spawn(async move {
+            over.cancelled().await;
+            // The server may be gone already.
+            let _ = client.close_with_timeout(GRACE).await;
+        });
+        Ok(peer)
+    }
+
+    /// What the server did, as the rest of a sentence that begins with its name.
+    async fn explain(&self, life: &Life, error: &(dyn Error + Send + Sync)) -> String {
+        let mut cause = crate::cause::innermost(error);
+        match &self.config.transport {
+            McpTransport::Stdio { .. } => drop(timeout(GRACE, life.over.cancelled()).await),
+            McpTransport::Http { url, .. } => {
+                // Addresses often hold a key.
+                if let Ok(url) = Url::parse(url) {
+                    cause = cause.replace(url.as_str(), &url.origin().ascii_serialization());
+                }
+            }
+        }
+        life.exit
+            .get()
+            .cloned()
+            .unwrap_or_else(|| format!("failed ({})", brief(&cause, CAUSE_BYTES)))
+    }
+
+    fn stderr_path(&self) -> PathBuf {
+        self.services.log.dir().join(format!("mcp-{}.log", self.label))
+    }
+}

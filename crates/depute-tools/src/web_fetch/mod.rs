@@ -1,0 +1,138 @@
+//! `web_fetch`
+
+mod charset;
+mod download;
+mod markdown;
+mod weigh;
+
+use std::sync::{Arc, OnceLock};
+
+use depute_agent::text::brief;
+use depute_agent::{
+    Action, Call, Need, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec,
+};
+use depute_hooks::ToolUse;
+use depute_model::{Content, Pools, ToolSpec};
+use depute_policy::Access;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use self::download::{Fetched, MAX_BODY_BYTES, Page, download};
+use crate::picture;
+
+const NAME: &str = "web_fetch";
+const MAX_REDIRECTS: usize = 10;
+const ADDRESS_BYTES: usize = 200;
+
+pub(crate) struct WebFetch {
+    spec: ToolSpec,
+    pools: OnceLock<Arc<Pools>>,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    url: String,
+}
+
+impl WebFetch {
+    pub fn new() -> Self {
+        let properties = json!({"url": {"type": "string"}});
+        let spec = tool_spec(NAME, "Fetch a web page as Markdown.", &["url"], properties);
+        Self { spec, pools: OnceLock::new() }
+    }
+}
+
+impl Tool for WebFetch {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Together
+    }
+
+    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
+        let Arguments { url: given } = parse_arguments(arguments)?;
+        let url = match Url::parse(&given) {
+            Err(url::ParseError::RelativeUrlWithoutBase) if !given.starts_with(['/', '.']) => {
+                Url::parse(&format!("https://{}", given.trim()))
+            }
+            parsed => parsed,
+        };
+        let url = url.map_err(|error| {
+            ToolError::new(format!("`{}` is no address: {error}", brief(&given, ADDRESS_BYTES)))
+        })?;
+        let access = access_to(&url)?;
+        let pools = self.pools.get_or_init(|| Arc::new(Pools::new(&scope.services.config.env)));
+        let pools = pools.clone();
+        let action = Action::new(url.to_string(), |call| async move {
+            let page = follow(&call, &pools, url).await?;
+            call.scope.unless_cancelled(present(page, &call.scope)).await?
+        });
+        Ok(action.needs(access))
+    }
+}
+
+fn access_to(url: &Url) -> Result<Access, ToolError> {
+    match (url.scheme(), url.host_str()) {
+        ("http" | "https", Some(host)) => Ok(Access::Fetch { host: host.to_owned() }),
+        _ => Err(ToolError::new(format!(
+            "only http:// and https:// addresses can be fetched, not `{}`",
+            brief(url.as_str(), ADDRESS_BYTES)
+        ))),
+    }
+}
+
+async fn follow(call: &Call, pools: &Pools, mut url: Url) -> Result<Page, ToolError> {
+    let mut approved = vec![access_to(&url)?];
+    for _ in 0..=MAX_REDIRECTS {
+        let fetched = call.scope.unless_cancelled(download(pools, &url)).await?;
+        url = match fetched.map_err(ToolError::Failed)? {
+            Fetched::Page(page) => return Ok(page),
+            Fetched::Redirect(next) => next,
+        };
+        let access = access_to(&url)?;
+        if !approved.contains(&access) {
+            authorize_redirect(call, &url, &access).await?;
+            approved.push(access);
+        }
+    }
+    Err(ToolError::new(format!("the address redirects more than {MAX_REDIRECTS} times")))
+}
+
+/// Hooks, rules and the user judge the new address as if the model had asked for it.
+async fn authorize_redirect(call: &Call, url: &Url, access: &Access) -> Result<(), ToolError> {
+    let input = json!({ "url": url.as_str() });
+    let tool = ToolUse { name: NAME, input: &input, id: "redirect" };
+    let need = Need {
+        call: Some(call.key),
+        tool,
+        summary: &format!("{} (a redirect)", brief(url.as_str(), ADDRESS_BYTES)),
+        detail: &|| url.to_string(),
+        hook: call.scope.before_tool_use(tool).await?.permission,
+    };
+    call.scope.authorize(Some(access), &need).await.map(drop)
+}
+
+async fn present(page: Page, scope: &Scope) -> Result<Output, ToolError> {
+    let Page { url, status, content_type, body, is_cut } = page;
+    let mut heading = brief(url.as_str(), ADDRESS_BYTES);
+    if !status.is_success() {
+        heading += &format!(" answered {status}");
+    }
+    if is_cut {
+        heading += &format!(" (only its first {} MiB)", MAX_BODY_BYTES >> 20);
+    }
+    let content = if content_type.starts_with("image/") && !content_type.contains("svg") {
+        let image = picture::for_model(body, &scope.model)
+            .map_err(|cause| ToolError::new(format!("{heading} is an image, but {cause}")))?;
+        Content { text: heading, images: vec![image] }
+    } else {
+        let text = markdown::of_body(url, content_type, body)
+            .await
+            .map_err(|cause| ToolError::new(format!("{heading} {cause}")))?;
+        Content::from(format!("{heading}\n\n{text}"))
+    };
+    Ok(Output { content, is_error: !status.is_success(), ..Output::default() })
+}
