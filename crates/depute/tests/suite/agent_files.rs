@@ -93,7 +93,7 @@ fn a_types_model_and_effort_beat_the_configuration() {
 fn a_types_turn_limit_holds() {
     let reads: Vec<_> = (0..9).map(|n| read(&format!("{n}.txt"))).collect();
     for Trial { agent, requests, .. } in both_ways(&with_type("maxTurns: 2"), "own", &[], &reads) {
-        assert_eq!(agent["status"], "max_turns");
+        assert_eq!(agent["status"], "turn_limit");
         assert_eq!(requests.iter().filter(|request| !request.calls_forbidden).count(), 2);
     }
 }
@@ -119,7 +119,8 @@ fn an_isolated_type_writes_to_a_worktree_and_warns_where_it_cannot() {
         step(request, [write("b.txt", "x"), say("Written.")])
     });
     let run = project.run(&mock, ["go"]);
-    assert!(!run.assert_code(0).agent("a1")["worktree"].is_null());
+    assert_eq!(run.assert_code(0).agent("a1")["status"], "completed");
+    assert_contains(&project.depute(["worktrees", "--json"]).stdout, "a1");
     assert!(!project.path("b.txt").exists());
     let [_, root] = both_ways(&project, "own", &[], &[say("Hello.")]);
     assert_contains(&root.run.stderr, "only as a child");

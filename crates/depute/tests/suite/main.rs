@@ -2,16 +2,17 @@
 #![cfg(test)]
 
 mod acceptance;
+mod agent_files;
 mod budget;
 mod command_line;
 mod control;
 mod crash;
-mod agent_files;
 mod delegation;
 mod eval;
 mod hooks;
 mod logging;
 mod map;
+mod mcp_client;
 mod models;
 mod permissions;
 mod receipts;
@@ -24,8 +25,6 @@ mod teams;
 mod tools;
 mod tui;
 mod undo;
+mod web;
 mod window;
 mod worktrees;
-mod mcp_client;
-mod script;
-mod web;

@@ -40,7 +40,9 @@ fn reference(name: &str) -> Option<(PathBuf, PathBuf)> {
 /// A project whose own, trusted, `.mcp.json` holds `servers`.
 fn serve(project: &Project, servers: Value) {
     project.write(".mcp.json", json!({ "mcpServers": servers }).to_string());
-    project.run(&Mock::start(|_| say("ok")), ["--trust", "--agent", "plan", "go"]).assert_code(0);
+    // A type without tools starts no server.
+    project.write(".depute/agents/idle.md", "---\ntools: []\n---\nRest.");
+    project.run(&Mock::start(|_| say("ok")), ["--trust", "--agent", "idle", "go"]).assert_code(0);
 }
 
 /// The stub under this name, with `settings` added to its definition.
@@ -279,7 +281,7 @@ fn a_child_whose_tools_overflow_its_window_fails_visibly_before_any_request() {
     let run = project.run(&mock, ["--context-window", "16000", "go"]);
     assert_eq!(run.assert_code(0).agent("a1")["status"], "failed");
     assert!(mock.requests().iter().all(|request| !request.is_child()));
-    assert_contains(&root_results(&mock)[0], "tools");
+    assert_contains(&root_results(&mock)[0], "the context window is too small");
 }
 
 #[test]

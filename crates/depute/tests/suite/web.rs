@@ -68,7 +68,7 @@ impl Site {
 fn two_children_compare_frameworks_and_the_pages_stay_out_of_the_main_window() {
     let site = Site::start(|path, _| {
         let model = if path == "/FastAPI" { "ASGI" } else { "WSGI" };
-        typed("text/html", format!("<h1>{model}</h1>{}", "<p>PAGE_TEXT and more</p>".repeat(800)))
+        typed("text/html", format!("<h1>{model}</h1>{}", "<p>PAGETEXT and more</p>".repeat(800)))
     });
     let base = site.url("/");
     let mock = Mock::start(move |request| {
@@ -90,7 +90,7 @@ fn two_children_compare_frameworks_and_the_pages_stay_out_of_the_main_window() {
     assert_contains(&reports[0], "FastAPI is built on ASGI.");
     assert_contains(&reports[1], "Flask is built on WSGI.");
     for request in mock.requests() {
-        assert_eq!(request.contains("PAGE_TEXT"), request.is_child() && request.turn() == 1);
+        assert_eq!(request.contains("PAGETEXT"), request.is_child() && request.turn() == 1);
     }
 }
 
