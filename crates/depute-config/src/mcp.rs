@@ -46,6 +46,14 @@ pub enum McpTransport {
     Http { url: String, headers: BTreeMap<String, String> },
 }
 
+impl McpServer {
+    /// A server for every agent, with the usual time limits.
+    pub fn new(transport: McpTransport) -> Self {
+        let (startup_timeout, tool_timeout) = (STARTUP_TIMEOUT, TOOL_TIMEOUT);
+        Self { transport, only_for: Vec::new(), startup_timeout, tool_timeout }
+    }
+}
+
 impl Loader<'_> {
     /// A server that `config.toml` defines too keeps that definition.
     pub fn read_mcp_json(&mut self, disabled: &[String]) -> Result<(), ConfigError> {

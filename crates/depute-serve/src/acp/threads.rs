@@ -183,5 +183,5 @@ fn mcp_server(server: McpServer) -> Option<(String, depute_config::McpServer)> {
         }
         _ => return None,
     };
-    Some((name, depute_config::McpServer { transport, only_for: Vec::new() }))
+    Some((name, depute_config::McpServer::new(transport)))
 }
