@@ -14,6 +14,8 @@ pub struct Agent {
     pub scope: Arc<Scope>,
     pub(crate) history: History,
     pub(crate) window: Window,
+    /// The user has spoken since an interruption left calls open, and may not want the rest of them.
+    pub(crate) overtaken: bool,
 }
 
 /// How a run of the loop ended.
@@ -41,7 +43,8 @@ impl Agent {
     /// Rebuilds the agent from the log. A new agent is one whose log is still empty.
     pub fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
         let history = History::load(scope.log(), scope.id)?;
-        Ok(Self { window: Window::new(&scope.model), history, scope })
+        let overtaken = scope.about(|agent| agent.inbox.iter().any(|letter| matches!(letter.event, Event::Said { .. })));
+        Ok(Self { window: Window::new(&scope.model), history, overtaken, scope })
     }
 
     /// Works until an answer is accepted or something stops it. Each step starts from what the history lacks, so

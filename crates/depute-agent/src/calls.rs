@@ -13,10 +13,12 @@ use crate::{Agent, Call, Output, Pace, Stop};
 const MAY_HAVE_RUN: &str =
     "this call was interrupted. It may or may not have taken effect: check before you repeat it";
 
+const OVERTAKEN: &str = "not run: the session was interrupted, and the user has said something since";
+
 impl Agent {
     pub(crate) async fn run_open_calls(&mut self) -> Result<(), Stop> {
         let open = self.history.open.clone();
-        let free_tokens = self.free_tokens();
+        let (free_tokens, overtaken) = (self.free_tokens(), std::mem::take(&mut self.overtaken));
         let mut running = FuturesUnordered::new();
         let mut stopped = None;
         for (index, OpenCall { call, started, .. }) in
@@ -29,8 +31,9 @@ impl Agent {
             if stopped.is_some() {
                 break;
             }
-            if *started && pace == Pace::Once {
-                self.finish_call(index, call, failure(MAY_HAVE_RUN))?;
+            let skipped = if *started { (pace == Pace::Once).then_some(MAY_HAVE_RUN) } else { overtaken.then_some(OVERTAKEN) };
+            if let Some(cause) = skipped {
+                self.finish_call(index, call, failure(cause))?;
                 continue;
             }
             let context = Call {

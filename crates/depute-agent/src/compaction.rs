@@ -1,12 +1,14 @@
 //! Keeps a history inside its window: first stubs for old results, then a summary.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use depute_files::read_text;
 use depute_hooks::HookEvent;
-use depute_log::Event;
-use depute_model::{Message, ModelError, Request, estimate_tokens};
+use depute_log::{Event, TodoStatus};
+use depute_model::{Message, ModelError, Request, StopReason, estimate_tokens};
 
 use crate::budget::Purpose;
 use crate::request::send;
@@ -16,6 +18,8 @@ use crate::{Agent, Extension, Stop, frame};
 
 const TRIES: u32 = 2;
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
+const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
+const LEAST_GUESSED_ROOM: u64 = 4_096;
 const SUMMARISER: &str = include_str!("../prompts/summariser.md");
 
 /// Runs last before a request, when the history has its final size.
@@ -54,7 +58,9 @@ impl Agent {
     pub(crate) fn note_overflow(&mut self, error: &ModelError) -> Result<(), Stop> {
         self.window.overflows += 1;
         self.window.overflowed = true;
-        self.window.tokens = self.window.tokens.min(error.limit.unwrap_or(u64::MAX));
+        // A server that names no limit has still shown that it is below this request's size.
+        let guess = (self.size() / 4 * 3).max(self.head_tokens() + LEAST_GUESSED_ROOM);
+        self.window.tokens = self.window.tokens.min(error.limit.unwrap_or(guess));
         if self.window.overflows > TRIES {
             return Err(Stop::failed(format!(
                 "two summaries did not make the history fit the window: {error}"
@@ -95,14 +101,13 @@ impl Agent {
             self.window.tokens
         };
         let is_first_try = self.window.futile_summaries == 0 && self.window.overflows <= 1;
-        let keep = if is_first_try && !manual { self.tail(room / 4) } else { 0 };
-        let pinned =
-            first_and_newest(&self.history.pinned, 2, bytes(self.window.tokens / 6)).join("\n\n");
+        let free = self.window.limit().saturating_sub(self.head_tokens());
+        let pinned = self.pinned(bytes(free / 2));
+        let for_tail = (room / 4).min(free.saturating_sub(estimate_tokens(&pinned)) / 3);
+        let keep = if is_first_try && !manual { self.tail(for_tail) } else { 0 };
         let summary = self.summarise(&pinned, self.history.messages.len() - keep, room).await?;
         let note = format!(
-            "{}\n\nSummary:\n{summary}\n{}",
-            include_str!("../prompts/compacted.md").trim(),
-            self.carried()
+            "{}\n\nSummary:\n{summary}\n{}{}", include_str!("../prompts/compacted.md").trim(), self.carried(), self.subfolder_instructions()
         );
         self.record(Event::Compacted {
             opening: format!("{pinned}\n\n{}", frame::harness(&note)),
@@ -114,13 +119,27 @@ impl Agent {
         self.scope.fire(HookEvent::PostCompact { manual }).await.map(drop)
     }
 
+    fn head_tokens(&self) -> u64 {
+        self.head().map_or(0, |head| head.estimated_tokens())
+    }
+
+    /// The user's words, the brief and the tasks. Where they do not all fit, the agent is told where they are.
+    fn pinned(&self, max_bytes: usize) -> String {
+        let whole = self.history.pinned.join("\n\n");
+        if whole.len() <= max_bytes {
+            return whole;
+        }
+        let kept = first_and_newest(&self.history.pinned, 2, max_bytes).join("\n\n");
+        kept + &self.scope.services.store(format_args!("input-{}", self.scope.id), &whole)
+    }
+
     /// The summariser gets a clipped transcript rather than the history itself, which may be what does not fit.
     async fn summarise(&self, pinned: &str, count: usize, room: u64) -> Result<String, Stop> {
         let scope = &self.scope;
         let transcript = transcript(self.history.messages.iter().take(count), bytes(room / 16));
         let prompt = format!(
             "The request:\n{pinned}\n\nThe transcript:\n{}\n\nWrite the summary.",
-            clip(&transcript, bytes(room / 2))
+            clip(&transcript, bytes((room / 4 * 3).saturating_sub(estimate_tokens(pinned)).max(room / 8)))
         );
         let size = estimate_tokens(SUMMARISER) + estimate_tokens(&prompt);
         let wanted =
@@ -136,11 +155,16 @@ impl Agent {
             shared_prefix: None,
             cache_key: scope.log().id(),
         };
-        let Ok(billed) = send(scope, &request, size, false).await? else {
-            return Ok("(None: the transcript was too long to summarise.)".to_owned());
-        };
-        scope.append(Event::Billed { usage: billed.usage })?;
-        Ok(clip(billed.reply.text.trim(), bytes(wanted) * 3 / 2).into_owned())
+        let mut summary = String::new();
+        if let Ok(billed) = send(scope, &request, size, false).await? {
+            scope.append(Event::Billed { usage: billed.usage })?;
+            summary.extend((billed.stop != StopReason::Refused).then(|| billed.reply.text.trim()));
+        }
+        if summary.is_empty() {
+            scope.notice("The model gave no summary, so the start and the end of the transcript stand in for one.")?;
+            summary = transcript;
+        }
+        Ok(clip(&summary, bytes(wanted) * 3 / 2).into_owned())
     }
 
     /// The state of the work, from the log.
@@ -158,8 +182,10 @@ impl Agent {
             .subtree(agent.id)
             .into_iter()
             .flat_map(|agent| agent.ledger.changed.keys().cloned());
+        let mut todo: Vec<_> = agent.todo.iter().collect();
+        todo.sort_by_key(|item| item.status == TodoStatus::Completed);
         let rows: [(&str, Vec<String>); 5] = [
-            ("Todo list", agent.todo.iter().map(ToString::to_string).collect()),
+            ("Todo list", todo.iter().map(ToString::to_string).collect()),
             ("Files changed", changed.collect()),
             ("Sub-agents still alive", running.collect()),
             (
@@ -179,6 +205,17 @@ impl Agent {
         let max_bytes = bytes(self.window.tokens / 24);
         let rows = rows.iter().filter(|(_, items)| !items.is_empty());
         rows.map(|(title, items)| format!("\n{title}: {}", list(items, max_bytes))).collect()
+    }
+
+    /// These came inside tool results. The project's own are in the system prompt.
+    fn subfolder_instructions(&self) -> String {
+        let paths = self.scope.about(|agent| agent.instructed.clone());
+        let share = bytes(self.window.tokens / 12) / paths.len().max(1);
+        let section = |path: &PathBuf| {
+            let text = read_text(&self.scope.log().workspace().join(path), MAX_INSTRUCTION_BYTES).ok()?;
+            Some(format!("\nInstructions from {}:\n{}", path.display(), clip(&text, share)))
+        };
+        paths.iter().filter_map(section).collect()
     }
 
     /// The number of messages in the longest run of whole final exchanges within `tokens`.

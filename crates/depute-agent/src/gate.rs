@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 
 use crate::arguments::normalise;
-use crate::text::{brief, clip, stored_notice};
+use crate::text::{brief, clip};
 use crate::{Action, Call, Need, Output, Stop, ToolError, frame};
 
 const SUMMARY_BYTES: usize = 200;
@@ -89,10 +89,7 @@ async fn conclude(
     let mut text =
         scope.log().redactor().redact(std::mem::take(&mut output.content.text)).into_owned();
     if text.len() > call.max_bytes && !output.capped {
-        let path = call.stored_path();
-        let notice =
-            std::fs::write(&path, &text).map(|()| stored_notice(&path)).unwrap_or_default();
-        text = format!("{}{notice}", clip(&text, call.max_bytes));
+        text = format!("{}{}", clip(&text, call.max_bytes), scope.services.store(call.key, &text));
     }
     let mut notes = vec![context];
     if !scope.cancel.is_cancelled() {

@@ -24,7 +24,7 @@ pub struct Head {
 }
 
 impl Head {
-    fn estimated_tokens(&self) -> u64 {
+    pub(crate) fn estimated_tokens(&self) -> u64 {
         let tool = |tool: &ToolSpec| {
             estimate_tokens(&tool.description) + estimate_tokens(&tool.parameters.to_string())
         };
@@ -248,10 +248,8 @@ fn stub(message: &Message) -> Option<Message> {
     let Message::Tool(result) = message else { return None };
     let Content { text, images } = &result.content;
     (text.len() > STUB_BYTES || !images.is_empty()).then(|| {
-        let content = format!(
-            "{}\n[The rest of this old result was removed to save space.]",
-            head_of(text, STUB_BYTES / 2)
-        );
+        let stored = text.rfind(STORED_NOTICE).map_or("", |at| head_of(&text[at..], 2 * STUB_BYTES));
+        let content = format!("{}\n[The rest of this old result was removed to save space.]{stored}", head_of(text, STUB_BYTES / 2));
         Message::Tool(ToolResult {
             call_id: result.call_id.clone(),
             content: content.into(),

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::text::stored_notice;
 use crate::{Budget, Stop};
 
 pub struct Services {
@@ -71,6 +72,13 @@ impl Services {
         } else {
             Stop::new(Status::Cancelled, "it was cancelled")
         }
+    }
+
+    /// Keeps a text that is too long for a context. Returns the line that tells an agent where, if that worked.
+    pub fn store(&self, name: impl std::fmt::Display, text: &str) -> String {
+        let path = self.stored_path(name);
+        let stored = std::fs::write(&path, self.log.redactor().redact(text).as_bytes());
+        stored.map(|()| stored_notice(&path)).unwrap_or_default()
     }
 
     /// Where a text that is too long for a context is kept. Agents may read there.

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 pub(crate) const STORED_NOTICE: &str = "\n[The whole text is in ";
 
 pub fn stored_notice(path: &std::path::Path) -> String {
-    format!("{STORED_NOTICE}{}: page it with read_file, or grep it.]", path.display())
+    format!("{STORED_NOTICE}{}: page it with read_file, or search it.]", path.display())
 }
 
 /// The longest start of `text` within `max_bytes`.
@@ -53,26 +53,23 @@ pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
     }
 }
 
-/// All the messages if they fit. Otherwise the `first` ones and as many of the newest as do, each clipped.
+/// All the messages if they fit. Otherwise the `first` ones, the last, and as many before the last as fit.
 pub fn first_and_newest(messages: &[String], first: usize, max_bytes: usize) -> Vec<Cow<'_, str>> {
-    if messages.iter().map(String::len).sum::<usize>() <= max_bytes {
-        return messages.iter().map(Cow::from).collect();
-    }
     let (oldest, rest) = messages.split_at(first.min(messages.len()));
-    let share = max_bytes / (oldest.len() + usize::from(!rest.is_empty()));
-    let mut kept: Vec<_> = oldest.iter().map(|message| clip(message, share)).collect();
-    let mut room = max_bytes.saturating_sub(kept.iter().map(|message| message.len()).sum());
-    let mut newest = Vec::new();
-    for message in rest.iter().rev().map(|message| clip(message, share)) {
-        let Some(left) = room.checked_sub(message.len()) else { break };
-        room = left;
-        newest.push(message);
+    let (middle, last) = rest.split_at(rest.len().saturating_sub(1));
+    // Short messages leave their share to long ones.
+    let mut lengths: Vec<_> = oldest.iter().chain(last).map(String::len).collect();
+    lengths.sort_unstable();
+    let (mut room, mut cap) = (max_bytes, 0);
+    for (place, length) in lengths.iter().enumerate() {
+        cap = (room / (lengths.len() - place)).min(*length);
+        room -= cap;
     }
-    if newest.len() < rest.len() {
-        kept.push(format!("[{} messages left out]", rest.len() - newest.len()).into());
-    }
-    kept.extend(newest.into_iter().rev());
-    kept
+    let fits = |message: &&String| room.checked_sub(message.len()).map(|left| room = left).is_some();
+    let (left_out, newest) = middle.split_at(middle.len() - middle.iter().rev().take_while(fits).count());
+    let gap = (!left_out.is_empty()).then(|| format!("[{} messages left out]", left_out.len()).into());
+    let clipped = |messages| <[String]>::iter(messages).map(|message| clip(message, cap));
+    clipped(oldest).chain(gap).chain(newest.iter().map(Cow::from)).chain(clipped(last)).collect()
 }
 
 #[cfg(test)]
@@ -96,6 +93,13 @@ mod tests {
             first_and_newest(&messages, 1, 30),
             ["message 0", "[7 messages left out]", "message 8", "message 9"]
         );
+    }
+
+    #[test]
+    fn a_long_message_takes_the_room_that_short_ones_leave() {
+        let messages = ["x".repeat(500), "short".to_owned()];
+        assert_eq!(first_and_newest(&messages, 1, 505), messages);
+        assert!((480..=495).contains(&first_and_newest(&messages, 1, 500)[0].len()));
     }
 
     #[test]

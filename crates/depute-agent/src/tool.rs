@@ -90,12 +90,6 @@ pub struct Call {
     pub free_tokens: u64,
 }
 
-impl Call {
-    pub fn stored_path(&self) -> std::path::PathBuf {
-        self.scope.services.stored_path(format_args!("{}-{}", self.key.reply, self.key.index))
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Output {
     pub content: Content,

@@ -5,7 +5,7 @@ use depute_model::Model;
 use crate::Agent;
 
 const MAX_RESULT_BYTES: u64 = 30_000;
-const MIN_RESULT_BYTES: u64 = 600;
+const MIN_RESULT_BYTES: u64 = 200;
 pub(crate) const MIN_OUTPUT_TOKENS: u64 = 256;
 
 pub(crate) struct Window {

@@ -221,6 +221,7 @@ pub struct RunOptions {
     pub api: Option<Api>,
     pub base_url: Option<String>,
     pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
     pub effort: Option<String>,
     pub agent_type: Option<String>,
     pub mode: Mode,

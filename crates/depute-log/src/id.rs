@@ -93,3 +93,9 @@ pub struct CallKey {
     /// The call's place in that reply.
     pub index: usize,
 }
+
+impl fmt::Display for CallKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.reply, self.index)
+    }
+}

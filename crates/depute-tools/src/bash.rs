@@ -81,7 +81,7 @@ async fn run(
     cwd: &Path,
     timeout: Duration,
 ) -> Result<Output, ToolError> {
-    let (scope, stored) = (&call.scope, &call.stored_path());
+    let (scope, stored) = (&call.scope, &call.scope.services.stored_path(call.key));
     let execution = Execution {
         script,
         cwd,

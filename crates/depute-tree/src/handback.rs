@@ -1,6 +1,6 @@
 //! The one path by which a child's work reaches its parent: its status, its capped report and its receipt.
 
-use depute_agent::text::{brief, head_of, list, stored_notice};
+use depute_agent::text::{brief, head_of, list};
 use depute_agent::{Scope, frame};
 use depute_log::{AgentId, AgentState, Report, State, Status};
 
@@ -143,7 +143,5 @@ pub(crate) fn page(
             text.chars().count()
         );
     }
-    let path = reader.services.stored_path(format_args!("report-{author}"));
-    let stored = std::fs::write(&path, reader.log().redactor().redact(text).as_bytes());
-    format!("{shown}{}", stored.map_or_else(|_| "\n[Cut.]".to_owned(), |()| stored_notice(&path)))
+    format!("{shown}\n[Cut.]{}", reader.services.store(format_args!("report-{author}"), text))
 }

@@ -309,6 +309,7 @@ impl Session {
     fn wake_root(&self, said: Option<Content>) -> Result<(), SessionError> {
         let is_first = !self.has_resumed.load(Ordering::SeqCst);
         let was_unassigned = self.log().transact(|state, events| {
+            let has_words = said.is_some();
             events.extend(said.map(|content| (MAIN, Event::Said { content })));
             let Some(root) = state.agent(MAIN) else { return Ok::<_, LogError>(false) };
             let given = &self.tree.root_assignment;
@@ -320,7 +321,8 @@ impl Session {
                 review: given.review || earlier.is_some_and(|earlier| earlier.review),
                 ..(**given).clone()
             });
-            if is_unassigned(root) || (is_first && assignment != root.assignment) {
+            let is_superseded = assignment != root.assignment || (has_words && root.round.last_turn.is_some());
+            if is_unassigned(root) || (is_first && is_superseded) {
                 events.push((MAIN, Event::Assigned { assignment }));
             }
             Ok(is_unassigned(root))

@@ -1,15 +1,16 @@
 //! Piped input, which is added to the prompt.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::error::Failure;
 use crate::output::note;
 
-const MAX_BYTES: u64 = 16 << 20;
-const PATIENCE_WITH_PROMPT_SECONDS: i64 = 1;
-const PATIENCE_WITHOUT_PROMPT_SECONDS: i64 = 10;
+const MAX_BYTES: usize = 16 << 20;
+const PATIENCE_AT_FIRST_SECONDS: i64 = 3;
+/// For a pipe that has begun to speak, or that must bring the prompt.
+const PATIENCE_SECONDS: i64 = 10;
 
 /// The prompt and what was piped in. Scripts often leave stdin open and unused, so a silent pipe is given up on,
 /// unless the prompt is `-` or ends with it.
@@ -21,8 +22,8 @@ pub fn prompt_with_input(
     let (prompt, patience) =
         match prompt.strip_suffix('-').filter(|rest| rest.is_empty() || rest.ends_with(' ')) {
             Some(rest) => (rest, None),
-            None if prompt.is_empty() && is_needed => ("", Some(PATIENCE_WITHOUT_PROMPT_SECONDS)),
-            None => (prompt.as_str(), Some(PATIENCE_WITH_PROMPT_SECONDS)),
+            None if prompt.is_empty() && is_needed => ("", Some(PATIENCE_SECONDS)),
+            None => (prompt.as_str(), Some(PATIENCE_AT_FIRST_SECONDS)),
         };
     let input = read(patience)?;
     let parts: Vec<_> =
@@ -30,24 +31,28 @@ pub fn prompt_with_input(
     Ok((!parts.is_empty()).then(|| parts.join("\n\n")))
 }
 
-fn read(patience: Option<i64>) -> Result<String, Failure> {
-    let stdin = io::stdin();
-    if let Some(tv_sec) = patience {
-        if stdin.is_terminal() {
-            return Ok(String::new());
-        }
-        if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec { tv_sec, tv_nsec: 0 }))
-            == Ok(0)
-        {
-            note(
-                "Nothing came on stdin, so it is left out. To wait for it, end the prompt with \" -\".",
-            );
-            return Ok(String::new());
-        }
+fn read(mut patience: Option<i64>) -> Result<String, Failure> {
+    let mut stdin = io::stdin().lock();
+    if patience.is_some() && stdin.is_terminal() {
+        return Ok(String::new());
     }
     let mut bytes = Vec::new();
-    stdin.lock().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES {
+    while bytes.len() <= MAX_BYTES {
+        let timeout = patience.map(|tv_sec| Timespec { tv_sec, tv_nsec: 0 });
+        if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], timeout.as_ref()) == Ok(0) {
+            note("stdin is open but silent, so depute goes on. To wait for its end, end the prompt with \" -\".");
+            break;
+        }
+        let chunk = stdin.fill_buf()?;
+        if chunk.is_empty() {
+            break;
+        }
+        bytes.extend_from_slice(chunk);
+        let length = chunk.len();
+        stdin.consume(length);
+        patience = patience.and(Some(PATIENCE_SECONDS));
+    }
+    if bytes.len() > MAX_BYTES {
         return Err(Failure::usage(
             "stdin holds over 16 MiB. Save it to a file, and name the file in the prompt",
         ));

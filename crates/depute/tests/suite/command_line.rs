@@ -127,6 +127,19 @@ fn ctrl_c_ends_every_process_and_leaves_the_tree_to_be_resumed() {
 }
 
 #[test]
+fn new_words_at_a_resume_come_before_the_calls_that_had_not_started() {
+    let project = project();
+    project.write("precious", "x");
+    let commands = ["touch started; sleep 300", "rm precious"].map(|command| ("bash", json!({ "command": command })));
+    let mock = Mock::start(move |request| step(request, [depute_testkit::Reply::calls(commands.clone()), say("ok")]));
+    let running = project.spawn(&mock, ["go"]);
+    wait_until(|| project.path("started").exists());
+    running.kill();
+    project.run(&mock, ["--resume", "last", "Stop: keep that file."]).assert_code(0);
+    assert!(project.path("precious").exists());
+}
+
+#[test]
 fn doctor_checks_the_model_and_names_the_sandbox() {
     let (project, mock) = (project(), Mock::start(|_| say("OK")));
     let doctor = |mock: &Mock| {

@@ -163,3 +163,34 @@ fn compaction_that_gains_nothing_stops_after_two_tries_and_explains() {
     assert_contains(&project().run(&mock, ["go"]).assert_code(1).stderr, "two summaries");
     assert_eq!(mock.requests().iter().filter(|request| is_summary(request)).count(), 2);
 }
+
+#[test]
+fn a_long_prompt_open_items_and_subfolder_rules_survive_even_an_empty_summary() {
+    let project = project();
+    project.write("api/AGENTS.md", "API_RULE").write("api/a.py", "a");
+    let item = |n: usize| json!({"content": format!("step {n} {}", "x".repeat(60)), "status": if n < 30 { "completed" } else { "pending" }});
+    let mock = Mock::start(move |request| match request.turn() {
+        _ if is_summary(request) => say(""),
+        _ if request.contains("Summary:") => say("done"),
+        0 => Reply::calls([("read_file", json!({"path": "api/a.py"})), ("todo", json!({"items": (0..32).map(item).collect::<Vec<_>>()}))]),
+        turn => read(&turn.to_string()).and_text("word ".repeat(600)),
+    });
+    let prompt = format!("{0} MIDDLE_RULE {0}", "filler ".repeat(350));
+    let run = project.run(&mock, ["--context-window", "8192", &prompt]);
+    assert_contains(&run.assert_code(0).stderr, "gave no summary");
+    let after = mock.requests().pop().unwrap();
+    for kept in ["MIDDLE_RULE", "Todo list: [ ] step 30", "Instructions from", "API_RULE"] {
+        assert!(after.contains(kept), "{kept}");
+    }
+}
+
+#[test]
+fn an_overflow_that_names_no_limit_still_shrinks_the_window() {
+    let read_on = reader(u64::MAX, 40, 0);
+    let mock = Mock::start(move |request| match request.tokens() {
+        9_000.. => Reply::status(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}})),
+        _ => read_on(request),
+    });
+    with_long_file().run(&mock, ["FIRST_RULE"]).assert_code(0);
+    assert_eq!(mock.requests().iter().filter(|request| request.tokens() >= 9_000).count(), 1);
+}
