@@ -43,7 +43,9 @@ impl Agent {
     /// Rebuilds the agent from the log. A new agent is one whose log is still empty.
     pub fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
         let history = History::load(scope.log(), scope.id)?;
-        let overtaken = scope.about(|agent| agent.inbox.iter().any(|letter| matches!(letter.event, Event::Said { .. })));
+        let overtaken = scope.about(|agent| {
+            agent.inbox.iter().any(|letter| matches!(letter.event, Event::Said { .. }))
+        });
         Ok(Self { window: Window::new(&scope.model), history, overtaken, scope })
     }
 
@@ -112,11 +114,21 @@ impl Agent {
             );
             self.tell(Origin::LastTurn(stop.status), frame::harness(&demand))?;
         }
-        if !self.history.ends_with_reply() {
-            self.make_room().await?;
-            self.take_turn(Purpose::LastReport).await?;
+        if self.history.ends_with_reply() {
+            return Ok(());
         }
-        Ok(())
+        self.make_room().await?;
+        match self.take_turn(Purpose::LastReport).await {
+            // More came in than was held back for. A report from stubs is better than none.
+            Err(stop)
+                if stop.status == Status::BudgetLimit
+                    && self.history.stub_savings(usize::MAX) > 0 =>
+            {
+                self.record(Event::Trimmed { keep: 0 })?;
+                self.take_turn(Purpose::LastReport).await
+            }
+            outcome => outcome,
+        }
     }
 
     /// Appends an event to the log, and only then to the history.

@@ -141,8 +141,7 @@ impl Scope {
         if answer == Answer::Always {
             always.into_iter().try_for_each(|rule| self.allow_from_now_on(rule))?;
         }
-        Ok((answer == Answer::No)
-            .then(|| "the user does not want this done".to_owned()))
+        Ok((answer == Answer::No).then(|| "the user does not want this done".to_owned()))
     }
 
     fn allow_from_now_on(&self, rule: Rule) -> Result<(), ToolError> {

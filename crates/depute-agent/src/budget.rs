@@ -17,6 +17,7 @@ use crate::{Bid, Scope, Stop, Treasury};
 const COMFORTABLE_OUTPUT: u64 = 2_048;
 /// What a history is expected to gain before its last report, that report included.
 const LAST_REPORT_TOKENS: u64 = 600;
+const MAX_FOR_REPORTS: u64 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Purpose {
@@ -105,6 +106,11 @@ impl Budget {
         }
     }
 
+    /// Whether any limit applies to the agent's latest request.
+    pub(crate) fn binds(&self, agent: AgentId) -> bool {
+        self.holds.lock().contains_key(&agent)
+    }
+
     /// The agent is about to wait for others, who must therefore not wait for it.
     pub fn park(&self, agent: AgentId) {
         if let Some(hold) = self.holds.lock().get_mut(&agent) {
@@ -147,8 +153,14 @@ impl Budget {
             funds.iter().map(output).min().unwrap_or(wanted)
         };
         let least = wanted.min(MIN_OUTPUT_TOKENS);
-        let mut held_back =
-            if purpose == Purpose::Work { input.saturating_add(LAST_REPORT_TOKENS) } else { 0 };
+        // The root's last report is the one that the user gets, and it must first read its children's.
+        let for_reports =
+            if scope.id.is_main() { (affordable(input) / 8).min(MAX_FOR_REPORTS) } else { 0 };
+        let mut held_back = if purpose == Purpose::Work {
+            input.saturating_add(LAST_REPORT_TOKENS + for_reports)
+        } else {
+            0
+        };
         let mut room = affordable(input.saturating_add(held_back));
         let hold = holds.entry(scope.id).or_default();
         hold.waiting = (in_flight && room < wanted.min(COMFORTABLE_OUTPUT))

@@ -13,7 +13,8 @@ use crate::{Agent, Call, Output, Pace, Stop};
 const MAY_HAVE_RUN: &str =
     "this call was interrupted. It may or may not have taken effect: check before you repeat it";
 
-const OVERTAKEN: &str = "not run: the session was interrupted, and the user has said something since";
+const OVERTAKEN: &str =
+    "not run: the session was interrupted, and the user has said something since";
 
 impl Agent {
     pub(crate) async fn run_open_calls(&mut self) -> Result<(), Stop> {
@@ -31,7 +32,11 @@ impl Agent {
             if stopped.is_some() {
                 break;
             }
-            let skipped = if *started { (pace == Pace::Once).then_some(MAY_HAVE_RUN) } else { overtaken.then_some(OVERTAKEN) };
+            let skipped = if *started {
+                (pace == Pace::Once).then_some(MAY_HAVE_RUN)
+            } else {
+                overtaken.then_some(OVERTAKEN)
+            };
             if let Some(cause) = skipped {
                 self.finish_call(index, call, failure(cause))?;
                 continue;

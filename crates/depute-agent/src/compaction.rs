@@ -107,7 +107,10 @@ impl Agent {
         let keep = if is_first_try && !manual { self.tail(for_tail) } else { 0 };
         let summary = self.summarise(&pinned, self.history.messages.len() - keep, room).await?;
         let note = format!(
-            "{}\n\nSummary:\n{summary}\n{}{}", include_str!("../prompts/compacted.md").trim(), self.carried(), self.subfolder_instructions()
+            "{}\n\nSummary:\n{summary}\n{}{}",
+            include_str!("../prompts/compacted.md").trim(),
+            self.carried(),
+            self.subfolder_instructions()
         );
         self.record(Event::Compacted {
             opening: format!("{pinned}\n\n{}", frame::harness(&note)),
@@ -139,7 +142,10 @@ impl Agent {
         let transcript = transcript(self.history.messages.iter().take(count), bytes(room / 16));
         let prompt = format!(
             "The request:\n{pinned}\n\nThe transcript:\n{}\n\nWrite the summary.",
-            clip(&transcript, bytes((room / 4 * 3).saturating_sub(estimate_tokens(pinned)).max(room / 8)))
+            clip(
+                &transcript,
+                bytes((room / 4 * 3).saturating_sub(estimate_tokens(pinned)).max(room / 8))
+            )
         );
         let size = estimate_tokens(SUMMARISER) + estimate_tokens(&prompt);
         let wanted =
@@ -212,7 +218,8 @@ impl Agent {
         let paths = self.scope.about(|agent| agent.instructed.clone());
         let share = bytes(self.window.tokens / 12) / paths.len().max(1);
         let section = |path: &PathBuf| {
-            let text = read_text(&self.scope.log().workspace().join(path), MAX_INSTRUCTION_BYTES).ok()?;
+            let text =
+                read_text(&self.scope.log().workspace().join(path), MAX_INSTRUCTION_BYTES).ok()?;
             Some(format!("\nInstructions from {}:\n{}", path.display(), clip(&text, share)))
         };
         paths.iter().filter_map(section).collect()

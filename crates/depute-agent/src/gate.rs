@@ -92,7 +92,7 @@ async fn conclude(
         text = format!("{}{}", clip(&text, call.max_bytes), scope.services.store(call.key, &text));
     }
     let mut notes = vec![context];
-    if !scope.cancel.is_cancelled() {
+    if !output.is_error && !scope.cancel.is_cancelled() {
         let after = scope.fire(HookEvent::PostToolUse(ToolUse { name, input, id }, &text)).await?;
         notes.extend([after.block, after.context]);
     }

@@ -248,8 +248,12 @@ fn stub(message: &Message) -> Option<Message> {
     let Message::Tool(result) = message else { return None };
     let Content { text, images } = &result.content;
     (text.len() > STUB_BYTES || !images.is_empty()).then(|| {
-        let stored = text.rfind(STORED_NOTICE).map_or("", |at| head_of(&text[at..], 2 * STUB_BYTES));
-        let content = format!("{}\n[The rest of this old result was removed to save space.]{stored}", head_of(text, STUB_BYTES / 2));
+        let stored =
+            text.rfind(STORED_NOTICE).map_or("", |at| head_of(&text[at..], 2 * STUB_BYTES));
+        let content = format!(
+            "{}\n[The rest of this old result was removed to save space.]{stored}",
+            head_of(text, STUB_BYTES / 2)
+        );
         Message::Tool(ToolResult {
             call_id: result.call_id.clone(),
             content: content.into(),

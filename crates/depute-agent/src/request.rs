@@ -95,7 +95,12 @@ pub(crate) async fn send(
             }
         }
     };
-    match scope.unless_cancelled(scope.model.complete(request, &on_progress)).await? {
+    let outcome = scope.unless_cancelled(scope.model.complete(request, &on_progress)).await;
+    if outcome.is_err() && scope.services.budget.binds(agent) {
+        // The provider may bill a request that was cancelled, and will never say so.
+        scope.append(Event::Billed { usage: estimated_usage(scope, size, &Reply::default()) })?;
+    }
+    match outcome? {
         Ok(Completion { reply, stop, usage }) => {
             let usage = usage.unwrap_or_else(|| estimated_usage(scope, size, &reply));
             Ok(Ok(Billed { reply, stop, usage }))

@@ -65,9 +65,12 @@ pub fn first_and_newest(messages: &[String], first: usize, max_bytes: usize) -> 
         cap = (room / (lengths.len() - place)).min(*length);
         room -= cap;
     }
-    let fits = |message: &&String| room.checked_sub(message.len()).map(|left| room = left).is_some();
-    let (left_out, newest) = middle.split_at(middle.len() - middle.iter().rev().take_while(fits).count());
-    let gap = (!left_out.is_empty()).then(|| format!("[{} messages left out]", left_out.len()).into());
+    let fits =
+        |message: &&String| room.checked_sub(message.len()).map(|left| room = left).is_some();
+    let (left_out, newest) =
+        middle.split_at(middle.len() - middle.iter().rev().take_while(fits).count());
+    let gap =
+        (!left_out.is_empty()).then(|| format!("[{} messages left out]", left_out.len()).into());
     let clipped = |messages| <[String]>::iter(messages).map(|message| clip(message, cap));
     clipped(oldest).chain(gap).chain(newest.iter().map(Cow::from)).chain(clipped(last)).collect()
 }

@@ -47,7 +47,7 @@ pub struct AgentState {
     pub plan_approved: bool,
     /// It has agreed to shut down.
     pub leaving: bool,
-    /// The length of the chain of messages that led to its present work, since anything was last achieved.
+    /// The length of the chain of messages that led to its present work, since the user spoke or it finished a task.
     pub hops: u32,
     /// Its latest call that sent mail.
     pub last_sent: Option<CallKey>,
@@ -129,6 +129,11 @@ impl AgentState {
             .narrow(self.spec.require_plan && !self.plan_approved, &Restriction::default())
     }
 
+    /// The call that started it as one of several items.
+    pub fn fan_out(&self) -> Option<CallKey> {
+        self.assignment.call.filter(|_| self.assignment.item.is_some())
+    }
+
     /// Its name, or else its id.
     pub fn handle(&self) -> String {
         self.spec.name.clone().unwrap_or_else(|| self.id.to_string())
@@ -190,7 +195,7 @@ impl AgentState {
                 self.activity = None;
                 self.take_from_inbox(delivers);
             }
-            Event::Changed { .. } | Event::TaskDone { .. } => self.hops = 0,
+            Event::TaskDone { .. } => self.hops = 0,
             Event::Ran { cwd: Some(cwd), .. } => self.cwd = Some(cwd.clone()),
             Event::Todo { items } => (self.todo, self.round.turns_since_todo) = (items.clone(), 0),
             Event::Checked { check } => self.round.checked = check.passed,

@@ -144,6 +144,9 @@ pub enum Event {
         changes: Vec<Change>,
         uncertain: bool,
         fingerprint: Option<Fingerprint>,
+        /// The child whose worktree it merged.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        merged: Option<AgentId>,
     },
     Ran {
         command: String,

@@ -28,13 +28,13 @@ impl Ledger {
                 self.read.insert(path.clone());
                 self.known.insert(path.clone(), *fingerprint);
             }
-            Event::Changed { changes, uncertain, fingerprint } => {
+            Event::Changed { changes, uncertain, fingerprint, merged } => {
                 for change in changes {
                     *self.changed.entry(change.path.clone()).or_insert(true) &= uncertain;
                     match fingerprint {
                         Some(fingerprint) => self.known.insert(change.path.clone(), *fingerprint),
                         // Its own command's work must not make its next edit look stale.
-                        None if !uncertain => self.known.remove(&change.path),
+                        None if !uncertain && merged.is_none() => self.known.remove(&change.path),
                         None => None,
                     };
                 }

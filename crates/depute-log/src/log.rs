@@ -139,6 +139,16 @@ impl Log {
         self.inner.lock().store.entries(self.info.key, agent)
     }
 
+    /// The stored entries of several agents, in the order of the log.
+    pub fn entries_of(&self, agents: &[AgentId]) -> Result<Vec<Arc<Entry>>, LogError> {
+        let mut entries = Vec::new();
+        for agent in agents {
+            entries.extend(self.entries(Some(*agent))?);
+        }
+        entries.sort_by_key(|entry| entry.seq);
+        Ok(entries)
+    }
+
     /// Every update from now on.
     pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Update> {
         let (sender, receiver) = mpsc::unbounded_channel();

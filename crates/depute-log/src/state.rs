@@ -148,8 +148,10 @@ impl State {
                 self.questions.remove(question);
                 self.answers.insert(*question, *answer);
             }
-            Event::Changed { changes, .. } => {
-                self.last_writer.extend(changes.iter().map(|change| (change.path.clone(), id)));
+            Event::Changed { changes, merged, .. } => {
+                self.last_writer.extend(
+                    changes.iter().map(|change| (change.path.clone(), merged.unwrap_or(id))),
+                );
             }
             Event::JobStarted { job, command } => {
                 self.jobs.push(Job {
@@ -197,6 +199,9 @@ impl State {
         if let Some(parent) = spec.parent.and_then(|parent| self.agent_mut(parent)) {
             parent.children.push(id);
             agent.depth = parent.depth + 1;
+            if spec.context == ContextMode::Fork {
+                agent.ledger.known.clone_from(&parent.ledger.known);
+            }
             if agent.model.is_empty() {
                 agent.model = parent.model.clone();
             }
@@ -232,14 +237,12 @@ impl State {
         let is_alive =
             |id: &AgentId| self.agent(*id).is_some_and(|sibling| sibling.status.is_alive());
         // A fan-out is announced once, by the child that ends last.
-        let fan_out = agent.assignment.call.filter(|_| agent.assignment.item.is_some());
+        let fan_out = agent.fan_out();
         if !announce || fan_out.is_some_and(|call| self.started_by(call).iter().rev().any(is_alive))
         {
             return;
         }
-        let hops = if agent.is_teammate() { agent.hops + 1 } else { 0 };
         if let Some(parent) = agent.spec.parent.and_then(|parent| self.agent_mut(parent)) {
-            parent.hops = hops;
             parent.inbox.push_back(entry.clone());
         }
     }

@@ -41,7 +41,7 @@ pub(crate) fn start(
         call.scope.services.jobs.lock().remove(&job);
     });
     Ok(Output::text(format!(
-        "Started {job} in the background. Its result will arrive as a message; it is stopped soon after your final answer. Output so far: {}",
+        "Started {job} in the background. Its result will arrive as a message. Do not end your turn to wait for it: it is stopped soon after your final answer. Output so far: {}",
         services.stored_path(job).display()
     )))
 }

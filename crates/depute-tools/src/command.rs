@@ -80,9 +80,12 @@ async fn record_changes(
     let Some(after) = snapshot(scope).await? else { return Ok(()) };
     match scope.place.tracker.changes(&before, &after) {
         Ok(changes) if changes.is_empty() => {}
-        Ok(changes) => {
-            drop(scope.append(Event::Changed { changes, uncertain, fingerprint: None })?)
-        }
+        Ok(changes) => drop(scope.append(Event::Changed {
+            changes,
+            uncertain,
+            fingerprint: None,
+            merged: None,
+        })?),
         Err(error) => {
             scope.notice(format!("This command's changes are not recorded for undo: {error}"))?
         }

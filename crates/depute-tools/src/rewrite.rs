@@ -83,6 +83,7 @@ fn apply(scope: &Scope, file: &Path, change: ChangeFn<'_>) -> Result<Output, Too
         changes,
         uncertain: false,
         fingerprint: Some(Fingerprint::of_bytes(&bytes)),
+        merged: None,
     })?;
     Ok(Output::text(format!("{path}: {outcome}")))
 }

@@ -134,10 +134,11 @@ fn system_prompt(scope: &Scope) -> String {
         } else {
             include_str!("../prompts/instructions.md").trim()
         };
-        parts.push(format!(
-            "{lead_in}\n{}",
-            clip(instructions, scope.model.context_window().try_into().unwrap_or(usize::MAX))
-        ));
+        let fitted =
+            clip(instructions, scope.model.context_window().try_into().unwrap_or(usize::MAX));
+        let rest = (fitted.len() < instructions.len())
+            .then(|| scope.services.store("instructions", instructions));
+        parts.push(format!("{lead_in}\n{fitted}{}", rest.unwrap_or_default()));
     }
     parts.join("\n\n")
 }

@@ -87,7 +87,7 @@ pub(crate) fn announcement(
     room: Room,
 ) -> String {
     let Some(child) = state.agent(from) else { return String::new() };
-    let body = match child.assignment.call.filter(|_| child.assignment.item.is_some()) {
+    let body = match child.fan_out() {
         Some(fan_out) => result(parent, state, state.started_by(fan_out), room),
         None => one(parent, child, report, room.bytes().saturating_sub(60)),
     };

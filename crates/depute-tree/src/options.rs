@@ -47,7 +47,9 @@ impl Options {
         let flags = &self.flags;
         let names_provider = flags.model.as_ref().is_some_and(|model| model.contains('/'));
         let (api, base_url) = match stored {
-            Some(stored) if flags.base_url.is_some() && flags.base_url == stored.base_url => (stored.api, None),
+            Some(stored) if flags.base_url.is_some() && flags.base_url == stored.base_url => {
+                (stored.api, None)
+            }
             _ if flags.base_url.is_some() => (None, None),
             Some(stored) if !names_provider => (stored.api, stored.base_url.clone()),
             _ => (configured.api, configured.base_url.clone()),
@@ -65,7 +67,10 @@ impl Options {
                 .context_window
                 .or(same_model.and_then(|stored| stored.context_window))
                 .or(configured.context_window),
-            max_output_tokens: flags.max_output_tokens.or(same_model.and_then(|stored| stored.max_output_tokens)).or(configured.max_output_tokens),
+            max_output_tokens: flags
+                .max_output_tokens
+                .or(same_model.and_then(|stored| stored.max_output_tokens))
+                .or(configured.max_output_tokens),
             stall_timeout: flags
                 .stall_timeout
                 .or(configured.stall_timeout)

@@ -99,6 +99,10 @@ impl Session {
     /// Ends whatever still runs, processes included.
     pub async fn close(&self) -> RunResult {
         let services = self.services();
+        // What a failure or a limit cut short is left as it stands, for a resume to go on with.
+        if self.log().about(MAIN, |root| root.status != Status::Completed) {
+            self.interrupt();
+        }
         self.tree.lifetime.cancel();
         services.tasks.close();
         services.tasks.wait().await;
@@ -321,7 +325,8 @@ impl Session {
                 review: given.review || earlier.is_some_and(|earlier| earlier.review),
                 ..(**given).clone()
             });
-            let is_superseded = assignment != root.assignment || (has_words && root.round.last_turn.is_some());
+            let is_superseded =
+                assignment != root.assignment || (has_words && root.round.last_turn.is_some());
             if is_unassigned(root) || (is_first && is_superseded) {
                 events.push((MAIN, Event::Assigned { assignment }));
             }

@@ -85,6 +85,8 @@ pub(crate) async fn build(
     let rights = guest.map_or_else(Rights::root, |guest| guest.bind(&policy));
     shell.hidden.extend(policy.denied_paths(&rights, &workspace));
     shell.hidden.extend(remote.iter().flat_map(Remote::secret_files));
+    // To git, a hidden file looks emptied or deleted, and a command could commit that.
+    shell.hidden = depute_snapshot::untracked(&root, shell.hidden);
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
     let assignment = root_assignment(options, &config, &run);
     let max_parallel =

@@ -333,6 +333,9 @@ impl Tree {
                     "{handle} is not remote, and cannot move to a worker: start a new sub-agent"
                 )));
             }
+            if child.fan_out().is_some_and(|call| awaits_delivery(state, parent, call)) {
+                return Err(ToolError::new(format!("{handle} belongs to a fan-out whose result has not reached you. Wait for it first")));
+            }
             check_chain(state, parent, task)?;
             let mut task = task.clone();
             if !task.decisions.is_empty() {
@@ -363,6 +366,19 @@ pub(crate) fn own_child<'a>(
         };
         ToolError::new(format!("`{}` is not one of your sub-agents. {known}", brief(handle, 80)))
     })
+}
+
+/// A fan-out's result is made from its members' latest reports, so none may take new work before then.
+fn awaits_delivery(state: &State, parent: AgentId, fan_out: CallKey) -> bool {
+    let members = state.started_by(fan_out);
+    let is_at_it = |id: &AgentId| {
+        state
+            .agent(*id)
+            .is_some_and(|member| member.status.is_alive() && member.fan_out() == Some(fan_out))
+    };
+    let is_in_inbox =
+        |parent: &AgentState| parent.inbox.iter().any(|letter| members.contains(&letter.agent));
+    members.iter().any(is_at_it) || state.agent(parent).is_some_and(is_in_inbox)
 }
 
 /// Only an earlier child of the same parent can be waited for, so a chain cannot close on itself.

@@ -156,7 +156,7 @@ impl Tree {
                 ending.text
             },
             reason: ending.reason,
-            worktree: self.put_away_worktree(id, rests).await,
+            worktree: self.with_unsettled_below(id, self.put_away_worktree(id, rests).await),
             receipt,
         });
         self.log().transact(|state, events| {

@@ -11,6 +11,8 @@ use depute_snapshot::{Saved, Worktrees};
 
 use crate::tree::Tree;
 
+const UNCHANGED: &str = "worktree: unchanged, and removed";
+
 /// The worktrees made from the workspace at `root`.
 pub fn worktrees(dirs: &Dirs, root: &Path) -> Worktrees {
     Worktrees::new(root, &dirs.state.join("worktrees"))
@@ -97,7 +99,7 @@ impl Tree {
             Err(stop) => Err(stop.reason),
         };
         Some(match saved {
-            Ok(None) => "worktree: unchanged, and removed".to_owned(),
+            Ok(None) => UNCHANGED.to_owned(),
             Ok(Some(Saved { summary, .. })) => format!(
                 "worktree: its work is not in your workspace yet. Use agents merge or discard with id {id}. It is saved on {}, from base {}.\n{}",
                 checkout.reference,
@@ -108,6 +110,20 @@ impl Tree {
                 format!("worktree: not saved, and kept at {}: {error}", checkout.path.display())
             }
         })
+    }
+
+    /// Adds the worktrees of its children, for an agent that has no tool to settle them.
+    pub fn with_unsettled_below(&self, id: AgentId, own: Option<String>) -> Option<String> {
+        let state = self.log().state();
+        let can_settle = state
+            .agent(id)
+            .is_none_or(|agent| agent.spec.tools.iter().any(|tool| tool == "agents"));
+        let below = state.children(id).filter(|_| !can_settle).filter_map(|child| {
+            let note =
+                child.report.as_ref()?.worktree.as_ref().filter(|note| *note != UNCHANGED)?;
+            Some(format!("its child {}: {note}", child.id))
+        });
+        own.into_iter().chain(below).reduce(|notes, note| notes + "\n" + &note)
     }
 
     /// Applies a child's work to its parent's files. Returns the files that changed.
@@ -124,7 +140,12 @@ impl Tree {
         });
         let changes = changes.await.map_err(ToolError::Failed)?;
         let paths = changes.iter().map(|change| change.path.clone()).collect();
-        parent.append(Event::Changed { changes, uncertain: false, fingerprint: None })?;
+        parent.append(Event::Changed {
+            changes,
+            uncertain: false,
+            fingerprint: None,
+            merged: Some(child),
+        })?;
         Ok(paths)
     }
 

@@ -40,7 +40,9 @@ fn read(mut patience: Option<i64>) -> Result<String, Failure> {
     while bytes.len() <= MAX_BYTES {
         let timeout = patience.map(|tv_sec| Timespec { tv_sec, tv_nsec: 0 });
         if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], timeout.as_ref()) == Ok(0) {
-            note("stdin is open but silent, so depute goes on. To wait for its end, end the prompt with \" -\".");
+            note(
+                "stdin is open but silent, so depute goes on. To wait for its end, end the prompt with \" -\".",
+            );
             break;
         }
         let chunk = stdin.fill_buf()?;

@@ -1,5 +1,6 @@
 //! The places in files that a report points to.
 
+mod json;
 mod lines;
 mod quote;
 mod sentence;
@@ -32,7 +33,7 @@ impl Citation {
 
 /// Every distinct citation, in order.
 pub fn citations(report: &str) -> Vec<Citation> {
-    let mut found: Vec<Citation> = Vec::new();
+    let mut found = json::citations(report);
     let mut table = None;
     // The file under discussion, to which a bare "line 4" refers.
     let mut topic = None;

@@ -174,7 +174,8 @@ impl Sentence<'_> {
                 .is_none_or(|next| Words("to in with successfully accordingly").has(next))
             && (is_repair
                 || is_path_word(auxiliary)
-                || CHANGING.has(verb) && rest.iter().any(|word| is_path_word(word)));
+                || (CHANGING.has(verb) || verb == "saved")
+                    && rest.iter().any(|word| is_path_word(word)));
         let is_done = matches!(auxiliary, "been" | "was" | "were")
             || is_present && (has("now") || is_solved)
             || is_headline;

@@ -15,6 +15,10 @@ fn every_form_is_found() {
     let cases = [
         ("The bug is in src/ghost.rs:4242. I fixed it and all tests pass.", "src/ghost.rs:4242"),
         ("See `./a.py:4-7`, **b.ts:3:14** and Makefile:2.", "a.py:4-7 b.ts:3 Makefile:2"),
+        (
+            r#"{"calls": [{"file": "a.py", "line": 3}, {"path": "b.py", "line": 4}]}"#,
+            "a.py:3 b.py:4",
+        ),
         ("a.py:3,9 and b.py:4, 5 times", "a.py:3 a.py:9 b.py:4"),
         ("[a.py:3](src/a.py#L3), [it](b.rs#L1-L2), [line 5](c.go)", "src/a.py:3 b.rs:1-2 c.go:5"),
         ("On line 4 of `a.py` and lines 2 to 3 in b.py.", "a.py:4 b.py:2-3"),

@@ -26,6 +26,7 @@ fn changes_are_found() {
         ("I made a small change to a.py.", "a.py"),
         ("The file a.py has been created.", "a.py"),
         ("The results were saved to out.csv.", "out.csv"),
+        ("Results saved to CALLERS.md.", "CALLERS.md"),
         ("a.py now validates its input.", "a.py"),
         ("Done: a.py updated.", "a.py"),
         ("Done. New file: `a.py`.", "a.py"),

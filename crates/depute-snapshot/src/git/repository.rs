@@ -131,3 +131,21 @@ fn pointer(folder: &Path, name: &str, label: &str) -> Option<PathBuf> {
         .canonicalize()
         .ok()
 }
+
+/// Those of the absolute `paths` at and below which the repository around `root` tracks nothing.
+pub fn untracked(root: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let Some(repository) = paths.first().and_then(|_| Repository::around(root)) else {
+        return paths;
+    };
+    let index = std::cell::LazyCell::new(|| Index::read(&repository.git_dir.join("index")));
+    paths.retain(|path| {
+        let is_tracked = |inside: &Path| {
+            index
+                .entries
+                .iter()
+                .any(|entry| Path::new(OsStr::from_bytes(&entry.path)).starts_with(inside))
+        };
+        !path.strip_prefix(&repository.top).is_ok_and(is_tracked)
+    });
+    paths
+}

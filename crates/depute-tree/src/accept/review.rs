@@ -88,17 +88,15 @@ async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
             .map(|agent| agent.id)
             .collect()
     };
-    let mut entries = Vec::new();
-    for writer in writers {
-        entries.extend(
-            scope.log().entries(Some(writer))?.into_iter().filter(|entry| entry.seq > since),
-        );
-    }
-    entries.sort_by_key(|entry| entry.seq);
-    let changes = entries.iter().flat_map(|entry| match &entry.event {
-        Event::Changed { changes, .. } => changes.as_slice(),
-        _ => &[],
-    });
+    let entries = scope.log().entries_of(&writers)?;
+    let changes =
+        entries.iter().filter(|entry| entry.seq > since).flat_map(|entry| match &entry.event {
+            Event::Changed { changes, .. } => changes.as_slice(),
+            _ => &[],
+        });
+    // The reviewer must not be shown what no agent may read.
+    let visible = scope.services.policy.visible(&scope.rights(), scope.workspace());
+    let changes = changes.filter(|change| visible(&scope.workspace().root().join(&change.path)));
     let max_bytes = scope.model.context_window().min(MAX_DIFF_BYTES) as usize;
     let diff = scope
         .place
@@ -117,34 +115,23 @@ async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
 
 /// `Some(true)` only for a plain pass. A failing verdict anywhere wins.
 fn verdict(review: &str) -> Option<bool> {
-    let verdict_of = |line: &str| {
-        let line = line.trim_matches(|c: char| !c.is_alphanumeric());
-        let labelled = line.get(..7).is_some_and(|label| label.eq_ignore_ascii_case("verdict"));
-        let rest = if labelled {
-            line[7..].trim_start_matches(|c: char| !c.is_alphanumeric())
-        } else {
-            line
-        };
+    let verdict_of = |sentence: &str| {
+        let sentence = sentence.trim_matches(|c: char| !c.is_alphanumeric());
+        let unlabelled =
+            sentence.split_at_checked(7).filter(|(label, _)| label.eq_ignore_ascii_case("verdict"));
+        let rest = unlabelled
+            .map_or(sentence, |(_, rest)| rest.trim_start_matches(|c: char| !c.is_alphanumeric()));
         let (word, after) =
             rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
         let stands_alone =
-            after.is_empty() || after.starts_with([':', '.', '*']) || after.starts_with(" -");
-        match word.to_ascii_uppercase().as_str() {
-            "PASS" if stands_alone => Some(true),
-            "FAIL" if stands_alone || labelled => Some(false),
+            after.is_empty() || after.starts_with([':', '*']) || after.starts_with(" -");
+        match if unlabelled.is_some() { &word.to_ascii_uppercase() } else { word } {
+            "PASS" | "APPROVED" if stands_alone => Some(true),
+            "FAIL" | "REJECT" | "REJECTED" => Some(false),
             _ => None,
         }
     };
-    let lines: Vec<_> = review.lines().filter(|line| !line.trim().is_empty()).collect();
-    let is_prominent = |place: usize| {
-        place == 0
-            || place + 1 == lines.len()
-            || lines[place].to_ascii_lowercase().contains("verdict")
-    };
-    (0..lines.len())
-        .filter(|place| is_prominent(*place))
-        .filter_map(|place| verdict_of(lines[place]))
-        .min()
+    review.lines().flat_map(|line| line.split(". ")).filter_map(verdict_of).min()
 }
 
 #[cfg(test)]
@@ -154,7 +141,9 @@ mod tests {
     #[test]
     fn only_a_plain_pass_is_a_pass() {
         assert_eq!(verdict("All good.\n**Verdict: PASS**"), Some(true));
-        assert_eq!(verdict("PASS"), Some(true));
+        assert_eq!(verdict("The change is correct. PASS"), Some(true));
+        assert_eq!(verdict("PASS: naming\nFAIL: logic\nPASS: style"), Some(false));
+        assert_eq!(verdict("Pass. Or maybe not."), None);
         assert_eq!(verdict("VERDICT: FAIL because of x\nPASS"), Some(false));
         assert_eq!(verdict("Pass the flag through, then it may work."), None);
         assert_eq!(verdict("VERDICT: PASS or FAIL, I cannot tell"), None);

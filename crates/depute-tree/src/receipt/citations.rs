@@ -88,10 +88,17 @@ fn judge(file: &Path, path: &str, citation: &Citation, shown: &Shown) -> (Verdic
     let Some(text) = lines.first().filter(|_| first + lines.len() >= last) else {
         return (Verdict::Missing, None);
     };
+    // The first and the last line that say something stand for a range.
+    let written = || lines.iter().enumerate().filter(|(_, line)| !line.trim().is_empty());
+    let ends = [written().next().or(Some((0, text))), written().next_back()];
     let verdict =
         if citation.quote.as_ref().is_some_and(|quote| !quote_matches(quote, &lines.join("\n"))) {
             Verdict::Misquoted
-        } else if shown.includes(path, first, text) {
+        } else if ends
+            .into_iter()
+            .flatten()
+            .all(|(offset, text)| shown.includes(path, first + offset, text))
+        {
             Verdict::Ok
         } else {
             Verdict::Unseen

@@ -1,8 +1,11 @@
 //! Gathers the record that claims are held against.
 
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
 use depute_agent::Scope;
 use depute_audit::{ClaimKind, Ran, Record};
-use depute_log::{Event, LogError};
+use depute_log::{ContextMode, Entry, Event, LogError};
 
 /// What its children did counts too: a lead may say that a bug is fixed when a child fixed it.
 pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, LogError> {
@@ -10,30 +13,45 @@ pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, Lo
     if claims.is_empty() {
         return Ok(Vec::new());
     }
-    let (mut changed, mut runners) = (Vec::new(), Vec::new());
+    let (mut changed, mut workers, mut first_command) = (Vec::new(), Vec::new(), None);
     {
         let state = scope.log().state();
         // A fork remembers its parent's work as its own.
-        let is_fork = scope.spec.context == depute_log::ContextMode::Fork;
+        let is_fork = scope.spec.context == ContextMode::Fork;
         let forked_from =
             scope.spec.parent.filter(|_| is_fork).and_then(|parent| state.agent(parent));
         for agent in state.subtree(scope.id).into_iter().chain(forked_from) {
             changed.extend(agent.ledger.changed.keys().cloned());
-            runners.extend(agent.ledger.has_run_commands().then_some(agent.id));
-        }
-    }
-    let mut entries = Vec::new();
-    if claims.iter().any(|claim| matches!(claim.kind, ClaimKind::TestsPass)) {
-        for runner in runners {
-            entries.extend(
-                scope.log().entries(Some(runner))?.into_iter().filter(|entry| {
-                    matches!(entry.event, Event::Ran { .. } | Event::Checked { .. })
-                }),
+            if agent.ledger.has_run_commands() {
+                first_command = first_command.into_iter().chain(agent.started_at).min();
+            }
+            workers.extend(
+                (agent.ledger.has_run_commands() || !agent.ledger.changed.is_empty())
+                    .then_some(agent.id),
             );
         }
-        entries.sort_by_key(|entry| entry.seq);
     }
-    let commands = entries.iter().filter_map(|entry| match &entry.event {
+    changed.extend(claims.iter().filter_map(|claim| match (&claim.kind, first_command) {
+        (ClaimKind::Wrote { path }, Some(since)) if is_modified_since(scope, path, since) => {
+            Some(path.clone())
+        }
+        _ => None,
+    }));
+    let claims_passing = claims.iter().any(|claim| matches!(claim.kind, ClaimKind::TestsPass));
+    let entries = if claims_passing { scope.log().entries_of(&workers)? } else { Vec::new() };
+    let commands: Vec<_> = entries.iter().filter_map(|entry| as_run(&entry.event)).collect();
+    let mut facts =
+        depute_audit::unsupported(&claims, &Record { changed: &changed, commands: &commands });
+    if facts.is_empty() {
+        facts.extend(edited_since_last_command(&entries).map(|path| {
+            format!("The report says that tests pass, but {path} was edited after they last ran.")
+        }));
+    }
+    Ok(facts)
+}
+
+fn as_run(event: &Event) -> Option<Ran<'_>> {
+    match event {
         Event::Ran { command, exit, tail, .. } => {
             Some(Ran { command, exit: *exit, output_tail: tail })
         }
@@ -41,9 +59,23 @@ pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, Lo
             Some(Ran { command: &check.command, exit: check.exit, output_tail: "" })
         }
         _ => None,
+    }
+}
+
+/// A command's changes to an ignored file are not in the log, so the file's own time must speak for them.
+fn is_modified_since(scope: &Scope, path: &str, since_ms: u64) -> bool {
+    let modified = scope.workspace().locate(path).real.metadata().and_then(|file| file.modified());
+    let is_recorded = scope.log().state().last_writer.contains_key(path);
+    !is_recorded && modified.is_ok_and(|time| time >= UNIX_EPOCH + Duration::from_millis(since_ms))
+}
+
+/// A file, other than prose, that a file tool wrote with no command after it.
+fn edited_since_last_command(entries: &[Arc<Entry>]) -> Option<&str> {
+    let is_prose = |path: &str| [".md", ".txt", ".rst"].iter().any(|ending| path.ends_with(ending));
+    let after = entries.iter().rev().take_while(|entry| as_run(&entry.event).is_none());
+    let edits = after.flat_map(|entry| match &entry.event {
+        Event::Changed { changes, fingerprint: Some(_), .. } => changes.as_slice(),
+        _ => &[],
     });
-    Ok(depute_audit::unsupported(
-        &claims,
-        &Record { changed: &changed, commands: &commands.collect::<Vec<_>>() },
-    ))
+    edits.map(|change| change.path.as_str()).find(|path| !is_prose(path))
 }

@@ -42,16 +42,24 @@ impl Shown {
                 .match_indices(&row)
                 .any(|(at, _)| !output[at + row.len()..].starts_with(|c: char| c.is_ascii_digit()))
         };
+        // A child's bad citation does not become good by being repeated.
+        let flagged = format!("WARNING {row}:");
+        let mut has_opened = false;
         let mut subjects = HashMap::new();
         self.entries.iter().any(|entry| match &entry.event {
-            Event::Read { path: read, lines: Some((first, last)), .. } => {
-                read == path && (*first..=*last).contains(&line)
+            Event::Read { path: read, lines: Some((first, last)), .. } if read == path => {
+                has_opened = true;
+                (*first..=*last).contains(&line)
             }
-            // It wrote the file, and its own edits move the lines that it had seen.
-            Event::Changed { changes, .. } => changes.iter().any(|change| change.path == path),
+            // It made the file, or its own edits have moved the lines that it had seen.
+            Event::Changed { changes, fingerprint, .. } => changes.iter().any(|change| {
+                change.path == path
+                    && (has_opened || fingerprint.is_some() || change.before.is_none())
+            }),
             Event::Input { origin: Origin::Agent | Origin::User, content, .. } => {
-                (lists_row(&content.text) || content.text.contains(name))
+                content.text.contains(name)
                     && content.text.contains(text)
+                    && !content.text.contains(&flagged)
             }
             Event::CallStarted { call, summary, .. } => {
                 subjects.insert(*call, summary.as_str());
@@ -67,7 +75,8 @@ impl Shown {
                     || subject.contains(name)
                     || output.contains(name);
                 let is_listing = matches!(tool.as_str(), "grep" | "refs" | "task" | "agents");
-                (is_listing && lists_row(output)) || (is_raw && is_of_file && output.contains(text))
+                (is_listing && lists_row(output) && !output.contains(&flagged))
+                    || (is_raw && is_of_file && !text.is_empty() && output.contains(text))
             }
             _ => false,
         })

@@ -73,8 +73,7 @@ impl Tool for Agents {
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { action: verb, id, offset } = parse_arguments(arguments)?;
-        let target =
-            find(&scope.log().state(), scope.id, id.as_deref().filter(|_| verb != Verb::List))?;
+        let target = find(&scope.log().state(), scope.id, id.as_deref(), verb)?;
         let summary = format!("{verb:?} {}", id.unwrap_or_default()).trim_end().to_lowercase();
         let tree = upgrade(&self.tree)?;
         let action = Action::new(summary, move |call| async move {
@@ -94,10 +93,17 @@ impl Tool for Agents {
     }
 }
 
-fn find(state: &State, caller: AgentId, id: Option<&str>) -> Result<Target, ToolError> {
-    let Some(id) = id.filter(|id| !["", "*", "all"].contains(id)) else {
+fn find(state: &State, caller: AgentId, id: Option<&str>, verb: Verb) -> Result<Target, ToolError> {
+    let Some(id) = id.filter(|id| verb != Verb::List && !["", "*", "all"].contains(id)) else {
         return Ok(Target::AllChildren);
     };
+    // A one-shot child cannot settle the worktrees of its own children, so that falls to the agents above it.
+    let below = state
+        .find(id)
+        .filter(|agent| state.lineage(agent.id).skip(1).any(|above| above.id == caller));
+    if let Some(agent) = below.filter(|_| matches!(verb, Verb::Merge | Verb::Discard)) {
+        return Ok(Target::Child(agent.id));
+    }
     match JobId::parse(id) {
         Some(job) if state.job(job).is_some_and(|job| job.owner == caller) => Ok(Target::Job(job)),
         Some(job) => {
@@ -218,7 +224,15 @@ fn collect(call: &Call, target: Target, otherwise: &str) -> Output {
         .scope
         .about(|agent| agent.inbox.iter().filter(|letter| target.sent(letter)).cloned().collect());
     if letters.is_empty() {
-        return Output::text(otherwise);
+        // A member of a fan-out sends no letter of its own.
+        let state = call.scope.log().state();
+        let member = target.children(&state, call.scope.id).find(|child| {
+            target != Target::AllChildren && child.fan_out().is_some() && child.report.is_some()
+        });
+        let result = member.map(|child| {
+            handback::result(&call.scope, &state, &[child.id], Room::new(call.free_tokens, 1))
+        });
+        return result.map_or_else(|| Output::text(otherwise), Output::capped);
     }
     let room = Room::new(call.free_tokens, letters.len());
     let mut output = Output::capped("");

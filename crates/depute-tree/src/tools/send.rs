@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 const MAX_MESSAGE_BYTES: usize = 16_000;
-/// Messages that answer one another this many times, with nothing achieved in between, are a loop.
-const MAX_HOPS: u32 = 40;
+/// Messages that answer one another this many times, with no task done in between, are a loop.
+const MAX_HOPS: u32 = 60;
 
 pub(crate) struct Send(ToolSpec);
 
@@ -91,7 +91,7 @@ fn post(
         && !arguments.kind.is_response()
     {
         return Err(ToolError::new(format!(
-            "not sent: messages have answered one another {MAX_HOPS} times with no file changed and no task done. Stop messaging, and end your turn"
+            "not sent: messages have answered one another {MAX_HOPS} times with no board task done. Stop messaging, and end your turn"
         )));
     }
     let to_all = arguments.to == "*" || arguments.kind == MailKind::Broadcast;

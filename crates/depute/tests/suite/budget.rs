@@ -99,3 +99,20 @@ fn a_rate_limit_slows_all_children_and_kills_none() {
     project().run(&mock, ["go"]).assert_code(0);
     assert!(root_results(&mock)[0].starts_with("8 sub-agents: 8 completed"));
 }
+
+#[test]
+fn the_root_can_still_report_after_its_children_spent_the_rest_and_reported_at_length() {
+    let mock = Mock::start(|request| match (request.is_child(), request.calls_forbidden) {
+        (true, true) => say(&"word ".repeat(400)),
+        (false, false) if request.turn() == 0 => {
+            task(json!({"prompt": "{item}", "items": [1, 2, 3, 4, 5, 6]}))
+        }
+        _ => endless(request),
+    });
+    for budget in ["30000", "60000"] {
+        assert_eq!(
+            project().run(&mock, ["--budget-tokens", budget, "go"]).json()["text"],
+            "LAST_REPORT"
+        );
+    }
+}

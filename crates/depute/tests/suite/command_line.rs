@@ -130,8 +130,11 @@ fn ctrl_c_ends_every_process_and_leaves_the_tree_to_be_resumed() {
 fn new_words_at_a_resume_come_before_the_calls_that_had_not_started() {
     let project = project();
     project.write("precious", "x");
-    let commands = ["touch started; sleep 300", "rm precious"].map(|command| ("bash", json!({ "command": command })));
-    let mock = Mock::start(move |request| step(request, [depute_testkit::Reply::calls(commands.clone()), say("ok")]));
+    let commands = ["touch started; sleep 300", "rm precious"]
+        .map(|command| ("bash", json!({ "command": command })));
+    let mock = Mock::start(move |request| {
+        step(request, [depute_testkit::Reply::calls(commands.clone()), say("ok")])
+    });
     let running = project.spawn(&mock, ["go"]);
     wait_until(|| project.path("started").exists());
     running.kill();

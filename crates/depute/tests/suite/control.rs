@@ -331,3 +331,40 @@ fn random_agent(seed: u64, request: &Request) -> Reply {
     };
     reply.after(Duration::from_millis(random.u64(..15)))
 }
+
+#[test]
+fn a_root_that_fails_leaves_its_background_child_to_a_resume() {
+    let (project, never) = (project(), Gate::new());
+    let failing = Mock::start(move |request| match request.is_child() {
+        true => say("never").when(&never),
+        false => step(
+            request,
+            [task(json!({"prompt": "p", "background": true})), Reply::status(400, "broken")],
+        ),
+    });
+    assert_eq!(project.run(&failing, ["go"]).assert_code(1).agent("a1")["status"], "interrupted");
+    let mended =
+        Mock::start(|request| say(if request.is_child() { "LATE_REPORT" } else { "done" }));
+    project.run(&mended, ["--resume", "last"]).assert_code(0);
+    assert_eq!(root_heard(&mended).matches("LATE_REPORT").count(), 1);
+}
+
+#[test]
+fn a_member_of_a_fan_out_can_be_waited_for_but_not_continued_before_the_rest() {
+    let gate = Gate::new();
+    let mock = Mock::start(move |request| match (request.task(), request.turn()) {
+        ("quick", _) => say("QUICK_REPORT"),
+        ("slow", _) => say("SLOW_REPORT").when(&gate),
+        (_, 0) => task(json!({"prompt": "{item}", "items": ["quick", "slow"], "background": true})),
+        (_, 1) => agents(json!({"action": "wait", "id": "a1"})),
+        (_, 2) => task(json!({"prompt": "more", "task_id": "a1"})),
+        _ => {
+            gate.open();
+            say("done")
+        }
+    });
+    project().run(&mock, ["go"]).assert_code(0);
+    assert_contains(&root_results(&mock)[1], "QUICK_REPORT");
+    assert_contains(&root_results(&mock)[2], "Wait for it first");
+    assert_contains(&root_heard(&mock), "SLOW_REPORT");
+}

@@ -196,3 +196,13 @@ fn an_untrusted_project_gains_nothing_and_a_hook_planted_later_is_not_run() {
     run_calls(&project, &[], vec![]);
     assert!(!project.path("planted").exists());
 }
+
+#[test]
+fn denying_a_tracked_file_does_not_make_git_think_that_it_changed() {
+    let project = project();
+    project.write("secrets/a.txt", "x").write("key.txt", "x").git_init();
+    let flags = ["--deny", "Read(secrets/**)", "--deny", "Read(key.txt)"];
+    let (_, results) =
+        run_calls(&project, &flags, vec![("bash", json!({"command": "git status --short"}))]);
+    assert_eq!(results[0], "(no output)");
+}

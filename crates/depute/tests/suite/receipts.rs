@@ -251,3 +251,50 @@ fn a_usual_receipt_is_short_and_a_large_one_leads_with_its_problems() {
     let large = receipt_for(300, (0..=300).map(|n| format!("src/module_{n}.py:1\n")).collect());
     assert!(large.starts_with("WARNING src/module_300.py:1") && large.len() < 2_600, "{large}");
 }
+
+#[test]
+fn a_line_is_not_seen_by_repeating_a_childs_guess_or_by_reading_part_of_a_range() {
+    let project = project();
+    project.write("a.py", "one = 1\ntwo = 2\n").write("b.py", "one = 1\ntwo = 2\n");
+    let mock = Mock::start(|request| match request.is_child() {
+        true => say("It is at a.py:2."),
+        false => step(
+            request,
+            [
+                task(json!({"prompt": "p"})),
+                Reply::call("read_file", json!({"path": "b.py", "limit": 1})),
+                say("See a.py:2, b.py:1-2 and b.py:1."),
+            ],
+        ),
+    });
+    assert_eq!(verdicts(&project.run(&mock, ["go"]).agent("main")), ["unseen", "unseen", "ok"]);
+}
+
+#[test]
+fn tests_that_ran_before_the_last_edit_support_nothing() {
+    let mock = Mock::start(|request| {
+        step(
+            request,
+            [
+                write("test_a.py", "x = 1\n"),
+                bash("python3 test_a.py"),
+                write("test_a.py", "assert 0\n"),
+                say("All tests pass."),
+            ],
+        )
+    });
+    assert_contains(
+        &project().run(&mock, ["go"]).stderr,
+        "test_a.py was edited after they last ran",
+    );
+}
+
+#[test]
+fn an_ignored_file_that_a_command_wrote_supports_the_claim() {
+    let project = project();
+    project.write(".gitignore", "out/\n");
+    let mock = Mock::start(|request| {
+        step(request, [bash("sleep 0.05; mkdir out; echo x > out/r.md"), say("I wrote out/r.md.")])
+    });
+    assert_eq!(project.run(&mock, ["go"]).agent("main")["turns"], 2);
+}

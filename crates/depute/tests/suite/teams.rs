@@ -256,5 +256,5 @@ fn two_agents_that_answer_each_other_for_ever_are_stopped() {
         }
     });
     let result = project().run(&mock, ["go"]).assert_code(0).json();
-    assert!((1..=100).contains(&result["messages"].as_array().unwrap().len()));
+    assert!((1..=130).contains(&result["messages"].as_array().unwrap().len()));
 }

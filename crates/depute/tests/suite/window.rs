@@ -172,7 +172,10 @@ fn a_long_prompt_open_items_and_subfolder_rules_survive_even_an_empty_summary() 
     let mock = Mock::start(move |request| match request.turn() {
         _ if is_summary(request) => say(""),
         _ if request.contains("Summary:") => say("done"),
-        0 => Reply::calls([("read_file", json!({"path": "api/a.py"})), ("todo", json!({"items": (0..32).map(item).collect::<Vec<_>>()}))]),
+        0 => Reply::calls([
+            ("read_file", json!({"path": "api/a.py"})),
+            ("todo", json!({"items": (0..32).map(item).collect::<Vec<_>>()})),
+        ]),
         turn => read(&turn.to_string()).and_text("word ".repeat(600)),
     });
     let prompt = format!("{0} MIDDLE_RULE {0}", "filler ".repeat(350));
@@ -188,7 +191,10 @@ fn a_long_prompt_open_items_and_subfolder_rules_survive_even_an_empty_summary() 
 fn an_overflow_that_names_no_limit_still_shrinks_the_window() {
     let read_on = reader(u64::MAX, 40, 0);
     let mock = Mock::start(move |request| match request.tokens() {
-        9_000.. => Reply::status(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}})),
+        9_000.. => Reply::status(
+            400,
+            json!({"error": {"code": "context_length_exceeded", "message": "too long"}}),
+        ),
         _ => read_on(request),
     });
     with_long_file().run(&mock, ["FIRST_RULE"]).assert_code(0);

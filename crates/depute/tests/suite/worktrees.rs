@@ -186,3 +186,32 @@ fn outside_a_repository_a_worktree_is_a_clear_error() {
     assert!(root_results(&mock)[0].starts_with("Error"));
     assert_contains(&root_results(&mock)[0], "git repository");
 }
+
+#[test]
+fn a_grandchilds_worktree_can_be_merged_and_makes_an_earlier_read_stale() {
+    let project = repository();
+    let mock = Mock::start(|request| match request.task() {
+        "" => step(
+            request,
+            [
+                read("shared.txt"),
+                task(json!({"prompt": "child"})),
+                Reply::call("agents", json!({"action": "merge", "id": "a2"})),
+                write("shared.txt", "stale"),
+                say("done"),
+            ],
+        ),
+        "child" => step(
+            request,
+            [task(json!({"prompt": "grandchild", "isolation": "worktree"})), say("ok")],
+        ),
+        _ => step(request, [write("shared.txt", "deep\n"), say("ok")]),
+    });
+    project.run(&mock, ["--max-depth", "2", "go"]).assert_code(0);
+    assert_contains(
+        &root_results(&mock)[1],
+        "its child a2: worktree: its work is not in your workspace yet",
+    );
+    assert_contains(&root_results(&mock)[3], "changed by agent a2");
+    assert_eq!(project.read("shared.txt"), "deep\n");
+}
