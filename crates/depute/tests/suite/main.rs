@@ -21,6 +21,7 @@ mod report;
 mod resume;
 mod script;
 mod serve;
+mod store_format;
 mod teams;
 mod tools;
 mod tui;
