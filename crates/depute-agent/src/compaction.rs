@@ -1,24 +1,21 @@
 //! Keeps a history inside its window: first stubs for old results, then a summary.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use depute_files::read_text;
 use depute_hooks::HookEvent;
-use depute_log::{Event, TodoStatus};
+use depute_log::Event;
 use depute_model::{Message, ModelError, Request, StopReason, estimate_tokens};
 
 use crate::budget::Purpose;
 use crate::request::send;
-use crate::text::{clip, first_and_newest, list};
-use crate::window::MIN_OUTPUT_TOKENS;
+use crate::text::clip;
+use crate::window::{MIN_OUTPUT_TOKENS, bytes};
 use crate::{Agent, Extension, Stop, frame};
 
 const TRIES: u32 = 2;
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
-const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
 const LEAST_GUESSED_ROOM: u64 = 4_096;
 const SUMMARISER: &str = include_str!("../prompts/summariser.md");
 
@@ -126,16 +123,6 @@ impl Agent {
         self.head().map_or(0, |head| head.estimated_tokens())
     }
 
-    /// The user's words, the brief and the tasks. Where they do not all fit, the agent is told where they are.
-    fn pinned(&self, max_bytes: usize) -> String {
-        let whole = self.history.pinned.join("\n\n");
-        if whole.len() <= max_bytes {
-            return whole;
-        }
-        let kept = first_and_newest(&self.history.pinned, 2, max_bytes).join("\n\n");
-        kept + &self.scope.services.store(format_args!("input-{}", self.scope.id), &whole)
-    }
-
     /// The summariser gets a clipped transcript rather than the history itself, which may be what does not fit.
     async fn summarise(&self, pinned: &str, count: usize, room: u64) -> Result<String, Stop> {
         let scope = &self.scope;
@@ -173,58 +160,6 @@ impl Agent {
         Ok(clip(&summary, bytes(wanted) * 3 / 2).into_owned())
     }
 
-    /// The state of the work, from the log.
-    fn carried(&self) -> String {
-        let state = self.scope.log().state();
-        let Some(agent) = state.agent(self.scope.id) else { return String::new() };
-        let running =
-            state.children(agent.id).filter(|child| child.status.is_alive()).map(|child| {
-                let name =
-                    child.spec.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
-                format!("{}{name} ({}: {})", child.id, child.status, child.assignment.description)
-            });
-        let jobs = state.jobs.iter().filter(|job| job.running && job.owner == agent.id);
-        let changed = state
-            .subtree(agent.id)
-            .into_iter()
-            .flat_map(|agent| agent.ledger.changed.keys().cloned());
-        let mut todo: Vec<_> = agent.todo.iter().collect();
-        todo.sort_by_key(|item| item.status == TodoStatus::Completed);
-        let rows: [(&str, Vec<String>); 5] = [
-            ("Todo list", todo.iter().map(ToString::to_string).collect()),
-            ("Files changed", changed.collect()),
-            ("Sub-agents still alive", running.collect()),
-            (
-                "Background commands",
-                jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80))).collect(),
-            ),
-            (
-                "Your board task",
-                state
-                    .board
-                    .held_by(agent.id)
-                    .map(|task| format!("{} {}", task.id, task.subject))
-                    .into_iter()
-                    .collect(),
-            ),
-        ];
-        let max_bytes = bytes(self.window.tokens / 24);
-        let rows = rows.iter().filter(|(_, items)| !items.is_empty());
-        rows.map(|(title, items)| format!("\n{title}: {}", list(items, max_bytes))).collect()
-    }
-
-    /// These came inside tool results. The project's own are in the system prompt.
-    fn subfolder_instructions(&self) -> String {
-        let paths = self.scope.about(|agent| agent.instructed.clone());
-        let share = bytes(self.window.tokens / 12) / paths.len().max(1);
-        let section = |path: &PathBuf| {
-            let text =
-                read_text(&self.scope.log().workspace().join(path), MAX_INSTRUCTION_BYTES).ok()?;
-            Some(format!("\nInstructions from {}:\n{}", path.display(), clip(&text, share)))
-        };
-        paths.iter().filter_map(section).collect()
-    }
-
     /// The number of messages in the longest run of whole final exchanges within `tokens`.
     fn tail(&self, tokens: u64) -> usize {
         self.exchanges()
@@ -242,10 +177,6 @@ impl Agent {
             matches!(**message, Message::Assistant(_)).then_some((count, tokens))
         })
     }
-}
-
-fn bytes(tokens: u64) -> usize {
-    usize::try_from(tokens.saturating_mul(3)).unwrap_or(usize::MAX)
 }
 
 fn transcript<'a>(messages: impl Iterator<Item = &'a Arc<Message>>, result_bytes: usize) -> String {

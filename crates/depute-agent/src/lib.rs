@@ -10,6 +10,7 @@ mod approval;
 mod arguments;
 mod budget;
 mod calls;
+mod carry;
 mod compaction;
 mod extension;
 pub mod frame;

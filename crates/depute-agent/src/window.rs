@@ -67,3 +67,8 @@ impl Agent {
         self.window.limit().saturating_sub(self.size())
     }
 }
+
+/// A cautious number of bytes that fit in `tokens`.
+pub(crate) fn bytes(tokens: u64) -> usize {
+    usize::try_from(tokens.saturating_mul(3)).unwrap_or(usize::MAX)
+}

@@ -1,13 +1,13 @@
-//! What an agent is doing, in a line for a client to show.
+//! What an agent is doing, in a line to show.
 
-use depute_agent::text::brief;
-use depute_display::{duration, one_line};
-use depute_log::{AgentState, Event, Origin};
+use depute_log::{AgentState, Event, Objection, Origin};
 
-const LINE_BYTES: usize = 300;
+use crate::{duration, one_line};
+
+const LINE_CHARS: usize = 400;
 
 /// `a1 explore`, or `a2 ada (code)` for a teammate.
-pub(crate) fn who(agent: &AgentState) -> String {
+pub fn who(agent: &AgentState) -> String {
     let (id, kind) = (agent.id, &agent.spec.agent_type);
     one_line(&match &agent.spec.name {
         Some(name) => format!("{id} {name} ({kind})"),
@@ -16,7 +16,7 @@ pub(crate) fn who(agent: &AgentState) -> String {
 }
 
 /// `None` for an event that is no news to someone who watches.
-pub(crate) fn line(event: &Event) -> Option<String> {
+pub fn line(event: &Event) -> Option<String> {
     let line = match event {
         Event::Assigned { assignment } => format!("started: {}", assignment.description),
         Event::CallStarted { tool, summary, .. } => format!("{tool} {summary}"),
@@ -26,11 +26,31 @@ pub(crate) fn line(event: &Event) -> Option<String> {
         }
         Event::Checked { check } if check.passed => format!("check passed: {}", check.command),
         Event::Checked { check } => format!("check failed: {}", check.command),
-        Event::Input { origin: Origin::SentBack(_), .. } => "its answer was sent back".to_owned(),
+        Event::Input { origin: Origin::SentBack(objection), .. } => {
+            format!("sent back: {}", describe(*objection))
+        }
+        Event::JobEnded { job, stopped: true, .. } => {
+            format!("stopped the background command {job}")
+        }
         Event::Compacted { .. } => "summarised its history".to_owned(),
         Event::Notice { text } => text.clone(),
         Event::Reported { report, .. } => report.status.to_string(),
         _ => return None,
     };
-    Some(one_line(&brief(&line, LINE_BYTES)))
+    Some(match line.char_indices().nth(LINE_CHARS) {
+        Some((end, _)) => one_line(&line[..end]) + "…",
+        None => one_line(&line),
+    })
+}
+
+fn describe(objection: Objection) -> &'static str {
+    match objection {
+        Objection::CallAsText => "it wrote a tool call as text",
+        Objection::NoReport => "its last message was no report",
+        Objection::Schema => "its report does not meet the schema",
+        Objection::Audit => "its report does not match what it did",
+        Objection::Check => "its check failed",
+        Objection::Review => "its reviewer found faults",
+        Objection::Hook => "a hook says that it is not done",
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! Internal to depute: no stable API.
 
+pub mod activity;
+
 use std::borrow::Cow;
 
 use depute_log::{AgentState, now};

@@ -5,7 +5,6 @@
 //! Internal to depute: no stable API.
 
 mod acp;
-mod activity;
 mod error;
 mod mcp;
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use depute_agent::text::brief;
 use depute_config::Config;
-use depute_display::{cost, count, duration, elapsed, one_line, printable, tokens};
+use depute_display::{activity, cost, count, elapsed, one_line, printable, tokens};
 use depute_log::{
-    AgentId, AgentState, Entry, Event, Log, Objection, Origin, Report, RunResult, Status, Update,
-    WarningCode,
+    AgentId, AgentState, Entry, Event, Log, Report, RunResult, Status, Update, WarningCode,
 };
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use unicode_width::UnicodeWidthChar;
@@ -145,43 +144,27 @@ impl Progress {
         let id = entry.agent;
         let has_live_line = self.live.is_some() && !id.is_main();
         let line = match &entry.event {
-            Event::Assigned { assignment } if !id.is_main() && !has_live_line => {
-                format!("{} started: {}", self.log.about(id, title), assignment.description)
-            }
-            Event::CallStarted { tool, summary, .. } if !has_live_line => {
-                format!("{tool} {}", brief(summary, 100))
-            }
-            Event::CallFinished { result, tool, .. }
-                if result.is_error && !has_live_line && tool != "task" =>
+            Event::Reported { report, .. } => return self.report_lines(id, report),
+            Event::Assigned { .. } | Event::CallStarted { .. } | Event::CallFinished { .. }
+                if has_live_line =>
             {
-                format!(
+                None
+            }
+            Event::Assigned { .. } if id.is_main() => None,
+            Event::Assigned { assignment } => {
+                Some(format!("{} started: {}", self.log.about(id, title), assignment.description))
+            }
+            Event::CallFinished { result, tool, .. } if result.is_error && tool != "task" => {
+                Some(format!(
                     "{tool}: {}",
                     brief(result.content.text.lines().next().unwrap_or_default(), 160)
-                )
+                ))
             }
-            Event::Reported { report, .. } => return self.report_lines(id, report),
-            Event::Retried { attempt, wait_ms, reason } => {
-                format!("retry {attempt} in {}: {}", duration(*wait_ms), brief(reason, 200))
-            }
-            Event::Denied { action, reason } if has_live_line => {
-                format!("denied {action}: {reason}")
-            }
-            Event::Input { origin: Origin::SentBack(objection), .. } => {
-                format!("sent back: {}", describe(*objection))
-            }
-            Event::Checked { check } => format!(
-                "check {}: {}",
-                if check.passed { "passed" } else { "failed" },
-                brief(&check.command, 100)
-            ),
-            Event::Compacted { .. } => "summarised its history".to_owned(),
-            Event::JobEnded { job, stopped: true, .. } => {
-                format!("stopped the background command {job}")
-            }
-            Event::Notice { text } => text.clone(),
-            _ => return Vec::new(),
+            // The failed call's own line says so.
+            Event::Denied { .. } if !has_live_line => None,
+            event => activity::line(event),
         };
-        vec![format!("[{id}] {}", one_line(&line))]
+        Vec::from_iter(line.map(|line| format!("[{id}] {}", one_line(&line))))
     }
 
     fn report_lines(&self, id: AgentId, report: &Report) -> Vec<String> {
@@ -204,18 +187,6 @@ impl Progress {
             .chain(warnings)
             .map(|line| format!("[{id}] {}", one_line(&line)))
             .collect()
-    }
-}
-
-fn describe(objection: Objection) -> &'static str {
-    match objection {
-        Objection::CallAsText => "it wrote a tool call as text",
-        Objection::NoReport => "its last message was no report",
-        Objection::Schema => "its report does not meet the schema",
-        Objection::Audit => "its report does not match what it did",
-        Objection::Check => "its check failed",
-        Objection::Review => "its reviewer found faults",
-        Objection::Hook => "a hook says that it is not done",
     }
 }
 

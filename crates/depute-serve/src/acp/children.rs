@@ -9,7 +9,7 @@ use depute_tree::describe_receipt;
 
 use super::calls::Card;
 use super::content::plain;
-use crate::activity;
+use depute_display::activity;
 
 const STEPS_SHOWN: usize = 8;
 const RECEIPT_BYTES: usize = 4_000;

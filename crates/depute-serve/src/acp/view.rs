@@ -20,7 +20,7 @@ use tokio::task::block_in_place;
 use super::calls::{self, Call};
 use super::children::Child;
 use super::content;
-use crate::activity;
+use depute_display::activity;
 
 const MAX_DIFFS_OF_A_CALL: usize = 20;
 

@@ -10,7 +10,7 @@ use rmcp::service::RequestContext;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
-use crate::activity;
+use depute_display::activity;
 
 /// Clients give up on a call that stays silent, and a slow model can think for minutes.
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);

@@ -6,8 +6,8 @@ use depute_agent::{Agent, Extension, Finish, Scope, Stop, ToolError};
 use depute_log::{CallKey, Event, Objection, ReviewRun, Status};
 
 use super::retry_or_fail;
+use crate::Task;
 use crate::receipt::{self, describe_receipt};
-use crate::spawn::Task;
 use crate::tree::Tree;
 
 const MAX_DIFF_BYTES: u64 = 60_000;
@@ -125,7 +125,9 @@ fn verdict(review: &str) -> Option<bool> {
             rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
         let stands_alone =
             after.is_empty() || after.starts_with([':', '*']) || after.starts_with(" -");
-        match if unlabelled.is_some() { &word.to_ascii_uppercase() } else { word } {
+        // Without the label, only capitals make a word a verdict.
+        let word = if unlabelled.is_some() { word.to_ascii_uppercase() } else { word.to_owned() };
+        match word.as_str() {
             "PASS" | "APPROVED" if stands_alone => Some(true),
             "FAIL" | "REJECT" | "REJECTED" => Some(false),
             _ => None,

@@ -11,8 +11,8 @@ use depute_policy::Access;
 use serde_json::{Value, json};
 
 use super::upgrade;
+use crate::Task;
 use crate::handback::{self, Room};
-use crate::spawn::Task;
 use crate::tree::Tree;
 
 pub(crate) struct TaskTool {

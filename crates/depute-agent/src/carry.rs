@@ -1,0 +1,76 @@
+//! What the harness itself carries across a summary, whatever the summary says.
+
+use std::path::PathBuf;
+
+use depute_files::read_text;
+use depute_log::TodoStatus;
+
+use crate::Agent;
+use crate::text::{clip, first_and_newest, list};
+use crate::window::bytes;
+
+const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
+
+impl Agent {
+    /// The user's words, the brief and the tasks. Where they do not all fit, the agent is told where they are.
+    pub(crate) fn pinned(&self, max_bytes: usize) -> String {
+        let whole = self.history.pinned.join("\n\n");
+        if whole.len() <= max_bytes {
+            return whole;
+        }
+        let kept = first_and_newest(&self.history.pinned, 2, max_bytes).join("\n\n");
+        kept + &self.scope.services.store(format_args!("input-{}", self.scope.id), &whole)
+    }
+
+    /// The state of the work, from the log.
+    pub(crate) fn carried(&self) -> String {
+        let state = self.scope.log().state();
+        let Some(agent) = state.agent(self.scope.id) else { return String::new() };
+        let running =
+            state.children(agent.id).filter(|child| child.status.is_alive()).map(|child| {
+                let name =
+                    child.spec.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
+                format!("{}{name} ({}: {})", child.id, child.status, child.assignment.description)
+            });
+        let jobs = state.jobs.iter().filter(|job| job.running && job.owner == agent.id);
+        let changed = state
+            .subtree(agent.id)
+            .into_iter()
+            .flat_map(|agent| agent.ledger.changed.keys().cloned());
+        let mut todo: Vec<_> = agent.todo.iter().collect();
+        todo.sort_by_key(|item| item.status == TodoStatus::Completed);
+        let rows: [(&str, Vec<String>); 5] = [
+            ("Todo list", todo.iter().map(ToString::to_string).collect()),
+            ("Files changed", changed.collect()),
+            ("Sub-agents still alive", running.collect()),
+            (
+                "Background commands",
+                jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80))).collect(),
+            ),
+            (
+                "Your board task",
+                state
+                    .board
+                    .held_by(agent.id)
+                    .map(|task| format!("{} {}", task.id, task.subject))
+                    .into_iter()
+                    .collect(),
+            ),
+        ];
+        let max_bytes = bytes(self.window.tokens / 24);
+        let rows = rows.iter().filter(|(_, items)| !items.is_empty());
+        rows.map(|(title, items)| format!("\n{title}: {}", list(items, max_bytes))).collect()
+    }
+
+    /// These came inside tool results. The project's own are in the system prompt.
+    pub(crate) fn subfolder_instructions(&self) -> String {
+        let paths = self.scope.about(|agent| agent.instructed.clone());
+        let share = bytes(self.window.tokens / 12) / paths.len().max(1);
+        let section = |path: &PathBuf| {
+            let text =
+                read_text(&self.scope.log().workspace().join(path), MAX_INSTRUCTION_BYTES).ok()?;
+            Some(format!("\nInstructions from {}:\n{}", path.display(), clip(&text, share)))
+        };
+        paths.iter().filter_map(section).collect()
+    }
+}

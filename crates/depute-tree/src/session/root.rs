@@ -1,0 +1,149 @@
+//! Defines the root, and starts it and the rest of a resumed tree.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use depute_log::{AgentId, Answer, Assignment, ContextMode, Event, LogError, Spec, State, Status};
+use depute_model::Content;
+use depute_policy::Rights;
+
+use super::{MAIN, Session, is_unassigned};
+use crate::SessionError;
+use crate::mailbox::newest_mail;
+use crate::spawn::role_of;
+use crate::toolset::{Candidate, is_lean};
+
+impl Session {
+    pub(super) async fn define_root(&self) -> Result<(), SessionError> {
+        let (config, options, model) = (&self.services().config, self.options(), self.model());
+        let kind = options.agent_type.as_ref().and_then(|name| config.agent_types.get(name));
+        let rights = kind.map_or_else(Rights::root, |kind| {
+            Rights::root().narrow(kind.read_only, &kind.restriction)
+        });
+        let own_role = if is_lean(&model) {
+            include_str!("../../prompts/root-lean.md")
+        } else {
+            include_str!("../../prompts/root.md")
+        };
+        let candidate =
+            Candidate { kind, rights: &rights, model: &model, depth: 0, teammate: false };
+        let spec = Spec {
+            parent: None,
+            agent_type: kind.map_or("main", |kind| &kind.name).to_owned(),
+            name: None,
+            role: kind.map_or_else(|| own_role.trim().to_owned(), |kind| role_of(config, kind)),
+            tools: self.tree.tool_names(&candidate).await,
+            rights,
+            model: None,
+            effort: options.effort.or(kind.and_then(|kind| kind.effort.clone())),
+            context: ContextMode::Brief,
+            instructions: kind.is_none_or(|kind| kind.instructions),
+            decisions: Vec::new(),
+            worktree: false,
+            remote: false,
+            require_plan: false,
+        };
+        self.log().append(MAIN, Event::Defined { spec: Arc::new(spec) })?;
+        Ok(())
+    }
+
+    /// The process that asked these questions and ran these commands is gone.
+    pub(super) fn settle_what_was_cut_off(&self) -> Result<(), LogError> {
+        self.log().transact(|state, events| {
+            let questions = state.questions.values();
+            events.extend(questions.map(|asked| {
+                (asked.agent, Event::Answered { question: asked.seq, answer: Answer::No })
+            }));
+            let output =
+                "It was interrupted when depute stopped, and may have partly taken effect.";
+            let jobs = state.jobs.iter().filter(|job| job.running);
+            events.extend(jobs.map(|job| {
+                (
+                    job.owner,
+                    Event::JobEnded {
+                        job: job.id,
+                        exit: None,
+                        output: output.to_owned(),
+                        stopped: false,
+                    },
+                )
+            }));
+            Ok(())
+        })
+    }
+
+    pub(super) fn wake_root(&self, said: Option<Content>) -> Result<(), SessionError> {
+        let is_first = !self.has_resumed.load(Ordering::SeqCst);
+        let was_unassigned = self.log().transact(|state, events| {
+            let has_words = said.is_some();
+            events.extend(said.map(|content| (MAIN, Event::Said { content })));
+            let Some(root) = state.agent(MAIN) else { return Ok::<_, LogError>(false) };
+            let given = &self.tree.root_assignment;
+            // Unfinished work stays under the acceptance that it began with, unless new flags say otherwise.
+            let earlier =
+                Some(&root.assignment).filter(|_| is_first && root.status != Status::Completed);
+            let assignment = Arc::new(Assignment {
+                check: given.check.clone().or(earlier.and_then(|earlier| earlier.check.clone())),
+                review: given.review || earlier.is_some_and(|earlier| earlier.review),
+                ..(**given).clone()
+            });
+            let is_superseded =
+                assignment != root.assignment || (has_words && root.round.last_turn.is_some());
+            if is_unassigned(root) || (is_first && is_superseded) {
+                events.push((MAIN, Event::Assigned { assignment }));
+            }
+            Ok(is_unassigned(root))
+        })?;
+        self.resume_the_living(was_unassigned.then_some(MAIN));
+        Ok(())
+    }
+
+    /// The first time, launches every agent that the log says is alive, parents first. Later, only `assigned`.
+    pub(super) fn resume_the_living(&self, assigned: Option<AgentId>) {
+        let ids: Vec<_> = if self.has_resumed.swap(true, Ordering::SeqCst) {
+            assigned.into_iter().collect()
+        } else {
+            self.log()
+                .state()
+                .agents()
+                .iter()
+                .filter(|agent| !is_unassigned(agent))
+                .map(|agent| agent.id)
+                .collect()
+        };
+        ids.into_iter().for_each(|id| self.tree.launch(id));
+    }
+
+    /// A report that arrives after the root has ended its turn starts a new one.
+    pub(super) fn wake_root_on_mail(&self) {
+        let tree = self.tree.clone();
+        let opened_at = self.log().state().seq;
+        let is_due = move |state: &State| {
+            let since = state
+                .agent(MAIN)
+                .filter(|root| is_unassigned(root))
+                .map(|root| root.round.since.max(opened_at));
+            since.is_some_and(|since| newest_mail(state, MAIN).is_some_and(|letter| letter > since))
+        };
+        self.services().tasks.spawn(async move {
+            let log = tree.log();
+            while let Some(Ok(())) = tree
+                .lifetime
+                .run_until_cancelled(log.until(MAIN, |state| is_due(state).then_some(())))
+                .await
+            {
+                let assigned = log.transact(|state, events| {
+                    events.extend(is_due(state).then(|| {
+                        (MAIN, Event::Assigned { assignment: tree.root_assignment.clone() })
+                    }));
+                    Ok::<_, LogError>(!events.is_empty())
+                });
+                match assigned {
+                    Ok(true) => tree.launch(MAIN),
+                    Ok(false) => {}
+                    Err(_) => return,
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,58 @@
+//! What the user can change while a session is open.
+
+use depute_log::{Event, RunOptions};
+use depute_model::{Model, Selection};
+use depute_policy::Mode;
+
+use super::{MAIN, Session};
+use crate::SessionError;
+use crate::options::with_model;
+use crate::setup::check_options;
+
+impl Session {
+    /// Holds for the whole tree from its next tool call.
+    pub fn set_mode(&self, mode: Mode) -> Result<(), SessionError> {
+        let leaves_plan = self.services().policy.mode() == Mode::Plan && mode != Mode::Plan;
+        self.services().policy.set_mode(mode);
+        self.configure(RunOptions { mode, ..self.options() })?;
+        if leaves_plan {
+            self.note("The user has ended plan mode. You may change files now.".to_owned())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Holds from the root's next turn.
+    pub async fn set_effort(&self, effort: Option<String>) -> Result<(), SessionError> {
+        self.configure(RunOptions { effort, ..self.options() })?;
+        self.define_root().await
+    }
+
+    /// Holds from the root's next turn. A name without a provider stays on the present endpoint.
+    pub async fn set_model(&self, name: &str) -> Result<Model, SessionError> {
+        let providers = &self.tree.providers;
+        let model = if name.contains('/') && self.options().base_url.is_none() {
+            providers
+                .select(&Selection { model: Some(name.to_owned()), ..Selection::default() })
+                .await
+        } else {
+            providers.related(&self.model(), name).await
+        };
+        let model = model.map_err(SessionError::usage)?;
+        let options = with_model(self.options(), model.selection());
+        check_options(&options, &model, &self.services().config)?;
+        self.configure(options)?;
+        *self.tree.model.lock() = model.clone();
+        self.define_root().await?;
+        Ok(model)
+    }
+
+    pub(super) fn options(&self) -> RunOptions {
+        self.log().state().options.clone()
+    }
+
+    fn configure(&self, options: RunOptions) -> Result<(), SessionError> {
+        self.log().append(MAIN, Event::Configured { options: Box::new(options) })?;
+        Ok(())
+    }
+}

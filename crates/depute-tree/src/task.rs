@@ -1,0 +1,161 @@
+//! A request to delegate, as a model or a program words it.
+
+use depute_agent::text::brief;
+use depute_config::AgentType;
+use depute_log::{AgentId, Assignment, CallKey, ContextMode};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::accept;
+
+const DEFAULT_TYPE: &str = "code";
+const DEFAULT_MAX_TURNS: u32 = 100;
+const MAX_ITEMS: usize = 100_000;
+const MAX_NAME_CHARS: usize = 40;
+const LABEL_BYTES: usize = 60;
+
+/// The arguments of `task`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub prompt: String,
+    pub description: Option<String>,
+    pub agent_type: Option<String>,
+    pub context: ContextMode,
+    pub decisions: Vec<String>,
+    pub model: Option<String>,
+    pub max_turns: Option<u32>,
+    pub budget_tokens: Option<u64>,
+    pub check: Option<String>,
+    pub review: bool,
+    pub schema: Option<Value>,
+    pub background: bool,
+    pub task_id: Option<String>,
+    pub items: Option<Vec<Value>>,
+    pub isolation: Option<String>,
+    pub name: Option<String>,
+    pub require_plan: bool,
+    pub remote: bool,
+    /// Set by the harness for a reviewer: the report that it judges.
+    #[serde(skip)]
+    pub reviews: Option<CallKey>,
+    /// Set by `depute map`: what it knows the item by in the log. The prompt then holds data, and names no report.
+    #[serde(skip)]
+    pub item_key: Option<String>,
+}
+
+impl Task {
+    pub fn type_name(&self) -> &str {
+        self.agent_type.as_deref().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_TYPE)
+    }
+
+    pub fn label(&self) -> String {
+        brief(
+            self.description.as_deref().filter(|label| !label.is_empty()).unwrap_or(&self.prompt),
+            LABEL_BYTES,
+        )
+    }
+
+    /// Some models fill every optional argument with an empty value.
+    pub(crate) fn without_blanks(mut self) -> Self {
+        for text in [
+            &mut self.model,
+            &mut self.check,
+            &mut self.task_id,
+            &mut self.isolation,
+            &mut self.name,
+        ] {
+            text.take_if(|text| text.trim().is_empty());
+        }
+        self.isolation.take_if(|isolation| isolation == "none");
+        self.model.take_if(|model| model == "inherit");
+        self.schema.take_if(|schema| schema.as_object().is_some_and(serde_json::Map::is_empty));
+        self.items.take_if(|items| items.is_empty() && !self.prompt.contains("{item}"));
+        self.max_turns.take_if(|turns| *turns == 0);
+        self.budget_tokens.take_if(|tokens| *tokens == 0);
+        self
+    }
+
+    pub(crate) fn validate(&self, parent: AgentId) -> Result<(), String> {
+        let single = self.name.is_some() || self.task_id.is_some();
+        let fault = match self {
+            _ if self.prompt.trim().is_empty() => {
+                "prompt is empty: say what the sub-agent is to do"
+            }
+            Self { items: Some(items), .. } if items.is_empty() => "items is empty",
+            Self { items: Some(items), .. } if items.len() > MAX_ITEMS => {
+                "items holds over 100,000 entries: split the list"
+            }
+            Self { items: Some(_), .. } if single => {
+                "items cannot be combined with name or task_id"
+            }
+            Self { isolation: Some(kind), .. } if kind != "worktree" => {
+                "the only isolation is \"worktree\""
+            }
+            Self { require_plan: true, name: None, .. } => {
+                "require_plan needs a name: only a teammate can ask for approval"
+            }
+            Self { name: Some(_), .. } if !parent.is_main() => {
+                "only the main agent can start teammates: leave out name"
+            }
+            Self { name: Some(name), .. } if !is_name(name) => {
+                "a name is up to 40 letters, digits, _ and -, and is neither an id nor main, lead, parent or user"
+            }
+            Self { schema: Some(schema), .. } => return accept::compile_schema(schema).map(drop),
+            _ => return Ok(()),
+        };
+        Err(fault.to_owned())
+    }
+
+    pub(crate) fn assignments(
+        &self,
+        kind: Option<&AgentType>,
+        call: Option<CallKey>,
+        teammate: bool,
+    ) -> Vec<Assignment> {
+        let assignment = Assignment {
+            prompt: self.prompt.clone(),
+            description: self.label(),
+            call,
+            item: self.item_key.clone(),
+            background: self.background
+                || teammate
+                || (call.is_some() && kind.is_some_and(|kind| kind.background)),
+            max_turns: self
+                .max_turns
+                .or(kind.and_then(|kind| kind.max_turns))
+                .or(Some(DEFAULT_MAX_TURNS)),
+            budget_tokens: self.budget_tokens,
+            check: self.check.clone().or(kind.and_then(|kind| kind.check.clone())),
+            review: self.review,
+            schema: self.schema.clone(),
+            reviews: self.reviews,
+        };
+        let Some(items) = &self.items else { return vec![assignment] };
+        let for_item = |item: &Value| {
+            let item = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+            let prompt = if self.prompt.contains("{item}") {
+                self.prompt.replace("{item}", &item)
+            } else {
+                format!("{}\n\n{item}", self.prompt)
+            };
+            Assignment {
+                prompt,
+                description: brief(&item, LABEL_BYTES),
+                item: Some(item),
+                ..assignment.clone()
+            }
+        };
+        items.iter().map(for_item).collect()
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    let is_reserved =
+        ["lead", "parent", "user", "all"].contains(&name) || name.parse::<AgentId>().is_ok();
+    let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
+    is_word
+        && !is_reserved
+        && name.chars().count() <= MAX_NAME_CHARS
+        && depute_log::JobId::parse(name).is_none()
+}
