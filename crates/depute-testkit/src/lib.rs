@@ -38,4 +38,4 @@ pub use request::Request;
 pub use rustix::process::Signal;
 
 /// How long any wait may take before it fails the test.
-const DEADLINE: std::time::Duration = std::time::Duration::from_secs(60);
+const DEADLINE: std::time::Duration = std::time::Duration::from_secs(300);

@@ -18,12 +18,15 @@ fn root_heard(mock: &Mock) -> String {
 
 #[test]
 fn a_background_report_wakes_the_parent_once_and_waiting_costs_nothing() {
-    let mock = Mock::start(|request| match request.is_child() {
-        true => say("LATE_REPORT").after(Duration::from_millis(700)),
-        false => step(
-            request,
-            [task(json!({"prompt": "p", "background": true})), say("I will wait."), say("final")],
-        ),
+    let gate = Gate::new();
+    let mock = Mock::start(move |request| match (request.is_child(), request.turn()) {
+        (true, _) => say("LATE_REPORT").when(&gate).after(Duration::from_millis(300)),
+        (false, 0) => task(json!({"prompt": "p", "background": true})),
+        (false, 1) => {
+            gate.open();
+            say("I will wait.")
+        }
+        (false, _) => say("final"),
     });
     assert_eq!(project().run(&mock, ["go"]).assert_code(0).json()["text"], "final");
     assert_eq!(mock.requests().len(), 4);

@@ -1,8 +1,9 @@
 //! One parent and its children: isolation, statuses, caps and accounts.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use depute_testkit::{Api, Mock, Reply};
+use depute_testkit::{Api, Gate, Mock, Reply};
 use serde_json::json;
 
 use crate::script::*;
@@ -94,7 +95,8 @@ fn a_module_is_refactored_by_explore_then_plan_then_code() {
 
 #[test]
 fn the_calls_of_one_reply_run_at_once_up_to_the_limit_and_keep_their_order() {
-    let mock = Mock::start(|request| match request.task() {
+    let (gate, arrived) = (Gate::new(), AtomicUsize::new(0));
+    let mock = Mock::start(move |request| match request.task() {
         "" => step(
             request,
             [
@@ -102,7 +104,12 @@ fn the_calls_of_one_reply_run_at_once_up_to_the_limit_and_keep_their_order() {
                 say("done"),
             ],
         ),
-        job => say(&format!("report of {job}")).after(Duration::from_millis(300)),
+        job => {
+            if arrived.fetch_add(1, Ordering::SeqCst) == 2 {
+                gate.open();
+            }
+            say(&format!("report of {job}")).when(&gate).after(Duration::from_millis(300))
+        }
     });
     let run = project().run(&mock, ["--max-parallel", "3", "go"]);
     run.assert_code(0);
