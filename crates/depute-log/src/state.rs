@@ -27,8 +27,8 @@ pub struct State {
     /// Questions that await the user, by entry.
     pub questions: BTreeMap<u64, Arc<Entry>>,
     pub answers: HashMap<u64, Answer>,
-    /// Who last changed each path.
-    pub last_writer: HashMap<String, AgentId>,
+    /// Who last changed each path, and with which entry.
+    pub last_writer: HashMap<String, (AgentId, u64)>,
     agents: Vec<AgentState>,
     started_by: HashMap<CallKey, Vec<AgentId>>,
 }
@@ -149,9 +149,8 @@ impl State {
                 self.answers.insert(*question, *answer);
             }
             Event::Changed { changes, merged, .. } => {
-                self.last_writer.extend(
-                    changes.iter().map(|change| (change.path.clone(), merged.unwrap_or(id))),
-                );
+                let writer = (merged.unwrap_or(id), entry.seq);
+                self.last_writer.extend(changes.iter().map(|change| (change.path.clone(), writer)));
             }
             Event::JobStarted { job, command } => {
                 self.jobs.push(Job {

@@ -6,7 +6,7 @@ use depute_model::ToolSpec;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::rewrite::{Refusal, Rewritten, rewrite};
+use crate::rewrite::{Extent, Refusal, Rewritten, rewrite};
 
 pub(crate) struct EditFile(ToolSpec);
 
@@ -43,7 +43,7 @@ impl Tool for EditFile {
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { path, old_string, new_string, replace_all } = parse_arguments(arguments)?;
-        Ok(rewrite(scope, &path, move |present| {
+        Ok(rewrite(scope, &path, Extent::Part, move |present| {
             let Edited { bytes, replacements, lines: (first, _) } =
                 edit(present.ok_or(Refusal::Missing)?, &old_string, &new_string, replace_all)
                     .map_err(|error| Refusal::Because(error.to_string()))?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use depute_agent::{Action, Output, Scope, ToolError};
 use depute_files::{FileError, Fingerprint, decode, diff, read_bytes, write_atomic};
-use depute_log::Event;
+use depute_log::{AgentId, Event};
 use depute_policy::Access;
 use depute_snapshot::Change;
 
@@ -25,10 +25,18 @@ pub(crate) enum Refusal {
     Because(String),
 }
 
+/// How much of a file a change replaces.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Part,
+    Whole,
+}
+
 /// An action that replaces a file by what `change` makes of its content, which is `None` for a new file.
 pub(crate) fn rewrite(
     scope: &Scope,
     path: &str,
+    extent: Extent,
     change: impl Fn(Option<&[u8]>) -> Result<Rewritten, Refusal> + Send + Sync + 'static,
 ) -> Action {
     let file = scope.workspace().locate(path);
@@ -39,7 +47,7 @@ pub(crate) fn rewrite(
         move || preview(&real, &name, &*change).unwrap_or_else(|| name.clone())
     };
     let real = file.real.clone();
-    Action::blocking(name, move |call| apply(&call.scope, &real, &*change))
+    Action::blocking(name, move |call| apply(&call.scope, &real, extent, &*change))
         .needs(Access::Write(file))
         .previewed(preview)
 }
@@ -59,14 +67,14 @@ fn preview(file: &Path, name: &str, change: ChangeFn<'_>) -> Option<String> {
     Some(diff(name, decode(&before.unwrap_or_default())?.as_str(), decode(&after)?.as_str()))
 }
 
-fn apply(scope: &Scope, file: &Path, change: ChangeFn<'_>) -> Result<Output, ToolError> {
+fn apply(scope: &Scope, file: &Path, extent: Extent, change: ChangeFn<'_>) -> Result<Output, ToolError> {
     let place = &scope.place;
     let path = place.tracker.path_of(file);
     let _turn = place.file_lock.lock();
     let _writing = place.begin_writing(scope.id);
     let present = content_of(file).map_err(|error| explain(scope, &error))?;
     if let Some(present) = &present {
-        refuse_if_stale(scope, &path, present)?;
+        refuse_if_stale(scope, &path, present, extent)?;
     }
     let Rewritten { bytes, outcome } =
         change(present.as_deref()).map_err(|refusal| match refusal {
@@ -88,23 +96,28 @@ fn apply(scope: &Scope, file: &Path, change: ChangeFn<'_>) -> Result<Output, Too
     Ok(Output::text(format!("{path}: {outcome}")))
 }
 
-fn refuse_if_stale(scope: &Scope, path: &str, present: &[u8]) -> Result<(), ToolError> {
-    let known = scope.about(|agent| agent.ledger.known.get(path).copied());
-    if known.is_none_or(|known| known == Fingerprint::of_bytes(present)) {
+fn refuse_if_stale(scope: &Scope, path: &str, present: &[u8], extent: Extent) -> Result<(), ToolError> {
+    let (known, began) = scope.about(|agent| (agent.ledger.known.get(path).copied(), agent.round.since));
+    if known.is_some_and(|known| known == Fingerprint::of_bytes(present)) {
         return Ok(());
     }
     let state = scope.log().state();
-    let writer = state
-        .last_writer
-        .get(path)
-        .filter(|writer| **writer != scope.id)
-        .and_then(|writer| state.agent(*writer));
-    let who = match writer {
+    let last = state.last_writer.get(path).filter(|(writer, _)| *writer != scope.id);
+    // A receipt tells an agent what its own children changed. Nothing tells it of anyone else's work.
+    let is_unheard_of = |(writer, at): &(AgentId, u64)| {
+        *at > began && state.lineage(*writer).all(|above| above.id != scope.id)
+    };
+    let when = match known {
+        Some(_) => "after you read it",
+        None if extent == Extent::Whole && last.is_some_and(is_unheard_of) => "while you worked",
+        None => return Ok(()),
+    };
+    let who = match last.and_then(|(writer, _)| state.agent(*writer)) {
         Some(agent) if agent.is_teammate() => format!("agent {} ({})", agent.id, agent.handle()),
         Some(agent) => format!("agent {}", agent.id),
         None => "the user or another program".to_owned(),
     };
     Err(ToolError::new(format!(
-        "{path} was changed by {who} after you read it. Nothing was written: read it again, then redo your change"
+        "{path} was changed by {who} {when}. Nothing was written: read it as it is now, then redo your change"
     )))
 }

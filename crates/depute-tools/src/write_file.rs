@@ -6,7 +6,7 @@ use depute_model::ToolSpec;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::rewrite::{Rewritten, rewrite};
+use crate::rewrite::{Extent, Rewritten, rewrite};
 
 pub(crate) struct WriteFile(ToolSpec);
 
@@ -39,7 +39,7 @@ impl Tool for WriteFile {
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { path, content } = parse_arguments(arguments)?;
-        Ok(rewrite(scope, &path, move |present| {
+        Ok(rewrite(scope, &path, Extent::Whole, move |present| {
             let verb = if present.is_some() { "replaced" } else { "created" };
             Ok(Rewritten {
                 bytes: encode_like(present, &content),

@@ -35,6 +35,18 @@ fn a_write_from_a_stale_read_is_refused_and_names_who_changed_the_file() {
 }
 
 #[test]
+fn a_sibling_cannot_overwrite_work_that_it_has_not_seen() {
+    let project = project();
+    let mock = delegating(json!({"prompt": "{item}", "items": ["one", "two"]}), |request| {
+        let outcome = request.results().first().map_or("", |result| result).to_owned();
+        step(request, [write("notes.txt", request.task()), say(&outcome)])
+    });
+    project.run(&mock, ["--max-parallel", "1", "go"]).assert_code(0);
+    assert_contains(&root_results(&mock)[0], "while you worked. Nothing was written");
+    assert_eq!(root_results(&mock)[0].matches("notes.txt: created").count(), 1);
+}
+
+#[test]
 fn edits_of_one_file_by_many_children_are_all_kept() {
     let project = project();
     project.write("list.txt", "END\n");
