@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
-use crate::sandbox::{Plan, Sandbox, explain, guarantees};
+use crate::sandbox::{Plan, REDIRECTED_GIT, Sandbox, explain, guarantees};
 use crate::script::{BASH_ARGUMENTS, Script};
 use crate::warden::Warden;
 use crate::{Backend, Captured, Command, Daemon, End, Outcome, Program, ShellConfig, ShellError};
@@ -103,11 +103,12 @@ impl Shell {
         let mut cwd = script.final_folder().unwrap_or_else(|| cwd.to_owned());
         let mut blocked = None;
         if let Some(plan) = &plan {
+            let redirected = plan.remove_forbidden().then_some(REDIRECTED_GIT);
             if matches!(end, End::Exited(_)) && !script.was_read() {
                 return Err(ShellError::Sandbox(output.trim().to_owned()));
             }
             cwd = plan.seen_from_outside(cwd);
-            blocked = explain(self.backend(), plan, end, &output);
+            blocked = redirected.or_else(|| explain(self.backend(), plan, end, &output));
         }
         while !cwd.is_dir() && cwd.pop() {}
         Ok(Outcome { end, output, truncated, cwd, blocked })

@@ -38,6 +38,8 @@ const READ_ONLY: &str =
     "this shell is read-only: it can write only to $TMPDIR, and cannot read key files";
 const OUTSIDE: &str = "the sandbox allows writes only to the workspace and $TMPDIR, not to git's hooks and configuration \
                        or to agent settings, and key files cannot be read";
+pub const REDIRECTED_GIT: &str =
+    "a `commondir` file would lead git to other hooks and configuration, so it was removed";
 
 pub fn explain(backend: Backend, plan: &Plan, end: End, output: &str) -> Option<&'static str> {
     if end == End::Cancelled {

@@ -39,6 +39,10 @@ fn protect(plan: &mut Plan, git_dir: &Path, depth: usize) {
         // Only what exists can be protected, and git itself normally makes this folder.
         let _ = fs::create_dir(git_dir.join("hooks"));
     }
+    let redirect = git_dir.join("commondir");
+    if !redirect.exists() {
+        plan.forbidden.push(redirect);
+    }
     SENSITIVE.iter().for_each(|name| plan.add(&git_dir.join(name), Access::Read));
     protect_submodules(plan, &git_dir.join("modules"), depth);
 }

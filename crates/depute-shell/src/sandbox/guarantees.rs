@@ -6,7 +6,7 @@ use crate::{Preference, ShellConfig};
 const WRITES: &str = "Commands write only to the workspace, a private temporary folder, depute's build caches and \
                       the paths that you configure; read-only agents, only to scratch folders.";
 const PROTECTED: &str = "Git's hooks and configuration and agent settings cannot be changed, and key files cannot be read.";
-const NOT_YET_THERE: &str = "Not enforced: a protected file that does not exist yet (.git/commondir, for one) can be \
+const NOT_YET_THERE: &str = "Not enforced: a protected file that does not exist yet (.mcp.json, for one) can be \
                              created, and one that is a link can be replaced.";
 
 pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {

@@ -24,7 +24,7 @@ use std::path::Path;
 
 use tokio::process::{Child, Command};
 
-pub use self::blocked::explain;
+pub use self::blocked::{REDIRECTED_GIT, explain};
 pub use self::guarantees::guarantees;
 pub use self::plan::Plan;
 use crate::{Preference, ShellConfig, ShellError};

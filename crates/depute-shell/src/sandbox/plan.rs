@@ -73,6 +73,8 @@ pub struct Plan {
     /// Existing paths without links, each after those above it. The nearest rule above a file
     /// decides; with none, the file can be read.
     pub rules: BTreeMap<PathBuf, Access>,
+    /// Paths that must stay absent. No rule can say that, so they are removed after the command.
+    pub forbidden: Vec<PathBuf>,
     pub read_only: bool,
     pub network: bool,
     pub cwd: PathBuf,
@@ -138,6 +140,11 @@ impl Plan {
             Ok(real) if !folder.is_dir() && real.is_dir() => real,
             _ => folder,
         }
+    }
+
+    /// Returns whether the command had made any.
+    pub fn remove_forbidden(&self) -> bool {
+        self.forbidden.iter().filter(|path| fs::remove_file(path).is_ok()).count() > 0
     }
 
     /// Of two rules for one path, the stricter holds.

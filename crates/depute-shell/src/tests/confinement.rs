@@ -123,6 +123,16 @@ async fn bubblewrap_protects_settings_inside_the_workspace() {
 }
 
 #[tokio::test]
+async fn git_cannot_be_led_to_another_configuration() {
+    for site in Site::each() {
+        site.unconfined("git init -q").await;
+        let outcome = site.run(site.writing(), "cp -r .git other; echo ../other > .git/commondir").await;
+        assert!(outcome.blocked.is_some_and(|why| why.contains("commondir")), "{outcome:?}");
+        assert_eq!(site.unconfined("git rev-parse --git-common-dir").await, ".git\n");
+    }
+}
+
+#[tokio::test]
 async fn bubblewrap_protects_what_was_replaced_or_added_between_commands() {
     for site in Site::each().filter(|site| site.shell.backend() == Backend::Bubblewrap) {
         site.unconfined("git init -q").await;
