@@ -195,3 +195,25 @@ fn failures_are_told_apart() {
         assert_eq!(Failure::from_response(429, &headers, b"").retry_after, wait);
     }
 }
+
+#[test]
+fn empty_text_is_kept_only_where_it_parts_two_thoughts() {
+    let thought = json!({"type": "thinking", "thinking": "", "signature": "s"});
+    let text = |text| json!({"type": "text", "text": text});
+    let blocks = [text(""), thought.clone(), text(""), thought.clone(), text("")];
+    let start = |block| json!({"type": "content_block_start", "content_block": block});
+    let stream: Vec<_> = blocks.into_iter().map(start).chain([json!({"type": "message_stop"})]).collect();
+    let native = read(Api::Anthropic, &stream).unwrap().reply.native.unwrap().data;
+    assert_eq!(native, json!([thought, text(" "), thought]));
+}
+
+#[test]
+fn gemini_bills_its_thinking_and_may_fail_a_call() {
+    let usage = json!({"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 105});
+    let ending = |reason| {
+        let choice = json!({"delta": {"content": "I will edit it."}, "finish_reason": reason});
+        read(Api::OpenaiChat, &[json!({"choices": [choice], "usage": usage})])
+    };
+    assert_eq!(ending("stop").unwrap().usage.unwrap().output, 96);
+    assert!(ending("function_call_filter: MALFORMED_FUNCTION_CALL").is_err());
+}

@@ -28,6 +28,10 @@ fn result(id: &str, content: impl Into<Content>) -> Arc<Message> {
 }
 
 fn sent(api: Api, model: &str, request: Request<'_>) -> Value {
+    sent_in(Dialect::of(api, "example.com", model, true), model, request)
+}
+
+fn sent_in(dialect: Dialect, model: &str, request: Request<'_>) -> Value {
     let tools = [ToolSpec {
         name: "f".into(),
         description: "d".into(),
@@ -35,7 +39,7 @@ fn sent(api: Api, model: &str, request: Request<'_>) -> Value {
     }];
     let request = Request { system: "sys", tools: &tools, max_output_tokens: 4_000, ..request };
     serde_json::from_slice(
-        &encode(model, Dialect::of(api, "example.com", model, true), &request).unwrap(),
+        &encode(model, dialect, &request).unwrap(),
     )
     .unwrap()
 }
@@ -221,5 +225,41 @@ fn options_suit_the_model() {
             &expected,
             "{model} {pointer}"
         );
+    }
+}
+
+#[test]
+fn options_suit_the_host() {
+    let messages = [user("a"), calls(&["k"]), result("k", "ok")];
+    let request = Request { messages: &messages, effort: Some("medium"), ..Request::default() };
+    let (chat, responses) = (Api::OpenaiChat, Api::OpenaiResponses);
+    for (api, host, model, pointer, own, others) in [
+        (chat, "api.z.ai", "glm-5.3", "/tool_stream", json!(true), Value::Null),
+        (chat, "api.z.ai", "glm-5.3", "/reasoning_effort", json!("high"), json!("medium")),
+        (chat, "api.moonshot.ai", "k", "/messages/2/content", Value::Null, json!("")),
+        (responses, "api.openai.com", "gpt-6", "/reasoning/summary", json!("auto"), Value::Null),
+        (Api::Anthropic, "api.anthropic.com", "m", "/tools/0/eager_input_streaming", json!(true), Value::Null),
+    ] {
+        for (host, expected) in [(host, own), ("example.com", others)] {
+            let body = sent_in(Dialect::of(api, host, model, true), model, request);
+            assert_eq!(body.pointer(pointer).unwrap_or(&Value::Null), &expected, "{host} {pointer}");
+        }
+    }
+}
+
+#[test]
+fn what_a_server_rejects_is_left_out() {
+    let messages = untidy();
+    let request = Request { messages: &messages, effort: Some("xhigh"), ..Request::default() };
+    for (complaint, rejected) in [
+        ("Your organization must be verified to generate reasoning summaries.", "summary"),
+        ("Unsupported value: 'reasoning.effort' does not support 'xhigh'", "xhigh"),
+        ("At least one of the image dimensions exceed max allowed size", "input_image"),
+    ] {
+        let mut dialect = Dialect::of(Api::OpenaiResponses, "api.openai.com", "gpt-6", true);
+        let is_sent = |dialect| sent_in(dialect, "gpt-6", request).to_string().contains(rejected);
+        assert!(is_sent(dialect) && dialect.adapt(complaint, &request), "{complaint}");
+        assert!(!is_sent(dialect) && !dialect.adapt(complaint, &request), "{complaint}");
+        assert_eq!(dialect.effort(&Request { effort: Some("low"), ..request }), Some("low"));
     }
 }

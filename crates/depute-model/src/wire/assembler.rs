@@ -205,11 +205,14 @@ pub(super) fn openai_usage(usage: &Value, input: &str, output: &str) -> Option<U
     let cache_read =
         cached.iter().filter_map(|count| count.as_u64()).max().unwrap_or(0).min(context);
     let cache_write = details["cache_write_tokens"].as_u64().unwrap_or(0).min(context - cache_read);
+    // Gemini counts its thinking only in the total, as Mistral does audio.
+    let beside_output = context.saturating_add(details["audio_tokens"].as_u64().unwrap_or(0));
+    let rest = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(beside_output);
     Some(Usage {
         input: context - cache_read - cache_write,
         cache_read,
         cache_write,
-        output: usage[output].as_u64().unwrap_or(0),
+        output: usage[output].as_u64().unwrap_or(0).max(rest),
         cost_usd: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
     })
 }

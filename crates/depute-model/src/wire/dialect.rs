@@ -2,6 +2,8 @@
 
 use crate::{Api, Message, Request};
 
+const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Dialect {
     pub api: Api,
@@ -12,6 +14,16 @@ pub(crate) struct Dialect {
     pub claude: Option<(u32, u32)>,
     /// The model takes reasoning options.
     pub reasons: bool,
+    /// It knows only the efforts `low`, `high` and `max`.
+    three_efforts: bool,
+    /// A bit for each of [`EFFORTS`] that it has rejected, and the next for any other word.
+    rejected_efforts: u8,
+    /// Asks for a summary of the reasoning. Without one, long thought looks like a stall.
+    pub reasoning_summary: bool,
+    /// Asks for a call's arguments as they are written. Held back, a long file looks like a stall.
+    pub eager_arguments: bool,
+    /// A reply of calls alone goes back with no `content` rather than an empty one.
+    pub omit_empty_content: bool,
     /// On Chat Completions it takes tools only with reasoning off.
     pub tools_exclude_reasoning: bool,
     pub max_completion_tokens: bool,
@@ -57,6 +69,7 @@ impl Dialect {
                 .iter()
                 .any(|name| model.starts_with(name));
         let kimi = model.contains("kimi") || host.contains("moonshot");
+        let zai = host == "api.z.ai" || host.ends_with(".bigmodel.cn");
         let gpt = model
             .strip_prefix("gpt-")
             .filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
@@ -82,6 +95,14 @@ impl Dialect {
             },
             claude: claude_version(&model),
             reasons: gpt.is_none_or(|version| version >= (5, 0)),
+            three_efforts: zai && model.strip_prefix("glm-").and_then(version) >= Some((5, 3)),
+            rejected_efforts: 0,
+            reasoning_summary: openai,
+            eager_arguments: match api {
+                Api::Anthropic => host == "api.anthropic.com",
+                _ => zai,
+            },
+            omit_empty_content: kimi,
             tools_exclude_reasoning: gpt >= Some((5, 4)),
             max_completion_tokens: openai || o_series || gpt >= Some((5, 0)),
             stream_options: true,
@@ -92,6 +113,18 @@ impl Dialect {
             openrouter,
             mistral,
         }
+    }
+
+    /// The nearest effort that the model knows. `None` leaves it to the server.
+    pub fn effort<'a>(&self, request: &Request<'a>) -> Option<&'a str> {
+        let wanted = request.effort.filter(|_| self.reasons)?;
+        let known = match wanted {
+            "none" | "minimal" if self.three_efforts => "low",
+            "medium" if self.three_efforts => "high",
+            "xhigh" if self.three_efforts => "max",
+            _ => wanted,
+        };
+        (self.rejected_efforts & effort_bit(known) == 0).then_some(known)
     }
 
     /// Changes whatever `complaint` objects to. Returns whether anything changed.
@@ -118,15 +151,24 @@ impl Dialect {
             self.tools_exclude_reasoning = true;
         } else if says("reasoning_content") {
             self.echo = if unknown { Echo::Never } else { Echo::Always };
-        } else if unknown
-            && (says("image") || says("vision") || says("multimodal"))
-            && !says("format")
-            && has_images(request)
+        } else if says("reasoning summar") || says("reasoning.summary") {
+            self.reasoning_summary = false;
+        } else if says("eager_input_streaming") || says("tool_stream") {
+            self.eager_arguments = false;
+        } else if says("effort")
+            && let Some(effort) = self.effort(request)
         {
+            self.rejected_efforts |= effort_bit(effort);
+        } else if (says("image") || says("vision") || says("multimodal")) && has_images(request) {
+            // Whatever its fault, the picture would otherwise fail every later request too.
             self.images = false;
         }
         *self != before
     }
+}
+
+fn effort_bit(effort: &str) -> u8 {
+    1 << EFFORTS.iter().position(|known| *known == effort).unwrap_or(EFFORTS.len())
 }
 
 fn has_images(request: &Request<'_>) -> bool {

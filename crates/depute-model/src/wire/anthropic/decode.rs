@@ -76,8 +76,17 @@ impl Decode for Decoder {
     fn finish(&mut self, reply: &mut Reply, truncated: bool) -> Option<Value> {
         let count = self.blocks.len();
         let mut native = Vec::with_capacity(count);
-        for (at, Block { mut fields, partial_json, .. }) in self.blocks.drain(..).enumerate() {
+        let mut blocks = self.blocks.drain(..).enumerate().peekable();
+        while let Some((at, Block { mut fields, partial_json, .. })) = blocks.next() {
+            let parts_thoughts = native.last().is_some_and(is_sealed_thinking)
+                && blocks.peek().is_some_and(|(_, next)| is_sealed_thinking(&next.fields));
             match text(&fields["type"]) {
+                // Moving two thoughts together breaks their signatures, and empty text is rejected.
+                "text" if parts_thoughts => {
+                    if text(&fields["text"]).is_empty() {
+                        fields["text"] = " ".into();
+                    }
+                }
                 "text" if is_blank(text(&fields["text"])) => continue,
                 // Cut off before its signature, it would be rejected.
                 "thinking" if truncated && text(&fields["signature"]).is_empty() => continue,
@@ -133,6 +142,10 @@ impl Block {
         }
         !piece.is_empty()
     }
+}
+
+fn is_sealed_thinking(fields: &Value) -> bool {
+    fields["type"] == "redacted_thinking" || !text(&fields["signature"]).is_empty()
 }
 
 /// Counts are cumulative, and an event may give only some of them.

@@ -28,6 +28,8 @@ struct Tool<'a> {
     name: &'a str,
     description: &'a str,
     input_schema: &'a Value,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    eager_input_streaming: bool,
 }
 
 #[derive(Serialize)]
@@ -134,6 +136,7 @@ pub(in crate::wire) fn body<'a>(
                 name: &tool.name,
                 description: &tool.description,
                 input_schema: &tool.parameters,
+                eager_input_streaming: dialect.eager_arguments,
             })
             .collect(),
         system: (!is_blank(request.system)).then_some([system]),
@@ -217,7 +220,7 @@ fn thinking_options(dialect: Dialect, request: &Request<'_>, stripped: bool) -> 
         }
         options.insert("thinking".into(), thinking);
     }
-    if let Some(effort) = request.effort {
+    if let Some(effort) = dialect.effort(request) {
         let effort = if matches!(effort, "none" | "minimal") { "low" } else { effort };
         options.insert("output_config".into(), json!({ "effort": effort }));
     }

@@ -7,6 +7,10 @@ use crate::wire::assembler::{Decode, Draft, MAX_PARTS, OnProgress, openai_usage,
 use crate::wire::calls::{arguments_text, finish_call};
 use crate::{Reply, StopReason};
 
+/// How the finish reasons of a failed reply end.
+const FAILED_ENDINGS: [&str; 4] =
+    ["error", "insufficient_system_resource", "abort", "MALFORMED_FUNCTION_CALL"];
+
 #[derive(Default)]
 pub(in crate::wire) struct Decoder {
     calls: Vec<Call>,
@@ -68,7 +72,7 @@ impl Decode for Decoder {
 
         let stop = match text(&choice["finish_reason"]) {
             "" => return Ok(progressed),
-            reason @ ("error" | "network_error" | "insufficient_system_resource" | "abort") => {
+            reason if FAILED_ENDINGS.iter().any(|ending| reason.ends_with(ending)) => {
                 return Err(Failure::new(
                     Cause::Transient,
                     format!("the server ended the reply with `{reason}`"),

@@ -43,7 +43,8 @@ enum Turn<'a> {
 
 #[derive(Default, Serialize)]
 struct Assistant<'a> {
-    content: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -138,7 +139,7 @@ fn add_user<'a>(
     images: Vec<&'a Image>,
 ) {
     if dialect.mistral && matches!(messages.last(), Some(Turn::Tool { .. })) {
-        messages.push(Turn::Assistant(Assistant { content: "Noted.", ..Assistant::default() }));
+        messages.push(Turn::Assistant(Assistant { content: Some("Noted."), ..Assistant::default() }));
     }
     let earlier = messages.pop_if(|turn| matches!(turn, Turn::User { .. }));
     let mut parts = match earlier {
@@ -187,8 +188,9 @@ fn assistant<'a>(
         }
         .as_object(),
     });
+    let omits_content = dialect.omit_empty_content && is_blank(&reply.text) && !ids.is_empty();
     Assistant {
-        content: &reply.text,
+        content: (!omits_content).then_some(&reply.text),
         reasoning_content: (field == Some("reasoning_content")).then_some(thinking),
         reasoning: (field == Some("reasoning")).then_some(thinking),
         tool_calls: calls.collect(),
@@ -206,7 +208,10 @@ fn options(dialect: Dialect, request: &Request<'_>) -> Value {
     if request.forbid_calls && dialect.tool_choice && has_tools {
         options["tool_choice"] = "none".into();
     }
-    match request.effort.filter(|_| dialect.reasons) {
+    if dialect.eager_arguments && has_tools {
+        options["tool_stream"] = true.into();
+    }
+    match dialect.effort(request) {
         _ if dialect.tools_exclude_reasoning && has_tools => {
             options["reasoning_effort"] = "none".into()
         }

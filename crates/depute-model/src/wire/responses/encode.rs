@@ -96,8 +96,11 @@ pub(in crate::wire) fn body<'a>(
         json!({ "max_output_tokens": request.max_output_tokens.max(MIN_OUTPUT_TOKENS) });
     if dialect.reasons {
         options["include"] = json!(["reasoning.encrypted_content"]);
-        if let Some(effort) = request.effort {
-            options["reasoning"] = json!({ "effort": effort });
+        if let Some(effort) = dialect.effort(request) {
+            options["reasoning"]["effort"] = effort.into();
+        }
+        if dialect.reasoning_summary {
+            options["reasoning"]["summary"] = "auto".into();
         }
     }
     if request.forbid_calls && dialect.tool_choice && !request.tools.is_empty() {
