@@ -122,11 +122,19 @@ impl AgentState {
         self.spec.name.is_some()
     }
 
-    /// Its rights at this moment: read-only, if it must have a plan approved and has not.
+    /// It must have a plan approved before it works, and has not.
+    pub fn is_planning(&self) -> bool {
+        self.spec.require_plan && !self.plan_approved
+    }
+
+    /// Its rights at this moment: read-only, while it plans.
     pub fn rights(&self) -> Rights {
-        self.spec
-            .rights
-            .narrow(self.spec.require_plan && !self.plan_approved, &Restriction::default())
+        self.spec.rights.narrow(self.is_planning(), &Restriction::default())
+    }
+
+    /// The assignment whose acceptance an answer must pass. A plan is not yet the work.
+    pub fn to_accept(&self) -> Option<&Assignment> {
+        (!self.is_planning()).then_some(&self.assignment)
     }
 
     /// The call that started it as one of several items.

@@ -67,7 +67,12 @@ fn preview(file: &Path, name: &str, change: ChangeFn<'_>) -> Option<String> {
     Some(diff(name, decode(&before.unwrap_or_default())?.as_str(), decode(&after)?.as_str()))
 }
 
-fn apply(scope: &Scope, file: &Path, extent: Extent, change: ChangeFn<'_>) -> Result<Output, ToolError> {
+fn apply(
+    scope: &Scope,
+    file: &Path,
+    extent: Extent,
+    change: ChangeFn<'_>,
+) -> Result<Output, ToolError> {
     let place = &scope.place;
     let path = place.tracker.path_of(file);
     let _turn = place.file_lock.lock();
@@ -96,8 +101,14 @@ fn apply(scope: &Scope, file: &Path, extent: Extent, change: ChangeFn<'_>) -> Re
     Ok(Output::text(format!("{path}: {outcome}")))
 }
 
-fn refuse_if_stale(scope: &Scope, path: &str, present: &[u8], extent: Extent) -> Result<(), ToolError> {
-    let (known, began) = scope.about(|agent| (agent.ledger.known.get(path).copied(), agent.round.since));
+fn refuse_if_stale(
+    scope: &Scope,
+    path: &str,
+    present: &[u8],
+    extent: Extent,
+) -> Result<(), ToolError> {
+    let (known, began) =
+        scope.about(|agent| (agent.ledger.known.get(path).copied(), agent.round.since));
     if known.is_some_and(|known| known == Fingerprint::of_bytes(present)) {
         return Ok(());
     }

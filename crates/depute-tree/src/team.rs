@@ -47,8 +47,10 @@ pub(crate) fn has_work(state: &State, agent: &AgentState) -> bool {
 }
 
 fn claimable<'a>(state: &'a State, agent: &AgentState) -> Option<&'a BoardTask> {
-    let may_work = !agent.spec.require_plan || agent.plan_approved;
-    state.board.next_claimable().filter(|_| may_work && state.board.held_by(agent.id).is_none())
+    state
+        .board
+        .next_claimable()
+        .filter(|_| !agent.is_planning() && state.board.held_by(agent.id).is_none())
 }
 
 /// Ends a resting teammate. Its parent has had its report already.

@@ -202,7 +202,8 @@ fn empty_text_is_kept_only_where_it_parts_two_thoughts() {
     let text = |text| json!({"type": "text", "text": text});
     let blocks = [text(""), thought.clone(), text(""), thought.clone(), text("")];
     let start = |block| json!({"type": "content_block_start", "content_block": block});
-    let stream: Vec<_> = blocks.into_iter().map(start).chain([json!({"type": "message_stop"})]).collect();
+    let stream: Vec<_> =
+        blocks.into_iter().map(start).chain([json!({"type": "message_stop"})]).collect();
     let native = read(Api::Anthropic, &stream).unwrap().reply.native.unwrap().data;
     assert_eq!(native, json!([thought, text(" "), thought]));
 }

@@ -38,10 +38,7 @@ fn sent_in(dialect: Dialect, model: &str, request: Request<'_>) -> Value {
         parameters: json!({"type": "object"}),
     }];
     let request = Request { system: "sys", tools: &tools, max_output_tokens: 4_000, ..request };
-    serde_json::from_slice(
-        &encode(model, dialect, &request).unwrap(),
-    )
-    .unwrap()
+    serde_json::from_slice(&encode(model, dialect, &request).unwrap()).unwrap()
 }
 
 fn history(api: Api, model: &str, messages: &[Arc<Message>]) -> Vec<Value> {
@@ -238,11 +235,22 @@ fn options_suit_the_host() {
         (chat, "api.z.ai", "glm-5.3", "/reasoning_effort", json!("high"), json!("medium")),
         (chat, "api.moonshot.ai", "k", "/messages/2/content", Value::Null, json!("")),
         (responses, "api.openai.com", "gpt-6", "/reasoning/summary", json!("auto"), Value::Null),
-        (Api::Anthropic, "api.anthropic.com", "m", "/tools/0/eager_input_streaming", json!(true), Value::Null),
+        (
+            Api::Anthropic,
+            "api.anthropic.com",
+            "m",
+            "/tools/0/eager_input_streaming",
+            json!(true),
+            Value::Null,
+        ),
     ] {
         for (host, expected) in [(host, own), ("example.com", others)] {
             let body = sent_in(Dialect::of(api, host, model, true), model, request);
-            assert_eq!(body.pointer(pointer).unwrap_or(&Value::Null), &expected, "{host} {pointer}");
+            assert_eq!(
+                body.pointer(pointer).unwrap_or(&Value::Null),
+                &expected,
+                "{host} {pointer}"
+            );
         }
     }
 }

@@ -126,7 +126,8 @@ async fn bubblewrap_protects_settings_inside_the_workspace() {
 async fn git_cannot_be_led_to_another_configuration() {
     for site in Site::each() {
         site.unconfined("git init -q").await;
-        let outcome = site.run(site.writing(), "cp -r .git other; echo ../other > .git/commondir").await;
+        let outcome =
+            site.run(site.writing(), "cp -r .git other; echo ../other > .git/commondir").await;
         assert!(outcome.blocked.is_some_and(|why| why.contains("commondir")), "{outcome:?}");
         assert_eq!(site.unconfined("git rev-parse --git-common-dir").await, ".git\n");
     }

@@ -24,7 +24,7 @@ impl Extension for Check {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let due = agent
             .scope
-            .about(|agent| agent.assignment.check.clone().filter(|_| !agent.round.checked));
+            .about(|agent| agent.to_accept()?.check.clone().filter(|_| !agent.round.checked));
         let Some(command) = due else { return Ok(Finish::Accept) };
         let outcome = run(&as_requester(&agent.scope), &command, agent.last_reply()).await;
         let exit = match &outcome {

@@ -20,7 +20,7 @@ pub(crate) struct Review(pub Arc<Tree>);
 impl Extension for Review {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let (tree, scope) = (&self.0, agent.scope.clone());
-        if !scope.about(|agent| agent.assignment.review) {
+        if !scope.about(|agent| agent.to_accept().is_some_and(|work| work.review)) {
             return Ok(Finish::Accept);
         }
         let task = Task {

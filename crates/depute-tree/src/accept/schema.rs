@@ -15,7 +15,7 @@ pub(crate) struct Schema;
 #[async_trait]
 impl Extension for Schema {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
-        let Some(schema) = agent.scope.about(|agent| agent.assignment.schema.clone()) else {
+        let Some(schema) = agent.scope.about(|agent| agent.to_accept()?.schema.clone()) else {
             return Ok(Finish::Accept);
         };
         let validator = compile_schema(&schema).map_err(Stop::failed)?;

@@ -162,7 +162,9 @@ fn a_teammate_wakes_with_its_history_and_may_refuse_to_shut_down() {
 fn a_teammate_is_read_only_until_the_lead_approves_its_plan() {
     let project = project();
     let mock = Mock::start(|request| match (request.is_child(), request.results().len()) {
-        (false, 0) => task(json!({"prompt": "p", "name": "ann", "require_plan": true})),
+        (false, 0) => task(
+            json!({"prompt": "p", "name": "ann", "require_plan": true, "check": "test -f late"}),
+        ),
         (false, 1) if request.contains("MY_PLAN") => {
             let response = |id: &str| {
                 (
@@ -193,6 +195,7 @@ fn a_teammate_is_read_only_until_the_lead_approves_its_plan() {
         [false, false, true]
     );
     assert!(root_results(&mock)[1].starts_with("Error: request_id must be one of"));
+    assert!(!mock.requests().iter().any(|request| request.contains("You are not done")));
 }
 
 #[test]

@@ -139,7 +139,8 @@ fn add_user<'a>(
     images: Vec<&'a Image>,
 ) {
     if dialect.mistral && matches!(messages.last(), Some(Turn::Tool { .. })) {
-        messages.push(Turn::Assistant(Assistant { content: Some("Noted."), ..Assistant::default() }));
+        messages
+            .push(Turn::Assistant(Assistant { content: Some("Noted."), ..Assistant::default() }));
     }
     let earlier = messages.pop_if(|turn| matches!(turn, Turn::User { .. }));
     let mut parts = match earlier {
