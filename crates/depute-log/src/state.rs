@@ -98,6 +98,11 @@ impl State {
         found
     }
 
+    /// Whether the files that `id` changes are those of `above`, with no worktree between the two.
+    pub fn works_where(&self, id: AgentId, above: AgentId) -> bool {
+        self.lineage(id).take_while(|agent| agent.id != above).all(|agent| !agent.spec.worktree)
+    }
+
     /// Every agent, each followed by those below it.
     pub fn depth_first(&self) -> Vec<&AgentState> {
         let (mut order, mut pending) = (Vec::new(), Vec::from_iter(self.agent(AgentId::MAIN)));

@@ -48,7 +48,7 @@ pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: 
         .filter_map(|child| Some((child, child.report.as_deref()?)));
     let mut reported: Vec<_> = reported.collect();
     if let [(child, report)] = reported[..] {
-        return one(parent, child, report, room.bytes());
+        return one(parent, state, child, report, room.bytes());
     }
     let failed = |report: &Report| !matches!(report.status, Status::Completed | Status::Idle);
     reported.sort_by_key(|(_, report)| {
@@ -64,7 +64,7 @@ pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: 
     let each = (room_for_all / reported.len().max(1)).max(LEAST_BYTES);
     let mut rest = reported.iter().peekable();
     while let Some((child, report)) = rest.next_if(|_| text.len() <= room_for_all) {
-        text = format!("{text}\n{}", one(parent, child, report, each));
+        text = format!("{text}\n{}", one(parent, state, child, report, each));
     }
     let left_out: Vec<_> =
         rest.map(|(child, report)| format!("{} {}", child.id, report.status)).collect();
@@ -89,7 +89,7 @@ pub(crate) fn announcement(
     let Some(child) = state.agent(from) else { return String::new() };
     let body = match child.fan_out() {
         Some(fan_out) => result(parent, state, state.started_by(fan_out), room),
-        None => one(parent, child, report, room.bytes().saturating_sub(60)),
+        None => one(parent, state, child, report, room.bytes().saturating_sub(60)),
     };
     format!("[From a background sub-agent, not from the user.]\n{body}")
 }
@@ -98,7 +98,7 @@ fn has_problem(report: &Report) -> bool {
     !report.receipt.warnings.is_empty()
 }
 
-fn one(parent: &Scope, child: &AgentState, report: &Report, bytes: usize) -> String {
+fn one(parent: &Scope, state: &State, child: &AgentState, report: &Report, bytes: usize) -> String {
     let mut attributes = format!("id=\"{}\" status=\"{}\"", child.id, report.status);
     attributes.extend(child.spec.name.iter().map(|name| format!(" name=\"{name}\"")));
     let mut notes = Vec::new();
@@ -107,6 +107,12 @@ fn one(parent: &Scope, child: &AgentState, report: &Report, bytes: usize) -> Str
         format!("Not completed, so any report is partial: {}", head_of(reason, bytes / 3))
     }));
     notes.extend(report.worktree.iter().map(|worktree| head_of(worktree, bytes / 3).to_owned()));
+    notes.extend(state.board.held_by(child.id).map(|task| {
+        format!(
+            "It holds task {} of the board and has not marked it done, so it claims no other.",
+            task.id
+        )
+    }));
     if parent.services.checks_reports {
         notes.push(describe_receipt(&report.receipt, RECEIPT_BYTES.min(bytes / 3)));
     }

@@ -180,6 +180,11 @@ impl Tree {
                     "{handle} is not remote, and cannot move to a worker: start a new sub-agent"
                 )));
             }
+            if task.isolation.is_some() && !child.spec.worktree {
+                return Err(ToolError::new(format!(
+                    "{handle} works in your workspace, and cannot move to a worktree: start a new sub-agent"
+                )));
+            }
             if child.fan_out().is_some_and(|call| awaits_delivery(state, parent, call)) {
                 return Err(ToolError::new(format!("{handle} belongs to a fan-out whose result has not reached you. Wait for it first")));
             }

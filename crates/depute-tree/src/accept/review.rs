@@ -75,16 +75,12 @@ async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
     let receipt = describe_receipt(&receipt::write(scope, report, false).await?, 2_000);
     let writers: Vec<_> = {
         let state = scope.log().state();
-        let in_same_place = |id| {
-            state
-                .lineage(id)
-                .take_while(|agent| agent.id != scope.id)
-                .all(|agent| !agent.spec.worktree)
-        };
         state
             .subtree(scope.id)
             .iter()
-            .filter(|agent| !agent.ledger.changed.is_empty() && in_same_place(agent.id))
+            .filter(|agent| {
+                !agent.ledger.changed.is_empty() && state.works_where(agent.id, scope.id)
+            })
             .map(|agent| agent.id)
             .collect()
     };

@@ -21,7 +21,10 @@ pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, Lo
         let forked_from =
             scope.spec.parent.filter(|_| is_fork).and_then(|parent| state.agent(parent));
         for agent in state.subtree(scope.id).into_iter().chain(forked_from) {
-            changed.extend(agent.ledger.changed.keys().cloned());
+            // Work in a worktree counts once it is merged, which is a change by whoever merges it.
+            if Some(agent.id) == scope.spec.parent || state.works_where(agent.id, scope.id) {
+                changed.extend(agent.ledger.changed.keys().cloned());
+            }
             if agent.ledger.has_run_commands() {
                 first_command = first_command.into_iter().chain(agent.started_at).min();
             }

@@ -12,6 +12,7 @@ use tokio::time::MissedTickBehavior;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
 use crate::flags::RunFlags;
+use crate::leftovers::note_leftovers;
 use crate::output::{note, print, print_json};
 use crate::progress::{Progress, note_warnings, totals};
 use crate::{signals, stdin};
@@ -65,6 +66,7 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         Format::Json => print_json(&result)?,
         Format::StreamJson => print_json(&result_event(&result)?)?,
     }
+    note_leftovers(&session);
     if result.status != Status::Completed {
         let reason = result
             .error

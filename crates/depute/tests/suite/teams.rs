@@ -261,3 +261,16 @@ fn two_agents_that_answer_each_other_for_ever_are_stopped() {
     let result = project().run(&mock, ["go"]).assert_code(0).json();
     assert!((1..=130).contains(&result["messages"].as_array().unwrap().len()));
 }
+
+#[test]
+fn the_lead_and_the_user_hear_of_a_task_that_was_left_open() {
+    let mock = Mock::start(|request| match request.task() {
+        "" if request.turn() == 0 => {
+            Reply::calls([("board", json!({"action": "add", "subject": "work"})), teammate("ann")])
+        }
+        _ => say("Over."),
+    });
+    let run = project().run(&mock, ["go"]);
+    assert_contains(&run.stderr, "the board has 1 task not done");
+    assert!(mock.requests().iter().any(|request| request.contains("It holds task 1 of the board")));
+}

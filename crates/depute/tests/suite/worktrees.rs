@@ -227,3 +227,36 @@ fn a_grandchilds_worktree_can_be_merged_and_makes_an_earlier_read_stale() {
     assert_contains(&root_results(&mock)[3], "changed by agent a2");
     assert_eq!(project.read("shared.txt"), "deep\n");
 }
+
+#[test]
+fn work_that_was_never_merged_does_not_pass_for_done() {
+    let mock = Mock::start(|request| match request.is_child() {
+        true => step(request, [write("shared.txt", "new\n"), say("I changed shared.txt.")]),
+        false => step(
+            request,
+            [task(json!({"prompt": "p", "isolation": "worktree"})), say("I changed shared.txt.")],
+        ),
+    });
+    let run = repository().run(&mock, ["go"]);
+    let agents = &run.json()["agents"];
+    assert_eq!(warning_codes(&agents[0]), ["unsupported_claim"]);
+    assert!(warning_codes(&agents[1]).is_empty());
+    assert_contains(&run.stderr, "-a1 is not merged");
+}
+
+#[test]
+fn a_continued_child_cannot_gain_a_worktree() {
+    let mock = Mock::start(|request| match request.is_child() {
+        true => say("ok"),
+        false => step(
+            request,
+            [
+                task(json!({"prompt": "p"})),
+                task(json!({"prompt": "p", "task_id": "a1", "isolation": "worktree"})),
+                say("done"),
+            ],
+        ),
+    });
+    repository().run(&mock, ["go"]).assert_code(0);
+    assert!(root_results(&mock)[1].starts_with("Error: a1 works in your workspace"));
+}
