@@ -59,6 +59,7 @@ pub struct Round {
     /// The entry that began it.
     pub since: u64,
     pub turns: u32,
+    pub has_called: bool,
     /// Turns since it wrote its todo list or was reminded of it.
     pub turns_since_todo: u32,
     /// Tokens spent on the assignment, by the agents below too.
@@ -200,6 +201,7 @@ impl AgentState {
             }
             Event::CallFinished { delivers, .. } => {
                 self.tool_calls += 1;
+                self.round.has_called = true;
                 self.activity = None;
                 self.take_from_inbox(delivers);
             }

@@ -298,3 +298,21 @@ fn an_ignored_file_that_a_command_wrote_supports_the_claim() {
     });
     assert_eq!(project.run(&mock, ["go"]).agent("main")["turns"], 2);
 }
+
+#[test]
+fn a_follow_up_with_no_tool_call_is_not_covered_by_earlier_work() {
+    let mock = Mock::start(|request| match request.is_child() {
+        true => step(request, [write("a.py", "x = 1\n"), say("I fixed a.py.")]),
+        false => step(
+            request,
+            [
+                task(json!({"prompt": "p"})),
+                task(json!({"prompt": "more", "task_id": "a1"})),
+                say("done"),
+            ],
+        ),
+    });
+    let run = project().run(&mock, ["go"]);
+    assert!(!root_results(&mock)[0].contains("WARNING"));
+    assert_eq!(warning_codes(&run.json()["agents"][1]), ["no_tool_calls"]);
+}
