@@ -211,7 +211,7 @@ fn accounts(state: &State, scope: &Scope, bid: &Bid) -> Result<Vec<Funds>, Stop>
             bid.rates.ok_or_else(|| Stop::failed(Budget::unknown_price(&bid.model)))?;
         funds.push(Funds {
             account: Account::Usd,
-            free: limit - state.usage.cost_usd.unwrap_or(0.0),
+            free: limit - state.priced_usd,
             per_input,
             per_output,
         });

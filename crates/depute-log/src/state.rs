@@ -18,6 +18,8 @@ pub struct State {
     /// What the user has said to the root, each with its entry.
     pub user_words: Vec<(u64, String)>,
     pub usage: Usage,
+    /// The cost of all requests whose price is known. One unknown price makes `usage` have none.
+    pub priced_usd: f64,
     pub board: Board,
     pub jobs: Vec<Job>,
     /// Every message between agents.
@@ -226,6 +228,7 @@ impl State {
 
     fn charge(&mut self, id: AgentId, usage: Usage) {
         self.usage += usage;
+        self.priced_usd += usage.cost_usd.unwrap_or(0.0);
         let mut next = Some(id);
         while let Some(agent) = next.and_then(|id| self.agent_mut(id)) {
             agent.round.spent = agent.round.spent.saturating_add(usage.total());

@@ -116,3 +116,15 @@ fn the_root_can_still_report_after_its_children_spent_the_rest_and_reported_at_l
         );
     }
 }
+
+#[test]
+fn a_money_budget_holds_after_requests_of_unknown_price() {
+    let (project, mock) = (project(), Mock::start(endless));
+    project.run(&mock, ["--max-turns", "1", "go"]).assert_code(3);
+    project.write(
+        project.depute_home().join("config.toml"),
+        "[models.mock-model]\ninput_price = 10.0\noutput_price = 30.0\n",
+    );
+    let flags = ["--resume", "last", "--budget-usd", "0.25", "--max-turns", "100", "again"];
+    assert_eq!(project.run(&mock, flags).json()["status"], "budget_limit");
+}
