@@ -17,13 +17,16 @@ const SPELLINGS: [(&str, &[&str]); 11] = [
     ("name", &["skill"]),
 ];
 
-/// Renames other spellings, drops nulls, and unpacks a number, flag, list or object that came as a string.
+/// Renames other spellings, drops nulls that mean nothing, and unpacks a number, flag, list or object that came as a string.
 pub(crate) fn normalise(arguments: Value, schema: &Value) -> Value {
     let (Value::Object(given), Some(known)) = (&arguments, schema["properties"].as_object()) else {
         return arguments;
     };
     let mut normal = Map::new();
-    for (name, value) in given.iter().filter(|(_, value)| !value.is_null()) {
+    for (name, value) in given
+        .iter()
+        .filter(|(name, value)| !value.is_null() || known.get(*name).is_some_and(takes_null))
+    {
         let ours = SPELLINGS.iter().find(|(ours, others)| {
             others.contains(&name.as_str())
                 && known.contains_key(*ours)
@@ -35,6 +38,17 @@ pub(crate) fn normalise(arguments: Value, schema: &Value) -> Value {
         normal.insert(name.to_owned(), coerce(value, expected).unwrap_or_else(|| value.clone()));
     }
     normal.into()
+}
+
+fn takes_null(property: &Value) -> bool {
+    let any_in = |key, test: fn(&Value) -> bool| {
+        property[key].as_array().is_some_and(|list| list.iter().any(test))
+    };
+    property["type"] == "null"
+        || property["nullable"] == true
+        || any_in("type", |kind| kind == "null")
+        || any_in("anyOf", takes_null)
+        || any_in("oneOf", takes_null)
 }
 
 fn coerce(value: &Value, expected: Option<&str>) -> Option<Value> {
@@ -68,5 +82,14 @@ mod tests {
             json!({"properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}});
         let given = json!({"file_path": "a.py", "limit": "20", "offset": null});
         assert_eq!(normalise(given, &schema), json!({"path": "a.py", "limit": 20}));
+    }
+
+    #[test]
+    fn a_null_that_the_schema_allows_is_kept() {
+        let schema = json!({"properties": {
+            "a": {"type": ["string", "null"]}, "b": {"anyOf": [{"type": "null"}]}, "c": {"type": "string"},
+        }});
+        let given = json!({"a": null, "b": null, "c": null});
+        assert_eq!(normalise(given, &schema), json!({"a": null, "b": null}));
     }
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use depute_agent::text::brief;
 use depute_agent::{
-    Action, Call, Need, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec,
+    Action, Call, Need, Output, Pace, Scope, Tool, ToolError, frame, parse_arguments, tool_spec,
 };
 use depute_hooks::ToolUse;
 use depute_model::{Content, Pools, ToolSpec};
@@ -132,7 +132,7 @@ async fn present(page: Page, scope: &Scope) -> Result<Output, ToolError> {
         let text = markdown::of_body(url, content_type, body)
             .await
             .map_err(|cause| ToolError::new(format!("{heading} {cause}")))?;
-        Content::from(format!("{heading}\n\n{text}"))
+        Content::from(format!("{heading}\n\n{}", frame::escape(&text)))
     };
     Ok(Output { content, is_error: !status.is_success(), ..Output::default() })
 }

@@ -178,15 +178,21 @@ async fn wait(tree: &Tree, call: &Call, target: Target) -> Result<Output, ToolEr
         (!busy || state.agent(id)?.inbox.iter().any(is_message)).then_some(busy)
     });
     let busy = scope.unless_cancelled(over).await??;
-    Ok(collect(
-        call,
-        target,
-        if busy {
-            "Still at work, but a message has come for you."
-        } else {
-            "Nothing is at work, and there is no new report."
-        },
-    ))
+    let running = scope
+        .log()
+        .state()
+        .jobs
+        .iter()
+        .find(|job| job.running && job.owner == id)
+        .map(|job| job.id);
+    let otherwise = match running {
+        _ if busy => "Still at work, but a message has come for you.".to_owned(),
+        Some(job) => format!(
+            "There is no new report. Command {job} is running: to wait for it, give its id."
+        ),
+        None => "Nothing is at work, and there is no new report.".to_owned(),
+    };
+    Ok(collect(call, target, &otherwise))
 }
 
 async fn cancel(tree: &Tree, call: &Call, target: Target) -> Result<Output, ToolError> {
@@ -230,11 +236,16 @@ fn collect(call: &Call, target: Target, otherwise: &str) -> Output {
             target != Target::AllChildren && child.fan_out().is_some() && child.report.is_some()
         });
         let result = member.map(|child| {
-            handback::result(&call.scope, &state, &[child.id], Room::new(call.free_tokens, 1))
+            handback::result(
+                &call.scope,
+                &state,
+                &[child.id],
+                Room::new(call.free_tokens, call.peers),
+            )
         });
         return result.map_or_else(|| Output::text(otherwise), Output::capped);
     }
-    let room = Room::new(call.free_tokens, letters.len());
+    let room = Room::new(call.free_tokens, letters.len() * call.peers);
     let mut output = Output::capped("");
     for letter in letters {
         if output.content.text.len() >= room.window_bytes() {
@@ -284,7 +295,7 @@ fn read_output(call: &Call, job: JobId, offset: usize) -> Result<Output, ToolErr
         offset,
         Room::new(call.free_tokens, call.peers).bytes(),
     );
-    Ok(Output::capped(format!("{job} {status}. Its output:\n{page}")))
+    Ok(Output::capped(format!("{job} {status}. Its output:\n{}", frame::escape(&page))))
 }
 
 async fn settle(tree: &Tree, call: &Call, child: AgentId, verb: Verb) -> Result<Output, ToolError> {

@@ -1,6 +1,8 @@
 //! `board`
 
-use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{
+    Action, Output, Pace, Scope, Tool, ToolError, frame, parse_arguments, tool_spec,
+};
 use depute_log::{AgentId, AgentState, BoardTask, CallKey, Event, State};
 use depute_model::ToolSpec;
 use serde::Deserialize;
@@ -72,7 +74,7 @@ impl Tool for BoardTool {
                 events.extend(event.map(|event| (me, event)));
                 Ok::<_, ToolError>(text)
             });
-            text.map(Output::text)
+            text.map(|text| Output::text(frame::escape(&text).into_owned()))
         }))
     }
 }
