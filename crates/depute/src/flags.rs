@@ -48,6 +48,9 @@ pub struct RunFlags {
     /// Have a fresh, read-only agent judge the result
     #[arg(long)]
     pub review: bool,
+    /// What stdout gets, where the command has a choice
+    #[arg(long, value_enum, default_value_t)]
+    pub output: Format,
     /// One budget for the whole tree: input, cached and output tokens
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub budget_tokens: Option<u64>,
@@ -78,6 +81,17 @@ pub struct RunFlags {
     /// Send remote children only to workers that have this label
     #[arg(long, value_name = "NAME", value_parser = depute_remote::parse_label)]
     pub worker_label: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// The answer
+    #[default]
+    Text,
+    /// The result object
+    Json,
+    /// One event a line, then the result object
+    StreamJson,
 }
 
 impl RunFlags {

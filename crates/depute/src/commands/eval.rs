@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::bar::bar;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
-use crate::flags::RunFlags;
+use crate::flags::{Format, RunFlags};
 use crate::output::{note, print_json, print_table};
 use crate::progress::note_warnings;
 use crate::signals;
@@ -57,6 +57,7 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    let as_json = args.json || args.flags.output != Format::Text;
     let mut options = args.flags.into_options(context)?;
     if args.remote {
         options.flags.nats = Some(context.require_workers(&options)?);
@@ -112,7 +113,7 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
 
     let scores = eval.scores();
     let (rows, by_task) = (eval.rows(&scores), eval.rows_by_task(&scores));
-    if args.json {
+    if as_json {
         print_json(&json!({"model": eval.model(), "strategies": rows, "runs": scores}))?;
     } else {
         print_rows(&rows)?;

@@ -11,7 +11,7 @@ use tokio::time::MissedTickBehavior;
 
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
-use crate::flags::RunFlags;
+use crate::flags::{Format, RunFlags};
 use crate::leftovers::note_leftovers;
 use crate::output::{note, print, print_json};
 use crate::progress::{Progress, note_warnings, totals};
@@ -26,21 +26,8 @@ pub struct Args {
     /// Go on with a stored session and its whole tree. Without a prompt, finish what was interrupted
     #[arg(long, value_name = "ID|last")]
     resume: Option<String>,
-    /// What stdout gets
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    output: Format,
     #[command(flatten)]
     flags: RunFlags,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    /// The answer
-    Text,
-    /// The result object
-    Json,
-    /// One event a line, then the result object
-    StreamJson,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
@@ -50,6 +37,7 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             "there is no prompt. Give one as an argument or on stdin: depute run \"fix the failing test\"",
         ));
     }
+    let format = args.flags.output;
     let session =
         Session::open(&Options { resume: args.resume, ..args.flags.into_options(context)? })
             .await?;
@@ -57,10 +45,10 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let shutdown = session.services().shutdown.clone();
     signals::on_interrupt(move || shutdown.cancel())?;
 
-    let mut progress = Progress::new(session.log().clone(), args.output == Format::Text);
-    let result = watch(&session, prompt, &mut progress, args.output).await;
+    let mut progress = Progress::new(session.log().clone(), format == Format::Text);
+    let result = watch(&session, prompt, &mut progress, format).await;
     progress.finish();
-    match args.output {
+    match format {
         Format::Text if result.text.is_empty() || progress.has_shown(&result.text) => {}
         Format::Text => print(&result.text)?,
         Format::Json => print_json(&result)?,
