@@ -114,8 +114,10 @@ impl Scope {
         match (hook.block, hook.permission) {
             (Some(why), _) => return Ok(Some(format!("a hook denied it: {why}"))),
             (None, Some(Effect::Deny)) => return Ok(Some("a hook denied it".to_owned())),
+            // A hook that allows another input has not allowed this one.
             (None, Some(Effect::Allow))
-                if matches!(self.decide(access, hook.permission), Decision::Allow(_)) =>
+                if hook.updated_input.as_ref().is_none_or(|input| input == need.tool.input)
+                    && matches!(self.decide(access, hook.permission), Decision::Allow(_)) =>
             {
                 return Ok(None);
             }

@@ -87,7 +87,10 @@ impl Loader<'_> {
         match name.as_str() {
             _ if node.value == "" => {}
             "effort" => settings.effort = Some(node.text()?.to_lowercase()),
-            "theme" => settings.theme = Some(node.text()?.to_lowercase()),
+            "theme" => match node.text()?.to_lowercase() {
+                theme if theme == "dark" || theme == "light" => settings.theme = Some(theme),
+                _ => return Err(node.error("expected `dark` or `light`")),
+            },
             "context_window" => settings.context_window = Some(node.number(1)?),
             "max_output_tokens" => settings.max_output_tokens = Some(node.number(1)?),
             "stall_timeout" => settings.stall_timeout = Some(node.number(1)?),

@@ -10,8 +10,17 @@ use super::git;
 use crate::{Confinement, ShellConfig, ShellError};
 
 /// Settings that make an agent run programs.
-const AGENT_SETTINGS: [&str; 7] =
-    [".depute", ".claude", ".codex", ".opencode", "opencode.json", "opencode.jsonc", ".mcp.json"];
+const AGENT_SETTINGS: [&str; 9] = [
+    ".depute",
+    ".claude",
+    ".agents",
+    ".codex",
+    ".goose",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+    ".mcp.json",
+];
 
 /// Under `HOME`.
 const KEY_FILES: [&str; 22] = [

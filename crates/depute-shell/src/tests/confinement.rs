@@ -105,20 +105,21 @@ async fn bubblewrap_protects_settings_inside_the_workspace() {
     let sites =
         Site::each_with(|config, root| config.protected = vec![root.join("工作 space/deep/home")]);
     for site in sites.filter(|site| site.shell.backend() == Backend::Bubblewrap) {
-        site.unconfined("git init -q; git init -q --bare .git/modules/a/b; mkdir -p .claude deep/home; touch .mcp.json").await;
+        site.unconfined("git init -q; git init -q --bare .git/modules/a/b; mkdir -p .agents .claude deep/home; touch .mcp.json").await;
         for script in [
             "echo x > .git/hooks/pre-commit",
             "echo x > .git/modules/a/b/config",
             "git config core.pager x",
             "mv .git old",
             "echo x > .claude/settings.json",
+            "mkdir .agents/skills",
             "rm .mcp.json",
             "echo x > deep/home/config.toml",
             "mv deep other",
         ] {
             site.blocked(site.writing(), script).await;
         }
-        assert_eq!(site.unconfined("ls -A").await, ".claude\n.git\n.mcp.json\ndeep\n");
+        assert_eq!(site.unconfined("ls -A").await, ".agents\n.claude\n.git\n.mcp.json\ndeep\n");
     }
 }
 

@@ -109,3 +109,14 @@ fn compaction_fires_its_two_events() {
     project.run(&mock, ["--context-window", "8192", "go"]).assert_code(0);
     assert_eq!(project.read(project.home().join("seen")), "pre\npost\n");
 }
+
+#[test]
+fn allowing_a_changed_call_does_not_allow_the_original() {
+    for (input, runs) in [("touch x", true), ("true", false)] {
+        let decision = json!({"behavior": "allow", "updatedInput": {"command": input}});
+        let output = json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}});
+        let project = with_hooks(&[("PermissionRequest", &format!("echo '{output}'"))]);
+        run_calls(&project, &["--mode", "ask"], vec![("bash", json!({"command": "touch x"}))]);
+        assert_eq!(project.path("x").exists(), runs);
+    }
+}
