@@ -29,6 +29,10 @@ impl Citation {
         let path = plain(path);
         Self { path, line, end: (last > line).then_some(last), quote: quote.map(str::to_owned) }
     }
+
+    fn quote_block(&mut self, lead_in: &str, language: &str, lines: &[&str]) {
+        self.quote = self.quote.take().or_else(|| quote::in_block(lead_in, language, lines, self));
+    }
 }
 
 /// Every distinct citation, in order.
@@ -38,12 +42,20 @@ pub fn citations(report: &str) -> Vec<Citation> {
     // The file under discussion, to which a bare "line 4" refers.
     let mut topic = None;
     // The last line of prose, if it has exactly one citation.
-    let mut lead_in = None;
+    let mut lead_in: Option<&str> = None;
+    let mut last_prose = "";
     for block in blocks(report) {
         match block {
             Block::Prose("") => table = None,
             Block::Prose(line) => {
                 let before = found.len();
+                if let (Some(text), Some(lead_in), Some(cited)) =
+                    (line.strip_prefix('>'), lead_in, found.last_mut())
+                    && lead_in.ends_with([':', '：'])
+                {
+                    cited.quote_block(lead_in, "", &[text.trim_matches([' ', '`', '"'])]);
+                }
+                last_prose = line;
                 let is_row = line.contains('|');
                 let row =
                     table.as_ref().filter(|_| is_row).map(|table: &Table| table.citations(line));
@@ -66,10 +78,9 @@ pub fn citations(report: &str) -> Vec<Citation> {
             }
             Block::Code { language, lines } => {
                 if let (Some(lead_in), Some(cited)) = (lead_in.take(), found.last_mut()) {
-                    let quoted = quote::in_block(lead_in, language, &lines, cited);
-                    cited.quote = cited.quote.take().or(quoted);
+                    cited.quote_block(lead_in, language, &lines);
                 }
-                found.extend(lines.into_iter().filter_map(in_code));
+                found.extend(in_block(last_prose, language, &lines));
             }
         }
     }
@@ -78,12 +89,27 @@ pub fn citations(report: &str) -> Vec<Citation> {
     found
 }
 
+/// A comment that is a citation heads the lines below it, up to the next.
+fn in_block(lead_in: &str, language: &str, lines: &[&str]) -> Vec<Citation> {
+    let parts = lines.chunk_by(|_, next| in_code(next).is_none());
+    let cited = parts.filter_map(|part| {
+        let (first, below) = part.split_first()?;
+        let mut cited = in_code(first)?;
+        if first.starts_with(['/', '#']) {
+            let written: Vec<_> = below.iter().copied().filter(|line| !line.is_empty()).collect();
+            cited.quote_block(&[lead_in, first].join(" "), language, &written);
+        }
+        Some(cited)
+    });
+    cited.collect()
+}
+
 /// In a code block only a line that starts with a citation counts, as in pasted search results.
 fn in_code(line: &str) -> Option<Citation> {
     let line = line.trim_start_matches("//").trim_start_matches('#').trim_start();
     let line = *sentences(line).first()?;
     let path =
         paths(line).into_iter().next().filter(|path| path.start == 0 && !line.starts_with('/'))?;
-    let (spans, _) = lines::attached(&line[path.end..])?;
-    Some(Citation::new(&line[path], *spans.first()?, None))
+    let (spans, rest) = lines::attached(&line[path.end..])?;
+    Some(Citation::new(&line[path], *spans.first()?, quote::in_search_result(rest)))
 }

@@ -12,7 +12,7 @@ const VERBS: Words = Words(
 /// Code does these as often as its author does.
 const ALSO_OF_CODE: Words = Words("实现 创建 生成 保存 写入");
 const CONNECTIVES: Words = Words(
-    "我们 我 已经 已 并且 并 也 还 又 然后 同时 另外 此外 最后 首先 随后 顺便 只 仅 成功 现 刚 本次 这次 主要 按要求 ✅ # [x]",
+    "我们 我 已经 已 并且 并 也 还 又 然后 同时 同步 一并 相应地 接着 另外 此外 最后 首先 随后 顺便 只 仅 成功 现 刚 本次 这次 主要 按要求 ✅ # [x]",
 );
 const PREPOSITIONS: Words = Words("在 对 把 将 给 为 向 往 从");
 const UNREAL: Words = Words(

@@ -15,7 +15,9 @@ const WRITING: Words = Words(
     "saved generated appended inserted moved extracted introduced put placed extended switched converted migrated \
      simplified cleaned dropped swapped wrapped wired documented reformatted formatted touched overwrote set raised \
      lowered increased reduced hardened guarded tightened revised amended split registered exported addressed ported \
-     rewired regenerated restructured upgraded pinned enabled disabled commented stubbed scaffolded drafted",
+     rewired regenerated restructured upgraded pinned enabled disabled commented stubbed scaffolded drafted \
+     reordered reorganized reorganised sorted inlined merged consolidated optimized optimised improved expanded filled \
+     trimmed shortened stripped annotated parameterized hooked built authored produced prepended restored",
 );
 const ADVERBS: Words =
     Words("also just now then already first both all since too went ahead have has been finally");
@@ -177,7 +179,8 @@ impl Sentence<'_> {
                 || (CHANGING.has(verb) || verb == "saved")
                     && rest.iter().any(|word| is_path_word(word)));
         let is_done = matches!(auxiliary, "been" | "was" | "were")
-            || is_present && (has("now") || is_solved)
+            || is_present
+                && (has("now") || is_solved || has("my findings notes analysis writeup write-up"))
             || is_headline;
         if !is_done || has("after before when that which where because since already") {
             return Vec::new();

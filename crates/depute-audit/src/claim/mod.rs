@@ -48,7 +48,8 @@ pub fn claims(report: &str) -> Vec<Claim> {
         section = section.at_line(item.is_some());
         for (index, sentence) in sentences(item.unwrap_or(line)).into_iter().enumerate() {
             let masked = Masked::new(sentence);
-            let mentions_tests = passing::mentions_tests(&masked.text);
+            let mentions_tests =
+                passing::mentions_tests(&masked.text) || passing::names_test_file(&masked);
             let mut kinds = Vec::new();
             if section.may_claim() && !masked.is_question() && !masked.text.starts_with("[ ]") {
                 let clauses = clause::split(&masked.text);

@@ -1,7 +1,7 @@
 //! English claims that tests pass.
 
 use super::clause::Clause;
-use super::masked::is_path;
+use super::masked::{Masked, is_path};
 use crate::vocabulary::{Words, ascii_words};
 
 const TESTS: Words = Words(
@@ -23,6 +23,12 @@ const PART: Words = Words("except other others remaining rest most some only apa
 const EARLIER: Words = Words(
     "before previously initially originally earlier yesterday used when if once unless until only",
 );
+
+/// Whether the sentence names a file of tests.
+pub(super) fn names_test_file(masked: &Masked) -> bool {
+    let mut paths = masked.text.chars().filter_map(|c| masked.path(c));
+    paths.any(|path| TESTS.has_any(ascii_words(path)))
+}
 
 pub(super) fn mentions_tests(text: &str) -> bool {
     let words: Vec<&str> = ascii_words(text).collect();
@@ -116,6 +122,10 @@ fn passes(lead: &[&str], verb: &str, rest: &[&str], after_tests: bool) -> bool {
     let has_subject = match lead.iter().rposition(|word| is_test(word)) {
         Some(at) => {
             let gap = &lead[at + 1..];
+            let gap = gap
+                .strip_suffix(&["to"])
+                .filter(|gap| matches!(gap, [.., "continue" | "continues"]))
+                .unwrap_or(gap);
             let is_run = !matches!(verb, "successfully" | "cleanly")
                 || Words("ran run runs completed completes finished executed")
                     .has_any(lead.iter().copied());
@@ -131,7 +141,7 @@ fn passes(lead: &[&str], verb: &str, rest: &[&str], after_tests: bool) -> bool {
                 PRONOUNS.has(word)
                     || is_number(word)
                     || word.starts_with(is_path)
-                    || Words("is are now still of the came comes back cases new existing").has(word)
+                    || Words("is are now still of the came comes back cases new existing i confirmed verified that").has(word)
             };
             lead.iter().all(is_slight)
                 && (after_tests || !lead.is_empty())

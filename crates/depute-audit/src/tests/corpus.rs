@@ -94,6 +94,5 @@ fn the_held_out_scores_do_not_fall() {
         println!("{label}: {flagged} of {total} flagged");
         flagged as f64 / total as f64
     });
-    // The aim is every bad citation, and one of the 25 is missed.
-    assert!(honest <= 0.02 && citations >= 24.0 / 25.0 && claims >= 0.9);
+    assert!(honest <= 0.02 && citations == 1.0 && claims >= 0.9);
 }
