@@ -29,8 +29,8 @@ pub struct State {
     /// Questions that await the user, by entry.
     pub questions: BTreeMap<u64, Arc<Entry>>,
     pub answers: HashMap<u64, Answer>,
-    /// Who last changed each path, and with which entry.
-    pub last_writer: HashMap<String, (AgentId, u64)>,
+    /// Who last changed each path of each worktree, and with which entry.
+    writers: HashMap<(Option<AgentId>, String), (AgentId, u64)>,
     agents: Vec<AgentState>,
     started_by: HashMap<CallKey, Vec<AgentId>>,
 }
@@ -100,9 +100,14 @@ impl State {
         found
     }
 
-    /// Whether the files that `id` changes are those of `above`, with no worktree between the two.
-    pub fn works_where(&self, id: AgentId, above: AgentId) -> bool {
-        self.lineage(id).take_while(|agent| agent.id != above).all(|agent| !agent.spec.worktree)
+    /// Whose worktree the agent works in. `None` for the user's own workspace.
+    pub fn worktree_of(&self, id: AgentId) -> Option<AgentId> {
+        self.lineage(id).find(|agent| agent.spec.worktree).map(|agent| agent.id)
+    }
+
+    /// Who last changed a file where `id` works, and with which entry.
+    pub fn last_writer(&self, id: AgentId, path: &str) -> Option<(AgentId, u64)> {
+        self.writers.get(&(self.worktree_of(id), path.to_owned())).copied()
     }
 
     /// Every agent, each followed by those below it.
@@ -156,8 +161,9 @@ impl State {
                 self.answers.insert(*question, *answer);
             }
             Event::Changed { changes, merged, .. } => {
-                let writer = (merged.unwrap_or(id), entry.seq);
-                self.last_writer.extend(changes.iter().map(|change| (change.path.clone(), writer)));
+                let (place, writer) = (self.worktree_of(id), (merged.unwrap_or(id), entry.seq));
+                self.writers
+                    .extend(changes.iter().map(|change| ((place, change.path.clone()), writer)));
             }
             Event::JobStarted { job, command } => {
                 self.jobs.push(Job {

@@ -113,17 +113,17 @@ fn refuse_if_stale(
         return Ok(());
     }
     let state = scope.log().state();
-    let last = state.last_writer.get(path).filter(|(writer, _)| *writer != scope.id);
+    let last = state.last_writer(scope.id, path).filter(|(writer, _)| *writer != scope.id);
     // A receipt tells an agent what its own children changed. Nothing tells it of anyone else's work.
-    let is_unheard_of = |(writer, at): &(AgentId, u64)| {
-        *at > began && state.lineage(*writer).all(|above| above.id != scope.id)
+    let is_unheard_of = |(writer, at): (AgentId, u64)| {
+        at > began && state.lineage(writer).all(|above| above.id != scope.id)
     };
     let when = match known {
         Some(_) => "after you read it",
         None if extent == Extent::Whole && last.is_some_and(is_unheard_of) => "while you worked",
         None => return Ok(()),
     };
-    let who = match last.and_then(|(writer, _)| state.agent(*writer)) {
+    let who = match last.and_then(|(writer, _)| state.agent(writer)) {
         Some(agent) if agent.is_teammate() => format!("agent {} ({})", agent.id, agent.handle()),
         Some(agent) => format!("agent {}", agent.id),
         None => "the user or another program".to_owned(),

@@ -79,7 +79,8 @@ async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
             .subtree(scope.id)
             .iter()
             .filter(|agent| {
-                !agent.ledger.changed.is_empty() && state.works_where(agent.id, scope.id)
+                !agent.ledger.changed.is_empty()
+                    && state.worktree_of(agent.id) == state.worktree_of(scope.id)
             })
             .map(|agent| agent.id)
             .collect()

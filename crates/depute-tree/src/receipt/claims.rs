@@ -22,7 +22,9 @@ pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, Lo
             scope.spec.parent.filter(|_| is_fork).and_then(|parent| state.agent(parent));
         for agent in state.subtree(scope.id).into_iter().chain(forked_from) {
             // Work in a worktree counts once it is merged, which is a change by whoever merges it.
-            if Some(agent.id) == scope.spec.parent || state.works_where(agent.id, scope.id) {
+            if Some(agent.id) == scope.spec.parent
+                || state.worktree_of(agent.id) == state.worktree_of(scope.id)
+            {
                 changed.extend(agent.ledger.changed.keys().cloned());
             }
             if agent.ledger.has_run_commands() {
@@ -68,7 +70,7 @@ fn as_run(event: &Event) -> Option<Ran<'_>> {
 /// A command's changes to an ignored file are not in the log, so the file's own time must speak for them.
 fn is_modified_since(scope: &Scope, path: &str, since_ms: u64) -> bool {
     let modified = scope.workspace().locate(path).real.metadata().and_then(|file| file.modified());
-    let is_recorded = scope.log().state().last_writer.contains_key(path);
+    let is_recorded = scope.log().state().last_writer(scope.id, path).is_some();
     !is_recorded && modified.is_ok_and(|time| time >= UNIX_EPOCH + Duration::from_millis(since_ms))
 }
 
