@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use depute_log::{AgentId, State, Status};
+use depute_log::{AgentId, AgentState, State, Status};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -18,6 +18,9 @@ const COMFORTABLE_OUTPUT: u64 = 2_048;
 /// What a history is expected to gain before its last report, that report included.
 const LAST_REPORT_TOKENS: u64 = 600;
 const MAX_FOR_REPORTS: u64 = 10_000;
+/// Until a sibling has shown better, a child's whole task is expected to cost this many first requests.
+const REQUESTS_IN_A_TASK: u64 = 30;
+const SIBLINGS_SAMPLED: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Purpose {
@@ -44,8 +47,15 @@ enum Account {
 struct Hold {
     request: Vec<(Account, f64)>,
     last_report: Vec<(Account, f64)>,
-    /// For the budget, for other agents or for a slot. Nobody may wait for such a hold in turn.
-    waiting: bool,
+    pause: Option<Pause>,
+}
+
+/// What an agent waits for. Nobody who holds a promise may wait for such an agent in turn.
+#[derive(Clone, Copy, PartialEq)]
+enum Pause {
+    Funds,
+    /// Other agents, and then a slot.
+    Others,
 }
 
 /// An account as one request sees it. Amounts are tokens or dollars.
@@ -114,7 +124,7 @@ impl Budget {
     /// The agent is about to wait for others, who must therefore not wait for it.
     pub fn park(&self, agent: AgentId) {
         if let Some(hold) = self.holds.lock().get_mut(&agent) {
-            hold.waiting = true;
+            hold.pause = Some(Pause::Others);
             self.settled.notify_waiters();
         }
     }
@@ -135,13 +145,16 @@ impl Budget {
         if funds.is_empty() {
             return Ok(Some(wanted));
         }
+        if is_crowded(&state, scope.id, input, &holds, &funds) {
+            return Ok(None);
+        }
         let (mut in_flight, mut others_will_settle) = (false, false);
         for (_, hold) in holds.iter().filter(|(other, _)| **other != scope.id) {
             for (account, amount) in hold.request.iter().chain(&hold.last_report) {
                 if let Some(funds) = funds.iter_mut().find(|funds| funds.account == *account) {
                     funds.free -= amount;
                     in_flight |= !hold.request.is_empty();
-                    others_will_settle |= !hold.waiting;
+                    others_will_settle |= hold.pause.is_none();
                 }
             }
         }
@@ -163,9 +176,10 @@ impl Budget {
         };
         let mut room = affordable(input.saturating_add(held_back));
         let hold = holds.entry(scope.id).or_default();
-        hold.waiting = (in_flight && room < wanted.min(COMFORTABLE_OUTPUT))
+        let must_wait = (in_flight && room < wanted.min(COMFORTABLE_OUTPUT))
             || (others_will_settle && room < least);
-        if hold.waiting {
+        hold.pause = must_wait.then_some(Pause::Funds);
+        if must_wait {
             return Ok(None);
         }
         let has_worked = state.agent(scope.id).is_some_and(|agent| agent.round.turns > 0);
@@ -183,6 +197,43 @@ impl Budget {
             funds.iter().map(|funds| (funds.account, funds.cost(held_back, 0))).collect();
         Ok(Some(output))
     }
+}
+
+/// Whether a child that has yet to start should let its siblings finish first. If all start on a budget that
+/// cannot see them all through, it is spent with none of them done.
+fn is_crowded(
+    state: &State,
+    id: AgentId,
+    input: u64,
+    holds: &HashMap<AgentId, Hold>,
+    funds: &[Funds],
+) -> bool {
+    let is_new = |agent: &&AgentState| agent.round.turns == 0 && !holds.contains_key(&id);
+    let Some(parent) = state.agent(id).filter(is_new).and_then(|agent| agent.spec.parent) else {
+        return false;
+    };
+    let done = state
+        .children(parent)
+        .take(SIBLINGS_SAMPLED)
+        .filter(|sibling| sibling.status == Status::Completed);
+    let costliest = done.map(|sibling| sibling.round.spent).max();
+    // Twice, because tasks differ and because last reports are held back.
+    let each = costliest
+        .map(|spent| spent.saturating_mul(2))
+        .unwrap_or(input.saturating_mul(REQUESTS_IN_A_TASK));
+    funds.iter().any(|funds| {
+        let at_work = holds.iter().filter(|(_, hold)| {
+            hold.pause != Some(Pause::Others)
+                && hold.last_report.iter().any(|(account, _)| *account == funds.account)
+        });
+        let siblings = at_work
+            .filter_map(|(other, _)| state.agent(*other))
+            .filter(|other| other.spec.parent == Some(parent));
+        let to_come = siblings
+            .map(|sibling| each.saturating_sub(sibling.round.spent))
+            .reduce(u64::saturating_add);
+        to_come.is_some_and(|to_come| funds.free < funds.cost(to_come.saturating_add(each), 0))
+    })
 }
 
 /// The limited accounts that the agent draws on, less what has been spent.

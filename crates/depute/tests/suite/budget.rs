@@ -128,3 +128,16 @@ fn a_money_budget_holds_after_requests_of_unknown_price() {
     let flags = ["--resume", "last", "--budget-usd", "0.25", "--max-turns", "100", "again"];
     assert_eq!(project.run(&mock, flags).json()["status"], "budget_limit");
 }
+
+#[test]
+fn a_budget_too_small_for_a_fan_out_finishes_some_items_rather_than_none() {
+    let items: Vec<_> = (0..30).collect();
+    let mock = delegating(json!({"prompt": "{item}", "items": items}), |request| {
+        if request.turn() < 7 { endless(request) } else { say("done") }
+    });
+    let result = project().run(&mock, ["--budget-tokens", "80000", "go"]).json();
+    let children = &result["agents"].as_array().unwrap()[1..];
+    let done: Vec<_> = children.iter().filter(|child| child["status"] == "completed").collect();
+    let on_done: u64 = done.iter().map(|child| total(&child["usage"])).sum();
+    assert!(done.len() < 30 && on_done > 40_000, "{} items took {on_done}", done.len());
+}

@@ -143,8 +143,10 @@ fn remote_children_share_the_trees_budget() {
     let _worker = Worker::start(&nats.url(), &mock, &["--slots", "3"]);
     let project = repository();
     let run = start_run(&project, &mock, &nats.url(), &["--budget-tokens", "40000", "go"]).wait();
-    assert_eq!(run.agent("a1")["status"], "budget_limit");
-    assert_eq!(run.agent("a1")["text"], "Partial.");
+    let children = ["a1", "a2", "a3"].map(|id| run.agent(id));
+    assert!(children.iter().all(|child| child["status"] == "budget_limit"));
+    let mut started = children.iter().filter(|child| child["turns"] != 0).peekable();
+    assert!(started.peek().is_some() && started.all(|child| child["text"] == "Partial."));
     let billed = mock.billed();
     let spent = billed.input + billed.cache_read + billed.cache_write + billed.output;
     assert!((20_000..=40_000).contains(&spent), "{spent}");
