@@ -22,7 +22,7 @@ impl Agent {
         kept + &self.scope.services.store(format_args!("input-{}", self.scope.id), &whole)
     }
 
-    /// The state of the work, from the log.
+    /// The state of the work, from the log. What does not fit is in a file.
     pub(crate) fn carried(&self) -> String {
         let state = self.scope.log().state();
         let Some(agent) = state.agent(self.scope.id) else { return String::new() };
@@ -58,8 +58,15 @@ impl Agent {
             ),
         ];
         let max_bytes = bytes(self.window.tokens / 24);
-        let rows = rows.iter().filter(|(_, items)| !items.is_empty());
-        rows.map(|(title, items)| format!("\n{title}: {}", list(items, max_bytes))).collect()
+        let within = |max_bytes| -> String {
+            let rows = rows.iter().filter(|(_, items)| !items.is_empty());
+            rows.map(|(title, items)| format!("\n{title}: {}", list(items, max_bytes))).collect()
+        };
+        let (kept, whole) = (within(max_bytes), within(usize::MAX));
+        if kept == whole {
+            return whole;
+        }
+        kept + &self.scope.services.store(format_args!("state-{}", self.scope.id), &whole)
     }
 
     /// These came inside tool results. The project's own are in the system prompt.

@@ -37,6 +37,8 @@ impl Agent {
                 .messages
                 .iter()
                 .any(|message| matches!(**message, Message::Assistant(_)));
+            // A first message that was too long must not fail the ones after it as well.
+            let has_past = has_past || self.scope.id.is_main() && self.history.pinned.len() > 1;
             if !has_past && self.window.futile_summaries == 0 {
                 let fits = !self.window.overflowed
                     && self.size() + MIN_OUTPUT_TOKENS <= self.window.tokens;

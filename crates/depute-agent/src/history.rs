@@ -46,7 +46,7 @@ pub(crate) struct History {
     /// The calls of the latest reply, until they all have results.
     pub open: Vec<OpenCall>,
     pub last_reply: u64,
-    /// The user's words, the brief and the tasks: what no summary may stand in for.
+    /// The user's words, the brief, the tasks and the parent's messages: what no summary may stand in for.
     pub pinned: Vec<String>,
     /// Until its first reply, how many leading messages a child has in common with its siblings.
     pub shared_prefix: Option<usize>,
@@ -171,11 +171,16 @@ impl History {
     }
 
     fn hear(&mut self, origin: Origin, content: &Content) {
-        if matches!(origin, Origin::User | Origin::Brief | Origin::Task) {
+        if matches!(origin, Origin::User | Origin::Brief | Origin::Task | Origin::Parent) {
             self.pinned.push(content.text.clone());
+        }
+        if matches!(origin, Origin::User | Origin::Brief | Origin::Task) {
             (self.last_text, self.fullest_text, self.stop) = (String::new(), String::new(), None);
         }
-        if matches!(origin, Origin::User | Origin::Task | Origin::Agent | Origin::LastTurn(_)) {
+        if matches!(
+            origin,
+            Origin::User | Origin::Task | Origin::Parent | Origin::Agent | Origin::LastTurn(_)
+        ) {
             self.repeats = 0;
         }
         if origin == Origin::Task && self.last_reply == 0 {

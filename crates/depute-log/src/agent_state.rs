@@ -241,7 +241,7 @@ impl AgentState {
             Origin::Task => self.round.briefed = true,
             Origin::SentBack(objection) => self.round.objections.push(objection),
             Origin::LastTurn(status) => self.round.last_turn = Some(status),
-            Origin::Brief | Origin::Agent | Origin::Harness => {}
+            Origin::Brief | Origin::Parent | Origin::Agent | Origin::Harness => {}
         }
     }
 

@@ -251,7 +251,9 @@ pub enum Origin {
     /// The constraints around a child's task.
     Brief,
     Task,
-    /// Another agent's message or report.
+    /// A message from its parent, which may correct its task.
+    Parent,
+    /// Any other agent's message or report.
     Agent,
     Harness,
     /// The harness would not accept an answer.

@@ -143,7 +143,7 @@ impl<'a> Trace<'a> {
             Origin::SentBack(_) => return Some(self.note("sent back", text)),
             Origin::LastTurn(_) => return Some(self.note("last turn", text)),
             Origin::User => "user",
-            Origin::Agent => "message",
+            Origin::Parent | Origin::Agent => "message",
         };
         let part = |from| if source == from { total } else { 0 };
         let bar = Bar { total, tools: part(Source::Tool), agents: part(Source::Agent), cached: 0 };

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use depute_agent::Stop;
+use depute_agent::text::{clip, head_of};
 use depute_log::{AgentId, Event, Status};
 
 use crate::tree::Tree;
@@ -12,8 +13,7 @@ const OPENING: &str = "{report:";
 /// Each placeholder's place in `prompt`, and the agent that it names.
 pub(crate) fn links(prompt: &str) -> impl Iterator<Item = (Range<usize>, AgentId)> {
     prompt.match_indices(OPENING).filter_map(|(start, _)| {
-        let (id, _) =
-            depute_agent::text::head_of(&prompt[start + OPENING.len()..], 16).split_once('}')?;
+        let (id, _) = head_of(&prompt[start + OPENING.len()..], 16).split_once('}')?;
         Some((start..start + OPENING.len() + id.len() + 1, id.trim().parse().ok()?))
     })
 }
@@ -26,6 +26,7 @@ impl Tree {
             .about(id, |agent| (agent.assignment.clone(), agent.round.since, agent.spec.parent));
         let (prompt, mut filled, mut from) = (&assignment.prompt, String::new(), 0);
         let is_mapped = assignment.item.is_some() && assignment.call.is_none();
+        let max_bytes = self.room_for_reports(id) / links(prompt).count().max(1);
         for (place, source) in links(prompt).filter(|_| !is_mapped) {
             // An item of a fan-out may hold such text by chance.
             if source == id || self.log().about(source, |agent| agent.spec.parent) != parent {
@@ -49,9 +50,23 @@ impl Tree {
             if !matches!(report.status, Status::Completed | Status::Idle) {
                 filled += &format!("[{source} ended as {}, so this is partial] ", report.status);
             }
-            filled += &report.text;
+            filled += &clip(&report.text, max_bytes);
+            if report.text.len() > max_bytes {
+                filled += &self.services.store(format_args!("report-{source}"), &report.text);
+            }
             from = place.end;
         }
         Ok(filled + &prompt[from..])
+    }
+
+    /// About half of the agent's window, in bytes. That of a model other than its parent's is not known yet.
+    fn room_for_reports(&self, id: AgentId) -> usize {
+        let state = self.log().state();
+        let inherits =
+            state.agent(id).filter(|agent| agent.spec.model.is_none() && !agent.spec.remote);
+        let window =
+            inherits.and_then(|agent| state.agent(agent.spec.parent?)).map(|parent| parent.window);
+        let bytes = window.filter(|window| *window > 0).map(|window| window / 2 * 3);
+        bytes.and_then(|bytes| bytes.try_into().ok()).unwrap_or(usize::MAX)
     }
 }

@@ -11,6 +11,7 @@ const TURN_CHARS: usize = 32_000;
 const RECEIPT_BYTES: usize = 2_400;
 /// The tags, and the note on where the rest is.
 const FRAME_BYTES: usize = 180;
+const CUT_NOTE_BYTES: usize = 90;
 /// Less than this for one child says nothing.
 const LEAST_BYTES: usize = 300;
 
@@ -60,7 +61,7 @@ pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: 
         reported.len(),
         reported.len() - failures
     );
-    let room_for_all = room.bytes().saturating_sub(2 * LEAST_BYTES);
+    let room_for_all = room.bytes().saturating_sub(3 * LEAST_BYTES);
     let each = (room_for_all / reported.len().max(1)).max(LEAST_BYTES);
     let mut rest = reported.iter().peekable();
     while let Some((child, report)) = rest.next_if(|_| text.len() <= room_for_all) {
@@ -69,13 +70,24 @@ pub(crate) fn result(parent: &Scope, state: &State, children: &[AgentId], room: 
     let left_out: Vec<_> =
         rest.map(|(child, report)| format!("{} {}", child.id, report.status)).collect();
     if !left_out.is_empty() {
-        let way = match parent.tools.get("agents") {
-            Some(_) => "Use agents read".to_owned(),
-            None => format!("`depute show {} ID` prints one", parent.log().id()),
-        };
-        text += &format!("\n[No room for: {}. {way}.]", list(&left_out, LEAST_BYTES / 2));
+        text += &format!("\n[No room for: {}.]", list(&left_out, LEAST_BYTES / 2));
+    }
+    if !left_out.is_empty() || reported.iter().any(|(_, report)| report.text.len() > each) {
+        text += &store_all(parent, state, &reported);
     }
     text
+}
+
+/// Keeps every report, uncut, in one file. Returns the line that says where.
+fn store_all(parent: &Scope, state: &State, reported: &[(&AgentState, &Report)]) -> String {
+    let Some(first) = reported.iter().map(|(child, _)| child.id).min() else {
+        return String::new();
+    };
+    let whole = reported.iter().map(|(child, report)| {
+        framed(child, report, &report.text, &receipt(parent, state, child, report, usize::MAX))
+            + "\n"
+    });
+    parent.services.store(format_args!("reports-{first}"), &whole.collect::<String>())
 }
 
 /// The message that a background child's report arrives in.
@@ -99,8 +111,28 @@ fn has_problem(report: &Report) -> bool {
 }
 
 fn one(parent: &Scope, state: &State, child: &AgentState, report: &Report, bytes: usize) -> String {
+    let receipt = receipt(parent, state, child, report, bytes);
+    let room = bytes.saturating_sub(receipt.len() + FRAME_BYTES).max(LEAST_BYTES / 3);
+    // A cut must save more than the note of it costs.
+    let room =
+        if report.text.len() <= room + CUT_NOTE_BYTES { room + CUT_NOTE_BYTES } else { room };
+    framed(child, report, &page(parent, child.id, &report.text, 0, room), &receipt)
+}
+
+fn framed(child: &AgentState, report: &Report, text: &str, receipt: &str) -> String {
     let mut attributes = format!("id=\"{}\" status=\"{}\"", child.id, report.status);
     attributes.extend(child.spec.name.iter().map(|name| format!(" name=\"{name}\"")));
+    format!("{}\n{receipt}", frame::wrap("agent_report", &attributes, text))
+}
+
+/// What the harness has to say of a report that takes `bytes` in all.
+fn receipt(
+    parent: &Scope,
+    state: &State,
+    child: &AgentState,
+    report: &Report,
+    bytes: usize,
+) -> String {
     let mut notes = Vec::new();
     notes.extend(child.assignment.item.iter().map(|item| format!("item: {}", brief(item, 80))));
     notes.extend(report.reason.iter().map(|reason| {
@@ -116,16 +148,7 @@ fn one(parent: &Scope, state: &State, child: &AgentState, report: &Report, bytes
     if parent.services.checks_reports {
         notes.push(describe_receipt(&report.receipt, RECEIPT_BYTES.min(bytes / 3)));
     }
-    let receipt = if notes.is_empty() {
-        String::new()
-    } else {
-        frame::wrap("receipt", "", &notes.join("\n"))
-    };
-    let room = bytes.saturating_sub(receipt.len() + FRAME_BYTES).max(LEAST_BYTES / 3);
-    format!(
-        "{}\n{receipt}",
-        frame::wrap("agent_report", &attributes, &page(parent, child.id, &report.text, 0, room))
-    )
+    if notes.is_empty() { String::new() } else { frame::wrap("receipt", "", &notes.join("\n")) }
 }
 
 /// Part of a report from character `offset`, with the way to the rest.

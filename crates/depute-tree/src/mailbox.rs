@@ -149,6 +149,9 @@ pub(crate) fn render(scope: &Scope, letter: &Entry, room: Room) -> (Origin, Cont
                 &clip(&content.text, MAX_MESSAGE_BYTES),
             )),
         ),
+        Event::Mail { mail } if scope.spec.parent == Some(mail.from) => {
+            (Origin::Parent, message(&state, mail))
+        }
         Event::Mail { mail } => (Origin::Agent, message(&state, mail)),
         Event::Reported { report, .. } => {
             (Origin::Agent, handback::announcement(scope, &state, letter.agent, report, room))

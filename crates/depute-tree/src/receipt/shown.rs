@@ -56,7 +56,9 @@ impl Shown {
                 change.path == path
                     && (has_opened || fingerprint.is_some() || change.before.is_none())
             }),
-            Event::Input { origin: Origin::Agent | Origin::User, content, .. } => {
+            Event::Input {
+                origin: Origin::Parent | Origin::Agent | Origin::User, content, ..
+            } => {
                 content.text.contains(name)
                     && content.text.contains(text)
                     && !content.text.contains(&flagged)

@@ -160,7 +160,7 @@ fn told(origin: Origin, text: &str) -> Option<Block> {
         Origin::Task => ("task", 12),
         Origin::SentBack(_) => ("sent back by depute", 4),
         Origin::LastTurn(_) => ("asked for a last report", 2),
-        Origin::User | Origin::Agent | Origin::Harness => return None,
+        Origin::User | Origin::Parent | Origin::Agent | Origin::Harness => return None,
     };
     // The outer tags are there for the model.
     let inner = text.trim().split_once(">\n").filter(|_| text.starts_with('<'));

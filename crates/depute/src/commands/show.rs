@@ -108,7 +108,7 @@ fn section(event: &Event) -> Option<(String, String)> {
                 Origin::User => "user",
                 Origin::Brief => "brief",
                 Origin::Task => "task",
-                Origin::Agent => "message",
+                Origin::Parent | Origin::Agent => "message",
                 Origin::Harness | Origin::SentBack(_) | Origin::LastTurn(_) => "harness",
             };
             (title.to_owned(), content.text.clone())

@@ -240,8 +240,11 @@ fn a_fan_out_returns_one_capped_result_with_failures_first() {
         "job 150" => Reply::status(400, "broken"),
         _ => say(&"word ".repeat(200)),
     });
-    project().run(&mock, ["go"]).assert_code(0);
+    let project = project();
+    project.run(&mock, ["go"]).assert_code(0);
     let result = &root_results(&mock)[0];
+    let stored = result.rsplit_once("The whole text is in ").unwrap().1.split_once(": ").unwrap().0;
+    assert_eq!(project.read(stored).matches("word ").count(), 199 * 200 - 199);
     assert!(result.starts_with("200 sub-agents: 199 completed, 1 did not.\n<agent_report id=\"a151\" status=\"failed\">"), "{result}");
     assert!(result.len() <= 32_000 && result.contains("No room for"), "{}", result.len());
 }

@@ -200,3 +200,47 @@ fn an_overflow_that_names_no_limit_still_shrinks_the_window() {
     with_long_file().run(&mock, ["FIRST_RULE"]).assert_code(0);
     assert_eq!(mock.requests().iter().filter(|request| request.tokens() >= 9_000).count(), 1);
 }
+
+#[test]
+fn a_parents_correction_survives_a_summary() {
+    let mock = Mock::start(|request| match request.is_child() {
+        _ if is_summary(request) => say("short"),
+        true if request.contains("Summary:") => {
+            say(&request.contains("LEAVE_DB_ALONE").to_string())
+        }
+        true => read(&request.turn().to_string())
+            .and_text("word ".repeat(if request.contains("LEAVE_DB_ALONE") { 4_000 } else { 1 })),
+        false => step(
+            request,
+            [
+                Reply::calls([
+                    ("task", json!({"prompt": "p", "background": true})),
+                    ("send", json!({"to": "a1", "message": "LEAVE_DB_ALONE"})),
+                ]),
+                say("done"),
+            ],
+        ),
+    });
+    let run = project().run(&mock, ["--context-window", "16000", "go"]);
+    assert_eq!(run.agent("a1")["text"], "true");
+}
+
+#[test]
+fn a_chained_report_that_does_not_fit_is_cut_and_stored() {
+    let mock = Mock::start(|request| match request.task() {
+        "" if request.turn() == 0 => Reply::calls(
+            ["first", "use {report:a1}"].map(|prompt| ("task", json!({"prompt": prompt}))),
+        ),
+        "first" => say(&format!("{}THE_END", "word ".repeat(8_000))),
+        task => say(&(task.contains("THE_END") && task.contains("report-a1.txt")).to_string()),
+    });
+    let run = project().run(&mock, ["--context-window", "8192", "go"]);
+    assert_eq!(run.agent("a2")["text"], "true");
+}
+
+#[test]
+fn a_first_message_that_is_too_long_does_not_fail_the_next() {
+    let (project, mock) = (project(), Mock::start(|_| say("fine")));
+    project.run(&mock, ["--context-window", "8192", &"word ".repeat(20_000)]).assert_code(1);
+    project.run(&mock, ["--resume", "last", "never mind"]).assert_code(0);
+}
