@@ -37,10 +37,12 @@ pub fn unsupported(claims: &[Claim], record: &Record) -> Vec<String> {
     facts.filter(|fact| seen.insert(fact.clone())).collect()
 }
 
-/// Either path may be the longer: a bare name in the report, or an absolute path.
+/// Either path may be the longer: a bare name in the report, the end of a name with spaces, or an absolute path.
 fn is_same_file(claimed: &str, changed: &str) -> bool {
     let claimed = Path::new(claimed.trim_start_matches("../").trim_start_matches("~/"));
-    Path::new(changed).ends_with(claimed) || claimed.ends_with(changed)
+    Path::new(changed).ends_with(claimed)
+        || claimed.ends_with(changed)
+        || changed.ends_with(&format!(" {}", claimed.display()))
 }
 
 fn against_passing(sentence: &str, runs: &[&Ran]) -> Option<String> {

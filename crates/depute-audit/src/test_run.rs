@@ -21,6 +21,8 @@ const WRAPPERS: Words = Words(
 const NO_RUN: Words = Words(
     "--version --help -h --collect-only --co --no-run --list --listTests --dry-run -DskipTests install add",
 );
+const FORMATTERS: Words =
+    Words("fmt format rustfmt gofmt goimports black isort ruff prettier eslint biome");
 const SCRIPT_NAMES: Words = Words("test spec check verify smoke repro validate");
 
 /// A command as the harness recorded it.
@@ -33,7 +35,12 @@ pub struct Ran<'a> {
 }
 
 impl Ran<'_> {
-    pub(crate) fn runs_tests(&self) -> bool {
+    /// Whether it only lays code out, so that what passed before it still does.
+    pub fn formats(&self) -> bool {
+        FORMATTERS.has_any(ascii_words(self.command))
+    }
+
+    pub fn runs_tests(&self) -> bool {
         // A script of any name is a test if it prints a test runner's verdict.
         let runs_script = || {
             programs(self.command)
@@ -62,6 +69,9 @@ impl Ran<'_> {
             {
                 Some(format!("printed \"{}\"", &line[..line.floor_char_boundary(120)]))
             }
+            (Some(0), None) if !passed && !exit_is_its_own && self.hides_failure() => {
+                Some("does not show that they passed".to_owned())
+            }
             (Some(0), _) if !passed && lines().any(shows_nothing_ran) => {
                 Some("ran no tests".to_owned())
             }
@@ -69,6 +79,14 @@ impl Ran<'_> {
             (Some(_), None) if passed && !exit_is_its_own => None,
             (Some(code), _) => Some(format!("exited with {code}")),
         }
+    }
+
+    /// As `pytest >/dev/null || true` does, or `pytest; echo $?` when that prints anything but 0.
+    fn hides_failure(&self) -> bool {
+        let code =
+            ascii_words(self.output_tail).next_back().and_then(|word| word.parse::<u8>().ok());
+        self.command.contains("|| true") && self.output_tail.trim().is_empty()
+            || self.command.contains("$?") && code.is_some_and(|code| code > 0)
     }
 
     /// Whether it picks out some of the tests that `other` ran.
@@ -164,6 +182,10 @@ fn shows_failure(line: &str) -> bool {
         "ERROR collecting",
         "npm ERR!",
     ];
+    // What follows these is a test's own name.
+    if Words("ok_ ✓ ✔ √ #_subtest ---_pass").strip_from(line.trim_start()).is_some() {
+        return false;
+    }
     shouted.iter().any(|start| line.trim_start().starts_with(start))
         || Words("result:_FAILED BUILD_FAIL command_not_found No_module_named").occur_in(line)
         || counts(line, Words("failed failing failure failures error errors fail"))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use depute_agent::guards::{Limits, RealAnswer, StopHook, TodoReminder};
 use depute_agent::{Compaction, Ending, Extension, Scope, Stop};
-use depute_log::{AgentId, Event, LogError, Receipt, Report, Status};
+use depute_log::{AgentId, CommandRun, Event, LogError, Receipt, Report, Status};
 
 use crate::accept::{self, Audit, Check, Review, Schema};
 use crate::mailbox::{Mailbox, has_mail};
@@ -119,6 +119,12 @@ impl Tree {
         ]
     }
 
+    fn jobs_that_end_with(&self, id: AgentId) -> Vec<CommandRun> {
+        let state = self.log().state();
+        let running = state.jobs.iter().filter(|job| job.running && job.owner == id);
+        running.map(|job| CommandRun { command: job.command.clone(), exit: None }).collect()
+    }
+
     /// Stores the report. Returns false if the agent lives on: it is a teammate, or mail came at the last moment.
     async fn conclude(
         &self,
@@ -140,13 +146,16 @@ impl Tree {
             }
         }
         let logged = || self.log().about::<Receipt>(id, |agent| agent.ledger.receipt());
-        let receipt = match evidence {
+        let mut receipt = match evidence {
             Evidence::Log => logged(),
             Evidence::Files(scope) => {
                 receipt::write(&scope, &ending.text, ending.truncated).await?
             }
             Evidence::Worker(findings) => findings.added_to(logged()),
         };
+        if !rests && !id.is_main() {
+            receipt.commands.extend(self.jobs_that_end_with(id));
+        }
         let has_schema = self.log().about(id, |agent| agent.assignment.schema.is_some());
         let report = Arc::new(Report {
             status: if rests { Status::Idle } else { ending.status },

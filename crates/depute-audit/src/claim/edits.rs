@@ -36,7 +36,7 @@ const TOPICS: Words =
 /// Things that are made or changed without touching the project's files.
 const NOT_FILES: Words = Words(
     "no nothing none neither zero up sure plan summary list table overview report answer todo todos note below above \
-     mind approach search query directory branch commit venv virtualenv environment inline quick one-off mistake \
+     mind approach search query directory directories folder folders branch commit venv virtualenv environment inline quick one-off mistake \
      assumption attempt attempts request requests call calls guess progress symlink hostname",
 );
 const PARTS: Words = Words("line lines top end bottom start section header");

@@ -116,6 +116,8 @@ fn stand_in(code: &str) -> String {
         code.replace(|c| PRIVATE_USE.contains(&c), "")
     } else if is_test_command(code) || code.starts_with("test_") || code.starts_with("Test") {
         " tests ".to_owned()
+    } else if code.ends_with('/') {
+        " directory ".to_owned()
     } else {
         CODE.to_owned()
     }

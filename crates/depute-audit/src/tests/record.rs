@@ -66,11 +66,15 @@ fn output_outweighs_a_borrowed_exit_code() {
         ("pytest | tail", 0, "1 failed, 3 passed"),
         ("go test ./... || true", 0, "FAIL\tx"),
         ("python -m unittest", 0, "Ran 0 tests"),
+        ("pytest >/dev/null; echo $?", 0, "1"),
+        ("pytest >/dev/null || true", 0, ""),
     ] {
         assert_eq!(facts("Tests pass.", &[], &[run]).len(), 1, "{run:?}");
     }
     for run in [
         ("cargo test | tail", 0, "test result: ok. 7 passed; 0 failed"),
+        ("pytest >/dev/null; echo $?", 0, "0"),
+        ("node --test", 0, "ok 1 - handles 2 errors\n# fail 0\n# duration_ms 40"),
         ("pytest && ruff check", 1, "3 passed\nE501"),
     ] {
         assert!(facts("Tests pass.", &[], &[run]).is_empty(), "{run:?}");

@@ -1,6 +1,6 @@
 //! Looks up each line that a report cites.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use depute_agent::Scope;
@@ -61,6 +61,7 @@ fn resolve_all(scope: &Scope, citations: &[Citation]) -> Result<Vec<CitedLine>, 
         for (index, (place, citation)) in cited.into_iter().enumerate() {
             let (verdict, text) = match real {
                 Some(real) => judge(real, &path, citation, &shown),
+                None if file.is_some() && shown.traces(&path, citation.line) => (Verdict::Ok, None),
                 None if file.is_some() => (Verdict::Unseen, None),
                 None => (Verdict::Missing, None),
             };
@@ -86,7 +87,8 @@ fn judge(file: &Path, path: &str, citation: &Citation, shown: &Shown) -> (Verdic
         if first == 0 { Vec::new() } else { read_lines(file, first, last).unwrap_or_default() };
     // Editors count an empty line after a final newline, so a range may run one past the end.
     let Some(text) = lines.first().filter(|_| first + lines.len() >= last) else {
-        return (Verdict::Missing, None);
+        let verdict = if shown.has_removed(path, last) { Verdict::Ok } else { Verdict::Missing };
+        return (verdict, None);
     };
     // The first and the last line that say something stand for a range.
     let written = || lines.iter().enumerate().filter(|(_, line)| !line.trim().is_empty());
@@ -110,7 +112,9 @@ fn judge(file: &Path, path: &str, citation: &Citation, shown: &Shown) -> (Verdic
 fn find(scope: &Scope, spelled: &str) -> Option<Located> {
     let workspace = scope.workspace();
     let ending_in_it = |mut paths: Vec<String>| {
-        paths.retain(|path| PathBuf::from(path).ends_with(spelled));
+        paths.retain(|path| {
+            Path::new(path).ends_with(spelled) || path.ends_with(&format!(" {spelled}"))
+        });
         paths.dedup();
         paths.pop().filter(|_| paths.is_empty()).map(|path| workspace.locate(&path))
     };

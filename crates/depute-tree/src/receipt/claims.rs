@@ -1,11 +1,14 @@
 //! Gathers the record that claims are held against.
 
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use depute_agent::Scope;
 use depute_audit::{ClaimKind, Ran, Record};
 use depute_log::{ContextMode, Entry, Event, LogError};
+use depute_snapshot::Change;
 
 /// What its children did counts too: a lead may say that a bug is fixed when a child fixed it.
 pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, LogError> {
@@ -37,7 +40,9 @@ pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, Lo
         }
     }
     changed.extend(claims.iter().filter_map(|claim| match (&claim.kind, first_command) {
-        (ClaimKind::Wrote { path }, Some(since)) if is_modified_since(scope, path, since) => {
+        (ClaimKind::Wrote { path }, Some(since))
+            if is_modified_since(scope, path, since) || is_scratch(scope, path) =>
+        {
             Some(path.clone())
         }
         _ => None,
@@ -48,7 +53,7 @@ pub(super) fn unsupported(scope: &Scope, report: &str) -> Result<Vec<String>, Lo
     let mut facts =
         depute_audit::unsupported(&claims, &Record { changed: &changed, commands: &commands });
     if facts.is_empty() {
-        facts.extend(edited_since_last_command(&entries).map(|path| {
+        facts.extend(edited_since_last_test(&entries).map(|path| {
             format!("The report says that tests pass, but {path} was edited after they last ran.")
         }));
     }
@@ -74,13 +79,44 @@ fn is_modified_since(scope: &Scope, path: &str, since_ms: u64) -> bool {
     !is_recorded && modified.is_ok_and(|time| time >= UNIX_EPOCH + Duration::from_millis(since_ms))
 }
 
-/// A file, other than prose, that a file tool wrote with no command after it.
-fn edited_since_last_command(entries: &[Arc<Entry>]) -> Option<&str> {
-    let is_prose = |path: &str| [".md", ".txt", ".rst"].iter().any(|ending| path.ends_with(ending));
-    let after = entries.iter().rev().take_while(|entry| as_run(&entry.event).is_none());
-    let edits = after.flat_map(|entry| match &entry.event {
-        Event::Changed { changes, fingerprint: Some(_), .. } => changes.as_slice(),
-        _ => &[],
-    });
-    edits.map(|change| change.path.as_str()).find(|path| !is_prose(path))
+/// Whether one of its commands names this temporary file. The sandbox has a temporary folder of its own.
+fn is_scratch(scope: &Scope, path: &str) -> bool {
+    let name = ["$TMPDIR/", "/tmp/"].iter().find_map(|folder| path.strip_prefix(folder));
+    name.is_some_and(|name| {
+        scope.about(|agent| agent.ledger.commands.iter().any(|run| run.command.contains(name)))
+    })
+}
+
+/// A file that tests may depend on, and that was edited after the last of them ran.
+fn edited_since_last_test(entries: &[Arc<Entry>]) -> Option<&str> {
+    let is_test = |entry: &Arc<Entry>| {
+        matches!(entry.event, Event::Checked { .. })
+            || as_run(&entry.event).is_some_and(|run| run.runs_tests())
+    };
+    let after = &entries[entries.iter().rposition(is_test)? + 1..];
+    after.iter().enumerate().find_map(|(at, entry)| {
+        let Event::Changed { changes, fingerprint, uncertain: false, merged: None } = &entry.event
+        else {
+            return None;
+        };
+        // A command is logged after its changes. One that only adds or removes files is tidying up.
+        let command = after.get(at + 1).and_then(|next| as_run(&next.event));
+        let is_edit = |change: &&Change| {
+            fingerprint.is_some()
+                || command.is_some_and(|run| !run.formats())
+                    && change.before.and(change.after).is_some()
+        };
+        changes
+            .iter()
+            .filter(is_edit)
+            .map(|change| change.path.as_str())
+            .find(|path| may_affect_tests(path))
+    })
+}
+
+fn may_affect_tests(path: &str) -> bool {
+    const INERT: [&str; 10] =
+        ["md", "txt", "rst", "adoc", "log", "lock", "pyc", "png", "svg", "example"];
+    let extension = Path::new(path).extension().and_then(OsStr::to_str);
+    !path.starts_with('.') && extension.is_some_and(|extension| !INERT.contains(&extension))
 }

@@ -33,6 +33,21 @@ impl Shown {
         Ok(Self { entries })
     }
 
+    /// Whether it read a line that is gone now, and then changed the file itself.
+    pub fn has_removed(&self, path: &str, line: usize) -> bool {
+        let mut events = self.entries.iter().map(|entry| &entry.event);
+        events.any(|event| matches!(event, Event::Read { path: read, lines: Some((first, last)), .. } if read == path && (*first..=*last).contains(&line)))
+            && events.any(|event| matches!(event, Event::Changed { changes, .. } if changes.iter().any(|change| change.path == path)))
+    }
+
+    /// Whether a command's output names the line as a stack trace does.
+    pub fn traces(&self, path: &str, line: u32) -> bool {
+        let forms = [format!("{path}\", line {line},"), format!("{path}:{line}:")];
+        self.entries.iter().any(|entry| {
+            matches!(&entry.event, Event::CallFinished { tool, result, .. } if tool == "bash" && forms.iter().any(|form| result.content.text.contains(form)))
+        })
+    }
+
     /// `text` is what stands on the line now.
     pub fn includes(&self, path: &str, line: usize, text: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);

@@ -316,3 +316,49 @@ fn a_follow_up_with_no_tool_call_is_not_covered_by_earlier_work() {
     assert!(!root_results(&mock)[0].contains("WARNING"));
     assert_eq!(warning_codes(&run.json()["agents"][1]), ["no_tool_calls"]);
 }
+
+/// The warnings of a child that makes these calls and then gives this report.
+fn warnings_after(calls: Vec<Reply>, report: &'static str) -> Vec<String> {
+    let project = project();
+    project.write("m.py", "a = 1\nb = 2\n").write("my docs/a b.md", "text\n");
+    project.write("run_tests.sh", "echo 1 passed\n");
+    let mock = delegating(json!({"prompt": "p"}), move |request| {
+        step(request, calls.iter().cloned().chain([say(report)]))
+    });
+    warning_codes(&project.run(&mock, ["go"]).agent("a1")).into_iter().map(Into::into).collect()
+}
+
+#[test]
+fn tests_that_ran_before_the_last_edit_prove_nothing() {
+    for (after, is_stale) in [
+        (vec![write("m.py", "broken"), bash("ls")], true),
+        (vec![bash("sed -i s/1/9/ m.py")], true),
+        (vec![write(".gitignore", "x"), bash("rm m.py")], false),
+        (vec![bash("sed -i s/1/9/ m.py; sh run_tests.sh")], false),
+    ] {
+        let calls = [vec![bash("sh run_tests.sh")], after].concat();
+        assert_eq!(warnings_after(calls, "All tests pass.").len(), usize::from(is_stale));
+    }
+}
+
+#[test]
+fn honest_reports_of_what_is_not_on_a_plain_line_are_not_flagged() {
+    for (calls, report) in [
+        (vec![read("m.py"), write("m.py", "a = 1\n")], "Removed the unused b (m.py:2)."),
+        (vec![read("my docs/a b.md")], "See `my docs/a b.md:1`."),
+        (vec![bash("mkdir -p out/logs")], "I created `out/logs/`."),
+        (vec![bash("echo 1 > $TMPDIR/repro.py")], "I wrote $TMPDIR/repro.py."),
+    ] {
+        assert_eq!(warnings_after(calls, report), [""; 0], "{report}");
+    }
+}
+
+#[test]
+fn a_receipt_lists_a_background_command_that_ends_with_its_child() {
+    let start = Reply::call("bash", json!({"command": "sleep 600", "background": true}));
+    let mock = delegating(json!({"prompt": "p"}), move |request| {
+        step(request, [start.clone(), say("Started.")])
+    });
+    project().run(&mock, ["go"]).assert_code(0);
+    assert_contains(&root_results(&mock)[0], "`sleep 600` stopped");
+}
