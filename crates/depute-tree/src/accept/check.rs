@@ -37,6 +37,9 @@ impl Extension for Check {
         })?;
         let output = match outcome {
             Ok(_) if exit == Some(0) => return Ok(Finish::Accept),
+            Ok(Outcome { output, blocked: Some(reason), .. }) => format!(
+                "{output}\n[Blocked by the sandbox: {reason}. The user can lift that with --allow 'Unsandboxed(COMMAND)'.]"
+            ),
             Ok(outcome) => outcome.output,
             // No work of the agent's can change a refusal.
             Err(ToolError::Failed(cause)) => {
@@ -55,7 +58,7 @@ impl Extension for Check {
         let failure = format!(
             "the check `{}` {ending}: {}",
             brief(&command, 200),
-            tail_of(output.trim(), 400)
+            tail_of(output.trim(), 600)
         );
         retry_or_fail(agent, Objection::Check, &feedback, failure)
     }

@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod review;
 mod schema;
+mod verdict;
 
 pub(crate) use audit::Audit;
 pub(crate) use check::Check;

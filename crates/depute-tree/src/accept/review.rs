@@ -6,6 +6,7 @@ use depute_agent::{Agent, Extension, Finish, Scope, Stop, ToolError};
 use depute_log::{CallKey, Event, Objection, ReviewRun, Status};
 
 use super::retry_or_fail;
+use super::verdict::verdict;
 use crate::Task;
 use crate::receipt::{self, describe_receipt};
 use crate::tree::Tree;
@@ -108,44 +109,4 @@ async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
     );
     // The diff is text to be judged, not a place to name other children's reports.
     Ok(scope.log().redactor().redact(dossier).replace("{report:", "{report :"))
-}
-
-/// `Some(true)` only for a plain pass. A failing verdict anywhere wins.
-fn verdict(review: &str) -> Option<bool> {
-    let verdict_of = |sentence: &str| {
-        let sentence = sentence.trim_matches(|c: char| !c.is_alphanumeric());
-        let unlabelled =
-            sentence.split_at_checked(7).filter(|(label, _)| label.eq_ignore_ascii_case("verdict"));
-        let rest = unlabelled
-            .map_or(sentence, |(_, rest)| rest.trim_start_matches(|c: char| !c.is_alphanumeric()));
-        let (word, after) =
-            rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
-        let stands_alone =
-            after.is_empty() || after.starts_with([':', '*']) || after.starts_with(" -");
-        // Without the label, only capitals make a word a verdict.
-        let word = if unlabelled.is_some() { word.to_ascii_uppercase() } else { word.to_owned() };
-        match word.as_str() {
-            "PASS" | "APPROVED" if stands_alone => Some(true),
-            "FAIL" | "REJECT" | "REJECTED" => Some(false),
-            _ => None,
-        }
-    };
-    review.lines().flat_map(|line| line.split(". ")).filter_map(verdict_of).min()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::verdict;
-
-    #[test]
-    fn only_a_plain_pass_is_a_pass() {
-        assert_eq!(verdict("All good.\n**Verdict: PASS**"), Some(true));
-        assert_eq!(verdict("The change is correct. PASS"), Some(true));
-        assert_eq!(verdict("PASS: naming\nFAIL: logic\nPASS: style"), Some(false));
-        assert_eq!(verdict("Pass. Or maybe not."), None);
-        assert_eq!(verdict("VERDICT: FAIL because of x\nPASS"), Some(false));
-        assert_eq!(verdict("Pass the flag through, then it may work."), None);
-        assert_eq!(verdict("VERDICT: PASS or FAIL, I cannot tell"), None);
-        assert_eq!(verdict("I would not say PASS"), None);
-    }
 }

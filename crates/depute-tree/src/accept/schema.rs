@@ -45,8 +45,9 @@ impl Extension for Schema {
 }
 
 pub(crate) fn compile_schema(schema: &Value) -> Result<Validator, String> {
-    jsonschema::validator_for(schema)
-        .map_err(|error| format!("schema is not a valid JSON Schema: {error}"))
+    jsonschema::validator_for(schema).map_err(|error| {
+        format!("schema is not a valid JSON Schema: {error}, at `{}`", error.instance_path())
+    })
 }
 
 /// The JSON of a report, which models like to put in a code fence.
