@@ -17,6 +17,7 @@ pub mod frame;
 mod gate;
 pub mod guards;
 mod history;
+mod recording;
 mod request;
 mod scope;
 mod services;

@@ -93,7 +93,15 @@ impl Scope {
             agent: (!self.id.is_main()).then_some((id.as_str(), self.spec.agent_type.as_str())),
             cancel: &self.cancel,
         };
+        // Such hooks often format the agent's work. Unrecorded, that would pass for an edit of the user's.
+        let recording = match self.hooks.follows_writing(event) && !self.rights().is_read_only() {
+            true => Some(self.start_recording().await?),
+            false => None,
+        };
         let mut outcome = self.unless_cancelled(self.hooks.fire(shell, &caller, event)).await?;
+        if let Some(recording) = recording {
+            recording.finish(false).await?;
+        }
         outcome.notices.drain(..).try_for_each(|notice| self.notice(notice))?;
         match outcome.halt.take() {
             Some(reason) => Err(Stop::failed(format!("a hook stopped the agent: {reason}"))),

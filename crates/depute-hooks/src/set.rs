@@ -103,6 +103,16 @@ impl HookSet {
         commands
     }
 
+    /// Whether a hook listens to this event, and the event may come after files were written.
+    pub fn follows_writing(&self, event: crate::HookEvent<'_>) -> bool {
+        use crate::HookEvent::{PostToolUse, Stop, SubagentStop};
+        self.has(event.name())
+            && match event {
+                PostToolUse(tool, _) => matches!(tool.name, "write_file" | "edit_file"),
+                _ => matches!(event, Stop { .. } | SubagentStop { .. }),
+            }
+    }
+
     /// Whether any hook listens to the event of that name, such as `Stop`.
     pub fn has(&self, event: &str) -> bool {
         self.hooks.iter().any(|hook| hook.event == event)

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use depute_agent::{Scope, ToolError};
-use depute_log::Event;
 use depute_policy::Confine;
 use depute_shell::{Command, Confinement, End, Outcome};
-use depute_snapshot::Snapshot;
 use tokio_util::sync::CancellationToken;
 
 /// A command that has been authorised.
@@ -32,8 +30,10 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         Confine::Workspace => Confinement::Workspace { folders },
         Confine::ReadOnly => Confinement::ReadOnly { folders },
     };
-    let writing = (confine != Confine::ReadOnly).then(|| scope.place.begin_writing(scope.id));
-    let before = if writing.is_some() { snapshot(scope).await? } else { None };
+    let recording = match confine {
+        Confine::ReadOnly => None,
+        _ => Some(scope.start_recording().await?),
+    };
     let cancel = background.unwrap_or(&scope.cancel);
     let command = Command {
         script,
@@ -52,45 +52,10 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
     }
     // While a server ran, the user may have been editing too. Undo must not take that for an agent's work.
     let served = background.is_some() && !matches!(outcome.end, End::Exited(_));
-    if let Some((before, writing)) = before.zip(writing).filter(|_| !served) {
-        record_changes(scope, before, writing.overlapped() || background.is_some()).await?;
+    if let Some(recording) = recording.filter(|_| !served) {
+        recording.finish(background.is_some()).await?;
     }
     Ok(outcome)
-}
-
-/// A workspace that cannot be recorded costs the receipt and undo their knowledge, not the user their command.
-async fn snapshot(scope: &Arc<Scope>) -> Result<Option<Snapshot>, ToolError> {
-    let place = scope.place.clone();
-    match tokio::task::spawn_blocking(move || place.tracker.snapshot())
-        .await
-        .map_err(ToolError::new)?
-    {
-        Ok(snapshot) => Ok(Some(snapshot)),
-        Err(error) => Ok(scope
-            .notice(format!("This command's changes are not recorded for undo: {error}"))
-            .map(|()| None)?),
-    }
-}
-
-async fn record_changes(
-    scope: &Arc<Scope>,
-    before: Snapshot,
-    uncertain: bool,
-) -> Result<(), ToolError> {
-    let Some(after) = snapshot(scope).await? else { return Ok(()) };
-    match scope.place.tracker.changes(&before, &after) {
-        Ok(changes) if changes.is_empty() => {}
-        Ok(changes) => drop(scope.append(Event::Changed {
-            changes,
-            uncertain,
-            fingerprint: None,
-            merged: None,
-        })?),
-        Err(error) => {
-            scope.notice(format!("This command's changes are not recorded for undo: {error}"))?
-        }
-    }
-    Ok(())
 }
 
 fn redact_file(scope: &Scope, path: &Path) {

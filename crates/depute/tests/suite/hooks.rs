@@ -120,3 +120,14 @@ fn allowing_a_changed_call_does_not_allow_the_original() {
         assert_eq!(project.path("x").exists(), runs);
     }
 }
+
+#[test]
+fn a_formatter_hook_breaks_neither_the_next_edit_nor_undo() {
+    let project = with_hooks(&[("PostToolUse", "sed -i 's/ *= */ = /' m.py")]);
+    project.write("m.py", "a = 1\n");
+    let write = |content| ("write_file", json!({"path": "m.py", "content": content}));
+    run_calls(&project, &[], vec![write("a=2\n"), write("a=3\n")]);
+    assert_eq!(project.read("m.py"), "a = 3\n");
+    project.depute(["undo"]).assert_code(0);
+    assert_eq!(project.read("m.py"), "a = 1\n");
+}
