@@ -38,5 +38,5 @@ pub use session::Session;
 pub use setup::{reading_policy, shell_config};
 pub use task::Task;
 pub use tools::task_spec;
-pub use undo::{changes_by_turn, undo_last_turn};
+pub use undo::{Conflicts, changes_by_turn, undo_last_turn};
 pub use worktree::worktrees;

@@ -45,7 +45,7 @@ pub enum Command {
     /// Write a session as one HTML page: each agent's requests, briefs, reports and receipts
     Report(commands::report::Args),
     /// Revert the last turn's changes to the workspace
-    Undo,
+    Undo(commands::undo::Args),
     /// List, diff, merge or drop children's worktrees
     Worktrees(commands::worktrees::Args),
     /// List the agent types that were loaded, and from where

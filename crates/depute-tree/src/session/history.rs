@@ -4,6 +4,7 @@ use depute_agent::Agent;
 use depute_log::Event;
 
 use super::{MAIN, Session, is_unassigned};
+use crate::Conflicts;
 use crate::{SessionError, undo_last_turn};
 
 impl Session {
@@ -18,16 +19,18 @@ impl Session {
     }
 
     /// Reverts the latest turn that changed files. Returns them, or `None` if no turn is left.
-    pub fn undo(&self) -> Result<Option<Vec<String>>, SessionError> {
+    pub fn undo(&self, conflicts: Conflicts) -> Result<Option<Vec<String>>, SessionError> {
         self.require_quiet()?;
-        undo_last_turn(self.log(), &self.place().tracker, 0)
+        undo_last_turn(self.log(), &self.place().tracker, 0, conflicts)
     }
 
     /// Takes the files and the root's history back to before the user's message in entry `to`.
     pub fn rewind(&self, to: u64) -> Result<Vec<String>, SessionError> {
         self.require_quiet()?;
         let mut restored = Vec::new();
-        while let Some(paths) = undo_last_turn(self.log(), &self.place().tracker, to)? {
+        while let Some(paths) =
+            undo_last_turn(self.log(), &self.place().tracker, to, Conflicts::Refuse)?
+        {
             restored.extend(paths);
         }
         self.log().append(MAIN, Event::Rewound { to })?;

@@ -7,7 +7,7 @@ use depute_files::write_atomic;
 use depute_log::{Store, now};
 use depute_policy::Mode;
 use depute_report::session_page;
-use depute_tree::{Options, Session, changes_by_turn};
+use depute_tree::{Conflicts, Options, Session, changes_by_turn};
 
 use super::app::{App, MAX_DIFF_CHARS, Next};
 use super::pages;
@@ -104,9 +104,11 @@ impl App<'_> {
                 session.set_effort((level != "default").then(|| level.into())).await?
             }
             ("diff", _) => self.diff()?,
-            ("undo", _) => {
+            ("undo", flag) => {
+                let conflicts =
+                    if flag == "--skip-conflicts" { Conflicts::Skip } else { Conflicts::Refuse };
                 _ = session
-                    .undo()?
+                    .undo(conflicts)?
                     .ok_or_else(|| TuiError::refused("No change is left to undo."))?
             }
             ("rewind", _) => self.offer_rewind()?,

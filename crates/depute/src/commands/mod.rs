@@ -47,7 +47,7 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Sessions(args) => sessions::run(&context, args)?,
         Command::Show(args) => show::run(&context, &args)?,
         Command::Report(args) => report::run(&context, &args)?,
-        Command::Undo => undo::run(&context)?,
+        Command::Undo(args) => undo::run(&context, &args)?,
         Command::Worktrees(args) => worktrees::run(&context, args)?,
         Command::Agents(args) => listings::agents(&context, &args)?,
         Command::Skills(args) => listings::skills(&context, &args)?,

@@ -37,6 +37,8 @@ fn undo_refuses_to_overwrite_a_file_changed_since() {
     project.write("a.txt", "mine now");
     assert_contains(&project.depute(["undo"]).assert_code(1).stderr, "a.txt");
     assert_eq!([project.read("a.txt"), project.read("b.txt")], ["mine now", "1\n"]);
+    project.depute(["undo", "--skip-conflicts"]).assert_code(0);
+    assert!(project.read("a.txt") == "mine now" && !project.path("b.txt").exists());
 }
 
 #[test]
