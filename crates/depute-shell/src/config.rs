@@ -24,6 +24,8 @@ pub struct ShellConfig {
     pub protected: Vec<PathBuf>,
     /// Not readable, like the usual key files under `HOME`.
     pub hidden: Vec<PathBuf>,
+    /// Takes the place of git's global ignore rules in confined commands.
+    pub git_excludes: Option<String>,
 }
 
 impl ShellConfig {

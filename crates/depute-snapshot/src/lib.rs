@@ -21,7 +21,7 @@ mod worktree;
 
 pub use change::{Change, Version};
 pub use error::{Error, Result};
-pub use git::untracked;
+pub use git::{excludes_with, untracked};
 pub use record::Snapshot;
 pub use tracker::Tracker;
 pub use worktree::{BaseCache, Job, Saved, Worktree, WorktreeInfo, Worktrees};

@@ -85,8 +85,10 @@ pub(crate) async fn build(
     let rights = guest.map_or_else(Rights::root, |guest| guest.bind(&policy));
     shell.hidden.extend(policy.denied_paths(&rights, &workspace));
     shell.hidden.extend(remote.iter().flat_map(Remote::secret_files));
-    // To git, a hidden file looks emptied or deleted, and a command could commit that.
+    // To git, a hidden file looks emptied or deleted, and a command could commit that. So a tracked one
+    // is not hidden, and git ignores the others.
     shell.hidden = depute_snapshot::untracked(&root, shell.hidden);
+    shell.git_excludes = depute_snapshot::excludes_with(&root, &shell.hidden);
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
     let assignment = root_assignment(options, &config, &run);
     let max_parallel =
@@ -156,6 +158,7 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
         network: sandbox.network,
         protected: vec![dirs.config.clone(), dirs.state.clone()],
         hidden: config.key_files.clone(),
+        git_excludes: None,
     }
 }
 

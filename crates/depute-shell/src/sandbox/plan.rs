@@ -116,6 +116,7 @@ impl Plan {
             Self { read_only, network: config.network, cwd: resolve(cwd)?, ..Self::default() };
 
         plan.add_own_folders(config, session)?;
+        plan.set_git_excludes(config, session)?;
         if read_only {
             plan.redirect_builds(config, folders.first())?;
             folders.iter().for_each(|folder| plan.add(folder, Access::Read));
@@ -206,6 +207,20 @@ impl Plan {
         self.env
             .extend(LASTING_CACHES.map(|(variable, name)| (variable, caches.join(name).into())));
         self.rules.extend([(self.temp.clone(), Access::Write), (caches, Access::Write)]);
+        Ok(())
+    }
+
+    fn set_git_excludes(&mut self, config: &ShellConfig, session: &Path) -> Result<(), ShellError> {
+        let Some(rules) = &config.git_excludes else { return Ok(()) };
+        let file = session.join("git-excludes");
+        if !file.exists() {
+            fs::write(&file, rules).map_err(ShellError::creating(&file))?;
+        }
+        // This is how `git -c` reaches the programs that git starts.
+        let quoted = file.to_string_lossy().replace('\'', r"'\''");
+        let inherited = config.env.get("GIT_CONFIG_PARAMETERS").map_or("", String::as_str);
+        let settings = format!("{inherited} 'core.excludesFile={quoted}'");
+        self.env.push(("GIT_CONFIG_PARAMETERS", settings.trim_start().into()));
         Ok(())
     }
 

@@ -149,3 +149,21 @@ pub fn untracked(root: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     });
     paths
 }
+
+/// The user's global ignore rules, followed by one for each of `paths` in the repository around `root`. `None` if
+/// none of them is there.
+pub fn excludes_with(root: &Path, paths: &[PathBuf]) -> Option<String> {
+    let repository = paths.first().and_then(|_| Repository::around(root))?;
+    let present = paths.iter().filter(|path| path.exists());
+    let inside = present.filter_map(|path| path.strip_prefix(&repository.top).ok()?.to_str());
+    let literal = |c: char| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
+    let rule = |path: &str| format!("\n/{}", path.chars().flat_map(literal).collect::<String>());
+    let ours: String = inside.map(rule).collect();
+    if ours.is_empty() {
+        return None;
+    }
+    let configured = repository.settings().ok().and_then(|settings| settings.excludes_file);
+    let file = configured.or_else(ignore::gitignore::gitconfig_excludes_path);
+    let theirs = file.and_then(|file| disk::read_optional(&file)).unwrap_or_default();
+    Some(format!("{}{ours}\n", String::from_utf8_lossy(&theirs)))
+}

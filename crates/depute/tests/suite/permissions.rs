@@ -206,3 +206,14 @@ fn denying_a_tracked_file_does_not_make_git_think_that_it_changed() {
         run_calls(&project, &flags, vec![("bash", json!({"command": "git status --short"}))]);
     assert_eq!(results[0], "(no output)");
 }
+
+#[test]
+fn a_hidden_file_is_not_committed_empty() {
+    let project = project();
+    project.write("a.txt", "x").git_init();
+    project.write("my key.txt", "secret").write("b.txt", "x").write("c.swp", "x");
+    project.write(project.home().join(".config/git/ignore"), "*.swp");
+    let add = ("bash", json!({"command": "git add -A; git status --short"}));
+    let (_, results) = run_calls(&project, &["--deny", "Read(./my key.txt)"], vec![add]);
+    assert_eq!(results[0].trim(), "A  b.txt");
+}
