@@ -19,6 +19,9 @@ struct Arguments {
     pattern: String,
     path: Option<String>,
     glob: Option<String>,
+    /// Not advertised: models have learnt it from other agents.
+    #[serde(default, rename = "-i", alias = "ignore_case", alias = "case_insensitive")]
+    any_case: bool,
 }
 
 impl SearchTool {
@@ -46,7 +49,9 @@ impl Tool for SearchTool {
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { pattern, path, glob } = parse_arguments(arguments)?;
+        let Arguments { pattern, path, glob, any_case } = parse_arguments(arguments)?;
+        let pattern =
+            if any_case && self.spec.name == "grep" { format!("(?i){pattern}") } else { pattern };
         let under = scope.workspace().locate(path.as_deref().unwrap_or("."));
         let (real, find) = (under.real.clone(), self.find);
         let action = Action::blocking(pattern.clone(), move |call| {

@@ -206,3 +206,12 @@ fn instructions_in_a_subfolder_come_once_with_the_first_file_read_there() {
         [true, false]
     );
 }
+
+#[test]
+fn grep_takes_other_agents_flag_for_any_case() {
+    let project = project();
+    project.write("a.go", "func main\n");
+    let (_, results) =
+        run_calls(&project, &[], vec![("grep", json!({"pattern": "FUNC", "-i": true}))]);
+    assert_contains(&results[0], "func main");
+}
