@@ -127,7 +127,8 @@ impl Serialize for AgentType {
 #[derive(Clone, Debug, Default)]
 pub struct AgentTypes {
     by_name: IndexMap<String, AgentType>,
-    refused: Vec<String>,
+    /// Why the file of each of these names was not loaded.
+    refused: IndexMap<String, String>,
 }
 
 impl AgentTypes {
@@ -152,9 +153,9 @@ impl AgentTypes {
         listing::search(&self.entries(), query, max_chars)
     }
 
-    /// The files that were not loaded, each with its line and the reason.
-    pub fn refused(&self) -> &[String] {
-        &self.refused
+    /// Why the file that would define this type was not loaded, with its line.
+    pub fn refusal(&self, name: &str) -> Option<&str> {
+        self.refused.get(&name.trim().to_lowercase()).map(String::as_str)
     }
 
     fn entries(&self) -> Vec<Entry<'_>> {
@@ -162,7 +163,18 @@ impl AgentTypes {
         offered.map(|agent| (agent.name.as_str(), agent.description.as_str())).collect()
     }
 
+    /// The name then means nothing, since a type further down may lack the file's limits.
+    fn refuse(&mut self, name: &str, error: String) {
+        if !self.is_taken(name) {
+            self.by_name.shift_remove(&name.to_lowercase());
+            self.refused.entry(name.to_lowercase()).or_insert(error);
+        }
+    }
+
     fn add(&mut self, mut agent: AgentType) {
+        if self.refusal(&agent.name).is_some() {
+            return;
+        }
         match self.by_name.get_mut(&agent.name.to_lowercase()) {
             Some(built_in) if built_in.source == definition::BUILT_IN => {
                 // Callers and users rely on these names being read-only, whoever words the prompt.
@@ -194,23 +206,26 @@ impl Loader<'_> {
     pub fn read_agent_types(&mut self) {
         for text in BUILT_IN {
             let agent = self.read_agent(Owner::User, Path::new(definition::BUILT_IN), text, "");
-            self.add_agent(agent);
+            self.add_agent("", agent);
         }
         for found in self.find(FOLDERS, Wanted::Extensions(&["md", "toml"])) {
             let text = crate::document::read(&found.path).map(Option::unwrap_or_default);
             let agent = text.and_then(|text| {
                 self.read_agent(found.owner, &found.path, &text, &found.name("/"))
             });
-            self.add_agent(agent);
+            self.add_agent(&found.name("/"), agent);
         }
     }
 
-    fn add_agent(&mut self, agent: Result<Option<AgentType>, crate::ConfigError>) {
+    fn add_agent(&mut self, name: &str, agent: Result<Option<AgentType>, crate::ConfigError>) {
         let types = &mut self.config.agent_types;
         match agent {
             Ok(Some(agent)) => types.add(agent),
             Ok(None) => {}
-            Err(error) => types.refused.push(error.to_string()),
+            Err(error) => {
+                self.config.warnings.push(format!("{error}. The file is not loaded"));
+                types.refuse(name, error.to_string());
+            }
         }
     }
 }

@@ -15,6 +15,9 @@ use crate::{Task, chain};
 const SEARCH_BYTES: usize = 2_000;
 
 pub(crate) fn find_type<'a>(config: &'a Config, name: &str) -> Result<&'a AgentType, ToolError> {
+    if let Some(fault) = config.agent_types.refusal(name) {
+        return Err(ToolError::new(format!("agent type `{name}` was not loaded: {fault}")));
+    }
     let kind = config.agent_types.get(name).ok_or_else(|| {
         ToolError::new(format!(
             "there is no agent type `{}`. The nearest:\n{}",

@@ -221,6 +221,10 @@ impl Draft<'_> {
             }
             "name" => agent.name = field.text().unwrap_or_else(|| agent.name.clone()),
             "description" => agent.description = shorten(&field.text().unwrap_or_default(), 8192),
+            "prompt" if word().starts_with("{file:") => self.warn(
+                field,
+                "names a file, which is not read; put the prompt below the front matter",
+            ),
             "prompt" | "system" | "developer_instructions" if agent.prompt.is_empty() => {
                 agent.prompt = field.text().unwrap_or_default()
             }
@@ -242,7 +246,18 @@ impl Draft<'_> {
             "omit_claude_md" => agent.instructions = !switch()?,
             "hidden" => agent.hidden |= switch()?,
             "mode" => agent.hidden |= word() == "primary",
+            // Codex turns skills off one by one, which only the loss of the tool can match.
+            "skills" if field.value.is_object() => {
+                let mut entries = field.value["config"].as_array().into_iter().flatten();
+                if entries.any(|entry| entry["enabled"] == false) {
+                    agent.denied_tools.push("skill".to_owned());
+                    self.warn(field, "turns a skill off, so this type gets no skills");
+                }
+            }
             "skills" => agent.skills = list()?,
+            "features" if field.value["shell_tool"] == false => {
+                agent.denied_tools.push("bash".to_owned())
+            }
             key if KEYS.contains(&key) => {}
             key => match nearest(key, RESTRICTIONS).or_else(|| meant_tool_list(key)) {
                 Some(meant) => return Err(format!("is no field; did you mean `{meant}`?")),

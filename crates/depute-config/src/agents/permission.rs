@@ -99,10 +99,28 @@ impl Entry {
     fn rule_text(&self, name: &str) -> String {
         match (name, self.resource.as_str()) {
             (_, "*") => name.to_owned(),
-            ("Read" | "Edit", path) if path.starts_with('/') => format!("{name}(/{path})"),
+            ("Read" | "Edit", path) if path.starts_with('/') => {
+                format!("{name}(/{})", at_any_depth(path))
+            }
+            ("Read" | "Edit", path) => format!("{name}({})", at_any_depth(path)),
             (_, resource) => format!("{name}({resource})"),
         }
     }
+}
+
+/// In OpenCode a `*` matches `/` too.
+fn at_any_depth(pattern: &str) -> String {
+    if !pattern.contains('/') {
+        return pattern.to_owned();
+    }
+    let widened = pattern.split('/').map(|name| match name.strip_prefix('*') {
+        Some("" | "*") => "**".to_owned(),
+        Some(rest) => format!("**/*{}", rest.trim_start_matches('*')),
+        None => name.to_owned(),
+    });
+    let mut names: Vec<_> = widened.collect();
+    names.dedup_by(|next, previous| previous == "**" && next == "**");
+    names.join("/")
 }
 
 /// Hides the tools that are denied outright, and turns the rest into rules. Returns the actions

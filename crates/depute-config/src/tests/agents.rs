@@ -6,7 +6,7 @@ fn try_agent(fields: &str) -> Result<AgentType, String> {
         .write("project/.claude/agents/a.md", format!("---\n{fields}\n---\nPrompt.\n"))
         .load()
         .agent_types;
-    types.get("a").cloned().ok_or_else(|| types.refused().concat())
+    types.get("a").cloned().ok_or_else(|| types.refusal("a").unwrap_or_default().to_owned())
 }
 
 fn agent(fields: &str) -> AgentType {
@@ -195,7 +195,6 @@ fn public_collections_load_with_their_limits() {
         .map(|file| file.unwrap().path())
         .filter(|path| path.extension().is_some_and(|e| e == "md"))
         .collect();
-    assert_eq!(types.refused(), [""; 0]);
     assert_eq!(types.iter().count(), files.len() + 4);
     for agent in types.iter().skip(4) {
         let text = fs::read_to_string(&agent.source).unwrap();

@@ -253,3 +253,35 @@ fn claude_codes_rules_are_honoured_or_warn_and_only_a_mistake_stops_the_start() 
         assert_contains(&run.assert_code(2).stderr, mistake);
     }
 }
+
+#[test]
+fn a_refused_file_is_reported_and_its_name_does_not_fall_back_to_all_tools() {
+    let project = project();
+    project.write(".claude/agents/code.md", "---\ntool: Read\n---\nLook only.\n");
+    let (run, results) = run_calls(&project, &[], vec![("task", json!({"prompt": "p"}))]);
+    assert_contains(&run.stderr, "code.md:2");
+    assert!(results[0].starts_with("Error: agent type `code` was not loaded"), "{}", results[0]);
+}
+
+#[test]
+fn other_agents_limits_hold_as_their_authors_meant() {
+    let project = project();
+    project.write(
+        ".opencode/agents/o.md",
+        "---\npermission:\n  edit:\n    'src/*.py': deny\n---\nP\n",
+    );
+    let write = |path| ("write_file", json!({"path": path, "content": "x"}));
+    let paths = ["src/a.py", "src/sub/a.py", "src/a.md"];
+    run_calls(&project, &["--agent", "o"], paths.map(write).into());
+    assert_eq!(paths.map(|path| project.path(path).exists()), [false, false, true]);
+
+    let codex = "name = 'c'\n[features]\nshell_tool = false\n[[skills.config]]\npath = 'x'\nenabled = false\n";
+    project.write(".codex/agents/c.toml", codex);
+    let types = project.depute(["agents", "--json"]).json();
+    let tools = types.as_array().unwrap().iter().find(|kind| kind["name"] == "c").unwrap()["tools"]
+        .to_string();
+    assert!(
+        tools.contains("grep") && !tools.contains("bash") && !tools.contains("skill"),
+        "{tools}"
+    );
+}
