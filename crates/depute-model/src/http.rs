@@ -72,7 +72,7 @@ impl Pools {
         let secure = url.scheme() == "https";
         let proxy = if secure { &self.https_proxy } else { &self.http_proxy }
             .as_deref()
-            .filter(|_| !is_loopback(url));
+            .filter(|_| !is_loopback(url) && self.no_proxy.as_deref().map(str::trim) != Some("*"));
         let route = (secure, proxy.is_some());
         let mut clients = self.clients.lock();
         if let Some(client) = clients.get(&route) {

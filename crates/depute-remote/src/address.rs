@@ -111,10 +111,10 @@ impl Address {
         }
         options.connect(self.url.as_str()).await.map_err(|error| {
             use ConnectErrorKind::{Authentication, AuthorizationViolation, Io, TimedOut};
-            let is_distrust = error.to_string().contains("certificate");
+            let is_distrust = error.to_string().to_lowercase().contains("certificate");
             let way_out = match error.kind() {
                 Authentication | AuthorizationViolation => "Check the credentials",
-                _ if is_distrust => "Name its certificate authority in DEPUTE_NATS_CA",
+                _ if is_distrust => "Name its certificate authority in DEPUTE_NATS_CA, and any certificate that it wants from you in DEPUTE_NATS_CERT and DEPUTE_NATS_KEY",
                 _ => "Check the address, and that nats-server runs there",
             };
             Refusal {

@@ -130,7 +130,8 @@ impl Tree {
         if rights.is_read_only() && !task.remote {
             parent.warn_if_unconfined()?;
         }
-        let model = match task.model.as_ref().or(kind.model.as_ref()) {
+        let named = task.model.as_ref().or(kind.model.as_ref());
+        let model = match named {
             Some(name) => {
                 Some(self.providers.related(&parent.model, name).await.map_err(ToolError::new)?)
             }
@@ -152,7 +153,10 @@ impl Tree {
             role: role_of(&self.services.config, kind),
             tools: parent.unless_cancelled(self.tool_names(&candidate)).await?,
             rights,
-            model: model.map(|model| model.reference().to_owned()),
+            // An alias that only came to the parent's model leaves a worker free to use its own.
+            model: model.map(|model| model.reference().to_owned()).filter(|name| {
+                !task.remote || name != parent.model.reference() || named == Some(name)
+            }),
             effort: kind.effort.clone().or(parent.spec.effort.clone()),
             context: task.context,
             instructions: kind.instructions && task.context != ContextMode::Bare,

@@ -101,7 +101,7 @@ impl Tree {
         Some(match saved {
             Ok(None) => UNCHANGED.to_owned(),
             Ok(Some(Saved { summary, .. })) => format!(
-                "worktree: its work is not in your workspace yet. Use agents merge or discard with id {id}. It is saved on {}, from base {}.\n{}",
+                "worktree: its work is not in your workspace yet. Use agents merge or discard with id {id}; outside depute, `depute worktrees`. It is saved on {}, from base {}.\n{}",
                 checkout.reference,
                 depute_agent::text::head_of(&checkout.base, 10),
                 summary.trim_end()

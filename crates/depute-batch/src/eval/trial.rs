@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use depute_agent::text::tail_of;
-use depute_log::Status;
+use depute_log::{AgentState, Status};
 use depute_policy::Mode;
 use depute_shell::{Command, Confinement, End};
 use depute_tree::{Options, Session};
@@ -56,6 +56,15 @@ impl Trial<'_> {
         if result.status == Status::Failed && result.agents.iter().all(|agent| agent.turns == 0) {
             let cause = result.error.unwrap_or_default();
             return Err(BatchError::Failed(format!("the model never answered: {cause}")));
+        }
+        let why_stranded = |agent: &AgentState| {
+            (agent.spec.remote && agent.window == 0 && agent.status != Status::Cancelled)
+                .then(|| agent.report.as_ref()?.reason.clone())
+        };
+        let stranded = session.log().state().agents().iter().find_map(why_stranded);
+        if let Some(cause) = stranded {
+            let cause = cause.as_deref().unwrap_or("none came in time");
+            return Err(BatchError::Failed(format!("a child never reached a worker: {cause}")));
         }
         let Some(verdict) = self.verify(&session, &result.text, stop).await? else {
             return Ok(None);
