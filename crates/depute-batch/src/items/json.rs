@@ -1,4 +1,4 @@
-//! JSON Lines, pretty-printed values one after another, or one array.
+//! JSON Lines, pretty-printed values one after another, or one array, bare or as the only field of an object.
 
 use serde_json::{Deserializer, Value};
 
@@ -11,7 +11,7 @@ pub(super) fn begins(text: &str) -> bool {
         && text[values.byte_offset()..].lines().next().is_none_or(|rest| rest.trim().is_empty())
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<Value>, String> {
+pub(super) fn parse(text: &str, wanted: &[&str]) -> Result<Vec<Value>, String> {
     // No line of JSON can begin like a comment, so none is lost.
     let is_comment =
         |line: &str| ["//", "#"].iter().any(|mark| line.trim_start().starts_with(mark));
@@ -24,6 +24,13 @@ pub(super) fn parse(text: &str) -> Result<Vec<Value>, String> {
     })?;
     Ok(match values.as_mut_slice() {
         [Value::Array(items)] => std::mem::take(items),
+        // As in {"items": [...]}, unless the template asks for that field.
+        [Value::Object(fields)] if fields.len() == 1 => match fields.iter_mut().next() {
+            Some((name, Value::Array(items))) if !wanted.contains(&name.as_str()) => {
+                std::mem::take(items)
+            }
+            _ => values,
+        },
         _ => values,
     })
 }

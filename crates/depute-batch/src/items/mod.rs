@@ -66,7 +66,7 @@ impl Items {
         let items = match format.unwrap_or_else(|| guess_format(text, wanted)) {
             ItemFormat::Lines => Self { values: lines(text), notes: Vec::new() },
             ItemFormat::Csv => table::parse(text, wanted)?,
-            ItemFormat::Json => Self { values: json::parse(text)?, notes: Vec::new() },
+            ItemFormat::Json => Self { values: json::parse(text, wanted)?, notes: Vec::new() },
         };
         if items.values.is_empty() {
             return Err("it holds no items".to_owned());

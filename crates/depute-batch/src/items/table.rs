@@ -39,6 +39,7 @@ pub(super) fn has_header(text: &str, wanted: &[&str]) -> bool {
 
 pub(super) fn parse(text: &str, wanted: &[&str]) -> Result<Items, String> {
     let delimiter = delimiter_of(text, wanted);
+    let text = &requoted(text, delimiter.into());
     let above = header_place(&sample(text, delimiter), wanted);
     let text = format!("{text}\n{END}");
     let mut rows: Vec<_> = records(&text, delimiter).take(above + MAX_ITEMS + 3).collect();
@@ -55,6 +56,45 @@ pub(super) fn parse(text: &str, wanted: &[&str]) -> Result<Items, String> {
     let skipped = if above > 0 { ", and what is above it is left out" } else { "" };
     let note = format!("Line {} is the header ({}){skipped}.", header.line, list(&columns, 200));
     Ok(Items { values, notes: vec![note] })
+}
+
+/// Mends what people write and the parser would misread: spaces around a quoted cell, and a cell that only begins
+/// with a quotation.
+fn requoted(text: &str, delimiter: char) -> String {
+    let ends_cell = |c| c == delimiter || c == '\n';
+    let (mut mended, mut rest) = (String::with_capacity(text.len()), text);
+    while !rest.is_empty() {
+        let cell = rest.trim_start_matches(' ');
+        let plain_end = cell.find(ends_cell).unwrap_or(cell.len());
+        let after = match cell.starts_with('"').then(|| split_quoted(cell)) {
+            None => {
+                mended += &cell[..plain_end];
+                &cell[plain_end..]
+            }
+            Some(None) => return mended + cell,
+            Some(Some((quoted, after))) if after.chars().next().is_none_or(ends_cell) => {
+                mended += quoted;
+                after
+            }
+            Some(Some(_)) => {
+                mended += &format!("\"{}\"", cell[..plain_end].replace('"', "\"\""));
+                &cell[plain_end..]
+            }
+        };
+        let mut chars = after.chars();
+        mended.extend(chars.next());
+        rest = chars.as_str();
+    }
+    mended
+}
+
+/// A cell up to its closing quote, and what follows that and any spaces.
+fn split_quoted(cell: &str) -> Option<(&str, &str)> {
+    let mut end = 0;
+    while cell[end..].starts_with('"') {
+        end += cell[end + 1..].find('"')? + 2;
+    }
+    Some((&cell[..end], cell[end..].trim_start_matches(' ')))
 }
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {

@@ -57,3 +57,15 @@ fn damage_is_named_with_its_line() {
         assert!(error.contains(fault), "{error}");
     }
 }
+
+#[test]
+fn quotes_and_wrappers_are_read_as_people_mean_them() {
+    for (name, text, expected) in [
+        ("a.csv", "a,b\nAda, \"x, y\" \n", json!([{"a": "Ada", "b": "x, y"}])),
+        ("a.tsv", "a\tb\n\"Foo\" broke\t5\"\n", json!([{"a": "\"Foo\" broke", "b": "5\""}])),
+        ("a.csv", "a,b\n\"say \"\"hi\"\"\",\"\"\n", json!([{"a": "say \"hi\"", "b": ""}])),
+        ("a.json", r#"{"items": ["x", "y"]}"#, json!(["x", "y"])),
+    ] {
+        assert_eq!(read(name, text.as_bytes(), &[]), Ok(expected), "{text}");
+    }
+}

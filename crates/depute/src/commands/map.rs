@@ -96,6 +96,9 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             }
             if item.status != Status::Completed {
                 failures += 1;
+                if let Some(error) = item.error.as_ref().filter(|_| failures == 1) {
+                    progress.suspend(|| note(format!("item {} failed: {error}", item.index + 1)));
+                }
                 progress.set_message(format!("{failures} not completed"));
             }
             progress.inc(1);
