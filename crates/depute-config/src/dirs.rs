@@ -60,7 +60,7 @@ impl Dirs {
     }
 
     /// A path as written in a file: `~` is the home folder, and a relative path starts at `base`.
-    pub(crate) fn expand(&self, path: &str, base: &Path) -> PathBuf {
+    pub fn expand(&self, path: &str, base: &Path) -> PathBuf {
         match Path::new(path).strip_prefix("~") {
             Ok(rest) => self.home.join(rest),
             Err(_) => base.join(path),

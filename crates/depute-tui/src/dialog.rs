@@ -32,12 +32,16 @@ struct Choice<T> {
     key: Option<char>,
     label: String,
     value: T,
+    /// Its key only selects it.
+    needs_enter: bool,
 }
 
 pub enum Pressed<T> {
     Chose(T),
     Dismissed,
     Undecided,
+    /// A character that is no answer.
+    Text,
 }
 
 impl<T: Clone> Dialog<T> {
@@ -49,12 +53,28 @@ impl<T: Clone> Dialog<T> {
 
     /// Adds an answer that `key` gives at once.
     pub fn choice(mut self, key: char, label: impl Into<String>, value: T) -> Self {
-        self.choices.push(Choice { key: Some(key), label: label.into(), value });
+        self.choices.push(Choice {
+            key: Some(key),
+            label: label.into(),
+            value,
+            needs_enter: false,
+        });
+        self
+    }
+
+    /// Adds an answer too lasting to be given by one key.
+    pub fn grave_choice(mut self, key: char, label: impl Into<String>, value: T) -> Self {
+        self.choices.push(Choice { key: Some(key), label: label.into(), value, needs_enter: true });
         self
     }
 
     pub fn list(mut self, choices: impl IntoIterator<Item = (String, T)>) -> Self {
-        let choices = choices.into_iter().map(|(label, value)| Choice { key: None, label, value });
+        let choices = choices.into_iter().map(|(label, value)| Choice {
+            key: None,
+            label,
+            value,
+            needs_enter: false,
+        });
         self.choices.extend(choices);
         self
     }
@@ -71,7 +91,11 @@ impl<T: Clone> Dialog<T> {
             KeyCode::Enter => chosen = self.choices.get(self.selected),
             KeyCode::Char(typed) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
                 let typed = Some(typed.to_ascii_lowercase());
-                chosen = self.choices.iter().find(|choice| choice.key == typed);
+                let Some(at) = self.choices.iter().position(|choice| choice.key == typed) else {
+                    return Pressed::Text;
+                };
+                self.selected = at;
+                chosen = self.choices.get(at).filter(|choice| !choice.needs_enter);
             }
             _ => {}
         }

@@ -168,7 +168,7 @@ async fn choose<T: Clone>(terminal: &mut Terminal, mut dialog: Dialog<T>) -> io:
             Some(Event::Key(key)) if !is_quit(key) => match dialog.press(key) {
                 Pressed::Chose(value) => return Ok(Some(value)),
                 Pressed::Dismissed => return Ok(None),
-                Pressed::Undecided => {}
+                Pressed::Undecided | Pressed::Text => {}
             },
             Some(Event::Key(_)) | None => return Ok(None),
             Some(_) => {}

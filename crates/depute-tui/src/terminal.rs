@@ -104,11 +104,17 @@ impl Terminal {
         self.screen.resize(size.into())
     }
 
-    /// Gives the terminal back for as long as `work` takes.
-    pub async fn lend<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
+    /// Gives the terminal back for as long as `work` takes. `None` if a signal ends depute first.
+    pub async fn lend<T>(&mut self, work: impl Future<Output = T>) -> io::Result<Option<T>> {
         self.events = None;
         leave();
-        let outcome = work.await;
+        let [terminate, hang_up, _] = &mut self.endings;
+        let outcome = tokio::select! {
+            outcome = work => Some(outcome),
+            _ = terminate.recv() => None,
+            _ = hang_up.recv() => None,
+        };
+        self.has_ended |= outcome.is_none();
         // A Ctrl-C in the meantime was meant for the borrower.
         self.interrupt.recv().now_or_never();
         enter()?;

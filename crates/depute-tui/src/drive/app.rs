@@ -153,14 +153,19 @@ impl App<'_> {
             Action::OpenEditor => {
                 let (draft, root) = (self.view.composer.text(), self.session.log().workspace());
                 match self.terminal.lend(outside::edit(&draft, &self.options.env, root)).await? {
-                    Ok(text) => self.view.composer.set_text(text.trim_end()),
-                    Err(error) => self.view.note(BAD, error),
+                    Some(Ok(text)) => self.view.composer.set_text(text.trim_end()),
+                    Some(Err(error)) => self.view.note(BAD, error),
+                    None => {}
                 }
             }
-            Action::Scrollback => {
-                self.terminal.lend(outside::show(self.view.plain_text())).await??
+            Action::Scrollback => self
+                .terminal
+                .lend(outside::show(self.view.plain_text()))
+                .await?
+                .unwrap_or(Ok(()))?,
+            Action::Suspend => {
+                self.terminal.lend(async { outside::suspend() }).await?.unwrap_or(Ok(()))?
             }
-            Action::Suspend => self.terminal.lend(async { outside::suspend() }).await??,
             Action::Repaint => self.terminal.repaint()?,
             Action::Quit => self.next = Some(Next::Quit),
         }
@@ -169,7 +174,7 @@ impl App<'_> {
     }
 
     async fn submit(&mut self, text: &str) -> Result<(), TuiError> {
-        if let Some(script) = text.strip_prefix('!') {
+        if let Some(script) = text.strip_prefix('!').filter(|_| !is_markdown_image(text)) {
             self.run_shell(script.trim().to_owned());
             Ok(())
         } else if let Some((name, arguments)) = commands::parse(text) {
@@ -195,4 +200,8 @@ impl App<'_> {
         }
         Ok(())
     }
+}
+
+fn is_markdown_image(text: &str) -> bool {
+    text.starts_with("![") && text.contains("](")
 }

@@ -52,6 +52,15 @@ impl<'a> App<'a> {
         self.chores.running.push(Box::pin(async { (label, work.await) }));
     }
 
+    /// Starts work that has the root to itself, and that Esc stops.
+    fn start_in_turn(&mut self, label: String, work: impl Future<Output = Done> + 'a) {
+        let (root, cancel) = (self.chores.root.clone(), self.chores.cancel.clone());
+        self.start(Some(label), async move {
+            let _turn = root.lock().await;
+            cancel.run_until_cancelled(work).await.unwrap_or(Done::Nothing)
+        });
+    }
+
     pub fn finish(&mut self, (label, done): (Option<String>, Done)) {
         if let Some(at) = self.view.chores.iter().position(|shown| Some(shown) == label.as_ref()) {
             self.view.chores.remove(at);
@@ -94,17 +103,15 @@ impl<'a> App<'a> {
     }
 
     pub fn compact(&mut self) {
-        let (session, root) = (self.session, self.chores.root.clone());
-        self.start(Some("Summarising the history".to_owned()), async move {
-            let _turn = root.lock().await;
+        let session = self.session;
+        self.start_in_turn("Summarising the history".to_owned(), async move {
             session.compact().await.map_or_else(failed, |()| Done::Nothing)
         });
     }
 
     pub fn set_model(&mut self, name: String) {
-        let (session, root) = (self.session, self.chores.root.clone());
-        self.start(Some(format!("Looking for {name}")), async move {
-            let _turn = root.lock().await;
+        let session = self.session;
+        self.start_in_turn(format!("Looking for {name}"), async move {
             session.set_model(&name).await.map_or_else(failed, |model| {
                 Done::Print(Block::Note(FAINT, format!("The model is now {}.", model.name())))
             })

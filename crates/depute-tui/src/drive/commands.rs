@@ -60,7 +60,8 @@ pub fn suggestions(skills: &Skills) -> Vec<Suggestion> {
 pub fn parse(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    (!name.is_empty() && !name.contains('/')).then_some((name, arguments.trim()))
+    (name.starts_with(|c: char| c.is_alphanumeric() || c == '?') && !name.contains('/'))
+        .then_some((name, arguments.trim()))
 }
 
 impl App<'_> {
@@ -137,7 +138,16 @@ impl App<'_> {
             }
             ("resume", "") => self.offer_sessions()?,
             ("resume", id) => {
-                self.switch(Options { resume: Some(id.into()), ..self.options.clone() }).await?
+                // That session goes on with its own model, whatever this one was started with.
+                let flags = Settings {
+                    model: None,
+                    api: None,
+                    base_url: None,
+                    effort: None,
+                    ..self.options.flags.clone()
+                };
+                self.switch(Options { resume: Some(id.into()), flags, ..self.options.clone() })
+                    .await?
             }
             ("clear" | "new", _) => self.switch(self.fresh_options()).await?,
             ("quit" | "exit", _) => self.next = Some(Next::Quit),
@@ -171,7 +181,10 @@ impl App<'_> {
         let log = self.session.log();
         let path = match file {
             "" => log.dir().join("report.html"),
-            file => log.workspace().join(file),
+            file if !file.ends_with(".html") => {
+                return Err(TuiError::refused("Give a name that ends in .html."));
+            }
+            file => self.session.services().dirs.expand(file, log.workspace()),
         };
         let page = session_page(log.id(), &log.entries(None)?);
         write_atomic(&path, page.as_bytes()).map_err(TuiError::refused)?;

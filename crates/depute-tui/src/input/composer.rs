@@ -76,6 +76,10 @@ impl Composer {
     pub fn paste(&mut self, text: &str) {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines = text.lines().count();
+        // Pasted lines that happen to begin like a command must not be run.
+        if self.is_empty() && lines > 1 && text.starts_with(['!', '/']) {
+            self.area.insert_char(' ');
+        }
         if lines > MAX_PASTE_LINES || text.len() > MAX_PASTE_BYTES {
             let label =
                 format!("[paste {}: {}]", self.pastes.len() + 1, count(lines as u64, "line"));

@@ -23,9 +23,23 @@ fn a_question_that_arrives_in_mid_word_is_not_answered_by_that_word() {
     let question = stage.ask("main", "bash", "make");
     assert_eq!(stage.type_text("anyway"), []);
     stage.view.now += 1_000;
-    assert_eq!(stage.type_text("a"), [Action::Answer(question, Answer::Always)]);
+    assert_eq!(stage.type_text(", yes"), []);
+    assert!(stage.screen(80, 24).contains("do it anyway, yes"));
+    stage.press(KeyCode::Tab);
+    assert_eq!(stage.type_text("a"), []);
+    assert_eq!(stage.type_text("\n"), [Action::Answer(question, Answer::Always)]);
+    stage.press(KeyCode::Tab);
     assert_eq!(stage.press(KeyCode::Esc), Some(Action::Answer(question, Answer::No)));
-    assert_eq!(stage.view.composer.text(), "do it anyway");
+    assert_eq!(stage.view.composer.text(), "do it anyway, yes");
+}
+
+#[test]
+fn a_reply_to_a_plan_is_a_message_and_pasted_lines_are_no_command() {
+    let mut stage = Stage::working();
+    stage.configure("plan").report("main", "The plan.", json!({}));
+    assert_eq!(stage.type_text("why not a map?\n"), submit("why not a map?"));
+    stage.view.handle(Event::Paste("!important\ntouch x".into()));
+    assert_eq!(stage.type_text("\n"), submit(" !important\ntouch x"));
 }
 
 #[test]

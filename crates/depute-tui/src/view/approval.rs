@@ -30,7 +30,7 @@ pub fn question(asked: &Entry, state: &State) -> Option<Dialog<Action>> {
     if !question.always.is_empty() {
         let rules: Vec<_> = question.always.iter().map(ToString::to_string).collect();
         let label = format!("Always in this project: {}", rules.join(", "));
-        dialog = dialog.choice('a', label, answer(Answer::Always));
+        dialog = dialog.grave_choice('a', label, answer(Answer::Always));
     }
     Some(dialog.choice('n', "No", answer(Answer::No)))
 }

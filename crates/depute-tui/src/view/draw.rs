@@ -20,14 +20,14 @@ impl View {
         let mut free = frame.area();
         let (width, height) = (usize::from(free.width), usize::from(free.height));
         stack(frame, &mut free, vec![self.status_line(width)]);
-        let has_dialog = if let Some(dialog) = self.dialog() {
+        let has_dialog = self.dialog().is_some();
+        if !has_dialog || self.is_drafting() {
+            self.draw_composer(frame, &mut free, has_dialog);
+        }
+        if let Some(dialog) = self.dialog() {
             let rows = dialog.height(free.width).min((height * 2 / 3).max(9));
             dialog.draw(frame, take_bottom(&mut free, rows));
-            true
-        } else {
-            self.draw_composer(frame, &mut free);
-            false
-        };
+        }
         let share = match (has_dialog, self.is_in_tree) {
             (true, _) => usize::from(free.height) / 3,
             (false, true) => height * 2 / 5,
@@ -40,10 +40,11 @@ impl View {
         self.draw_transcript(frame, free);
     }
 
-    fn draw_composer(&self, frame: &mut Frame, free: &mut Rect) {
+    fn draw_composer(&self, frame: &mut Frame, free: &mut Rect, has_dialog: bool) {
         let width = usize::from(free.width);
         let hint = match () {
             () if self.is_about_to_quit => span("ctrl+c again to quit", CAUTION).into(),
+            () if has_dialog => span("tab to answer the question", CAUTION).into(),
             () if self.is_in_tree => {
                 span("↑↓ select · enter talk · x cancel · w warnings · esc", FAINT).into()
             }

@@ -10,7 +10,7 @@ use crate::action::Action;
 use crate::dialog::{Dialog, Pressed};
 use crate::input::Typed;
 
-/// A question takes no key until typing has paused for this long, so that a word never answers it.
+/// A question takes no key until typing has paused for this long, even if the message is empty again.
 const TYPING_PAUSE_MS: u64 = 1_000;
 const WHEEL_ROWS: isize = 3;
 
@@ -20,7 +20,7 @@ impl View {
             Event::Key(key) => return self.press(key),
             Event::Mouse(mouse) => self.point(mouse),
             Event::Paste(text) => {
-                self.is_in_tree = false;
+                (self.is_in_tree, self.is_answering) = (false, false);
                 self.composer.paste(&text);
             }
             _ => {}
@@ -30,6 +30,11 @@ impl View {
 
     pub(super) fn dialog(&mut self) -> Option<&mut Dialog<Action>> {
         self.approval.as_mut().map(|(_, dialog)| dialog).or(self.menu.as_mut())
+    }
+
+    /// An unsent message keeps the keys from a question, so that no word of it can be an answer.
+    pub(super) fn is_drafting(&self) -> bool {
+        !self.composer.is_empty() && !self.is_answering
     }
 
     fn press(&mut self, key: KeyEvent) -> Option<Action> {
@@ -66,14 +71,18 @@ impl View {
 
     fn route(&mut self, key: KeyEvent) -> Option<Action> {
         let page = self.page.saturating_sub(2).max(1).cast_signed();
-        let is_typing = self.now.saturating_sub(self.typed_at) < TYPING_PAUSE_MS;
+        let has_dialog = self.dialog().is_some();
+        self.is_answering &= has_dialog;
+        let is_typing =
+            self.is_drafting() || self.now.saturating_sub(self.typed_at) < TYPING_PAUSE_MS;
         match key.code {
             KeyCode::PageUp if self.approval.is_none() => self.transcript().pages.scroll(-page),
             KeyCode::PageDown if self.approval.is_none() => self.transcript().pages.scroll(page),
-            _ if !is_typing && self.dialog().is_some() => return self.answer(key),
+            _ if !is_typing && has_dialog => return self.answer(key),
             KeyCode::BackTab => return Some(Action::SetMode(next_mode(self.state.options.mode))),
             _ if self.is_in_tree => return self.browse(key),
             _ if self.composer.is_suggesting() => return self.edit(key),
+            KeyCode::Tab if has_dialog => (self.is_answering, self.typed_at) = (true, 0),
             KeyCode::Tab => _ = self.enter_tree(),
             KeyCode::Esc if !self.shown.is_main() => self.shown = AgentId::MAIN,
             KeyCode::Esc => return self.has_foreground_work().then_some(Action::Stop),
@@ -85,11 +94,13 @@ impl View {
     fn answer(&mut self, key: KeyEvent) -> Option<Action> {
         let action = match self.dialog()?.press(key) {
             Pressed::Undecided => return None,
+            Pressed::Text => return self.edit(key),
             Pressed::Chose(action) => Some(action),
             Pressed::Dismissed => {
                 self.approval.as_ref().map(|(seq, _)| Action::Answer(*seq, Answer::No))
             }
         };
+        self.is_answering = false;
         // An approval stays until the log says that it is answered.
         if self.approval.is_none() {
             self.menu = None;
@@ -98,7 +109,7 @@ impl View {
     }
 
     fn edit(&mut self, key: KeyEvent) -> Option<Action> {
-        self.typed_at = self.now;
+        (self.typed_at, self.is_answering, self.is_in_tree) = (self.now, false, false);
         match self.composer.press(key) {
             Typed::Edited => None,
             Typed::BeganMention => Some(Action::ListFiles),

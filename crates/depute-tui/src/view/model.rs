@@ -36,6 +36,8 @@ pub struct View {
     pub(super) expanded: bool,
     /// When a key last went into an unsent message.
     pub(super) typed_at: u64,
+    /// The user has turned from an unsent message to the open question.
+    pub(super) is_answering: bool,
     pub(super) is_about_to_quit: bool,
     /// From the latest frame: the transcript's height, and the screen row of each agent in the tree.
     pub(super) page: usize,
@@ -61,6 +63,7 @@ impl View {
             is_in_tree: false,
             expanded: false,
             typed_at: 0,
+            is_answering: false,
             is_about_to_quit: false,
             page: 1,
             tree_rows: Vec::new(),
