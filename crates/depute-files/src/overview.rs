@@ -9,57 +9,55 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::{Workspace, read_text};
 
-const MAX_FOLDERS: usize = 40;
 /// No further folder is opened once this many entries have been read, and none is read further than this.
 const MAX_ENTRIES: usize = 500;
-const NAMES_IN_ROOT: usize = 60;
 const NAMES_IN_FOLDER: usize = 20;
 const MAX_IGNORE_BYTES: u64 = 64 << 10;
-const MORE: &str = " …";
+const MORE: &str = "…";
 
 impl Workspace {
-    /// One line for each folder, shallow ones first, such as `src/: cli/ main.rs`. An ellipsis marks what is left out.
+    /// One path a line, each whole, so that a weak model can copy it. Folders give way to what they hold, the
+    /// shallow ones first, while there is room. An ellipsis marks that something is left out.
     pub fn overview(&self, max_chars: usize) -> String {
-        let mut lines = Vec::new();
-        let (mut chars_left, mut entries_read) = (max_chars, 0);
-        let mut queue = VecDeque::from([(self.root().to_owned(), Vec::new())]);
-        while lines.len() < MAX_FOLDERS
-            && entries_read < MAX_ENTRIES
-            && let Some((folder, mut rules)) = queue.pop_front()
+        let Some(mut room) = max_chars.checked_sub(MORE.chars().count()) else {
+            return String::new();
+        };
+        let (mut lines, mut entries_read, mut is_cut) = (vec![String::new()], 0, false);
+        let mut queue = VecDeque::from([(self.root().to_owned(), String::new(), Vec::new())]);
+        while entries_read < MAX_ENTRIES
+            && let Some((folder, its_line, mut rules)) = queue.pop_front()
         {
             let mut entries = list(&folder);
             entries_read += entries.len() + 1;
-            let mut is_cut = entries.len() == MAX_ENTRIES;
+            is_cut |= entries.len() == MAX_ENTRIES;
             rules.extend(ignore_rules(&folder, &entries).map(Rc::new));
             entries.retain(|entry| entry.name != ".git" && !is_ignored(&rules, entry));
 
-            let most = if lines.is_empty() { NAMES_IN_ROOT } else { NAMES_IN_FOLDER };
-            let mut line = format!("{}/:", self.display(&folder));
-            let (mut chars, mut named) = (line.chars().count() + MORE.chars().count() + 1, 0);
-            for entry in entries.iter().take(most) {
-                let word = entry.word();
-                chars += word.chars().count() + 1;
-                if chars > chars_left {
-                    break;
-                }
-                line.extend([" ", &word]);
-                named += 1;
+            let mut inside = Vec::new();
+            for entry in entries.iter().take(NAMES_IN_FOLDER) {
+                let line = self.line(entry);
+                let Some(left) = room.checked_sub(line.chars().count()) else { break };
+                room = left;
                 if !entry.is_file && !entry.is_hidden {
-                    queue.push_back((entry.path.clone(), rules.clone()));
+                    queue.push_back((entry.path.clone(), line.clone(), rules.clone()));
                 }
+                inside.push(line);
             }
-            let is_full = chars > chars_left;
-            is_cut |= named < entries.len();
-            if named > 0 {
-                line += if is_cut { MORE } else { "" };
-                chars_left -= line.chars().count() + 1;
-                lines.push(line);
-            }
-            if is_full {
-                break;
+            is_cut |= inside.len() < entries.len();
+            if !inside.is_empty()
+                && let Some(place) = lines.iter().position(|line| *line == its_line)
+            {
+                room += its_line.chars().count();
+                lines.splice(place..=place, inside);
             }
         }
-        lines.join("\n")
+        let text = lines.concat() + if is_cut || !queue.is_empty() { MORE } else { "" };
+        text.trim_end_matches('\n').to_owned()
+    }
+
+    fn line(&self, entry: &Entry) -> String {
+        let path = self.display(&entry.path) + if entry.is_file { "" } else { "/" };
+        if path.contains(char::is_control) { format!("{path:?}\n") } else { path + "\n" }
     }
 }
 
@@ -70,17 +68,6 @@ struct Entry {
     is_file: bool,
     name: String,
     path: PathBuf,
-}
-
-impl Entry {
-    fn word(&self) -> String {
-        let word = format!("{}{}", self.name, if self.is_file { "" } else { "/" });
-        if word.contains(|c: char| c.is_whitespace() || c.is_control()) {
-            format!("{word:?}")
-        } else {
-            word
-        }
-    }
 }
 
 fn list(folder: &Path) -> Vec<Entry> {

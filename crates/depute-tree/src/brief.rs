@@ -125,7 +125,7 @@ fn system_prompt(scope: &Scope) -> String {
     );
     if lean {
         // Small models invent paths unless they are shown some.
-        parts.push(format!("Files: {}", scope.workspace().overview(OVERVIEW_BYTES)));
+        parts.push(format!("Files:\n{}", scope.workspace().overview(OVERVIEW_BYTES)));
     }
     let instructions = scope.services.config.instructions.text();
     if scope.spec.instructions && !instructions.is_empty() {

@@ -45,14 +45,14 @@ fn near_paths_are_suggested() {
 }
 
 #[test]
-fn the_overview_is_shallow_first_and_bounded() {
+fn the_overview_gives_whole_paths_and_is_bounded() {
     let names = [".git/HEAD", "out/x", "src/cli/a b.rs", "src/main.rs", "tests/t.rs", "README.md"];
     let project = Project::new(&names.map(|name| (name, "")));
     project.put(".gitignore", "out/\r\n");
     assert_eq!(
         project.workspace.overview(1000),
-        "./: src/ tests/ README.md .gitignore\nsrc/: cli/ main.rs\ntests/: t.rs\nsrc/cli/: \"a b.rs\""
+        "src/cli/a b.rs\nsrc/main.rs\ntests/t.rs\nREADME.md\n.gitignore"
     );
-    assert_eq!(project.workspace.overview(20), "./: src/ tests/ …");
+    assert_eq!(project.workspace.overview(18), "src/\ntests/\n…");
     assert!((0..100).all(|budget| project.workspace.overview(budget).chars().count() <= budget));
 }
