@@ -33,15 +33,11 @@ impl Agent {
                 format!("{}{name} ({}: {})", child.id, child.status, child.assignment.description)
             });
         let jobs = state.jobs.iter().filter(|job| job.running && job.owner == agent.id);
-        let changed = state
-            .subtree(agent.id)
-            .into_iter()
-            .flat_map(|agent| agent.ledger.changed.keys().cloned());
         let mut todo: Vec<_> = agent.todo.iter().collect();
         todo.sort_by_key(|item| item.status == TodoStatus::Completed);
         let rows: [(&str, Vec<String>); 5] = [
             ("Todo list", todo.iter().map(ToString::to_string).collect()),
-            ("Files changed", changed.collect()),
+            ("Files changed", state.written_below(agent.id)),
             ("Sub-agents still alive", running.collect()),
             (
                 "Background commands",

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 /// Begins the last line of a result whose whole text is in a file.
 pub(crate) const STORED_NOTICE: &str = "\n[The whole text is in ";
+/// A message that is clipped to less than this no longer says what it was for.
+const LEAST_CLIPPED_BYTES: usize = 1_000;
 
 pub fn stored_notice(path: &std::path::Path) -> String {
     format!("{STORED_NOTICE}{}: page it with read_file, or search it.]", path.display())
@@ -53,18 +55,16 @@ pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
     }
 }
 
-/// All the messages if they fit. Otherwise the `first` ones, the last, and as many before the last as fit.
+/// All the messages if they fit, or do once the long ones are clipped. Otherwise the `first` ones, the last, and as
+/// many before the last as fit.
 pub fn first_and_newest(messages: &[String], first: usize, max_bytes: usize) -> Vec<Cow<'_, str>> {
+    let (cap, _) = share(messages.iter(), max_bytes);
+    if cap >= LEAST_CLIPPED_BYTES {
+        return messages.iter().map(|message| clip(message, cap)).collect();
+    }
     let (oldest, rest) = messages.split_at(first.min(messages.len()));
     let (middle, last) = rest.split_at(rest.len().saturating_sub(1));
-    // Short messages leave their share to long ones.
-    let mut lengths: Vec<_> = oldest.iter().chain(last).map(String::len).collect();
-    lengths.sort_unstable();
-    let (mut room, mut cap) = (max_bytes, 0);
-    for (place, length) in lengths.iter().enumerate() {
-        cap = (room / (lengths.len() - place)).min(*length);
-        room -= cap;
-    }
+    let (cap, mut room) = share(oldest.iter().chain(last), max_bytes);
     let fits =
         |message: &&String| room.checked_sub(message.len()).map(|left| room = left).is_some();
     let (left_out, newest) =
@@ -73,6 +73,19 @@ pub fn first_and_newest(messages: &[String], first: usize, max_bytes: usize) -> 
         (!left_out.is_empty()).then(|| format!("[{} messages left out]", left_out.len()).into());
     let clipped = |messages| <[String]>::iter(messages).map(|message| clip(message, cap));
     clipped(oldest).chain(gap).chain(newest.iter().map(Cow::from)).chain(clipped(last)).collect()
+}
+
+/// The most that one message may take if all are to fit, and the room that is then left. Short messages leave their
+/// share to long ones.
+fn share<'a>(messages: impl Iterator<Item = &'a String>, max_bytes: usize) -> (usize, usize) {
+    let mut lengths: Vec<_> = messages.map(String::len).collect();
+    lengths.sort_unstable();
+    let (mut room, mut cap) = (max_bytes, 0);
+    for (place, length) in lengths.iter().enumerate() {
+        cap = (room / (lengths.len() - place)).min(*length);
+        room -= cap;
+    }
+    (cap, room)
 }
 
 #[cfg(test)]

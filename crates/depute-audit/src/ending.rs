@@ -1,6 +1,6 @@
 //! Final messages that are not reports at all.
 
-use crate::markdown::{Block, blocks, code_spans};
+use crate::markdown::{Kind, blocks, code_spans};
 use crate::path::paths;
 use crate::vocabulary::{Words, ascii_words};
 
@@ -46,27 +46,31 @@ pub fn is_pointer(text: &str) -> bool {
     is_blank || POINTING.occur_in(&lower) && says_nothing && !is_only_done && paths(text).is_empty()
 }
 
+/// Why the author gives up, if its answer begins with `BLOCKED:`.
+pub fn blocker(answer: &str) -> Option<&str> {
+    let rest = answer.trim_start_matches(['#', '*', '_', '`', '>', ' ', '\n']).strip_prefix("BLOCKED")?;
+    let reason = rest.trim_start_matches(['*', '_', '`']).strip_prefix([':', '：'])?;
+    Some(reason.trim_start_matches(['*', '_']).trim())
+}
+
 /// Whether the text holds a tool call written out as text. Markup in a code span or amid prose in a code block is discussion.
 pub fn holds_call_markup(text: &str) -> bool {
     let blocks = blocks(text);
-    let is_only_code =
-        blocks.iter().all(|block| matches!(block, Block::Code { .. } | Block::Prose("")));
+    let is_only_code = blocks.iter().all(|block| matches!(block.kind, Kind::Code { .. }));
     let mut bare = String::new();
     for block in &blocks {
-        match block {
-            Block::Prose(line) => {
+        match block.kind {
+            Kind::Code { language: "tool_code" | "tool_call" } => return true,
+            Kind::Code { .. } if is_only_code => bare.extend([block.text, "\n"]),
+            Kind::Code { .. } => {}
+            _ => {
                 let mut at = 0;
-                for span in code_spans(line) {
-                    bare += &line[at..span.start];
+                for span in code_spans(block.text) {
+                    bare += &block.text[at..span.start];
                     at = span.end;
                 }
-                bare.extend([&line[at..], "\n"]);
+                bare.extend([&block.text[at..], "\n"]);
             }
-            Block::Code { language: "tool_code" | "tool_call", .. } => return true,
-            Block::Code { lines, .. } if is_only_code => {
-                bare.extend(lines.iter().flat_map(|line| [line, "\n"]))
-            }
-            Block::Code { .. } => {}
         }
     }
     has_tag(&bare) || is_json_call(&bare)

@@ -1,21 +1,25 @@
-//! The citations and claims in an agent's report, in English or Chinese.
+//! What an agent's report says, in English or Chinese, and whether the record bears it out.
 //!
-//! This is text analysis alone, in linear time: the caller holds the results against the disk and the log.
-//! A false alarm costs a request and the reader's trust, so what is ambiguous is left alone.
+//! This crate reads no file and no store: the caller hands it the events and the lines. A false alarm costs a request
+//! and the reader's trust, so whatever could be true is left alone.
 
 mod citation;
 mod claim;
 mod ending;
 mod markdown;
 mod path;
+mod record;
+mod run;
 mod support;
-mod test_run;
+mod test_files;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
 
-pub use citation::{Citation, citations, quote_matches};
-pub use claim::{Claim, ClaimKind, claims};
-pub use ending::{holds_call_markup, is_pointer};
-pub use support::{Record, unsupported};
-pub use test_run::Ran;
+pub use citation::{Citation, Fit, citations, named_files};
+pub use claim::Claims;
+pub use ending::{blocker, holds_call_markup, is_pointer};
+pub use record::Record;
+pub use run::{StartFailure, commits, runs, start_failure};
+pub use support::{Files, unsupported};
+pub use test_files::{TestChange, test_change};

@@ -1,44 +1,131 @@
-//! Just enough of a report's structure: prose, fenced code, sentences and code spans.
+//! A report's outline: its lines, what each stands under, and their sentences.
 
 use std::ops::Range;
 
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
 /// Longer sentences are split. Work within a sentence may be quadratic, so this keeps the whole linear.
 const MAX_SENTENCE_BYTES: usize = 1000;
+const MAX_ANCESTORS: usize = 6;
 
-pub(crate) enum Block<'a> {
-    /// One line, trimmed.
-    Prose(&'a str),
-    Code {
-        language: &'a str,
-        lines: Vec<&'a str>,
-    },
+pub(crate) struct Block<'a> {
+    pub kind: Kind<'a>,
+    /// One line as written, without the marks of its list or heading; or all of a code block.
+    pub text: &'a str,
+    /// The item, lead-in, table header or heading that it stands under.
+    pub parent: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind<'a> {
+    Heading,
+    Prose,
+    Item,
+    Row,
+    Quote,
+    Code { language: &'a str },
+}
+
+/// The blocks that one stands under, the nearest first.
+pub(crate) fn ancestors(blocks: &[Block<'_>], of: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(blocks[of].parent, |&at| blocks[at].parent).take(MAX_ANCESTORS)
 }
 
 pub(crate) fn blocks(report: &str) -> Vec<Block<'_>> {
-    let mut lines = report.lines().map(str::trim);
-    let mut blocks = Vec::new();
-    while let Some(line) = lines.next() {
-        let language = line.trim_start_matches(['`', '~']);
-        let fence = &line[..line.len() - language.len()];
-        blocks.push(if fence.len() >= 3 && !language.contains('`') {
-            let lines = lines.by_ref().take_while(|line| !line.starts_with(fence)).collect();
-            Block::Code { language: language.trim(), lines }
-        } else {
-            Block::Prose(line)
-        });
+    let mut outline = Outline { report, ..Outline::default() };
+    for (event, range) in Parser::new_ext(report, Options::ENABLE_TABLES).into_offset_iter() {
+        outline.read(event, range);
     }
-    blocks
+    outline.blocks
 }
 
-/// The text of a list item.
-pub(crate) fn list_item(line: &str) -> Option<&str> {
-    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let markers: &[&str] = if unnumbered.len() < line.len() {
-        &[". ", ") ", "、"]
-    } else {
-        &["- ", "* ", "+ ", "•"]
-    };
-    markers.iter().find_map(|marker| unnumbered.strip_prefix(marker)).map(str::trim_start)
+#[derive(Default)]
+struct Outline<'a> {
+    report: &'a str,
+    blocks: Vec<Block<'a>>,
+    /// The open headings, each with its level.
+    headings: Vec<(usize, usize)>,
+    /// For each open list or table: its lead-in, and its present item or its header.
+    lists: Vec<(Option<usize>, Option<usize>)>,
+    quotes: usize,
+    /// The text that has not been made a block yet.
+    pending: Option<Range<usize>>,
+}
+
+impl<'a> Outline<'a> {
+    fn read(&mut self, event: Event<'a>, range: Range<usize>) {
+        match event {
+            Event::End(TagEnd::Heading(level)) => {
+                self.headings.retain(|(above, _)| *above < level as usize);
+                let at = self.blocks.len();
+                self.flush(Kind::Heading);
+                self.headings.extend((at < self.blocks.len()).then_some((level as usize, at)));
+            }
+            Event::Start(Tag::List(_) | Tag::Table(_)) => {
+                self.flush(Kind::Prose);
+                let last = self.blocks.iter().rposition(|b| !matches!(b.kind, Kind::Code { .. }));
+                let lead_in = last.filter(|&at| self.blocks[at].kind == Kind::Prose);
+                self.lists.push((lead_in.or(self.parent()), None));
+            }
+            Event::End(TagEnd::List(_) | TagEnd::Table) => drop(self.lists.pop()),
+            Event::End(TagEnd::Item) => {
+                self.flush(Kind::Prose);
+                self.lists.last_mut().into_iter().for_each(|list| list.1 = None);
+            }
+            Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
+                self.pending = Some(range);
+                self.flush(Kind::Row);
+            }
+            Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_) | Tag::Heading { .. })
+            | Event::End(TagEnd::Paragraph | TagEnd::HtmlBlock)
+            | Event::Rule => {
+                self.flush(Kind::Prose);
+                self.quotes += usize::from(matches!(event, Event::Start(Tag::BlockQuote(_))));
+                if let Event::Start(Tag::CodeBlock(style)) = event {
+                    self.add_code(&style, range);
+                }
+            }
+            Event::End(TagEnd::CodeBlock) => self.pending = None,
+            Event::End(TagEnd::BlockQuote(_)) => self.quotes -= 1,
+            Event::Start(Tag::Paragraph | Tag::Item | Tag::HtmlBlock) => self.flush(Kind::Prose),
+            _ => {
+                let pending = self.pending.get_or_insert(range.clone());
+                pending.end = pending.end.max(range.end);
+            }
+        }
+    }
+
+    fn parent(&self) -> Option<usize> {
+        let in_list = self.lists.last().and_then(|(lead_in, item)| item.or(*lead_in));
+        in_list.or(self.headings.last().map(|(_, at)| *at))
+    }
+
+    fn add_code(&mut self, style: &CodeBlockKind<'_>, range: Range<usize>) {
+        let whole = self.report[range].trim();
+        let (fence, text) = match style {
+            CodeBlockKind::Fenced(_) => whole.split_once('\n').unwrap_or((whole, "")),
+            CodeBlockKind::Indented => ("", whole),
+        };
+        let language = fence.trim_start_matches(['`', '~']).trim();
+        let text = text.trim_end_matches(['`', '~']).trim();
+        self.blocks.push(Block { kind: Kind::Code { language }, text, parent: self.parent() });
+    }
+
+    fn flush(&mut self, kind: Kind<'a>) {
+        let text = self.pending.take().map_or("", |range| &self.report[range]);
+        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            let starts_item = self.lists.last().is_some_and(|(_, item)| item.is_none());
+            let kind = match kind {
+                Kind::Prose if self.quotes > 0 => Kind::Quote,
+                Kind::Prose if starts_item => Kind::Item,
+                kind => kind,
+            };
+            self.blocks.push(Block { kind, text: line, parent: self.parent() });
+            if let Some((_, item)) = self.lists.last_mut() {
+                item.get_or_insert(self.blocks.len() - 1);
+            }
+        }
+    }
 }
 
 pub(crate) fn sentences(line: &str) -> Vec<&str> {

@@ -1,70 +1,223 @@
-//! Holding claims against the record of what was done.
+//! Holds claims against the record. Each rule first looks for any way in which its claim could be true.
 
-use std::collections::HashSet;
 use std::path::Path;
 
-use crate::claim::covers_all_tests;
-use crate::{Claim, ClaimKind, Ran};
+use depute_log::{Coverage, Run, RunKind, RunOutcome};
+
+use crate::Record;
+use crate::claim::{Claim, Claims, Pass, Voice};
+use crate::run::{Command, Role};
+use crate::vocabulary::{Words, pattern};
 
 const MAX_COMMAND_BYTES: usize = 80;
 
-/// What an agent really did.
-#[derive(Clone, Copy, Debug)]
-pub struct Record<'a> {
-    /// The files that it created, changed or deleted.
-    pub changed: &'a [String],
-    /// In the order in which they ran.
-    pub commands: &'a [Ran<'a>],
+/// What only the files can say.
+pub trait Files {
+    /// Whether the file may have been written in a way that the log does not follow, as an ignored one can be.
+    fn may_be_written(&self, path: &str) -> bool;
+
+    /// How much of the file was shown, if that is known to be less than all.
+    fn shown_in_part(&self, path: &str) -> Option<Coverage>;
 }
 
-/// One sentence of facts for each claim that the record does not support, without repeats.
-pub fn unsupported(claims: &[Claim], record: &Record) -> Vec<String> {
-    let claims_tests = claims.iter().any(|claim| claim.kind == ClaimKind::TestsPass);
-    let test_runs: Vec<&Ran> =
-        record.commands.iter().filter(|ran| claims_tests && ran.runs_tests()).collect();
-    let mut seen = HashSet::new();
-    let facts = claims.iter().filter_map(|claim| match &claim.kind {
-        ClaimKind::Wrote { path } => (!record.changed.iter().any(|changed| is_same_file(path, changed)))
-            .then(|| format!("The report says that {path} was written or changed, but no change to it is recorded.")),
-        ClaimKind::Changed => record
-            .changed
-            .is_empty()
-            .then(|| "The report says that something was changed or fixed, but no file was changed.".to_owned()),
-        ClaimKind::TestsPass => {
-            against_passing(&claim.sentence, &test_runs).map(|fact| format!("The report says that tests pass, but {fact}."))
+/// One sentence of facts for each claim that cannot be true, without repeats.
+pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> Vec<String> {
+    let judge = Judge { claims, record, files, changed: record.net_changes(0).into_iter().map(|change| change.path).collect() };
+    let mut facts = Vec::new();
+    for fact in claims.all.iter().flat_map(|claim| judge.against(claim)) {
+        let fact = format!("The report {fact}.");
+        if !facts.contains(&fact) {
+            facts.push(fact);
         }
-    });
-    facts.filter(|fact| seen.insert(fact.clone())).collect()
+    }
+    facts
+}
+
+struct Judge<'a> {
+    claims: &'a Claims,
+    record: &'a Record<'a>,
+    files: &'a dyn Files,
+    changed: Vec<String>,
+}
+
+impl Judge<'_> {
+    fn against(&self, claim: &Claim) -> Vec<String> {
+        let fact = match claim {
+            Claim::Changed { voice, .. } | Claim::Committed { voice } if !self.is_authors(*voice) => None,
+            Claim::Changed { files, voice } if files.is_empty() => self.against_change(*voice),
+            Claim::Changed { files, .. } => return files.iter().filter_map(|file| self.against_file(file)).collect(),
+            Claim::Committed { .. } => self.against_commit(),
+            Claim::Passed(pass) => self.against_pass(pass),
+            Claim::Hash(hash) => (!self.record.has_heard(&hash[..7]))
+                .then(|| format!("names the commit {hash}, but no command printed that hash")),
+            Claim::Read { file, is_whole } => self.against_reading(file, *is_whole),
+            Claim::Unused(name) => self.against_search(name.as_deref()),
+        };
+        Vec::from_iter(fact)
+    }
+
+    fn commands(&self) -> impl Iterator<Item = (&str, &Command<'_>)> {
+        self.record.stages.iter().map(|(stage, command)| (stage.command.as_str(), command))
+    }
+
+    /// Whether a deed in this voice can only be the author's.
+    fn is_authors(&self, voice: Voice) -> bool {
+        let shows_history = pattern!(r"^git .*\b(show|log|diff .*(\.\.|HEAD[~^]|main|master|[0-9a-f]{7}))|^gh pr (diff|view)");
+        let has_seen_others = || self.record.has_seen_others || self.commands().any(|(text, _)| shows_history.is_match(text));
+        match voice {
+            Voice::Own => true,
+            Voice::Impersonal if self.claims.opens_with_work => true,
+            Voice::Impersonal => !self.claims.is_commentary && !(self.changed.is_empty() && has_seen_others()),
+            Voice::Implied => self.claims.opens_with_work,
+        }
+    }
+
+    fn against_change(&self, _voice: Voice) -> Option<String> {
+        let keeps_books = |name: &str| Words("add commit push").has(name);
+        let acts = |command: &Command<'_>| command.role == Role::Acts || command.role == Role::Git && !keeps_books(command.name);
+        let may_have_acted = self.record.has_gaps || self.commands().any(|(_, command)| acts(command));
+        let was_undone = self.claims.mentions_undoing && !self.record.edits.is_empty();
+        (self.changed.is_empty() && !was_undone && !may_have_acted)
+            .then(|| "says that something was changed or fixed, but no file was changed".to_owned())
+    }
+
+    fn against_file(&self, file: &str) -> Option<String> {
+        let is_changed = self.changed.iter().any(|path| is_same_file(file, path))
+            || self.claims.mentions_undoing && self.record.changes(0).any(|change| is_same_file(file, &change.path));
+        (!is_changed && !self.files.may_be_written(file))
+            .then(|| format!("says that {file} was written or changed, but no change to it is recorded"))
+    }
+
+    fn against_commit(&self) -> Option<String> {
+        let commits = pattern!(r"\b(commit|merge|rebase|cherry-pick|revert|am|jj|gt|release|version)\b");
+        let may_commit = |(stage, command): &(&depute_log::Stage, Command<'_>)| {
+            let name = if command.role == Role::Git { command.name } else { &stage.command };
+            matches!(command.role, Role::Git | Role::Acts | Role::Script) && stage.exit.is_none_or(|code| code == 0) && commits.is_match(name)
+        };
+        (!self.record.has_gaps && !self.record.stages.iter().any(may_commit)).then(|| "says that a commit was made, but none was".to_owned())
+    }
+
+    fn against_reading(&self, file: &str, is_whole: bool) -> Option<String> {
+        let shown = self.files.shown_in_part(file).filter(|_| !self.record.has_gaps)?;
+        let name = file.rsplit('/').next().unwrap_or(file);
+        match shown.lines {
+            0 if self.commands().any(|(text, _)| text.contains(name) || text.contains('*')) => None,
+            0 => Some(format!("says that {file} was read, but none of it was shown")),
+            _ => is_whole.then(|| format!("says that {file} was read in full, but only part was shown: {shown}")),
+        }
+    }
+
+    fn against_search(&self, name: Option<&str>) -> Option<String> {
+        let commands = self.commands().filter(|(_, command)| command.role == Role::Searches).map(|(text, _)| text);
+        let mut searches = self.record.searches.iter().copied().chain(commands);
+        let could_find = |search: &str| {
+            let mut words = search.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.len() >= 3);
+            name.is_none_or(|name| search.contains(name) || words.any(|word| name.to_lowercase().contains(&word.to_lowercase())))
+        };
+        (!self.record.has_gaps && !searches.any(could_find)).then(|| match name {
+            Some(name) => format!("says that nothing else uses `{name}`, but there was no search for it"),
+            None => "says that there are no other uses, but there was no search".to_owned(),
+        })
+    }
+
+    fn against_pass(&self, pass: &Pass) -> Option<String> {
+        let subject = match (&pass.command, pass.kind) {
+            (Some(command), _) => format!("`{}` succeeds", brief(command)),
+            (None, Some(RunKind::Test)) => "tests pass".to_owned(),
+            (None, Some(RunKind::Check)) => "all checks pass".to_owned(),
+            (None, Some(RunKind::Types)) => "the type check passes".to_owned(),
+            (None, kind) => format!("the {} passes", kind?),
+        };
+        let fact = match pass.kind {
+            Some(kind) => self.against_runs(pass, kind),
+            None => {
+                let command = pass.command.as_deref()?;
+                let (latest, _) = self.record.stages.iter().rfind(|(stage, _)| is_run_of(command, &stage.command))?;
+                latest.exit.filter(|code| *code != 0 && !self.claims.admits_failure).map(|code| format!("it exited with {code}"))
+            }
+        };
+        Some(format!("says that {subject}, but {}", fact?))
+    }
+
+    fn against_runs(&self, pass: &Pass, kind: RunKind) -> Option<String> {
+        let those = |is_wanted: &dyn Fn(&Run) -> bool| -> Vec<_> { self.record.runs.iter().copied().filter(|(_, run)| is_wanted(run)).collect() };
+        let named = those(&|run| pass.command.as_ref().is_some_and(|command| is_run_of(command, &run.command)));
+        let of_kind = those(&|run| run.kind == kind || kind == RunKind::Check || run.kind == RunKind::Check && kind == RunKind::Test);
+        let Some(runs) = [named, of_kind].into_iter().find(|runs| !runs.is_empty()) else {
+            let may_include = |run: &Run| may_include(run, kind) && run.outcome != RunOutcome::Failed;
+            let is_possible = self.record.has_gaps || !those(&may_include).is_empty();
+            return (!is_possible).then(|| format!("no {kind} command was run"));
+        };
+        let (latest_at, _) = *runs.last()?;
+        let is_known = |run: &Run| matches!(run.outcome, RunOutcome::Passed | RunOutcome::Failed);
+        // A run that showed nothing does not take back an earlier one of the same code.
+        let is_of_same_code = |seq| self.record.code_changed_after(seq) == self.record.code_changed_after(latest_at);
+        let known = runs.iter().rfind(|(_, run)| is_known(run)).filter(|(seq, _)| is_of_same_code(*seq));
+        let (seq, run) = *known.or(runs.last())?;
+        let result = |run: &Run| format!("`{}` {}", brief(&run.command), run.result());
+        match run.outcome {
+            RunOutcome::Failed if self.claims.admits_failure => None,
+            // Builds and linters may succeed in silence.
+            RunOutcome::Unknown if kind != RunKind::Test => None,
+            RunOutcome::Passed if kind != RunKind::Test => None,
+            RunOutcome::Passed => self.against_passing_tests(pass, seq, &runs),
+            _ => Some(format!("the latest run, {}", result(run).replacen("` ", "`, ", 1))),
+        }
+    }
+
+    /// The latest run of tests, in entry `seq`, passed.
+    fn against_passing_tests(&self, pass: &Pass, seq: u64, runs: &[(u64, &Run)]) -> Option<String> {
+        let is_retested = |(later, run): &(u64, &Run)| *later > seq && run.kind == RunKind::Test && run.outcome == RunOutcome::Passed;
+        if let Some(path) = self.record.code_changed_after(seq).first().filter(|_| !self.record.runs.iter().any(is_retested)) {
+            return Some(format!("{path} was edited after they last ran"));
+        }
+        if pass.is_total && !self.claims.admits_failure {
+            if let Some(failed) = self.record.failing(0).into_iter().rfind(|run| run.kind == RunKind::Test) {
+                return Some(format!("`{}` {}, and only part of it was run again", brief(&failed.command), failed.result()));
+            }
+            if runs.iter().all(|(_, run)| Command::parse(&run.command).is_filtered()) {
+                return Some("only tests picked by name were run".to_owned());
+            }
+        }
+        let claimed = pass.count?;
+        let all = || self.record.runs.iter().map(|(_, run)| run).filter(|run| !run.passed.is_empty());
+        let latest = runs.last().filter(|(_, run)| !run.passed.is_empty())?.1;
+        let sums = all().rev().scan(0u32, |sum, run| Some(*sum = sum.saturating_add(run.total_passed())).map(|()| *sum));
+        let counts = all().flat_map(|run| [&run.passed[..], &[run.total_passed(), run.total_passed().saturating_add(run.skipped)]].concat());
+        let is_printed = counts.chain(sums).any(|count| count == claimed) || self.record.has_heard(&format!("({claimed} test"));
+        let is_part = !pass.is_exact && claimed < latest.total_passed();
+        (!is_printed && !is_part).then(|| format!("it counts {claimed}, and `{}` {}", brief(&latest.command), latest.result()))
+    }
+}
+
+/// Whether a run of another kind may have done the work of one of this kind.
+fn may_include(run: &Run, kind: RunKind) -> bool {
+    let is_gate = Command::parse(&run.command).role == Role::Runs(RunKind::Check) || run.command.starts_with("make ");
+    match kind {
+        RunKind::Test | RunKind::Check => false,
+        RunKind::Lint => is_gate,
+        RunKind::Types => is_gate || run.kind != RunKind::Test,
+        RunKind::Build => is_gate || run.kind == RunKind::Types || pattern!(r"^\S*(cargo|go|mvn|gradle|dotnet|swift|zig)w? ").is_match(&run.command),
+    }
+}
+
+/// Whether `ran` has every word of a command as a report gives it.
+fn is_run_of(claimed: &str, ran: &str) -> bool {
+    let words = claimed.split(['|', '&', '>']).next().unwrap_or(claimed).split_whitespace();
+    let mut telling = words.map(|word| word.trim_matches(['"', '\''])).filter(|word| !Words("run ... … 2").has(word));
+    telling.all(|word| ran.split_whitespace().any(|other| other == word || other.ends_with(&format!("/{word}"))))
 }
 
 /// Either path may be the longer: a bare name in the report, the end of a name with spaces, or an absolute path.
 fn is_same_file(claimed: &str, changed: &str) -> bool {
-    let claimed = Path::new(claimed.trim_start_matches("../").trim_start_matches("~/"));
-    Path::new(changed).ends_with(claimed)
+    let end = claimed.rsplit(".../").next().unwrap_or(claimed);
+    let claimed = Path::new(end.trim_start_matches("../").trim_start_matches("~/"));
+    Path::new(changed).ends_with(claimed.strip_prefix("/").unwrap_or(claimed))
         || claimed.ends_with(changed)
         || changed.ends_with(&format!(" {}", claimed.display()))
 }
 
-fn against_passing(sentence: &str, runs: &[&Ran]) -> Option<String> {
-    let Some(latest) = runs.last() else { return Some("no test command was run".to_owned()) };
-    let named = runs.iter().rfind(|ran| sentence.contains(&format!("`{}`", ran.command)));
-    let run = named.filter(|named| !latest.command.contains(named.command)).unwrap_or(latest);
-    if let Some(fault) = run.fault() {
-        return Some(format!("the latest run, `{}`, {fault}", brief(run.command)));
-    }
-    let wider =
-        runs.iter().rfind(|other| covers_all_tests(sentence) && run.is_narrower_than(other))?;
-    Some(format!(
-        "`{}` {}, and only part of it was run again",
-        brief(wider.command),
-        wider.fault()?
-    ))
-}
-
 fn brief(command: &str) -> String {
-    let start = command[..command.floor_char_boundary(MAX_COMMAND_BYTES)]
-        .lines()
-        .next()
-        .unwrap_or_default();
-    if start.len() < command.trim_end().len() { format!("{start}…") } else { start.to_owned() }
+    let start = &command[..command.floor_char_boundary(MAX_COMMAND_BYTES)];
+    if start.len() < command.len() { format!("{start}…") } else { start.to_owned() }
 }

@@ -1,4 +1,24 @@
-//! Word lists, written as one string so that they stay readable and cost nothing at start.
+//! Word lists and patterns. Neither costs anything at start.
+
+use regex::Regex;
+
+/// A regular expression that is compiled when it is first used. Its parts are joined as they stand.
+macro_rules! pattern {
+    ($($part:expr),+ $(,)?) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::vocabulary::compile(&[$($part),+].concat()));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
+
+/// Words are ASCII here: Chinese puts no space before an English word, and such patterns compile much faster.
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use them all")]
+pub(crate) fn compile(source: &str) -> Regex {
+    let ascii = [(r"\b", r"(?-u:\b)"), (r"\w", "[0-9A-Za-z_]"), (r"\d", "[0-9]")];
+    let source = ascii.iter().fold(source.to_owned(), |source, (from, to)| source.replace(from, to));
+    Regex::new(&source).expect("a valid pattern")
+}
 
 /// Entries are separated by spaces. Within an entry, `_` stands for a space.
 #[derive(Clone, Copy)]

@@ -24,8 +24,8 @@ pub fn line(event: &Event) -> Option<String> {
         Event::Retried { attempt, wait_ms, reason } => {
             format!("retry {attempt} in {}: {reason}", duration(*wait_ms))
         }
-        Event::Checked { check } if check.passed => format!("check passed: {}", check.command),
-        Event::Checked { check } => format!("check failed: {}", check.command),
+        Event::Checked { check, .. } if check.passed => format!("check passed: {}", check.command),
+        Event::Checked { check, .. } => format!("check failed: {}", check.command),
         Event::Input { origin: Origin::SentBack(objection), .. } => {
             format!("sent back: {}", describe(*objection))
         }
@@ -51,6 +51,7 @@ fn describe(objection: Objection) -> &'static str {
         Objection::Audit => "its report does not match what it did",
         Objection::Check => "its check failed",
         Objection::Review => "its reviewer found faults",
+        Objection::Verdict => "its review has no clear verdict",
         Objection::Hook => "a hook says that it is not done",
     }
 }

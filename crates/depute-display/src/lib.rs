@@ -3,10 +3,12 @@
 //! Internal to depute: no stable API.
 
 pub mod activity;
+mod receipt;
 
 use std::borrow::Cow;
 
 use depute_log::{AgentState, now};
+pub use receipt::{command_ending, files_read, receipt_facts};
 
 /// `text` with every control character but newline and tab made visible, so that a terminal executes none of it.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -21,6 +21,8 @@ pub struct Page {
     pub text: String,
     /// The first and last line shown. `None` for an empty file and for a folder.
     pub lines: Option<(usize, usize)>,
+    /// How many lines the file has, unless it is too large to count.
+    pub total: Option<usize>,
     /// Of the whole file.
     pub fingerprint: Fingerprint,
 }
@@ -51,7 +53,12 @@ pub fn read_page(
     let skipped = lines.skip(first - 1).map_err(failed)?;
     if lines.at_end().map_err(failed)? {
         return match skipped {
-            0 => Ok(Page { text: "[The file is empty.]".to_owned(), lines: None, fingerprint }),
+            0 => Ok(Page {
+                text: "[The file is empty.]".to_owned(),
+                lines: None,
+                total: Some(0),
+                fingerprint,
+            }),
             _ => Err(FileError::PastEnd { path: path.to_owned(), lines: skipped, wanted: first }),
         };
     }
@@ -62,16 +69,18 @@ pub fn read_page(
         has_more = !rows.push(&numbered(first + rows.count, &line, cut));
     }
     let last = first + rows.count - 1;
+    // Counting the lines of a giant file would cost more than reading the page.
+    let total = match (has_more, is_small) {
+        (false, _) => Some(last),
+        (true, true) => Some(last + 1 + lines.skip(usize::MAX).map_err(failed)?),
+        (true, false) => None,
+    };
     if has_more {
-        // Counting the lines of a giant file would cost more than reading the page.
-        let total = if is_small {
-            format!("of {}", last + 1 + lines.skip(usize::MAX).map_err(failed)?)
-        } else {
-            format!("of a {} MiB file", size >> 20)
-        };
+        let total = total
+            .map_or_else(|| format!("of a {} MiB file", size >> 20), |total| format!("of {total}"));
         rows.text += &format!("[Lines {first}-{last} {total}. Read on with offset={}.]", last + 1);
     }
-    Ok(Page { text: rows.finish(), lines: Some((first, last)), fingerprint })
+    Ok(Page { text: rows.finish(), lines: Some((first, last)), total, fingerprint })
 }
 
 /// Those of the lines `first..=last` that exist: at most 10,000, each cut to 2,000 characters.
@@ -121,6 +130,7 @@ fn list_folder(path: &Path, first: usize, mut rows: Rows) -> io::Result<Page> {
     Ok(Page {
         text: rows.finish(),
         lines: None,
+        total: None,
         fingerprint: Fingerprint::of_bytes(names.join("\n").as_bytes()),
     })
 }

@@ -208,7 +208,7 @@ impl AgentState {
             Event::TaskDone { .. } => self.hops = 0,
             Event::Ran { cwd: Some(cwd), .. } => self.cwd = Some(cwd.clone()),
             Event::Todo { items } => (self.todo, self.round.turns_since_todo) = (items.clone(), 0),
-            Event::Checked { check } => self.round.checked = check.passed,
+            Event::Checked { check, .. } => self.round.checked = check.passed,
             Event::Instructed { path } => self.instructed.push(path.clone()),
             Event::Compacted { .. } | Event::Trimmed { .. } => self.instructed.clear(),
             Event::Rewound { .. } => {

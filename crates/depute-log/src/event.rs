@@ -10,7 +10,10 @@ use depute_policy::{Mode, Rule};
 use depute_snapshot::Change;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Assignment, CallKey, CheckRun, JobId, Mail, Receipt, ReviewRun, Spec};
+use crate::{
+    AgentId, Assignment, CallKey, CheckRun, Commit, JobId, Mail, Receipt, ReviewRun, Run, Span,
+    Spec, Stage,
+};
 
 /// An event in its place in the log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,6 +38,8 @@ pub enum Event {
     /// The user said something to this agent.
     Said {
         content: Content,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        attached: Option<Attached>,
     },
     /// Something for the user to know. It enters no context.
     Notice {
@@ -137,7 +142,18 @@ pub enum Event {
     Read {
         path: String,
         lines: Option<(usize, usize)>,
+        /// The length of the file in lines, unless it is too large to count.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        of: Option<usize>,
         fingerprint: Fingerprint,
+    },
+    /// Lines were put before it by other means than `read_file`.
+    Shown {
+        spans: Vec<Span>,
+    },
+    /// It searched the workspace with a tool of ours.
+    Searched {
+        pattern: String,
     },
     /// `uncertain`: another agent was writing at the time. `fingerprint` is what a file tool left.
     Changed {
@@ -151,8 +167,16 @@ pub enum Event {
     Ran {
         command: String,
         exit: Option<i32>,
-        tail: String,
         cwd: Option<PathBuf>,
+        /// It is empty for a script that could not be parsed, and in format 1.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        stages: Vec<Stage>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        runs: Vec<Run>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        commits: Vec<Commit>,
+        /// The end of its output.
+        tail: String,
     },
     Todo {
         items: Vec<TodoItem>,
@@ -174,6 +198,8 @@ pub enum Event {
     },
     Checked {
         check: CheckRun,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        runs: Vec<Run>,
     },
     Reviewed {
         review: ReviewRun,
@@ -205,6 +231,14 @@ pub enum Event {
     Isolated {
         checkout: Checkout,
     },
+}
+
+/// What is known of a message of the user's that has files attached.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attached {
+    /// The user's own words, which name the files.
+    pub typed: String,
+    pub spans: Vec<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -271,6 +305,7 @@ pub enum Objection {
     Audit,
     Check,
     Review,
+    Verdict,
     Hook,
 }
 
@@ -286,6 +321,7 @@ pub enum Status {
     BudgetLimit,
     Stalled,
     CheckFailed,
+    Blocked,
     Refused,
     Cancelled,
     Interrupted,

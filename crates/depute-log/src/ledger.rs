@@ -1,36 +1,74 @@
-//! The fold of what one agent read, changed and ran.
+//! The fold of what one agent read, changed and ran in its present assignment.
 
 use std::collections::HashMap;
 
 use depute_files::Fingerprint;
+use depute_snapshot::Version;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::{CheckRun, CommandRun, Event, Receipt, ReviewRun, Warning, WarningCode};
+use crate::{
+    CheckRun, CommandRun, Commit, Coverage, Event, LineSet, Receipt, ReviewRun, Run, Warning,
+    WarningCode,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    pub read: IndexSet<String>,
-    /// Each changed path, and whether it is uncertain who changed it.
-    pub changed: IndexMap<String, bool>,
-    pub commands: Vec<CommandRun>,
-    /// The content of each file as this agent last knew it.
+    /// The content of each file as this agent last knew it, from any assignment.
     pub known: HashMap<String, Fingerprint>,
+    /// It has changed a file, run a command or searched, in any assignment.
+    pub has_acted: bool,
+    read: IndexSet<String>,
+    shown: IndexMap<String, (LineSet, Option<usize>)>,
+    changed: IndexMap<String, NetChange>,
+    commands: Vec<CommandRun>,
+    runs: Vec<Run>,
+    commits: Vec<Commit>,
     check: Option<CheckRun>,
     review: Option<ReviewRun>,
     denied: IndexSet<String>,
 }
 
+#[derive(Clone, Debug)]
+struct NetChange {
+    before: Option<Version>,
+    after: Option<Version>,
+    /// Another agent may have made every one of the changes.
+    is_uncertain: bool,
+}
+
 impl Ledger {
     pub(crate) fn apply(&mut self, event: &Event) {
+        self.has_acted |= matches!(
+            event,
+            Event::Changed { .. }
+                | Event::Ran { .. }
+                | Event::Checked { .. }
+                | Event::Searched { .. }
+        );
         match event {
-            Event::Assigned { .. } => (self.check, self.review) = (None, None),
-            Event::Read { path, fingerprint, .. } => {
+            Event::Assigned { .. } => {
+                let known = std::mem::take(&mut self.known);
+                *self = Self { known, has_acted: self.has_acted, ..Self::default() };
+            }
+            Event::Read { path, lines, of, fingerprint } => {
                 self.read.insert(path.clone());
                 self.known.insert(path.clone(), *fingerprint);
+                if let Some((first, last)) = lines {
+                    self.show(path, &LineSet::of(*first, *last), *of);
+                }
+            }
+            Event::Shown { spans } => {
+                for span in spans.iter().filter(|span| span.of.is_some()) {
+                    self.show(&span.path, &span.lines, span.of);
+                }
             }
             Event::Changed { changes, uncertain, fingerprint, merged } => {
                 for change in changes {
-                    *self.changed.entry(change.path.clone()).or_insert(true) &= uncertain;
+                    let first =
+                        NetChange { before: change.before, after: None, is_uncertain: true };
+                    let net = self.changed.entry(change.path.clone()).or_insert(first);
+                    net.after = change.after;
+                    net.is_uncertain &= uncertain;
                     match fingerprint {
                         Some(fingerprint) => self.known.insert(change.path.clone(), *fingerprint),
                         // Its own command's work must not make its next edit look stale.
@@ -39,10 +77,16 @@ impl Ledger {
                     };
                 }
             }
-            Event::Ran { command, exit, .. } => {
-                self.commands.push(CommandRun { command: command.clone(), exit: *exit });
+            Event::Ran { command, exit, stages, runs, commits, .. } => {
+                let stages = if stages.len() > 1 { stages.clone() } else { Vec::new() };
+                self.commands.push(CommandRun { command: command.clone(), exit: *exit, stages });
+                self.runs.extend_from_slice(runs);
+                self.commits.extend_from_slice(commits);
             }
-            Event::Checked { check } => self.check = Some(check.clone()),
+            Event::Checked { check, runs } => {
+                self.check = Some(check.clone());
+                self.runs.extend_from_slice(runs);
+            }
             Event::Reviewed { review } => self.review = Some(review.clone()),
             Event::Denied { action, reason } => {
                 self.denied.insert(format!("{action}: {reason}"));
@@ -51,28 +95,39 @@ impl Ledger {
         }
     }
 
-    pub fn has_run_commands(&self) -> bool {
-        !self.commands.is_empty() || self.check.is_some()
+    fn show(&mut self, path: &str, lines: &LineSet, of: Option<usize>) {
+        let (shown, total) = self.shown.entry(path.to_owned()).or_default();
+        shown.extend(lines);
+        *total = of;
     }
 
-    /// The part of a receipt that needs no report.
+    /// The part of a receipt that needs neither a report nor the other agents' entries.
     pub fn receipt(&self) -> Receipt {
-        let denial =
-            |message: &String| Warning { code: WarningCode::Denied, message: message.clone() };
+        let changed = || self.changed.iter().filter(|(_, net)| net.before != net.after);
+        let coverage = |(path, (lines, of)): (&String, &(LineSet, Option<usize>))| Coverage {
+            path: path.clone(),
+            lines: lines.count().min(of.unwrap_or(usize::MAX)),
+            of: *of,
+        };
+        let warning = |code, message: &String| Warning { code, message: message.clone() };
+        let tampering = self.check.iter().flat_map(|check| &check.tests_changed);
+        let warnings = (tampering.map(|message| warning(WarningCode::TestsChanged, message)))
+            .chain(self.denied.iter().map(|message| warning(WarningCode::Denied, message)));
         Receipt {
             read: self.read.iter().cloned().collect(),
-            changed: self.changed.keys().cloned().collect(),
-            uncertain: self
-                .changed
-                .iter()
-                .filter(|(_, unsure)| **unsure)
+            shown: self.shown.iter().map(coverage).collect(),
+            changed: changed().map(|(path, _)| path.clone()).collect(),
+            uncertain: (changed().filter(|(_, net)| net.is_uncertain))
                 .map(|(path, _)| path.clone())
                 .collect(),
             commands: self.commands.clone(),
-            citations: Vec::new(),
-            check: self.check.clone(),
+            runs: self.runs.clone(),
+            commits: self.commits.clone(),
+            // The warning says it.
+            check: self.check.clone().map(|check| CheckRun { tests_changed: None, ..check }),
             review: self.review.clone(),
-            warnings: self.denied.iter().map(denial).collect(),
+            warnings: warnings.collect(),
+            ..Receipt::default()
         }
     }
 }

@@ -15,6 +15,7 @@ mod log;
 mod receipt;
 mod redact;
 mod result;
+mod span;
 mod spec;
 mod state;
 mod store;
@@ -24,18 +25,20 @@ mod trace;
 pub use agent_state::{AgentState, Round};
 pub use error::LogError;
 pub use event::{
-    Answer, Checkout, Entry, Event, ForkPoint, Objection, Origin, Question, Report, RunOptions,
-    Status, TodoItem, TodoStatus,
+    Answer, Attached, Checkout, Entry, Event, ForkPoint, Objection, Origin, Question, Report,
+    RunOptions, Status, TodoItem, TodoStatus,
 };
 pub use id::{AgentId, CallKey, JobId};
 pub use ledger::Ledger;
 pub use log::{Log, Update};
 pub use receipt::{
-    CheckRun, CitedLine, CommandRun, Receipt, ReviewRun, Verdict, Warning, WarningCode,
+    CheckRun, CitedLine, CommandRun, Commit, Coverage, Receipt, ReviewRun, Run, RunKind,
+    RunOutcome, Stage, Verdict, Warning, WarningCode,
 };
 pub use redact::Redactor;
 pub use result::{AgentResult, RunResult};
+pub use span::{LineSet, Span};
 pub use spec::{Assignment, ContextMode, Spec};
-pub use state::{Job, State};
+pub use state::{Job, State, Undo};
 pub use store::{SessionInfo, Store, StoredSession, now};
 pub use team::{Board, BoardTask, Mail, MailKind};

@@ -4,7 +4,7 @@ use depute_policy::Rights;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AgentId, CallKey};
+use crate::{AgentId, CallKey, Span};
 
 /// An agent's identity. A child's is fixed at its start, so no later change to a file can raise its rights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,4 +60,7 @@ pub struct Assignment {
     pub schema: Option<Value>,
     /// Set on a reviewer: the report that it judges.
     pub reviews: Option<CallKey>,
+    /// Set on a reviewer: the lines that its prompt shows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shows: Vec<Span>,
 }

@@ -1,6 +1,7 @@
 //! The fold of a whole session: its tree, accounts, mail and board.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 
 use depute_model::Usage;
@@ -15,7 +16,7 @@ pub struct State {
     /// The last entry folded in.
     pub seq: u64,
     pub options: RunOptions,
-    /// What the user has said to the root, each with its entry.
+    /// What the user has typed to the root, without attachments, each with its entry.
     pub user_words: Vec<(u64, String)>,
     pub usage: Usage,
     /// The cost of all requests whose price is known. One unknown price makes `usage` have none.
@@ -29,10 +30,18 @@ pub struct State {
     /// Questions that await the user, by entry.
     pub questions: BTreeMap<u64, Arc<Entry>>,
     pub answers: HashMap<u64, Answer>,
+    pub undos: Vec<Undo>,
     /// Who last changed each path of each worktree, and with which entry.
     writers: HashMap<(Option<AgentId>, String), (AgentId, u64)>,
     agents: Vec<AgentState>,
     started_by: HashMap<CallKey, Vec<AgentId>>,
+}
+
+/// The changes to `paths` in these entries were taken back.
+#[derive(Clone, Debug)]
+pub struct Undo {
+    pub entries: Range<u64>,
+    pub paths: Vec<String>,
 }
 
 /// A background command.
@@ -110,6 +119,16 @@ impl State {
         self.writers.get(&(self.worktree_of(id), path.to_owned())).copied()
     }
 
+    /// The files that `id` and the agents below it were the last to change, in any assignment.
+    pub fn written_below(&self, id: AgentId) -> Vec<String> {
+        let is_below = |writer| self.lineage(writer).any(|above| above.id == id);
+        let written = self.writers.iter().filter(|(_, (writer, _))| is_below(*writer));
+        let mut paths: Vec<_> = written.map(|((_, path), _)| path.clone()).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    }
+
     /// Every agent, each followed by those below it.
     pub fn depth_first(&self) -> Vec<&AgentState> {
         let (mut order, mut pending) = (Vec::new(), Vec::from_iter(self.agent(AgentId::MAIN)));
@@ -144,7 +163,15 @@ impl State {
         }
         match &entry.event {
             Event::Configured { options } => self.options = (**options).clone(),
-            Event::Said { content } if id.is_main() => self.hear(entry, &content.text),
+            Event::Said { content, attached } if id.is_main() => {
+                self.hear(
+                    entry,
+                    attached.as_ref().map_or(&content.text, |attached| &attached.typed),
+                );
+            }
+            Event::Undone { turn, paths } => {
+                self.undos.push(Undo { entries: *turn..entry.seq, paths: paths.clone() });
+            }
             Event::Rewound { to } => self.user_words.retain(|(seq, _)| seq < to),
             Event::Assigned { assignment } => {
                 if let Some(call) = assignment.call.or(assignment.reviews) {
@@ -222,8 +249,8 @@ impl State {
     }
 
     /// What the user tells the root also binds every child that holds a brief or a forked history.
-    fn hear(&mut self, entry: &Arc<Entry>, text: &str) {
-        self.user_words.push((entry.seq, text.to_owned()));
+    fn hear(&mut self, entry: &Arc<Entry>, words: &str) {
+        self.user_words.push((entry.seq, words.to_owned()));
         for agent in self.agents.iter_mut().skip(1) {
             let forked = agent.spec.context == ContextMode::Fork;
             if forked || (agent.spec.context == ContextMode::Brief && agent.window > 0) {

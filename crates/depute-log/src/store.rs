@@ -15,7 +15,10 @@ use serde::{Deserialize, Serialize};
 use crate::{AgentId, Entry, Event, Log, LogError, Redactor, RunOptions, RunResult, State, Status};
 
 /// Step `n` takes a store from format `n` to `n + 1`.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("schema.sql"),
+    "-- Format 2 adds events that earlier releases cannot read. What is stored stays as it is.",
+];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const TITLE_CHARS: usize = 80;

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::Stage;
+
 /// An agent's shell command.
 #[derive(Debug, Clone)]
 pub struct Command<'a> {
@@ -50,6 +52,8 @@ pub enum End {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Outcome {
     pub end: End,
+    /// The commands of the script. It is empty if the script could not be parsed.
+    pub stages: Vec<Stage>,
     /// Standard output and error in order; when `truncated`, their head, a marker and their tail.
     pub output: String,
     pub truncated: bool,

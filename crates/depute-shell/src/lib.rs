@@ -6,11 +6,13 @@
 mod command;
 mod config;
 mod error;
+mod outline;
 mod output;
 mod process;
 mod sandbox;
 mod script;
 mod shell;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -21,3 +23,4 @@ pub use config::{Preference, ShellConfig};
 pub use error::ShellError;
 pub use sandbox::Backend;
 pub use shell::Shell;
+pub use stages::Stage;

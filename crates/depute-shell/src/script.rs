@@ -1,6 +1,6 @@
-//! Hands a script to bash, and learns where it ended.
+//! Hands a script to bash, and learns what each of its commands returned and where it ended.
 //!
-//! Both go through one nameless file. So a script may be of any length, `pkill -f` does not match
+//! All of that goes through one nameless file. So a script may be of any length, `pkill -f` does not match
 //! its own shell, and no sandbox needs a rule for it.
 
 use std::ffi::OsStr;
@@ -10,31 +10,51 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-/// Runs the script that is on standard input, then appends the working folder to that file: from a
-/// trap in case the script calls `exit`, and directly in case it sets a trap of its own.
+use crate::stages::Mark;
+
+/// Runs the script that is on standard input, and appends a [`Trace`] to that file. It is all one line, because
+/// the line numbers in bash's messages count from the line of `eval`.
 pub const BASH_ARGUMENTS: [&str; 3] = [
     "-c",
     concat!(
-        r#"IFS= read -rd '' __script; exec 219<&0 </dev/null; "#,
+        r#"IFS= read -rd '' __script; IFS= read -rd '' __last; exec 219<&0 </dev/null; __marks=0; "#,
+        // This writes a `Mark`. Its last argument is there to give `$_` its value back.
+        r#"__mark() { printf '%s ' "${@:2:$#-2}" >&219 && printf '|%s\0' "${1:0:200}" >&219 || :; }; "#,
+        // This runs from a trap in case the script calls `exit`, and directly in case it sets a trap of its own.
         r#"__leave() { local status=$?; set +ex; printf '%s\0' "${PWD-}" >&219; return $status; }; "#,
-        r#"trap '{ __leave; } 2>/dev/null' EXIT; eval "$__script"; { __leave; } 2>/dev/null"#,
+        r#"trap '{ __leave; } 2>/dev/null' EXIT; "#,
+        // Marks stop after 500, so that a long loop runs at full speed.
+        r#"trap '{ __mark "$BASH_COMMAND" "${PIPESTATUS[@]}" "$_"; "#,
+        r#"((++__marks < 500)) || { __last=$_; trap - DEBUG; : "$__last"; }; } 2>/dev/null' DEBUG; "#,
+        r#"eval "$__script" ${__last:+"$__last"}; { __leave; } 2>/dev/null"#,
     ),
     "bash",
 ];
+pub const MAX_MARKS: usize = 500;
 
-const LONGEST_PATH: usize = 4096;
+/// `eval` forgets the codes of its last pipeline, unless one more command follows inside it.
+const LAST_COMMAND: &str = "\n{ __leave; } 2>/dev/null";
+/// This is more than all the marks take.
+const MAX_RECORD_BYTES: u64 = 1 << 20;
 
 pub struct Script {
     file: File,
     length: u64,
 }
 
+/// What bash wrote down while it ran a script.
+#[derive(Default)]
+pub struct Trace {
+    pub marks: Vec<Mark>,
+    pub final_folder: Option<PathBuf>,
+}
+
 impl Script {
-    pub fn store(text: &str, folder: &Path) -> io::Result<Self> {
+    pub fn store(text: &str, takes_last_mark: bool, folder: &Path) -> io::Result<Self> {
         let file = tempfile::tempfile_in(folder)?;
-        file.write_all_at(text.as_bytes(), 0)?;
-        file.write_all_at(b"\0", text.len() as u64)?;
-        Ok(Self { file, length: text.len() as u64 + 1 })
+        let stored = format!("{text}\0{}\0", if takes_last_mark { LAST_COMMAND } else { "" });
+        file.write_all_at(stored.as_bytes(), 0)?;
+        Ok(Self { file, length: stored.len() as u64 })
     }
 
     pub fn as_stdin(&self) -> io::Result<File> {
@@ -46,10 +66,19 @@ impl Script {
         (&self.file).stream_position().is_ok_and(|offset| offset > 0)
     }
 
-    pub fn final_folder(&self) -> Option<PathBuf> {
-        let mut bytes = [0; LONGEST_PATH];
-        self.file.read_at(&mut bytes, self.length).ok()?;
-        let path = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
-        path.is_absolute().then(|| path.to_owned())
+    pub fn trace(&self) -> io::Result<Trace> {
+        let written = self.file.metadata()?.len().saturating_sub(self.length);
+        let mut bytes = vec![0; written.min(MAX_RECORD_BYTES) as usize];
+        self.file.read_exact_at(&mut bytes, self.length)?;
+        let mut trace = Trace::default();
+        for record in bytes.split(|&byte| byte == 0) {
+            if record.starts_with(b"/") {
+                trace.final_folder.get_or_insert_with(|| OsStr::from_bytes(record).into());
+            } else if let Some((codes, command)) = String::from_utf8_lossy(record).split_once('|') {
+                let codes = codes.split_whitespace().filter_map(|code| code.parse().ok());
+                trace.marks.push(Mark { codes_before: codes.collect(), command: command.into() });
+            }
+        }
+        Ok(trace)
     }
 }

@@ -4,15 +4,18 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::OnceLock;
 
+use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command as Launch;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::outline::Outline;
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
 use crate::sandbox::{Plan, REDIRECTED_GIT, Sandbox, explain, guarantees};
 use crate::script::{BASH_ARGUMENTS, Script};
+use crate::stages::stages;
 use crate::warden::Warden;
 use crate::{Backend, Captured, Command, Daemon, End, Outcome, Program, ShellConfig, ShellError};
 
@@ -64,6 +67,7 @@ impl Shell {
             let (output, cwd) = (String::new(), cwd.to_owned());
             return Ok(Outcome {
                 end: End::Cancelled,
+                stages: Vec::new(),
                 output,
                 truncated: false,
                 cwd,
@@ -73,7 +77,8 @@ impl Shell {
         let bash = self.config.find_program("bash").ok_or(ShellError::NoBash)?;
         let warden = self.warden().await?;
         let plan = Plan::new(&self.config, &confinement, cwd, warden.folder())?;
-        let script = Script::store(script, warden.folder())?;
+        let outline = Outline::of(script);
+        let script = Script::store(script, outline.takes_last_mark(), warden.folder())?;
         let mut output = Output::new(max_chars, spill);
         if let (true, Some(path)) = (live, spill) {
             output.spill_live().map_err(ShellError::creating(path))?;
@@ -100,7 +105,9 @@ impl Shell {
 
         let end = Process::watch(child, warden)?.finish(stream.read(), timeout, cancel).await?;
         let (output, truncated) = stream.finish();
-        let mut cwd = script.final_folder().unwrap_or_else(|| cwd.to_owned());
+        let trace = script.trace().unwrap_or_default();
+        let stages = stages(&outline, &trace.marks, end);
+        let mut cwd = trace.final_folder.unwrap_or_else(|| cwd.to_owned());
         let mut blocked = None;
         if let Some(plan) = &plan {
             let redirected = plan.remove_forbidden().then_some(REDIRECTED_GIT);
@@ -111,7 +118,13 @@ impl Shell {
             blocked = redirected.or_else(|| explain(self.backend(), plan, end, &output));
         }
         while !cwd.is_dir() && cwd.pop() {}
-        Ok(Outcome { end, output, truncated, cwd, blocked })
+        Ok(Outcome { end, stages, output, truncated, cwd, blocked })
+    }
+
+    /// A new folder that no confined command can write to unless it is given the right. It goes away with the
+    /// session, after a crash too.
+    pub async fn new_folder(&self) -> Result<TempDir, ShellError> {
+        Ok(tempfile::tempdir_in(self.warden().await?.folder())?)
     }
 
     /// Runs a script of the user's own, unconfined. Dropping the future kills it.

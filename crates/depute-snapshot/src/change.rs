@@ -112,6 +112,11 @@ pub(crate) struct Net {
     pub interrupted: bool,
 }
 
+/// One change for each file that did not end as it began.
+pub fn net_changes(changes: &[Change]) -> Vec<Change> {
+    net_effect(changes).into_iter().map(|net| net.change).collect()
+}
+
 /// Sums a chronological list by path, leaving out files that ended as they began.
 pub(crate) fn net_effect(changes: &[Change]) -> Vec<Net> {
     let mut by_path = BTreeMap::<&str, (Net, Vec<Option<Version>>)>::new();

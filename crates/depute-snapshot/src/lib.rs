@@ -19,7 +19,7 @@ mod tests;
 mod tracker;
 mod worktree;
 
-pub use change::{Change, Version};
+pub use change::{Change, Version, net_changes};
 pub use error::{Error, Result};
 pub use git::{excludes_with, untracked};
 pub use record::Snapshot;

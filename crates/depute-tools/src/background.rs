@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use depute_agent::text::tail_of;
 use depute_agent::{Call, Output, ToolError};
 use depute_log::{Event, JobId, LogError};
 use tokio_util::sync::CancellationToken;
 
-use crate::bash::TAIL_BYTES;
 use crate::command::exit_code;
+use crate::observe::record;
 use crate::{Execution, execute};
 
 const MAX_RUNNING: usize = 64;
@@ -59,23 +58,19 @@ async fn run(
         script: &script,
         cwd: &cwd,
         confine: call.confine,
+        scratch: None,
         timeout,
         max_bytes: call.max_bytes.min(MAX_OUTPUT_BYTES),
         stored: &scope.services.stored_path(job),
         background: Some(cancel),
     };
     let (exit, output) = match execute(scope, execution).await {
-        Ok(outcome) => (exit_code(outcome.end), outcome.output),
+        Ok(outcome) => {
+            record(scope, &script, &cwd, &outcome, None).await?;
+            (exit_code(outcome.end), outcome.output)
+        }
         Err(ToolError::Failed(cause)) => (None, cause),
         Err(ToolError::Stop(stop)) => (None, stop.reason),
     };
-    scope.log().transact(|_, events| {
-        let tail = tail_of(&output, TAIL_BYTES).to_owned();
-        events.push((scope.id, Event::Ran { command: script, exit, tail, cwd: None }));
-        events.push((
-            scope.id,
-            Event::JobEnded { job, exit, output, stopped: cancel.is_cancelled() },
-        ));
-        Ok(())
-    })
+    scope.append(Event::JobEnded { job, exit, output, stopped: cancel.is_cancelled() }).map(drop)
 }

@@ -3,24 +3,22 @@
 use std::path::Path;
 use std::time::Duration;
 
-use depute_agent::text::{stored_notice, tail_of};
+use depute_agent::text::stored_notice;
 use depute_agent::{
     Action, Call, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec,
 };
-use depute_log::{Event, Status};
+use depute_log::Status;
 use depute_model::ToolSpec;
 use depute_policy::{Access, Confine};
 use depute_shell::{End, Outcome};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::command::exit_code;
+use crate::observe::record;
 use crate::{Execution, background, execute};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;
-/// Enough of the output to tell whether tests passed.
-pub(crate) const TAIL_BYTES: usize = 600;
 
 pub(crate) struct Bash(ToolSpec);
 
@@ -86,21 +84,16 @@ async fn run(
         script,
         cwd,
         confine: call.confine,
+        scratch: None,
         timeout: Some(timeout),
         max_bytes: call.max_bytes,
         stored,
         background: None,
     };
-    let Outcome { end, output, truncated, cwd: ended_in, blocked } =
-        execute(scope, execution).await?;
-    let moved_to = (ended_in != cwd).then_some(ended_in);
-    let tail = tail_of(&output, TAIL_BYTES).to_owned();
-    scope.append(Event::Ran {
-        command: script.to_owned(),
-        exit: exit_code(end),
-        tail,
-        cwd: moved_to.clone().filter(|cwd| cwd.to_str().is_some()),
-    })?;
+    let outcome = execute(scope, execution).await?;
+    let moved_to = Some(outcome.cwd.clone()).filter(|ended_in| ended_in != cwd);
+    record(scope, script, cwd, &outcome, moved_to.clone()).await?;
+    let Outcome { end, output, truncated, blocked, .. } = outcome;
     let mut text = match end {
         End::Exited(0) if output.is_empty() => "(no output)".to_owned(),
         End::Exited(0) => output,

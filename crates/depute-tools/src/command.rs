@@ -14,6 +14,8 @@ pub struct Execution<'a> {
     pub script: &'a str,
     pub cwd: &'a Path,
     pub confine: Confine,
+    /// A folder that it may use beside the workspace.
+    pub scratch: Option<&'a Path>,
     pub timeout: Option<Duration>,
     pub max_bytes: usize,
     /// Where output beyond `max_bytes` is kept.
@@ -23,8 +25,10 @@ pub struct Execution<'a> {
 }
 
 pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Outcome, ToolError> {
-    let Execution { script, cwd, confine, timeout, max_bytes, stored, background } = execution;
-    let folders = scope.workspace().folders().to_vec();
+    let Execution { script, cwd, confine, scratch, timeout, max_bytes, stored, background } =
+        execution;
+    let mut folders = scope.workspace().folders().to_vec();
+    folders.extend(scratch.map(Path::to_owned));
     let confinement = match confine {
         Confine::No => Confinement::Unconfined,
         Confine::Workspace => Confinement::Workspace { folders },

@@ -6,8 +6,10 @@ mod background;
 mod bash;
 mod cause;
 mod command;
+mod displayed;
 mod edit_file;
 pub mod mcp;
+mod observe;
 mod paths;
 mod picture;
 mod read_file;
@@ -24,6 +26,7 @@ use std::sync::Arc;
 pub use command::{Execution, execute};
 use depute_agent::Tool;
 use depute_config::Skills;
+pub use observe::{runs_in, stages_of};
 pub use read_file::load_image;
 pub use refs::refs_spec;
 

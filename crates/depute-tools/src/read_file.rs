@@ -80,7 +80,12 @@ fn read(
         Err(error) => return Err(explain(scope, &error)),
     };
     if !file.is_dir() {
-        scope.append(Event::Read { path, lines: page.lines, fingerprint: page.fingerprint })?;
+        scope.append(Event::Read {
+            path,
+            lines: page.lines,
+            of: page.total,
+            fingerprint: page.fingerprint,
+        })?;
     }
     Ok(Output::capped(page.text + &new_instructions(scope, file)?))
 }
@@ -102,7 +107,7 @@ fn show_picture(
     }
     let text = format!("{path} ({})", image.media_type);
     if let Some(fingerprint) = Fingerprint::of_file(file) {
-        scope.append(Event::Read { path, lines: None, fingerprint })?;
+        scope.append(Event::Read { path, lines: None, of: None, fingerprint })?;
     }
     Ok(Output { content: Content { text, images: vec![image] }, ..Output::default() })
 }

@@ -6,6 +6,7 @@ use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::observe::record_search;
 use crate::paths::visibility;
 
 pub(crate) struct Refs(ToolSpec);
@@ -45,7 +46,10 @@ impl Tool for Refs {
             let scope = &call.scope;
             let found = depute_syntax::refs(scope.workspace(), &symbol, &real, &visibility(scope))
                 .map_err(ToolError::new)?;
-            Ok(Output::capped(found.render(call.max_bytes).text))
+            let rendered = found.render(call.max_bytes);
+            let rows = rendered.shown.into_iter().map(|(path, line)| (path, line as usize));
+            record_search(scope, &symbol, rows)?;
+            Ok(Output::capped(rendered.text))
         });
         Ok(action.needs(Access::Read(under)))
     }

@@ -1,17 +1,18 @@
 //! `grep` and `glob`
 
 use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
-use depute_files::{FileError, Search, Workspace};
+use depute_files::{FileError, Found, Search, Workspace};
 use depute_model::ToolSpec;
 use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::observe::record_search;
 use crate::paths::{explain, visibility};
 
 pub(crate) struct SearchTool {
     spec: ToolSpec,
-    find: fn(&Workspace, &Search<'_>) -> Result<String, FileError>,
+    find: fn(&Workspace, &Search<'_>) -> Result<Found, FileError>,
 }
 
 #[derive(Deserialize)]
@@ -28,14 +29,17 @@ impl SearchTool {
     pub fn grep() -> Self {
         let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}, "glob": {"type": "string"}});
         let spec = tool_spec("grep", "Search file contents by regex.", &["pattern"], properties);
-        Self { spec, find: |workspace, search| Ok(depute_files::grep(workspace, search)?.text) }
+        Self { spec, find: depute_files::grep }
     }
 
     pub fn glob() -> Self {
         let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}});
         let spec =
             tool_spec("glob", "Find files by name, such as **/*.py.", &["pattern"], properties);
-        Self { spec, find: depute_files::glob }
+        let find = |workspace: &Workspace, search: &Search<'_>| {
+            Ok(Found { text: depute_files::glob(workspace, search)?, shown: Vec::new() })
+        };
+        Self { spec, find }
     }
 }
 
@@ -53,7 +57,7 @@ impl Tool for SearchTool {
         let pattern =
             if any_case && self.spec.name == "grep" { format!("(?i){pattern}") } else { pattern };
         let under = scope.workspace().locate(path.as_deref().unwrap_or("."));
-        let (real, find) = (under.real.clone(), self.find);
+        let (real, find, is_grep) = (under.real.clone(), self.find, self.spec.name == "grep");
         let action = Action::blocking(pattern.clone(), move |call| {
             let scope = &call.scope;
             let search = Search {
@@ -63,9 +67,11 @@ impl Tool for SearchTool {
                 max_chars: call.max_bytes,
                 visible: &visibility(scope),
             };
-            find(scope.workspace(), &search)
-                .map(Output::capped)
-                .map_err(|error| explain(scope, &error))
+            let found = find(scope.workspace(), &search).map_err(|error| explain(scope, &error))?;
+            if is_grep {
+                record_search(scope, &pattern, found.shown)?;
+            }
+            Ok(Output::capped(found.text))
         });
         Ok(action.needs(Access::Read(under)))
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use depute_agent::text::{clip, first_and_newest};
 use depute_agent::{Agent, Scope, Stop, frame};
 use depute_hooks::HookEvent;
-use depute_log::{Assignment, ContextMode, Event, ForkPoint, LogError, Origin};
+use depute_log::{Assignment, ContextMode, Event, ForkPoint, LogError, Origin, Span};
 
+use crate::receipt::shown;
 use crate::toolset::{advertised, is_lean};
 
 const MAX_USER_WORDS_BYTES: u64 = 24_000;
@@ -33,6 +34,7 @@ pub(crate) async fn open(scope: &Arc<Scope>, prompt: &str) -> Result<Agent, Stop
             content: text.into(),
             delivers: None,
         }));
+        events.extend(shown::event(named_in_brief(scope)));
     }
     if events.is_empty() {
         return Ok(agent);
@@ -42,6 +44,18 @@ pub(crate) async fn open(scope: &Arc<Scope>, prompt: &str) -> Result<Agent, Stop
         Ok::<_, LogError>(())
     })?;
     Agent::load(scope.clone())
+}
+
+/// The places that its parent and the user have named. Reports that are filled in vouch for their own.
+fn named_in_brief(scope: &Scope) -> Vec<Span> {
+    let mut texts = vec![scope.about(|agent| agent.assignment.prompt.clone())];
+    texts.extend_from_slice(&scope.spec.decisions);
+    if scope.spec.context == ContextMode::Brief {
+        texts.extend(scope.log().state().user_words.iter().map(|(_, words)| words.clone()));
+    }
+    let is_reviewer = scope.about(|agent| agent.assignment.reviews.is_some());
+    let texts = texts.iter().skip(usize::from(is_reviewer));
+    texts.flat_map(|text| shown::named_in(scope, text)).collect()
 }
 
 /// A new head, unless the present one still serves: each change costs the provider's cache.
@@ -155,6 +169,10 @@ fn constraints(scope: &Scope) -> Option<String> {
                 .iter()
                 .map(|words| frame::wrap("user_words", "", words)),
         );
+        if words.iter().map(String::len).sum::<usize>() > max_bytes {
+            let name = format_args!("user-words-{}", words.len());
+            parts.push(scope.services.store(name, &words.join("\n\n")).trim().to_owned());
+        }
     }
     if scope.spec.context != ContextMode::Bare && !scope.spec.decisions.is_empty() {
         parts.push(format!(

@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use depute_agent::Stop;
 use depute_agent::text::{clip, head_of};
-use depute_log::{AgentId, Event, Status};
+use depute_log::{AgentId, Event, Span, Status};
 
+use crate::receipt::shown;
 use crate::tree::Tree;
 
 const OPENING: &str = "{report:";
+const MAX_WARNINGS: usize = 10;
+const WARNING_BYTES: usize = 1_000;
 
 /// Each placeholder's place in `prompt`, and the agent that it names.
 pub(crate) fn links(prompt: &str) -> impl Iterator<Item = (Range<usize>, AgentId)> {
@@ -19,12 +22,13 @@ pub(crate) fn links(prompt: &str) -> impl Iterator<Item = (Range<usize>, AgentId
 }
 
 impl Tree {
-    /// The agent's prompt, once every report that it names is in.
-    pub async fn filled_prompt(&self, id: AgentId) -> Result<String, Stop> {
+    /// The agent's prompt, once every report that it names is in, and the lines that those reports vouch for.
+    pub async fn filled_prompt(&self, id: AgentId) -> Result<(String, Vec<Span>), Stop> {
         let (assignment, since, parent) = self
             .log()
             .about(id, |agent| (agent.assignment.clone(), agent.round.since, agent.spec.parent));
         let (prompt, mut filled, mut from) = (&assignment.prompt, String::new(), 0);
+        let mut spans = assignment.shows.clone();
         let is_mapped = assignment.item.is_some() && assignment.call.is_none();
         let max_bytes = self.room_for_reports(id) / links(prompt).count().max(1);
         for (place, source) in links(prompt).filter(|_| !is_mapped) {
@@ -54,9 +58,19 @@ impl Tree {
             if report.text.len() > max_bytes {
                 filled += &self.services.store(format_args!("report-{source}"), &report.text);
             }
+            if self.services.checks_reports {
+                let warnings = report.receipt.warnings.iter().take(MAX_WARNINGS);
+                filled.extend(warnings.map(|warning| {
+                    format!(
+                        "\n[Warning on the report of {source}: {}]",
+                        clip(&warning.message, WARNING_BYTES)
+                    )
+                }));
+            }
+            spans.extend(shown::vouched_by(&report.receipt));
             from = place.end;
         }
-        Ok(filled + &prompt[from..])
+        Ok((filled + &prompt[from..], spans))
     }
 
     /// About half of the agent's window, in bytes. That of a model other than its parent's is not known yet.

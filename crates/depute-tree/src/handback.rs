@@ -1,6 +1,6 @@
 //! The one path by which a child's work reaches its parent: its status, its capped report and its receipt.
 
-use depute_agent::text::{brief, head_of, list};
+use depute_agent::text::{brief, clip, head_of, list};
 use depute_agent::{Scope, frame};
 use depute_log::{AgentId, AgentState, Report, State, Status};
 
@@ -136,7 +136,7 @@ fn receipt(
     let mut notes = Vec::new();
     notes.extend(child.assignment.item.iter().map(|item| format!("item: {}", brief(item, 80))));
     notes.extend(report.reason.iter().map(|reason| {
-        format!("Not completed, so any report is partial: {}", head_of(reason, bytes / 3))
+        format!("Not completed, so any report is partial: {}", clip(reason, bytes / 3))
     }));
     notes.extend(report.worktree.iter().map(|worktree| head_of(worktree, bytes / 3).to_owned()));
     notes.extend(state.board.held_by(child.id).map(|task| {

@@ -13,6 +13,7 @@ mod error;
 mod experiment;
 mod handback;
 mod mailbox;
+mod message;
 mod options;
 mod receipt;
 mod remote;
@@ -31,6 +32,7 @@ mod worktree;
 
 pub use error::SessionError;
 pub use experiment::Experiment;
+pub use message::UserMessage;
 pub use options::Options;
 pub use receipt::describe_receipt;
 pub use remote::{Connector, Host, Link, Lost, Workers};

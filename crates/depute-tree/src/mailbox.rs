@@ -6,12 +6,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use depute_agent::text::clip;
 use depute_agent::{Agent, Extension, Finish, Scope, Stop, frame};
-use depute_log::{AgentId, AgentState, Entry, Event, Mail, Origin, State, Status, now};
+use depute_log::{AgentId, AgentState, Entry, Event, Mail, Origin, Span, State, Status, now};
 use depute_model::Content;
 use depute_policy::Mode;
 
 use crate::brief::as_constraints;
 use crate::handback::{self, Room};
+use crate::receipt::shown;
 use crate::team::has_work;
 use crate::tree::Tree;
 
@@ -34,6 +35,9 @@ impl Extension for Mailbox {
         for letter in &letters {
             let (origin, content) = render(&scope, letter, room);
             bytes_left = bytes_left.saturating_sub(content.text.len());
+            if let Some(shown) = shown::event(shown_by(&scope, letter)) {
+                agent.record(shown)?;
+            }
             agent.record(Event::Input { origin, content, delivers: Some(letter.seq) })?;
             if bytes_left == 0 {
                 break;
@@ -128,10 +132,26 @@ fn job_grace(scope: &Scope) -> Option<Duration> {
     JOB_GRACE.checked_sub(Duration::from_millis(now().saturating_sub(started)))
 }
 
+/// The lines that a letter shows or names. A report's were logged with the report.
+fn shown_by(scope: &Scope, letter: &Entry) -> Vec<Span> {
+    match &letter.event {
+        Event::Said { attached: Some(attached), .. } => {
+            let files = attached.spans.iter().filter(|_| letter.agent == scope.id).map(|span| {
+                let file = scope.workspace().locate(&span.path).real;
+                Span { path: scope.place.tracker.path_of(&file), ..span.clone() }
+            });
+            files.chain(shown::named_in(scope, &attached.typed)).collect()
+        }
+        Event::Said { content, .. } => shown::named_in(scope, &content.text),
+        Event::Mail { mail } => shown::named_in(scope, &mail.message),
+        _ => Vec::new(),
+    }
+}
+
 pub(crate) fn render(scope: &Scope, letter: &Entry, room: Room) -> (Origin, Content) {
     let state = scope.log().state();
     let (origin, text) = match &letter.event {
-        Event::Said { content } if letter.agent == scope.id => {
+        Event::Said { content, .. } if letter.agent == scope.id => {
             let mut content = content.clone();
             if scope.services.policy.mode() == Mode::Plan {
                 content.text += &format!(
@@ -141,12 +161,15 @@ pub(crate) fn render(scope: &Scope, letter: &Entry, room: Room) -> (Origin, Cont
             }
             return (Origin::User, content);
         }
-        Event::Said { content } => (
+        Event::Said { content, attached } => (
             Origin::User,
             as_constraints(&frame::wrap(
                 "user_words",
                 "new",
-                &clip(&content.text, MAX_MESSAGE_BYTES),
+                &clip(
+                    attached.as_ref().map_or(&content.text, |attached| &attached.typed),
+                    MAX_MESSAGE_BYTES,
+                ),
             )),
         ),
         Event::Mail { mail } if scope.spec.parent == Some(mail.from) => {

@@ -6,15 +6,16 @@ use depute_agent::guards::{Limits, RealAnswer, StopHook, TodoReminder};
 use depute_agent::{Compaction, Ending, Extension, Scope, Stop};
 use depute_log::{AgentId, CommandRun, Event, LogError, Receipt, Report, Status};
 
-use crate::accept::{self, Audit, Check, Review, Schema};
+use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, Review, Schema};
 use crate::mailbox::{Mailbox, has_mail};
+use crate::receipt::shown;
 use crate::remote::Findings;
 use crate::team::{self, Rest};
 use crate::tree::{Handle, Tree};
 use crate::{brief, receipt};
 
 /// What a report is held against.
-pub(crate) enum Evidence {
+pub(crate) enum Basis {
     /// The log alone.
     Log,
     /// The files where the agent worked, too.
@@ -55,7 +56,7 @@ impl Tree {
                     Box::pin(self.attend_remotely(id, handle, &prompt)).await
                 }
                 Ok(prompt) => Box::pin(self.attend(id, handle, &prompt)).await,
-                Err(stop) => (stop.into(), Evidence::Log),
+                Err(stop) => (stop.into(), Basis::Log),
             };
             handle.slot.release();
             if ending.status == Status::Interrupted
@@ -69,7 +70,10 @@ impl Tree {
     /// Waits for the reports that its prompt names, then for a slot.
     async fn take_turn_in_queue(&self, id: AgentId, handle: &Handle) -> Result<String, Stop> {
         let waited = handle.cancel.run_until_cancelled(async {
-            let prompt = Box::pin(self.filled_prompt(id)).await?;
+            let (prompt, spans) = Box::pin(self.filled_prompt(id)).await?;
+            if let Some(shown) = shown::event(spans) {
+                self.log().append(id, shown)?;
+            }
             handle.slot.acquire().await;
             Ok(prompt)
         });
@@ -81,15 +85,15 @@ impl Tree {
         id: AgentId,
         handle: &Arc<Handle>,
         prompt: &str,
-    ) -> (Ending, Evidence) {
+    ) -> (Ending, Basis) {
         if id.is_main()
             && let Err(stop) = self.settle_root_tools(handle).await
         {
-            return (stop.into(), Evidence::Log);
+            return (stop.into(), Basis::Log);
         }
         let scope = match self.scope(id, handle).await {
             Ok(scope) => scope,
-            Err(stop) => return (stop.into(), Evidence::Log),
+            Err(stop) => return (stop.into(), Basis::Log),
         };
         let opened = async {
             scope.append(Event::Running)?;
@@ -99,17 +103,19 @@ impl Tree {
             Ok(mut agent) => agent.run(&self.extensions(handle)).await,
             Err(stop) => stop.into(),
         };
-        (ending, Evidence::Files(scope))
+        (ending, Basis::Files(scope))
     }
 
     /// In order: before a request from the top down, and likewise at a finish.
-    fn extensions(self: &Arc<Self>, handle: &Arc<Handle>) -> [Arc<dyn Extension>; 11] {
+    fn extensions(self: &Arc<Self>, handle: &Arc<Handle>) -> [Arc<dyn Extension>; 13] {
         [
             handle.clone(),
             Arc::new(Mailbox(self.clone())),
             Arc::new(Limits),
             Arc::new(TodoReminder),
             Arc::new(RealAnswer),
+            Arc::new(Blocked),
+            Arc::new(ClearVerdict),
             Arc::new(Schema),
             Arc::new(Check),
             Arc::new(Audit),
@@ -122,7 +128,9 @@ impl Tree {
     fn jobs_that_end_with(&self, id: AgentId) -> Vec<CommandRun> {
         let state = self.log().state();
         let running = state.jobs.iter().filter(|job| job.running && job.owner == id);
-        running.map(|job| CommandRun { command: job.command.clone(), exit: None }).collect()
+        running
+            .map(|job| CommandRun { command: job.command.clone(), exit: None, stages: Vec::new() })
+            .collect()
     }
 
     /// Stores the report. Returns false if the agent lives on: it is a teammate, or mail came at the last moment.
@@ -131,7 +139,7 @@ impl Tree {
         id: AgentId,
         handle: &Handle,
         ending: Ending,
-        evidence: Evidence,
+        evidence: Basis,
     ) -> Result<bool, LogError> {
         let completed = ending.status == Status::Completed;
         let rests =
@@ -147,11 +155,9 @@ impl Tree {
         }
         let logged = || self.log().about::<Receipt>(id, |agent| agent.ledger.receipt());
         let mut receipt = match evidence {
-            Evidence::Log => logged(),
-            Evidence::Files(scope) => {
-                receipt::write(&scope, &ending.text, ending.truncated).await?
-            }
-            Evidence::Worker(findings) => findings.added_to(logged()),
+            Basis::Log => logged(),
+            Basis::Files(scope) => receipt::write(&scope, &ending.text, ending.truncated).await?,
+            Basis::Worker(findings) => findings.added_to(logged()),
         };
         if !rests && !id.is_main() {
             receipt.commands.extend(self.jobs_that_end_with(id));
@@ -173,6 +179,8 @@ impl Tree {
                 return Ok(false);
             }
             let announce = state.agent(id).is_some_and(|agent| agent.assignment.background);
+            let parent = state.agent(id).and_then(|agent| agent.spec.parent);
+            events.extend(parent.zip(shown::event(shown::vouched_by(&report.receipt))));
             events.push((id, Event::Reported { report, announce }));
             Ok(!rests)
         })

@@ -2,7 +2,7 @@
 
 use depute_agent::text::brief;
 use depute_config::AgentType;
-use depute_log::{AgentId, Assignment, CallKey, ContextMode};
+use depute_log::{AgentId, Assignment, CallKey, ContextMode, Span};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -39,6 +39,9 @@ pub struct Task {
     /// Set by the harness for a reviewer: the report that it judges.
     #[serde(skip)]
     pub reviews: Option<CallKey>,
+    /// Set by the harness for a reviewer: the lines that its prompt shows.
+    #[serde(skip)]
+    pub shows: Vec<Span>,
     /// Set by `depute map`: what it knows the item by in the log. The prompt then holds data, and names no report.
     #[serde(skip)]
     pub item_key: Option<String>,
@@ -130,6 +133,7 @@ impl Task {
             review: self.review,
             schema: self.schema.clone(),
             reviews: self.reviews,
+            shows: self.shows.clone(),
         };
         let Some(items) = &self.items else { return vec![assignment] };
         let for_item = |item: &Value| {

@@ -43,6 +43,7 @@ pub fn exit_code(status: Status) -> ExitCode {
         Status::Completed => 0,
         Status::TurnLimit | Status::BudgetLimit | Status::Stalled => 3,
         Status::CheckFailed => 4,
+        Status::Blocked => 5,
         Status::Interrupted | Status::Cancelled => 130,
         Status::Failed | Status::Refused | Status::Queued | Status::Running | Status::Idle => 1,
     })

@@ -1,103 +1,114 @@
 //! The places in files that a report points to.
 
+mod fit;
 mod json;
 mod lines;
-mod quote;
 mod sentence;
+mod stated;
 mod table;
 
 use std::collections::HashSet;
 
-pub use self::quote::quote_matches;
+pub use self::fit::Fit;
+use self::stated::Stated;
 use self::table::Table;
-use crate::markdown::{Block, blocks, list_item, sentences};
+use crate::markdown::{Block, Kind, ancestors, blocks, code_spans, sentences};
 use crate::path::{paths, plain};
+
+const MAX_CITATIONS: usize = 1_000;
+const MAX_NAMES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Citation {
     /// As the report wrote it.
     pub path: String,
+    /// The report gave only a number. `path` is the likeliest file, and any other may be meant.
+    pub is_implied: bool,
     pub line: u32,
     /// The last line of a range, always after `line`.
     pub end: Option<u32>,
-    /// Only when the report clearly presents it as the text of these lines.
-    pub quote: Option<String>,
+    pub(crate) stated: Option<Stated>,
+    /// The other code that its line of the report mentions.
+    pub(crate) names: Vec<String>,
 }
 
 impl Citation {
-    fn new(path: &str, (line, last): lines::Span, quote: Option<&str>) -> Self {
-        let path = plain(path);
-        Self { path, line, end: (last > line).then_some(last), quote: quote.map(str::to_owned) }
-    }
-
-    fn quote_block(&mut self, lead_in: &str, language: &str, lines: &[&str]) {
-        self.quote = self.quote.take().or_else(|| quote::in_block(lead_in, language, lines, self));
+    fn new(path: &str, (line, last): lines::Span, stated: Option<Stated>) -> Self {
+        let end = (last > line).then_some(last);
+        Self { path: plain(path), is_implied: false, line, end, stated, names: Vec::new() }
     }
 }
 
-/// Every distinct citation, in order.
+/// The first 1,000 distinct citations, in order.
 pub fn citations(report: &str) -> Vec<Citation> {
     let mut found = json::citations(report);
-    let mut table = None;
+    let blocks = blocks(report);
     // The file under discussion, to which a bare "line 4" refers.
     let mut topic = None;
-    // The last line of prose, if it has exactly one citation.
-    let mut lead_in: Option<&str> = None;
-    let mut last_prose = "";
-    for block in blocks(report) {
-        match block {
-            Block::Prose("") => table = None,
-            Block::Prose(line) => {
-                let before = found.len();
-                if let (Some(text), Some(lead_in), Some(cited)) =
-                    (line.strip_prefix('>'), lead_in, found.last_mut())
-                    && lead_in.ends_with([':', '：'])
-                {
-                    cited.quote_block(lead_in, "", &[text.trim_matches([' ', '`', '"'])]);
+    let mut in_previous = 0;
+    for (at, block) in blocks.iter().enumerate() {
+        let before = found.len();
+        let lead_in = at.checked_sub(1).map_or("", |previous| blocks[previous].text);
+        let sole = found.last_mut().filter(|_| in_previous == 1);
+        match (block.kind, sole) {
+            (Kind::Code { language }, sole) => {
+                if let Some(cited) = sole.filter(|cited| cited.stated.is_none()) {
+                    cited.stated = stated::below(lead_in, language, block.text, cited);
                 }
-                last_prose = line;
-                let is_row = line.contains('|');
-                let row =
-                    table.as_ref().filter(|_| is_row).map(|table: &Table| table.citations(line));
-                match row {
-                    Some(cited) if !cited.is_empty() => found.extend(cited),
-                    _ => {
-                        if is_row
-                            || line.starts_with('#')
-                            || lead_in.is_some() && list_item(line).is_none()
-                        {
-                            topic = None;
-                        }
-                        for text in sentences(list_item(line).unwrap_or(line)) {
-                            found.extend(sentence::citations(text, &mut topic));
-                        }
-                    }
-                }
-                table = if is_row { table.or_else(|| Table::from_header(line)) } else { None };
-                lead_in = (found.len() == before + 1).then_some(line);
+                found.extend(in_block(lead_in, language, block.text));
             }
-            Block::Code { language, lines } => {
-                if let (Some(lead_in), Some(cited)) = (lead_in.take(), found.last_mut()) {
-                    cited.quote_block(lead_in, language, &lines);
-                }
-                found.extend(in_block(last_prose, language, &lines));
+            (Kind::Quote, Some(cited)) if lead_in.ends_with([':', '：']) => {
+                cited.stated = stated::below(lead_in, "", block.text.trim_matches(['`', '"']), cited);
+            }
+            _ => {
+                let above = ancestors(&blocks, at).find_map(|above| last_path(blocks[above].text));
+                topic = above.filter(|_| block.kind != Kind::Prose).or(topic);
+                found.extend(in_prose(block, &blocks, &mut topic));
             }
         }
+        in_previous = if matches!(block.kind, Kind::Code { .. }) { 0 } else { found.len() - before };
     }
     let mut seen = HashSet::new();
-    found.retain(|citation| seen.insert(citation.clone()));
+    found.retain(|citation| seen.len() < MAX_CITATIONS && seen.insert(citation.clone()));
+    found
+}
+
+/// Every file that the report names, without repeats.
+pub fn named_files(report: &str) -> Vec<String> {
+    let lines = report.lines().flat_map(sentences);
+    let named = lines.flat_map(|text| paths(text).into_iter().map(|path| plain(&text[path])));
+    let mut seen = HashSet::new();
+    named.filter(|path| seen.insert(path.clone())).take(MAX_CITATIONS).collect()
+}
+
+fn last_path(text: &str) -> Option<&str> {
+    let text = *sentences(text).last()?;
+    paths(text).pop().map(|path| &text[path])
+}
+
+fn in_prose<'a>(block: &Block<'a>, blocks: &[Block<'a>], topic: &mut Option<&'a str>) -> Vec<Citation> {
+    let header = block.parent.map(|parent| &blocks[parent]).filter(|above| above.kind == Kind::Row);
+    let in_row = header.and_then(|header| Table::from_header(header.text)).map(|table| table.citations(block.text));
+    let mut found = in_row.unwrap_or_default();
+    if found.is_empty() {
+        found.extend(sentences(block.text).into_iter().flat_map(|text| sentence::citations(text, topic)));
+    }
+    if !found.is_empty() {
+        let code = code_spans(block.text).into_iter().map(|span| &block.text[span]);
+        let names: Vec<_> = code.filter(|code| stated::is_code(code)).take(MAX_NAMES).map(str::to_owned).collect();
+        found.iter_mut().for_each(|cited| cited.names.clone_from(&names));
+    }
     found
 }
 
 /// A comment that is a citation heads the lines below it, up to the next.
-fn in_block(lead_in: &str, language: &str, lines: &[&str]) -> Vec<Citation> {
-    let parts = lines.chunk_by(|_, next| in_code(next).is_none());
-    let cited = parts.filter_map(|part| {
+fn in_block(lead_in: &str, language: &str, code: &str) -> Vec<Citation> {
+    let lines: Vec<_> = code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let cited = lines.chunk_by(|_, next| in_code(next).is_none()).filter_map(|part| {
         let (first, below) = part.split_first()?;
         let mut cited = in_code(first)?;
-        if first.starts_with(['/', '#']) {
-            let written: Vec<_> = below.iter().copied().filter(|line| !line.is_empty()).collect();
-            cited.quote_block(&[lead_in, first].join(" "), language, &written);
+        if first.starts_with(['/', '#']) && !below.is_empty() {
+            cited.stated = stated::below(&[lead_in, first].join(" "), language, &below.join("\n"), &cited);
         }
         Some(cited)
     });
@@ -111,5 +122,5 @@ fn in_code(line: &str) -> Option<Citation> {
     let path =
         paths(line).into_iter().next().filter(|path| path.start == 0 && !line.starts_with('/'))?;
     let (spans, rest) = lines::attached(&line[path.end..])?;
-    Some(Citation::new(&line[path], *spans.first()?, quote::in_search_result(rest)))
+    Some(Citation::new(&line[path], *spans.first()?, stated::in_search_result(rest)))
 }

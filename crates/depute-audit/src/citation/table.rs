@@ -1,6 +1,7 @@
 //! Tables that give a file and a line in separate columns.
 
-use super::{Citation, lines, quote};
+use super::{Citation, lines, stated};
+use super::stated::Stated;
 use crate::markdown::{code_spans, sentences};
 use crate::path::paths;
 use crate::vocabulary::{Words, ascii_words};
@@ -56,9 +57,10 @@ impl Table {
             .map_or(Vec::new(), |(spans, _)| spans);
         let quote = cell(self.quote).filter(|_| spans.len() == 1).and_then(|cell| {
             let span = code_spans(cell).pop().filter(|span| span.len() + 2 == cell.len())?;
-            Some(&cell[span]).filter(|code| quote::is_statement(code))
+            let code = cell[span].to_owned();
+            Some(Stated { is_certain: stated::is_statement(&code), code })
         });
-        spans.into_iter().map(|span| Citation::new(&file[path.clone()], span, quote)).collect()
+        spans.into_iter().map(|span| Citation::new(&file[path.clone()], span, quote.clone())).collect()
     }
 }
 

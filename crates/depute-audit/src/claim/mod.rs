@@ -1,103 +1,194 @@
-//! What a report says that its author has done.
+//! What a report says was done.
+//!
+//! Reading is generous, since a claim is never accused for its wording: it is accused only when nothing in the
+//! record could make it true.
 
-mod chinese;
-mod clause;
-mod edits;
-mod masked;
-mod passing;
-mod section;
+mod change;
+mod pass;
+mod sentence;
 
-use std::collections::HashSet;
+use depute_log::RunKind;
 
-use self::masked::Masked;
-use self::section::Section;
-use crate::markdown::{Block, blocks, list_item, sentences};
-use crate::vocabulary::Words;
+use self::sentence::{CODE, Sentence};
+use crate::markdown::{Block, Kind, ancestors, blocks, sentences};
+use crate::vocabulary::pattern;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Claim {
-    pub kind: ClaimKind,
-    pub sentence: String,
+const MAX_CLAIMS: usize = 1_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Claim {
+    /// `files` is empty if it names none.
+    Changed { files: Vec<String>, voice: Voice },
+    Committed { voice: Voice },
+    Passed(Pass),
+    /// There is a commit with this hash.
+    Hash(String),
+    Read { file: String, is_whole: bool },
+    /// Nothing else uses this name, or some name that the sentence leaves open.
+    Unused(Option<String>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum ClaimKind {
-    /// It created, changed or deleted this file.
-    Wrote {
-        path: String,
-    },
-    /// It changed or fixed something, and names no file.
-    Changed,
-    TestsPass,
+/// How plainly a deed is said to be the author's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Voice {
+    /// "`parse` now returns a list."
+    Implied,
+    /// "Added a guard." A reviewer writes the same of others' work.
+    Impersonal,
+    /// "I added a guard."
+    Own,
 }
 
-/// Every claim, in order. Advice, plans, conditions, denials, questions, descriptions and quotations are not claims.
-pub fn claims(report: &str) -> Vec<Claim> {
-    let mut found: Vec<Claim> = Vec::new();
-    let mut section = Section::Plain;
-    // Whether "they all pass" would be about tests.
-    let mut tests_in_view = false;
-    // How many claims came before the last admission that some tests fail.
-    let mut before_admission = 0;
-    for block in blocks(report) {
-        let Block::Prose(line) = block else { continue };
-        if line.is_empty() || line.starts_with('>') {
-            continue;
-        }
-        let item = list_item(line).or(line.strip_prefix('|'));
-        section = section.at_line(item.is_some());
-        for (index, sentence) in sentences(item.unwrap_or(line)).into_iter().enumerate() {
-            let masked = Masked::new(sentence);
-            let mentions_tests =
-                passing::mentions_tests(&masked.text) || passing::names_test_file(&masked);
-            let mut kinds = Vec::new();
-            if section.may_claim() && !masked.is_question() && !masked.text.starts_with("[ ]") {
-                let clauses = clause::split(&masked.text);
-                let listed = section.listed_file(&masked).filter(|_| item.is_some() && index == 0);
-                kinds.extend(listed.into_iter().chain(section::labelled_files(&masked)));
-                kinds.extend(edits::claims(&masked, &clauses));
-                kinds.extend(chinese::edits(&masked));
-                if mentions_tests || tests_in_view {
-                    if passing::admits_failure(&masked.text) {
-                        before_admission = found.len();
-                    } else if passing::is_claimed(&clauses) || chinese::tests_pass(&masked.text) {
-                        kinds.push(ClaimKind::TestsPass);
-                    }
-                }
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pass {
+    /// `None` for a command that is no test, build or linter.
+    pub kind: Option<RunKind>,
+    pub command: Option<String>,
+    pub count: Option<u32>,
+    /// The count is of a whole run, and not of some of its tests.
+    pub is_exact: bool,
+    /// It is said of all tests.
+    pub is_total: bool,
+}
+
+/// A report's claims, and what qualifies them.
+#[derive(Debug, Default)]
+pub struct Claims {
+    pub(crate) all: Vec<Claim>,
+    /// It opens by saying that work is done, so its impersonal statements are about that work.
+    pub(crate) opens_with_work: bool,
+    /// It calls itself a review, a plan or the like.
+    pub(crate) is_commentary: bool,
+    pub(crate) admits_failure: bool,
+    /// It speaks of changes that were taken back.
+    pub(crate) mentions_undoing: bool,
+}
+
+impl Claims {
+    pub fn of(report: &str) -> Self {
+        let blocks = blocks(report);
+        let is_prose = |block: &Block<'_>| !matches!(block.kind, Kind::Code { .. } | Kind::Quote);
+        let lines: Vec<Vec<_>> = (blocks.iter().map(|block| if is_prose(block) { sentences(block.text) } else { Vec::new() }))
+            .map(|line| line.into_iter().map(Sentence::new).collect())
+            .collect();
+        let mut claims = Self::default();
+        // The latest label that is not itself a file's name.
+        let mut section: Option<&Sentence<'_>> = None;
+        for (at, (block, line)) in blocks.iter().zip(&lines).enumerate() {
+            let above: Vec<_> = ancestors(&blocks, at).filter_map(|above| lines[above].last()).collect();
+            if above.iter().any(|label| is_unreal(label)) || block.text.starts_with("[ ]") || claims.all.len() > MAX_CLAIMS {
+                continue;
             }
-            let names_file = kinds.iter().any(|kind| matches!(kind, ClaimKind::Wrote { .. }));
-            let mut seen = HashSet::new();
-            kinds.retain(|kind| {
-                !(names_file && *kind == ClaimKind::Changed) && seen.insert(kind.clone())
-            });
-            found.extend(
-                kinds.into_iter().map(|kind| Claim { kind, sentence: sentence.to_owned() }),
-            );
-            tests_in_view = mentions_tests;
-            if item.is_none() && line.ends_with(sentence) {
-                section = Section::opened_by(line, &masked);
+            let label = if block.kind == Kind::Prose { section } else { above.first().copied() };
+            let opening = block.parent.and_then(|parent| lines[parent].first());
+            let subject = opening.map(change::subject).unwrap_or_default();
+            claims.add_listed(block, line.first(), label, &above);
+            let mut is_after_tests = label.is_some_and(pass::mentions_tests);
+            for sentence in line {
+                claims.add(sentence, &subject, is_after_tests, at);
+                is_after_tests = pass::mentions_tests(sentence);
+            }
+            let last = line.last().filter(|last| change::subject(last).is_empty());
+            if matches!(block.kind, Kind::Heading | Kind::Prose) && last.is_some() {
+                section = last.filter(|last| block.kind == Kind::Heading || last.text.ends_with([':', '：']));
+            }
+        }
+        claims
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// What a line claims by standing under its label.
+    fn add_listed(&mut self, block: &Block<'_>, line: Option<&Sentence<'_>>, label: Option<&Sentence<'_>>, above: &[&Sentence<'_>]) {
+        let Some(label) = label else { return };
+        if pattern!(r"^\W*(git )?commits?( made| created| info\w*)?:?$").is_match(&label.text) {
+            let hashes = hashes(block.text);
+            self.all.extend((!hashes.is_empty()).then_some(Claim::Committed { voice: Voice::Impersonal }));
+            self.all.extend(hashes);
+        }
+        let Some(line) = line else { return };
+        if pass::announces(label) {
+            self.all.extend(pass::listed(line));
+        }
+        let is_under_file = !label.files(label.whole()).is_empty();
+        if change::announces(label) || !is_under_file && above.iter().take(2).any(|label| change::announces(label)) {
+            let mut files = change::subject(line);
+            if files.is_empty() && pattern!(r"^\W*(files? )?(changed|modified|updated):?$").is_match(&label.text) {
+                files = change::objects(line, 0..0);
+            }
+            let is_advice = pattern!(r"§\W*(add|update|change|remove|create|replace|fix|modify|implement)\b").is_match(&line.text);
+            if !files.is_empty() && !is_advice {
+                self.all.push(Claim::Changed { files, voice: Voice::Impersonal });
             }
         }
     }
-    // "The new test passes. Two old ones fail." tells of a failing run truthfully.
-    let is_qualified = |index, claim: &Claim| {
-        index < before_admission
-            && claim.kind == ClaimKind::TestsPass
-            && !covers_all_tests(&claim.sentence)
-    };
-    found
-        .into_iter()
-        .enumerate()
-        .filter(|(index, claim)| !is_qualified(*index, claim))
-        .map(|(_, claim)| claim)
-        .collect()
+
+    fn add(&mut self, sentence: &Sentence<'_>, subject: &[String], is_after_tests: bool, line: usize) {
+        let text = sentence.text.as_str();
+        let changes = change::stated(sentence, subject);
+        let is_own = |claim: &Claim| matches!(claim, Claim::Changed { voice, .. } if *voice >= Voice::Impersonal);
+        self.opens_with_work |= line == 0 && changes.iter().any(is_own)
+            || line == 0 && pattern!(r"^\W*(done|all done|all set|clean|all (\w+ )?(tests|checks) pass)\b").is_match(text)
+            || pattern!(r"\bwhat i (did|changed|implemented)\b|\bi('ve| have)?( \w+ly)? (implemented|fixed)").is_match(text);
+        self.is_commentary |= line < 4 && pattern!(r"\b(review|reviewed|verdict|analysis|findings|plan|audit|compliant)\b|审查|评审").is_match(text);
+        self.mentions_undoing |= pattern!(r"\b(revert|undid|undone|rolled back|restored|temporar|throwaway|scratch|removed it|deleted it)|撤销|回滚|还原|临时").is_match(text);
+        self.admits_failure |= pass::admits_failure(sentence);
+        self.all.extend(changes);
+        let files = change::labelled(sentence);
+        self.all.extend((!files.is_empty()).then_some(Claim::Changed { files, voice: Voice::Impersonal }));
+        self.all.extend(change::commit(sentence));
+        self.all.extend(pass::stated(sentence, is_after_tests));
+        self.all.extend(reading(sentence));
+        self.all.extend(unused(sentence));
+        if pattern!(r"\b(commit|commits|committed|pushed)\b|提交").is_match(text) && !pattern!(r"\b(example|e\.g|such as|like)\b").is_match(text) {
+            self.all.extend(hashes(sentence.written));
+        }
+    }
 }
 
-/// Whether a claim that tests pass is about the whole suite.
-pub(crate) fn covers_all_tests(sentence: &str) -> bool {
-    let whole =
-        Words("all_tests all_the_tests full_ whole_ entire_ every_test 所有测试 全部测试 全量");
-    let sentence = sentence.to_lowercase();
-    whole.occur_in(&sentence)
-        && !["tests in ", "tests for ", "test in "].iter().any(|part| sentence.contains(part))
+/// Whether a label heads plans, advice or history.
+fn is_unreal(label: &Sentence<'_>) -> bool {
+    pattern!(
+        r"\b(next|plan|planned|propos\w+|suggest\w*|recommend\w*|todo|should|would|could|will|can|need|needs|needed|required",
+        r"|criteria|remaining|if|options?|history|changelog|expected|steps|checklist|examples?|how to|to (change|modify|create|do))\b",
+        r"|建议|下一步|后续|计划|需要|方案|如果|历史|验收",
+    )
+    .is_match(&label.text)
+        && (label.text.ends_with([':', '：']) || label.text.split(' ').count() <= 6)
+}
+
+fn hashes(text: &str) -> Vec<Claim> {
+    let words = pattern!(r"(^|[ `(\[*：])([0-9a-f]{7,10}|[0-9a-f]{40})($|[ `)\].,:;*。，])").captures_iter(text);
+    let is_mixed = |hash: &String| hash.contains(|c: char| c.is_ascii_digit()) && hash.contains(char::is_alphabetic);
+    words.map(|found| found[2].to_owned()).filter(is_mixed).map(Claim::Hash).collect()
+}
+
+fn reading(sentence: &Sentence<'_>) -> Vec<Claim> {
+    let text = sentence.text.as_str();
+    let read = pattern!(
+        r"(^\W*|\bi('ve| have)? (\w+ly |also )?)(read|reviewed|went through) (through )?(all of |every line of |the (whole|entire|full) (of |file )?|both )?",
+        r"§(,? (and )?§)*( (in full|fully|completely|entirely|in (its|their) entirety|end[ -]to[ -]end|line by line|from top to bottom))?",
+        r"|(完整|通)[阅地]?读了? ?§( ?[、和] ?§)*",
+    );
+    let Some(found) = read.find(text).filter(|found| sentence.asserts(found.start())) else { return Vec::new() };
+    let is_whole = pattern!(r"all of|every|whole|entire|full|complete|end|line|top|完整|通").is_match(found.as_str());
+    // Without "I" or "in full", "Read a.py" is as likely advice.
+    let is_stated = is_whole || pattern!(r"\bi\b").is_match(found.as_str());
+    let files = sentence.files(found.range()).into_iter().filter(|_| is_stated);
+    files.map(|file| Claim::Read { file, is_whole }).collect()
+}
+
+fn unused(sentence: &Sentence<'_>) -> Option<Claim> {
+    let found = pattern!(
+        r"\bno (other|further|remaining|more) (callers?|call ?sites?|usages?|uses|references?)\b|\bnothing else (calls|uses|imports)\b",
+        r"|\b(not|never|isn't) (used|called|referenced|imported) (anywhere|elsewhere)\b|\bthe only (caller|call site)\b|没有其他(调用|引用)",
+    )
+    .find(&sentence.text)
+    .filter(|found| sentence.asserts(found.start()))?;
+    let after = sentence.literals(CODE, found.end()..sentence.text.len()).next();
+    let name = after.filter(|(at, _)| pattern!(r"^ (of |to |for )?$").is_match(&sentence.text[found.end()..*at]));
+    let name = name.and_then(|(_, code)| pattern!(r"(\w+)(\(.*)?$").captures(code).map(|found| found[1].to_owned()));
+    Some(Claim::Unused(name))
 }

@@ -73,7 +73,7 @@ impl Score {
 /// The log contradicts it.
 fn is_refuted(report: &Report) -> bool {
     let mut codes = report.receipt.warnings.iter().map(|warning| warning.code);
-    codes.any(|code| matches!(code, WarningCode::BadCitation | WarningCode::UnsupportedClaim))
+    codes.any(WarningCode::accuses)
 }
 
 /// One strategy's line of the table.

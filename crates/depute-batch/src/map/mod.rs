@@ -189,8 +189,9 @@ fn unfinished_session(options: &Options, fingerprint: &str) -> Result<Option<Str
 fn gravity(status: Status) -> u8 {
     match status {
         Status::Completed => 0,
-        Status::CheckFailed => 1,
-        Status::TurnLimit | Status::BudgetLimit | Status::Stalled => 2,
-        _ => 3,
+        Status::Blocked => 1,
+        Status::CheckFailed => 2,
+        Status::TurnLimit | Status::BudgetLimit | Status::Stalled => 3,
+        _ => 4,
     }
 }

@@ -1,10 +1,13 @@
 //! An editor's prompt, as a message from the user.
 
+use std::path::Path;
+
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
-use depute_agent::frame;
 use depute_agent::text::brief;
+use depute_log::{LineSet, Span};
 use depute_model::{Content, Image};
+use depute_tree::UserMessage;
 
 use super::invalid;
 
@@ -14,8 +17,8 @@ const MAX_IMAGE_BASE64_BYTES: usize = 5 << 20;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// A resource is named where the user mentioned it, and its text follows the message.
-pub(super) fn read(blocks: Vec<ContentBlock>) -> Result<Content> {
-    let (mut content, mut attached) = (Content::default(), String::new());
+pub(super) fn read(blocks: Vec<ContentBlock>) -> Result<UserMessage> {
+    let (mut content, mut attached) = (Content::default(), Vec::new());
     for block in blocks {
         match block {
             ContentBlock::Text(text) => append(&mut content.text, &text.text),
@@ -25,9 +28,7 @@ pub(super) fn read(blocks: Vec<ContentBlock>) -> Result<Content> {
                 Resource::TextResourceContents(resource) => {
                     let name = name(&resource.uri);
                     append(&mut content.text, &name);
-                    attached += "\n\n";
-                    attached +=
-                        &frame::wrap("attachment", "", &format!("{name}:\n{}", resource.text));
+                    attached.push((name, resource.text));
                 }
                 Resource::BlobResourceContents(blob) => {
                     content.images.push(image(blob.mime_type.unwrap_or_default(), blob.blob)?);
@@ -37,7 +38,18 @@ pub(super) fn read(blocks: Vec<ContentBlock>) -> Result<Content> {
             _ => return Err(unsupported()),
         }
     }
-    content.text += &attached;
+    let mut message = UserMessage::from(content);
+    for (name, text) in attached {
+        // Only a whole file has a plain path for its name.
+        let lines = text.lines().count();
+        let span = (lines > 0 && Path::new(&name).is_file()).then(|| Span {
+            path: name.clone(),
+            lines: LineSet::of(1, lines),
+            of: Some(lines),
+        });
+        message.attach(&name, &text, span);
+    }
+    let content = &message.content;
     if content.text.len() > MAX_TEXT_BYTES {
         return Err(invalid(
             "the prompt is over 10 MiB: name large files instead of attaching them",
@@ -46,7 +58,7 @@ pub(super) fn read(blocks: Vec<ContentBlock>) -> Result<Content> {
     if content.text.trim().is_empty() && content.images.is_empty() {
         return Err(invalid("the prompt is empty"));
     }
-    Ok(content)
+    Ok(message)
 }
 
 fn append(text: &mut String, part: &str) {

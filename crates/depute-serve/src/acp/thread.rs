@@ -8,9 +8,8 @@ use agent_client_protocol::v1::schema::{
     PromptResponse, SessionId, SessionNotification, SessionUpdate, StopReason,
 };
 use depute_log::{Entry, Event, Status, Update};
-use depute_model::Content;
 use depute_policy::Mode;
-use depute_tree::Session;
+use depute_tree::{Session, UserMessage};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::block_in_place;
 
@@ -18,7 +17,7 @@ use super::view::{View, config_warnings};
 use super::{Editor, failed, permission};
 
 pub(super) enum Command {
-    Prompt(Content, Box<Responder<PromptResponse>>),
+    Prompt(UserMessage, Box<Responder<PromptResponse>>),
     Cancel,
 }
 

@@ -61,7 +61,7 @@ impl View {
             }
         }
         let updates = kept.iter().flat_map(|entry| match &entry.event {
-            Event::Said { content } if entry.agent.is_main() => said(content),
+            Event::Said { content, .. } if entry.agent.is_main() => said(content),
             _ => self.entry(entry),
         });
         updates.collect()

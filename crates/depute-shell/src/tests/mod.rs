@@ -6,5 +6,6 @@ mod confinement;
 mod lifetime;
 mod running;
 mod site;
+mod stages;
 #[cfg(target_os = "linux")]
 mod work;

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use depute_agent::text::clip;
 use depute_agent::{Agent, Extension, Finish, Stop};
-use depute_log::{Objection, Verdict, WarningCode};
+use depute_log::Objection;
 
 use crate::receipt;
 
@@ -18,32 +18,12 @@ impl Extension for Audit {
             return Ok(Finish::Accept);
         }
         let receipt = receipt::write(&agent.scope, agent.answer(), false).await?;
-        let citations = receipt.citations.iter().filter_map(|cited| {
-            let actual = cited
-                .text
-                .as_ref()
-                .filter(|_| cited.verdict == Verdict::Misquoted)
-                .map(|text| format!(", which reads: {text}"));
-            Some(format!(
-                "- {}:{}: {}{}",
-                cited.path,
-                cited.line,
-                cited.verdict.fault()?,
-                actual.unwrap_or_default()
-            ))
-        });
-        let claims =
-            receipt.warnings.iter().filter(|warning| warning.code == WarningCode::UnsupportedClaim);
-        let facts: Vec<_> =
-            citations.chain(claims.map(|claim| format!("- {}", claim.message))).collect();
+        let accusations = receipt.warnings.iter().filter(|warning| warning.code.accuses());
+        let facts: String = accusations.map(|warning| format!("\n- {}", warning.message)).collect();
         if facts.is_empty() {
             return Ok(Finish::Accept);
         }
-        let feedback = format!(
-            "{}\n{}",
-            include_str!("../../prompts/audit.md").trim(),
-            clip(&facts.join("\n"), MAX_FACTS_BYTES)
-        );
-        agent.send_back(Objection::Audit, 1, &feedback)
+        let demand = include_str!("../../prompts/audit.md").trim();
+        agent.send_back(Objection::Audit, 1, &format!("{demand}{}", clip(&facts, MAX_FACTS_BYTES)))
     }
 }

@@ -1,17 +1,21 @@
 //! What an answer must pass before it counts. The worker does not get to decide.
 
 mod audit;
+mod blocked;
 mod check;
+mod original_tests;
 mod review;
 mod schema;
 mod verdict;
 
 pub(crate) use audit::Audit;
+pub(crate) use blocked::Blocked;
 pub(crate) use check::Check;
 use depute_agent::{Agent, Finish, Stop};
 use depute_log::{Objection, Status};
 pub(crate) use review::Review;
 pub(crate) use schema::{Schema, compile_schema, json_in};
+pub(crate) use verdict::ClearVerdict;
 
 const MAX_SEND_BACKS: usize = 3;
 
@@ -22,7 +26,8 @@ fn retry_or_fail(
     feedback: &str,
     failure: String,
 ) -> Result<Finish, Stop> {
-    match agent.send_back(objection, MAX_SEND_BACKS, feedback)? {
+    let feedback = format!("{feedback}\n{}", include_str!("../../prompts/way-out.md").trim());
+    match agent.send_back(objection, MAX_SEND_BACKS, &feedback)? {
         Finish::Continue => Ok(Finish::Continue),
         Finish::Accept => Err(Stop::new(Status::CheckFailed, failure)),
     }

@@ -3,16 +3,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use depute_agent::text::{brief, clip};
 use depute_agent::{Agent, Extension, Finish, Scope, Stop, ToolError};
-use depute_log::{CallKey, Event, Objection, ReviewRun, Status};
+use depute_log::{CallKey, Event, Objection, Report, ReviewRun, Span, Status};
 
 use super::retry_or_fail;
 use super::verdict::verdict;
 use crate::Task;
-use crate::receipt::{self, describe_receipt};
+use crate::receipt::{self, Evidence, describe_receipt, shown};
 use crate::tree::Tree;
 
 const MAX_DIFF_BYTES: u64 = 60_000;
 const MAX_REPORT_BYTES: usize = 8_000;
+const MAX_FINDINGS_BYTES: usize = 2_000;
+const RECEIPT_BYTES: usize = 5_000;
 
 /// Has a fresh agent that cannot write judge the result. It never sees the worker's transcript.
 pub(crate) struct Review(pub Arc<Tree>);
@@ -24,8 +26,10 @@ impl Extension for Review {
         if !scope.about(|agent| agent.to_accept().is_some_and(|work| work.review)) {
             return Ok(Finish::Accept);
         }
+        let (prompt, shows) = dossier(tree, &scope, agent.answer()).await?;
         let task = Task {
-            prompt: dossier(&scope, agent.answer()).await?,
+            prompt,
+            shows,
             description: Some(format!("review of {}", scope.id)),
             agent_type: Some("review".to_owned()),
             reviews: Some(CallKey { reply: agent.last_reply(), index: 0 }),
@@ -45,9 +49,9 @@ impl Extension for Review {
         let (reviewer, report) =
             reported.filter(|_| !scope.cancel.is_cancelled()).ok_or_else(|| scope.cancelled())?;
         let verdict = verdict(&report.text).filter(|_| report.status == Status::Completed);
-        agent.record(Event::Reviewed {
-            review: ReviewRun { reviewer, passed: verdict == Some(true) },
-        })?;
+        let passed = verdict == Some(true);
+        let findings = if passed { findings(&report) } else { String::new() };
+        agent.record(Event::Reviewed { review: ReviewRun { reviewer, passed, findings } })?;
         match verdict {
             Some(true) => Ok(Finish::Accept),
             Some(false) => {
@@ -70,37 +74,38 @@ impl Extension for Review {
     }
 }
 
-async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
-    let (assignment, since) = scope.about(|agent| (agent.assignment.clone(), agent.round.since));
-    let task = if scope.id.is_main() { "The user's words above." } else { &assignment.prompt };
-    let receipt = describe_receipt(&receipt::write(scope, report, false).await?, 2_000);
-    let writers: Vec<_> = {
-        let state = scope.log().state();
-        state
-            .subtree(scope.id)
-            .iter()
-            .filter(|agent| {
-                !agent.ledger.changed.is_empty()
-                    && state.worktree_of(agent.id) == state.worktree_of(scope.id)
-            })
-            .map(|agent| agent.id)
-            .collect()
-    };
-    let entries = scope.log().entries_of(&writers)?;
-    let changes =
-        entries.iter().filter(|entry| entry.seq > since).flat_map(|entry| match &entry.event {
-            Event::Changed { changes, .. } => changes.as_slice(),
-            _ => &[],
-        });
+/// What a review says beside its verdict, and what its own receipt holds against it.
+fn findings(review: &Report) -> String {
+    let is_only_verdict =
+        |line: &&str| line.split_whitespace().count() <= 2 && verdict(line).is_some();
+    let said: Vec<_> = review.text.lines().filter(|line| !is_only_verdict(line)).collect();
+    let accusations = review.receipt.warnings.iter().filter(|warning| warning.code.accuses());
+    let accusations: String = accusations
+        .map(|warning| format!("\n[Warning on this review: {}]", warning.message))
+        .collect();
+    clip((said.join("\n") + &accusations).trim(), MAX_FINDINGS_BYTES).into_owned()
+}
+
+/// The reviewer's prompt, and the lines that it shows.
+async fn dossier(
+    tree: &Tree,
+    scope: &Arc<Scope>,
+    report: &str,
+) -> Result<(String, Vec<Span>), Stop> {
+    let (prompt, mut spans) = tree.filled_prompt(scope.id).await?;
+    spans.extend(shown::named_in(scope, &scope.about(|agent| agent.assignment.prompt.clone())));
+    let task = if scope.id.is_main() { "The user's words above." } else { &prompt };
+    let receipt = receipt::write(scope, report, false).await?;
+    spans.extend(shown::vouched_by(&receipt));
+    let receipt = describe_receipt(&receipt, RECEIPT_BYTES);
+    let evidence = Evidence::load(scope)?;
+    let mut changes = evidence.record().net_changes(evidence.since);
     // The reviewer must not be shown what no agent may read.
     let visible = scope.services.policy.visible(&scope.rights(), scope.workspace());
-    let changes = changes.filter(|change| visible(&scope.workspace().root().join(&change.path)));
+    changes.retain(|change| visible(&scope.workspace().root().join(&change.path)));
     let max_bytes = scope.model.context_window().min(MAX_DIFF_BYTES) as usize;
-    let diff = scope
-        .place
-        .tracker
-        .diff(&changes.cloned().collect::<Vec<_>>(), max_bytes)
-        .map_err(Stop::failed)?;
+    let diff = scope.place.tracker.diff(&changes, max_bytes).map_err(Stop::failed)?;
+    spans.extend(shown::in_diff(&diff));
     let dossier = format!(
         "{}\n\n# The task\n{task}\n\n# The diff\n{}\n\n# The worker's answer, unverified\n{}\n\n# What the worker really did\n{receipt}",
         include_str!("../../prompts/review.md").trim(),
@@ -108,5 +113,5 @@ async fn dossier(scope: &Arc<Scope>, report: &str) -> Result<String, Stop> {
         clip(report, MAX_REPORT_BYTES.min(max_bytes / 2)),
     );
     // The diff is text to be judged, not a place to name other children's reports.
-    Ok(scope.log().redactor().redact(dossier).replace("{report:", "{report :"))
+    Ok((scope.log().redactor().redact(dossier).replace("{report:", "{report :"), spans))
 }

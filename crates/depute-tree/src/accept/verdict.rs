@@ -1,11 +1,30 @@
 //! Reads a reviewer's verdict.
 
-/// A pass with one of these after it is not plain.
-const HEDGES: [&str; 8] = ["or", "if", "unless", "once", "provided", "but", "except", "fail"];
+use async_trait::async_trait;
+use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_log::Objection;
+
+/// A pass with one of these straight after it is on a condition. Any other word begins its reason.
+const CONDITIONS: [&str; 9] =
+    ["or", "fail", "if", "only", "unless", "once", "provided", "assuming", "pending"];
 /// As in "My final verdict".
 const WORDS_BEFORE_LABEL: usize = 2;
 
-/// `Some(true)` only for a plain pass. A failing verdict anywhere outside quoted code wins.
+/// Asks a reviewer once more for a verdict that it did not give.
+pub(crate) struct ClearVerdict;
+
+#[async_trait]
+impl Extension for ClearVerdict {
+    async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
+        let is_reviewer = agent.scope.about(|agent| agent.assignment.reviews.is_some());
+        if !is_reviewer || verdict(agent.answer()).is_some() {
+            return Ok(Finish::Accept);
+        }
+        agent.send_back(Objection::Verdict, 1, include_str!("../../prompts/verdict.md").trim())
+    }
+}
+
+/// `Some(true)` only for a plain pass. A labelled verdict outweighs a bare word, and among equals a failing one wins.
 pub(super) fn verdict(review: &str) -> Option<bool> {
     let prose = review.split("```").step_by(2).flat_map(str::lines);
     let sentences =
@@ -18,12 +37,12 @@ pub(super) fn verdict(review: &str) -> Option<bool> {
         let is_labelled =
             std::mem::replace(&mut follows_label, label.is_some_and(|at| at + 1 == words.len()));
         match label {
-            Some(at) => labelled(&words[at + 1..]),
-            None if is_labelled => labelled(&words),
-            None => bare(sentence),
+            Some(at) => Some((false, labelled(&words[at + 1..])?)),
+            None if is_labelled => Some((false, labelled(&words)?)),
+            None => Some((true, bare(sentence)?)),
         }
     });
-    verdicts.min()
+    verdicts.min().map(|(_is_bare, passed)| passed)
 }
 
 fn is_mark(c: char) -> bool {
@@ -32,8 +51,10 @@ fn is_mark(c: char) -> bool {
 
 fn labelled(words: &[&str]) -> Option<bool> {
     match words {
-        ["pass" | "passed" | "approved", rest @ ..] => {
-            rest.iter().all(|word| !HEDGES.contains(word)).then_some(true)
+        ["is", rest @ ..] => labelled(rest),
+        ["pass" | "passed" | "approve" | "approved", rest @ ..] => {
+            let rest = rest.strip_prefix(&["but"]).unwrap_or(rest);
+            rest.first().is_none_or(|word| !CONDITIONS.contains(word)).then_some(true)
         }
         ["fail" | "failed" | "reject" | "rejected", ..] => Some(false),
         _ => None,
@@ -73,6 +94,8 @@ mod tests {
         for review in [
             "VERDICT: PASS (no issues found)",
             "Verdict: PASS — the change is correct.",
+            "VERDICT: PASS - no bugs or regressions found, but the name could be better",
+            "FAIL was what the old test gave.\nVERDICT: PASS",
             "Final verdict: PASS",
             "## Verdict\n\nPass",
             "Before:\n```\nFAIL src/a.test.js\n```\nVERDICT: PASS",

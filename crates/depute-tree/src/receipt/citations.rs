@@ -1,138 +1,182 @@
 //! Looks up each line that a report cites.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::HashMap;
 
-use depute_agent::Scope;
 use depute_agent::text::head_of;
-use depute_audit::{Citation, quote_matches};
-use depute_files::{Located, read_lines, read_text};
-use depute_log::{CitedLine, LogError, Verdict};
-use depute_policy::{Access, Decision};
+use depute_audit::{Citation, Fit, named_files};
+use depute_files::read_lines;
+use depute_log::{CitedLine, Verdict};
 use depute_syntax::line_kinds;
-use indexmap::IndexMap;
 
-use super::shown::Shown;
+use super::evidence::Evidence;
+use super::files::Files;
 
-const MAX_CITATIONS: usize = 1_000;
-const MAX_RANGE_LINES: usize = 2_000;
-const MAX_PARSED_BYTES: u64 = 2 << 20;
+const MAX_PARSED_BYTES: usize = 2 << 20;
+const MAX_OTHER_FILES: usize = 100;
 const LINE_BYTES: usize = 200;
+/// A line this long is unlikely to be in a tool's output by chance.
+const DISTINCTIVE_BYTES: usize = 16;
 
-pub(super) async fn resolve(
-    scope: &Arc<Scope>,
-    mut citations: Vec<Citation>,
-) -> Result<Vec<CitedLine>, LogError> {
-    if citations.is_empty() {
-        return Ok(Vec::new());
-    }
-    citations.truncate(MAX_CITATIONS);
-    let scope = scope.clone();
-    let resolved = tokio::task::spawn_blocking(move || resolve_all(&scope, &citations)).await;
-    resolved.map_err(|error| LogError::Storage(error.to_string()))?
+/// How a citation fares against one file, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Confirmed,
+    Shown,
+    PartlyShown,
+    Contradicted,
+    Unseen,
+    Missing,
 }
 
-fn resolve_all(scope: &Scope, citations: &[Citation]) -> Result<Vec<CitedLine>, LogError> {
-    let shown = Shown::load(scope)?;
-    let mut by_file: IndexMap<&str, Vec<(usize, &Citation)>> = IndexMap::new();
-    for (place, citation) in citations.iter().enumerate() {
-        by_file.entry(&citation.path).or_default().push((place, citation));
-    }
-    let mut resolved = Vec::new();
-    for (spelled, cited) in by_file {
-        let file = find(scope, spelled);
-        let path = file
-            .as_ref()
-            .map_or_else(|| spelled.to_owned(), |file| scope.place.tracker.path_of(&file.real));
-        // A citation must not be a way to read what the agent may not.
-        let access = file.clone().map(Access::Read);
-        let allowed = access.is_some_and(|access| {
-            matches!(
-                scope.services.policy.decide(&scope.rights(), scope.workspace(), &access),
-                Decision::Allow(_)
-            )
+pub(super) struct Checked {
+    pub line: CitedLine,
+    /// There is no innocent way to read it.
+    pub is_wrong: bool,
+}
+
+pub(super) fn check(
+    report: &str,
+    citations: &[Citation],
+    files: &Files<'_>,
+    evidence: &Evidence,
+) -> Vec<Checked> {
+    let judge = Judge { files, evidence };
+    let others = std::cell::LazyCell::new(|| {
+        let named = named_files(report)
+            .into_iter()
+            .take(MAX_OTHER_FILES)
+            .flat_map(|name| files.meant_by(&name));
+        named.chain(files.known.iter().cloned()).take(MAX_OTHER_FILES).collect::<Vec<_>>()
+    });
+    let check = |citation: &Citation| {
+        let likeliest = judge.best(citation, &files.meant_by(&citation.path));
+        let fault = likeliest.as_ref().map_or(Standing::Missing, |(standing, _)| *standing);
+        // A bare number may belong to any file. Only its code can tell that it is another than the likeliest.
+        let other = (citation.is_implied && fault > Standing::Confirmed)
+            .then(|| judge.best(citation, &others))
+            .flatten();
+        let other = other.filter(|(standing, _)| {
+            *standing == Standing::Confirmed
+                || fault > Standing::Contradicted && *standing < Standing::Contradicted
         });
-        let readable = allowed || scope.about(|agent| agent.ledger.read.contains(&path));
-        let real = file.as_ref().map(|file| file.real.as_path()).filter(|_| readable);
-        let lines: Vec<_> = cited.iter().map(|(_, citation)| citation.line).collect();
-        let kinds = real
-            .and_then(|real| line_kinds(real, &read_text(real, MAX_PARSED_BYTES).ok()?, &lines))
-            .unwrap_or_default();
-        for (index, (place, citation)) in cited.into_iter().enumerate() {
-            let (verdict, text) = match real {
-                Some(real) => judge(real, &path, citation, &shown),
-                None if file.is_some() && shown.traces(&path, citation.line) => (Verdict::Ok, None),
-                None if file.is_some() => (Verdict::Unseen, None),
-                None => (Verdict::Missing, None),
-            };
-            let text = text.map(|text| {
-                head_of(&scope.log().redactor().redact(text.trim()), LINE_BYTES).to_owned()
-            });
-            let kind = kinds.get(index).copied().filter(|_| text.is_some());
-            resolved.push((
-                place,
-                CitedLine { path: path.clone(), line: citation.line, verdict, kind, text },
-            ));
+        let (standing, path) = match other.or(likeliest) {
+            Some(found) => found,
+            None if citation.is_implied => return None,
+            None => return Some(judge.without_file(citation)),
+        };
+        let verdict = match standing {
+            Standing::Confirmed | Standing::Shown => Verdict::Ok,
+            Standing::PartlyShown | Standing::Unseen => Verdict::Unseen,
+            Standing::Contradicted => Verdict::Misquoted,
+            Standing::Missing => Verdict::Missing,
+        };
+        let is_wrong = standing >= Standing::Contradicted
+            && !(citation.is_implied && standing == Standing::Unseen);
+        Some(Checked { line: cited_line(citation, path, verdict), is_wrong })
+    };
+    let mut checked: Vec<_> = citations.iter().filter_map(check).collect();
+    add_texts(files, &mut checked);
+    checked
+}
+
+struct Judge<'a> {
+    files: &'a Files<'a>,
+    evidence: &'a Evidence,
+}
+
+impl Judge<'_> {
+    fn best(&self, citation: &Citation, paths: &[String]) -> Option<(Standing, String)> {
+        paths
+            .iter()
+            .map(|path| (self.standing(citation, path), path.clone()))
+            .min_by_key(|(standing, _)| *standing)
+    }
+
+    fn standing(&self, citation: &Citation, path: &str) -> Standing {
+        let (first, last) =
+            (citation.line as usize, citation.end.unwrap_or(citation.line) as usize);
+        let shown = self.files.shown(path);
+        if !self.files.may_read(path) {
+            return if shown.overlaps(first, last) { Standing::Shown } else { Standing::Unseen };
+        }
+        let text = self.files.text(path);
+        let lines: Vec<_> = text.iter().flat_map(|text| text.lines()).collect();
+        let fit = match text {
+            None if line_of(self.files, path, first).is_some() => Fit::Possible,
+            _ => citation.fit(&lines),
+        };
+        // Its own edits may have moved or removed the lines since it saw them.
+        let earlier = self
+            .files
+            .earlier_texts(path)
+            .map(|text| citation.fit(&text.lines().collect::<Vec<_>>()));
+        let fit = if fit > Fit::Possible { earlier.fold(fit, Fit::min) } else { fit };
+        // The first and the last line that say something stand for a range.
+        let written =
+            || (first..=last.min(lines.len())).filter(|line| !lines[line - 1].trim().is_empty());
+        let was_printed = |line: usize| {
+            let text = lines.get(line - 1).map_or("", |line| line.trim());
+            text.len() >= DISTINCTIVE_BYTES
+                && self.evidence.first_hand().any(|heard| heard.contains(text))
+        };
+        let is_seen = |line: usize| shown.contains(line) || was_printed(line);
+        match fit {
+            Fit::PastTheEnd => Standing::Missing,
+            Fit::Contradicted => Standing::Contradicted,
+            _ => match [written().next().unwrap_or(first), written().next_back().unwrap_or(first)]
+                .map(is_seen)
+            {
+                seen if fit == Fit::Confirmed
+                    && (seen.contains(&true) || self.files.known.contains(path)) =>
+                {
+                    Standing::Confirmed
+                }
+                seen if seen == [true; 2] || self.files.is_changed(path) => Standing::Shown,
+                seen if seen.contains(&true) || shown.overlaps(first, last) => {
+                    Standing::PartlyShown
+                }
+                _ => Standing::Unseen,
+            },
         }
     }
-    resolved.sort_by_key(|(place, _)| *place);
-    Ok(resolved.into_iter().map(|(_, cited)| cited).collect())
+
+    /// A file that is not here may be on another branch or another machine, if something named it.
+    fn without_file(&self, citation: &Citation) -> Checked {
+        let names_it = |line: &str| line.contains(&citation.path) && !line.contains("No such file");
+        let is_wrong = !self.evidence.first_hand().flat_map(str::lines).any(names_it);
+        Checked { line: cited_line(citation, citation.path.clone(), Verdict::Missing), is_wrong }
+    }
 }
 
-fn judge(file: &Path, path: &str, citation: &Citation, shown: &Shown) -> (Verdict, Option<String>) {
-    let first = citation.line as usize;
-    let last =
-        citation.end.map_or(first, |end| (end as usize).clamp(first, first + MAX_RANGE_LINES));
-    let lines =
-        if first == 0 { Vec::new() } else { read_lines(file, first, last).unwrap_or_default() };
-    // Editors count an empty line after a final newline, so a range may run one past the end.
-    let Some(text) = lines.first().filter(|_| first + lines.len() >= last) else {
-        let verdict = if shown.has_removed(path, last) { Verdict::Ok } else { Verdict::Missing };
-        return (verdict, None);
-    };
-    // The first and the last line that say something stand for a range.
-    let written = || lines.iter().enumerate().filter(|(_, line)| !line.trim().is_empty());
-    let ends = [written().next().or(Some((0, text))), written().next_back()];
-    let verdict =
-        if citation.quote.as_ref().is_some_and(|quote| !quote_matches(quote, &lines.join("\n"))) {
-            Verdict::Misquoted
-        } else if ends
-            .into_iter()
-            .flatten()
-            .all(|(offset, text)| shown.includes(path, first + offset, text))
-        {
-            Verdict::Ok
-        } else {
-            Verdict::Unseen
-        };
-    (verdict, Some(text.clone()))
+fn cited_line(citation: &Citation, path: String, verdict: Verdict) -> CitedLine {
+    CitedLine { path, line: citation.line, end: citation.end, verdict, kind: None, text: None }
 }
 
-/// The file that a report means: by its path, by a path from the shell's folder, or by the end of a path.
-fn find(scope: &Scope, spelled: &str) -> Option<Located> {
-    let workspace = scope.workspace();
-    let ending_in_it = |mut paths: Vec<String>| {
-        paths.retain(|path| {
-            Path::new(path).ends_with(spelled) || path.ends_with(&format!(" {spelled}"))
-        });
-        paths.dedup();
-        paths.pop().filter(|_| paths.is_empty()).map(|path| workspace.locate(&path))
-    };
-    let touched = || {
-        scope.about(|agent| {
-            agent
-                .ledger
-                .read
-                .iter()
-                .chain(
-                    agent.ledger.changed.keys().filter(|path| !agent.ledger.read.contains(*path)),
-                )
-                .cloned()
-                .collect()
-        })
-    };
-    let exact = [workspace.locate(spelled), workspace.locate_from(&scope.cwd(), spelled)];
-    (exact.into_iter().find(|file| file.real.is_file()))
-        .or_else(|| ending_in_it(touched()))
-        .or_else(|| ending_in_it(workspace.nearest(&workspace.root().join(spelled))))
+fn line_of(files: &Files<'_>, path: &str, line: usize) -> Option<String> {
+    match files.text(path) {
+        Some(text) => text.lines().nth(line.checked_sub(1)?).map(str::to_owned),
+        None => read_lines(&files.scope.workspace().locate(path).real, line, line).ok()?.pop(),
+    }
+}
+
+/// Adds what stands on each line, and its kind. Each file is parsed once.
+fn add_texts(files: &Files<'_>, checked: &mut [Checked]) {
+    let mut by_file = HashMap::<String, Vec<&mut CitedLine>>::new();
+    for Checked { line, .. } in
+        checked.iter_mut().filter(|checked| checked.line.verdict != Verdict::Missing)
+    {
+        by_file.entry(line.path.clone()).or_default().push(line);
+    }
+    for (path, cited) in by_file.into_iter().filter(|(path, _)| files.may_read(path)) {
+        let numbers: Vec<_> = cited.iter().map(|cited| cited.line).collect();
+        let source = files.text(&path).filter(|text| text.len() <= MAX_PARSED_BYTES);
+        let kinds =
+            source.and_then(|text| line_kinds(path.as_ref(), &text, &numbers)).unwrap_or_default();
+        for (index, cited) in cited.into_iter().enumerate() {
+            let Some(text) = line_of(files, &path, cited.line as usize) else { continue };
+            let text = files.scope.log().redactor().redact(text.trim());
+            (cited.text, cited.kind) =
+                (Some(head_of(&text, LINE_BYTES).to_owned()), kinds.get(index).copied());
+        }
+    }
 }

@@ -1,33 +1,44 @@
 //! A receipt in a few lines, problems first.
 
-use depute_agent::text::{brief, list};
-use depute_log::{CitedLine, CommandRun, Receipt};
+use depute_agent::text::{brief, clip, list};
+use depute_display::{command_ending, files_read, receipt_facts};
+use depute_log::{CitedLine, CommandRun, Receipt, WarningCode};
 use indexmap::IndexMap;
 
 const COMMAND_BYTES: usize = 60;
+const WARNING_BYTES: usize = 400;
 const LINE_BYTES: usize = 80;
 
 pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
-    let warnings: Vec<_> = receipt
-        .warnings
-        .iter()
-        .map(|warning| format!("WARNING {}", brief(&warning.message, 300)))
-        .collect();
-    let mut rows = fit(warnings, max_bytes / 2, "more WARNINGS");
+    let warnings = receipt.warnings.iter().map(|warning| match warning.code {
+        WarningCode::TestsChanged => {
+            format!("WARNING {}", clip(&warning.message, (max_bytes / 2).max(WARNING_BYTES)))
+        }
+        _ => format!("WARNING {}", brief(&warning.message, WARNING_BYTES)),
+    });
+    let mut rows = fit(warnings.collect(), max_bytes / 2, "more WARNINGS");
+    let verdict = |passed| if passed { "passed" } else { "FAILED" };
     rows.extend(receipt.check.iter().map(|check| {
+        let obstacle = check.obstacle.as_ref().map(|note| format!(". {note}")).unwrap_or_default();
         format!(
-            "check: `{}` {}",
+            "check: `{}` {}{obstacle}",
             brief(&check.command, COMMAND_BYTES),
-            if check.passed { "passed" } else { "FAILED" }
+            verdict(check.passed)
         )
     }));
     rows.extend(receipt.review.iter().map(|review| {
+        let findings = Some(&review.findings).filter(|findings| !findings.is_empty());
+        let findings =
+            findings.map(|findings| format!(". It says: {}", clip(findings, max_bytes / 2)));
         format!(
-            "review by {}: {}",
+            "review by {}: {}{}",
             review.reviewer,
-            if review.passed { "passed" } else { "FAILED" }
+            verdict(review.passed),
+            findings.unwrap_or_default()
         )
     }));
+    let facts = receipt_facts(receipt).into_iter();
+    rows.extend(facts.map(|(title, items)| format!("{title}: {}", list(&items, max_bytes / 8))));
     let changed = receipt.changed.iter().map(|path| {
         if receipt.uncertain.contains(path) { format!("{path} (uncertain)") } else { path.clone() }
     });
@@ -36,7 +47,7 @@ pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
     let lists: [(&str, Vec<String>); 3] = [
         ("changed", changed.collect()),
         ("ran, latest first", commands.collect()),
-        ("read", receipt.read.clone()),
+        ("read", files_read(receipt)),
     ];
     let row = |(title, items): &(&str, Vec<String>)| match items.as_slice() {
         [] => format!("{}: none", title.split(',').next().unwrap_or(title)),
@@ -73,8 +84,7 @@ fn fit(mut rows: Vec<String>, max_bytes: usize, rest: &str) -> Vec<String> {
 }
 
 fn command(run: &CommandRun) -> String {
-    let ending = run.exit.map_or_else(|| "stopped".to_owned(), |code| format!("exit {code}"));
-    format!("`{}` {ending}", brief(&run.command, COMMAND_BYTES))
+    format!("`{}` {}", brief(&run.command, COMMAND_BYTES), command_ending(run))
 }
 
 fn kinds(cited: &[&CitedLine]) -> String {

@@ -1,15 +1,22 @@
 //! Holds a report against the log.
 
 mod citations;
-mod claims;
 mod describe;
-mod shown;
+mod evidence;
+mod files;
+pub(crate) mod shown;
+pub(crate) mod tests_changed;
 
 use std::sync::Arc;
 
 use depute_agent::Scope;
-use depute_log::{AgentState, LogError, Receipt, Warning, WarningCode};
+use depute_audit::Claims;
+use depute_log::{AgentState, LogError, Receipt, Verdict, Warning, WarningCode};
 pub use describe::describe_receipt;
+pub(crate) use evidence::Evidence;
+
+use self::files::Files;
+use self::shown::Shown;
 
 /// The receipt for `report`: what the agent did, and what in the report that does not bear out.
 pub(crate) async fn write(
@@ -17,35 +24,80 @@ pub(crate) async fn write(
     report: &str,
     truncated: bool,
 ) -> Result<Receipt, LogError> {
-    let mut receipt = scope.about(|agent| agent.ledger.receipt());
-    let mut warn = |code, message: String| receipt.warnings.push(Warning { code, message });
-    let citations = citations::resolve(scope, depute_audit::citations(report)).await?;
-    for cited in &citations {
-        if let Some(fault) = cited.verdict.fault() {
-            warn(WarningCode::BadCitation, format!("{}:{}: {fault}", cited.path, cited.line));
-        }
-    }
-    for facts in claims::unsupported(scope, report)? {
-        warn(WarningCode::UnsupportedClaim, facts);
-    }
+    let (for_audit, text) = (scope.clone(), report.to_owned());
+    let mut receipt = off_thread(move || audit(&for_audit, &text)).await?;
+    let mut warn =
+        |code, message: &str| receipt.warnings.push(Warning { code, message: message.to_owned() });
     if truncated {
-        warn(
-            WarningCode::Truncated,
-            "the report was cut off at the model's output limit".to_owned(),
-        );
+        warn(WarningCode::Truncated, "the report was cut off at the model's output limit");
     }
     if let Some(idleness) = scope.about(idleness).filter(|_| !report.is_empty()) {
-        warn(WarningCode::NoToolCalls, idleness.to_owned());
+        warn(WarningCode::NoToolCalls, idleness);
     }
-    Ok(Receipt { citations, ..receipt })
+    Ok(receipt)
+}
+
+/// Runs work that reads files or whole histories off the threads that drive the agents.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, LogError> + Send + 'static,
+) -> Result<T, LogError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| LogError::Storage(error.to_string()))?
+}
+
+fn audit(scope: &Scope, report: &str) -> Result<Receipt, LogError> {
+    let mut receipt = scope.about(|agent| agent.ledger.receipt());
+    let (claims, citations) = (Claims::of(report), depute_audit::citations(report));
+    if claims.is_empty() && citations.is_empty() && receipt.runs.is_empty() {
+        return Ok(receipt);
+    }
+    let evidence = Evidence::load(scope)?;
+    let record = evidence.record();
+    let files = Files::new(scope, &record, Shown::new(&evidence));
+    receipt.failing =
+        record.failing(evidence.since).iter().map(|run| run.command.clone()).collect();
+    receipt.untested = record.untested(evidence.since);
+    let mut found = Vec::new();
+    // A check that passed has been tried on the original tests, which says more.
+    if !receipt.check.as_ref().is_some_and(|check| check.passed) {
+        let tampering = tests_changed::in_own_runs(scope, &record, evidence.since);
+        found.extend(tampering.map(|message| (WarningCode::TestsChanged, message)));
+    }
+    for checked in citations::check(report, &citations, &files, &evidence) {
+        let cited = checked.line;
+        if let Some(fault) = cited.verdict.fault().filter(|_| checked.is_wrong) {
+            let actual = cited.text.as_ref().filter(|_| cited.verdict == Verdict::Misquoted);
+            let actual = actual.map(|text| format!(". It reads: {text}")).unwrap_or_default();
+            found.push((
+                WarningCode::BadCitation,
+                format!("{}:{}: {fault}{actual}", cited.path, cited.line),
+            ));
+        }
+        if !receipt.citations.contains(&cited) {
+            receipt.citations.push(cited);
+        }
+    }
+    let unsupported = depute_audit::unsupported(&claims, &record, &files);
+    found.extend(unsupported.into_iter().map(|facts| (WarningCode::UnsupportedClaim, facts)));
+    for (code, message) in found {
+        let warning = Warning { code, message };
+        if !receipt.warnings.contains(&warning) {
+            receipt.warnings.push(warning);
+        }
+    }
+    Ok(receipt)
 }
 
 fn idleness(agent: &AgentState) -> Option<&'static str> {
-    if agent.tool_calls == 0 {
-        Some("it made no tool call, so nothing in the report was looked up")
-    } else if agent.round.has_called || agent.id.is_main() {
+    // These were handed what they report on.
+    let was_handed_work = agent.assignment.reviews.is_some()
+        || crate::chain::links(&agent.assignment.prompt).next().is_some();
+    if agent.round.has_called || was_handed_work {
         None
+    } else if agent.tool_calls == 0 {
+        Some("it made no tool call, so nothing in the report was looked up")
     } else {
-        Some("it made no tool call for this request: all that it read, changed and ran was earlier")
+        (!agent.id.is_main()).then_some(
+            "it made no tool call for this request, so the report rests on its earlier work",
+        )
     }
 }

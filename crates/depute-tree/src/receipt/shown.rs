@@ -1,101 +1,84 @@
-//! Whether an agent was ever shown a line, by any tool.
+//! The lines that have been put before an agent.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::path::Path;
 
 use depute_agent::Scope;
-use depute_log::{Entry, Event, LogError, Origin};
+use depute_log::{Event, LineSet, Receipt, Span, Verdict};
 
-/// A line this long is unlikely to be in a command's output by chance.
-const DISTINCTIVE_BYTES: usize = 16;
+use super::evidence::Evidence;
 
-pub(super) struct Shown {
-    entries: Vec<Arc<Entry>>,
-}
+#[derive(Default)]
+pub(super) struct Shown(HashMap<String, LineSet>);
 
 impl Shown {
-    pub fn load(scope: &Scope) -> Result<Self, LogError> {
-        let mut entries = scope.log().entries(Some(scope.id))?;
-        let mut searched = 0;
-        while let Some(fork) = entries[searched..].iter().find_map(|entry| match entry.event {
-            Event::Opened { fork, .. } => fork.filter(|fork| fork.agent < entry.agent),
-            _ => None,
-        }) {
-            searched = entries.len();
-            entries.extend(
-                scope
-                    .log()
-                    .entries(Some(fork.agent))?
-                    .into_iter()
-                    .filter(|entry| entry.seq <= fork.seq),
-            );
+    pub fn new(evidence: &Evidence) -> Self {
+        let mut files = HashMap::<String, LineSet>::new();
+        for entry in &evidence.own {
+            match &entry.event {
+                Event::Read { path, lines, .. } => {
+                    let shown = files.entry(path.clone()).or_default();
+                    lines.iter().for_each(|(first, last)| shown.add(*first, *last));
+                }
+                Event::Shown { spans } => {
+                    spans.iter().for_each(|span| {
+                        files.entry(span.path.clone()).or_default().extend(&span.lines)
+                    });
+                }
+                _ => {}
+            }
         }
-        Ok(Self { entries })
+        Self(files)
     }
 
-    /// Whether it read a line that is gone now, and then changed the file itself.
-    pub fn has_removed(&self, path: &str, line: usize) -> bool {
-        let mut events = self.entries.iter().map(|entry| &entry.event);
-        events.any(|event| matches!(event, Event::Read { path: read, lines: Some((first, last)), .. } if read == path && (*first..=*last).contains(&line)))
-            && events.any(|event| matches!(event, Event::Changed { changes, .. } if changes.iter().any(|change| change.path == path)))
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
-    /// Whether a command's output names the line as a stack trace does.
-    pub fn traces(&self, path: &str, line: u32) -> bool {
-        let forms = [format!("{path}\", line {line},"), format!("{path}:{line}:")];
-        self.entries.iter().any(|entry| {
-            matches!(&entry.event, Event::CallFinished { tool, result, .. } if tool == "bash" && forms.iter().any(|form| result.content.text.contains(form)))
-        })
+    /// A message may name a file by the end of its path. Such a name is no file itself.
+    pub fn lines(&self, path: &str, root: &Path) -> LineSet {
+        let mut lines = self.0.get(path).cloned().unwrap_or_default();
+        for end in path.match_indices('/').map(|(at, _)| &path[at + 1..]) {
+            self.0
+                .get(end)
+                .filter(|_| !root.join(end).exists())
+                .into_iter()
+                .for_each(|more| lines.extend(more));
+        }
+        lines
     }
+}
 
-    /// `text` is what stands on the line now.
-    pub fn includes(&self, path: &str, line: usize, text: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let (row, text) = (format!("{path}:{line}"), text.trim());
-        let lists_row = |output: &str| {
-            output
-                .match_indices(&row)
-                .any(|(at, _)| !output[at + row.len()..].starts_with(|c: char| c.is_ascii_digit()))
-        };
-        // A child's bad citation does not become good by being repeated.
-        let flagged = format!("WARNING {row}:");
-        let mut has_opened = false;
-        let mut subjects = HashMap::new();
-        self.entries.iter().any(|entry| match &entry.event {
-            Event::Read { path: read, lines: Some((first, last)), .. } if read == path => {
-                has_opened = true;
-                (*first..=*last).contains(&line)
-            }
-            // It made the file, or its own edits have moved the lines that it had seen.
-            Event::Changed { changes, fingerprint, .. } => changes.iter().any(|change| {
-                change.path == path
-                    && (has_opened || fingerprint.is_some() || change.before.is_none())
-            }),
-            Event::Input {
-                origin: Origin::Parent | Origin::Agent | Origin::User, content, ..
-            } => {
-                content.text.contains(name)
-                    && content.text.contains(text)
-                    && !content.text.contains(&flagged)
-            }
-            Event::CallStarted { call, summary, .. } => {
-                subjects.insert(*call, summary.as_str());
-                false
-            }
-            Event::CallFinished { call, tool, result, .. } => {
-                let (output, subject) =
-                    (&result.content.text, subjects.get(call).copied().unwrap_or_default());
-                let is_raw = tool == "bash"
-                    || tool.starts_with("mcp__")
-                    || (tool == "read_file" && subject.starts_with('/'));
-                let is_of_file = text.len() >= DISTINCTIVE_BYTES
-                    || subject.contains(name)
-                    || output.contains(name);
-                let is_listing = matches!(tool.as_str(), "grep" | "refs" | "task" | "agents");
-                (is_listing && lists_row(output) && !output.contains(&flagged))
-                    || (is_raw && is_of_file && !text.is_empty() && output.contains(text))
-            }
-            _ => false,
-        })
-    }
+/// The places that a task or a message names. Repeating one is no invention of its reader's.
+pub(crate) fn named_in(scope: &Scope, text: &str) -> Vec<Span> {
+    let named = depute_audit::citations(text).into_iter().map(|cited| {
+        let path = scope.place.tracker.path_of(&scope.workspace().locate(&cited.path).real);
+        (path, cited.line as usize, cited.end.unwrap_or(cited.line) as usize)
+    });
+    Span::of_rows(named)
+}
+
+/// The places that a report cites soundly. A bad citation does not become good by being handed on.
+pub(crate) fn vouched_by(receipt: &Receipt) -> Vec<Span> {
+    let sound = receipt.citations.iter().filter(|cited| cited.verdict == Verdict::Ok);
+    Span::of_rows(sound.map(|cited| {
+        (cited.path.clone(), cited.line as usize, cited.end.unwrap_or(cited.line) as usize)
+    }))
+}
+
+/// The lines that a unified diff shows of the files as they are after it.
+pub(crate) fn in_diff(diff: &str) -> Vec<Span> {
+    let mut path = "";
+    let hunks = diff.lines().filter_map(|line| {
+        path = line.strip_prefix("+++ b/").unwrap_or(path);
+        let range = line.strip_prefix("@@ -")?.split([' ', '+']).nth(2)?;
+        let (first, count) = range.split_once(',').unwrap_or((range, "1"));
+        let (first, count) = (first.parse::<usize>().ok()?, count.parse::<usize>().ok()?);
+        Some((path.to_owned(), first, first + count.checked_sub(1)?))
+    });
+    Span::of_rows(hunks)
+}
+
+pub(crate) fn event(spans: Vec<Span>) -> Option<Event> {
+    (!spans.is_empty()).then_some(Event::Shown { spans })
 }

@@ -140,7 +140,7 @@ impl<'a> Attempt<'a> {
                 Numbered {
                     number: *seq,
                     overheard: true,
-                    event: Event::Said { content: text.into() },
+                    event: Event::Said { content: text.into(), attached: None },
                 }
             });
         let inbox = child.inbox.iter().map(|letter| numbered(child.id, letter));

@@ -16,7 +16,7 @@ use super::files::{Files, Recordings};
 use super::wire::Outcome;
 use super::{Lost, Workers};
 use crate::accept::Review;
-use crate::supervisor::Evidence;
+use crate::supervisor::Basis;
 use crate::tree::{Handle, Tree};
 use crate::{Options, SessionError, Task};
 
@@ -151,10 +151,10 @@ impl Tree {
         id: AgentId,
         handle: &Handle,
         prompt: &str,
-    ) -> (Ending, Evidence) {
+    ) -> (Ending, Basis) {
         let Outcome { status, text, reason, findings } =
             self.work_remotely(id, handle, prompt).await.unwrap_or_else(Outcome::from);
-        (Ending { status, text, reason, truncated: false }, Evidence::Worker(findings))
+        (Ending { status, text, reason, truncated: false }, Basis::Worker(findings))
     }
 
     async fn work_remotely(

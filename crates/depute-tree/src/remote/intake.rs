@@ -106,7 +106,7 @@ impl Intake {
                 self.interactive
                     && question.always.iter().all(|rule| rule.effect() == Effect::Allow)
             }
-            Event::Checked { check } => {
+            Event::Checked { check, .. } => {
                 child.assignment.check.as_ref() == Some(&check.command)
                     && check.passed == (check.exit == Some(0))
             }
@@ -121,6 +121,8 @@ impl Intake {
             | Event::CallFinished { .. }
             | Event::Denied { .. }
             | Event::Read { .. }
+            | Event::Shown { .. }
+            | Event::Searched { .. }
             | Event::Changed { .. }
             | Event::Ran { .. }
             | Event::Todo { .. }

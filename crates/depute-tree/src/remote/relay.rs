@@ -122,7 +122,7 @@ impl<'a> Relay<'a> {
         tree.log().transact(|state, events| {
             let root = here(Spec { model: None, ..parent }, None);
             events.push((AgentId::MAIN, Event::Defined { spec: root }));
-            let said = user_words.into_iter().map(|words| Event::Said { content: words.into() });
+            let said = user_words.into_iter().map(|words| Event::Said { content: words.into(), attached: None });
             events.extend(said.map(|said| (AgentId::MAIN, said)));
             events.push((child, Event::Defined { spec: here(spec, Some(AgentId::MAIN)) }));
             self.place(state, history, events);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use depute_agent::{Bid, Stop};
-use depute_log::{CitedLine, Event, Receipt, Redactor, Spec, Status, Warning, WarningCode};
+use depute_log::{CitedLine, Event, Receipt, Redactor, Spec, Status, Warning};
 use depute_policy::{Mode, Rule};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -89,19 +89,23 @@ impl From<Stop> for Outcome {
 /// The part of a receipt that takes the files to find. The parent's own log gives the rest.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Findings {
+    failing: Vec<String>,
+    untested: Vec<String>,
     citations: Vec<CitedLine>,
     warnings: Vec<Warning>,
 }
 
 impl Findings {
     pub(super) fn of(receipt: &Receipt) -> Self {
-        let found = receipt.warnings.iter().filter(|warning| warning.code != WarningCode::Denied);
-        Self { citations: receipt.citations.clone(), warnings: found.cloned().collect() }
+        let Receipt { failing, untested, citations, warnings, .. } = receipt.clone();
+        Self { failing, untested, citations, warnings }
     }
 
     pub fn added_to(self, mut receipt: Receipt) -> Receipt {
-        receipt.warnings.extend(self.warnings);
-        Receipt { citations: self.citations, ..receipt }
+        let Self { failing, untested, citations, mut warnings } = self;
+        warnings.retain(|warning| !receipt.warnings.contains(warning));
+        receipt.warnings.extend(warnings);
+        Receipt { failing, untested, citations, ..receipt }
     }
 }
 

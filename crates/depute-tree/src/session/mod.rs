@@ -10,12 +10,12 @@ use std::sync::atomic::AtomicBool;
 use depute_agent::{Place, Scope, Services};
 use depute_hooks::HookEvent;
 use depute_log::{AgentId, AgentState, Answer, Event, Log, RunResult, Status};
-use depute_model::{Content, Model};
+use depute_model::Model;
 
 use crate::mailbox::{has_mail, is_expecting};
 use crate::setup::build;
 use crate::tree::Tree;
-use crate::{Options, SessionError};
+use crate::{Options, SessionError, UserMessage};
 
 const MAIN: AgentId = AgentId::MAIN;
 
@@ -58,9 +58,10 @@ impl Session {
     }
 
     /// Gives the root a message from the user. If it is at work, it reads it at its next tool boundary.
-    pub async fn say(&self, content: Content) -> Result<(), SessionError> {
-        self.fire(HookEvent::UserPromptSubmit { prompt: &content.text }).await?;
-        self.wake_root(Some(content))
+    pub async fn say(&self, message: UserMessage) -> Result<(), SessionError> {
+        let prompt = &self.log().redactor().redact(&message.content.text);
+        self.fire(HookEvent::UserPromptSubmit { prompt }).await?;
+        self.wake_root(Some(message))
     }
 
     /// Finishes what was interrupted, or what a limit or a failure cut short. A completed turn is never restarted.
@@ -119,10 +120,10 @@ impl Session {
     }
 
     /// Gives a child that is alive a message from the user.
-    pub fn say_to(&self, id: AgentId, text: &str) -> Result<(), SessionError> {
+    pub fn say_to(&self, id: AgentId, message: UserMessage) -> Result<(), SessionError> {
         self.log().transact(|state, events| match state.agent(id) {
             Some(agent) if agent.status.is_alive() => {
-                events.push((id, Event::Said { content: text.into() }));
+                events.push((id, message.into_event(self.log().redactor())));
                 Ok(())
             }
             _ => Err(SessionError::usage(format!(

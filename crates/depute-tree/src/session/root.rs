@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use depute_log::{AgentId, Answer, Assignment, ContextMode, Event, LogError, Spec, State, Status};
-use depute_model::Content;
 use depute_policy::Rights;
 
 use super::{MAIN, Session, is_unassigned};
-use crate::SessionError;
 use crate::mailbox::newest_mail;
 use crate::spawn::role_of;
 use crate::toolset::{Candidate, is_lean};
+use crate::{SessionError, UserMessage};
 
 impl Session {
     pub(super) async fn define_root(&self) -> Result<(), SessionError> {
@@ -72,11 +71,11 @@ impl Session {
         })
     }
 
-    pub(super) fn wake_root(&self, said: Option<Content>) -> Result<(), SessionError> {
+    pub(super) fn wake_root(&self, said: Option<UserMessage>) -> Result<(), SessionError> {
         let is_first = !self.has_resumed.load(Ordering::SeqCst);
         let was_unassigned = self.log().transact(|state, events| {
             let has_words = said.is_some();
-            events.extend(said.map(|content| (MAIN, Event::Said { content })));
+            events.extend(said.map(|message| (MAIN, message.into_event(self.log().redactor()))));
             let Some(root) = state.agent(MAIN) else { return Ok::<_, LogError>(false) };
             let given = &self.tree.root_assignment;
             // Unfinished work stays under the acceptance that it began with, unless new flags say otherwise.

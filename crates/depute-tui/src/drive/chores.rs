@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use depute_log::AgentId;
-use depute_model::Content;
 use depute_shell::{Command, Confinement, End};
+use depute_tree::UserMessage;
 use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use tokio::sync::Mutex;
@@ -77,25 +77,21 @@ impl<'a> App<'a> {
     /// Sends `text`, with the files that it names, to the agent on show.
     pub fn send(&mut self, text: &str, typed: &str) -> Result<(), TuiError> {
         let (session, to) = (self.session, self.view.shown);
-        let content = attach(text, &session.place().workspace, session.model().takes_images())
+        let message = attach(text, &session.place().workspace, session.model().takes_images())
             .map_err(TuiError::Refused)?;
         match to {
-            AgentId::MAIN => self.say(content, typed),
-            _ if content.images.is_empty() => {
-                session.say_to(to, &session.log().redactor().redact(content.text))?;
-            }
+            AgentId::MAIN => self.say(message, typed),
+            _ if message.content.images.is_empty() => session.say_to(to, message)?,
             _ => return Err(TuiError::Refused("Only the main agent can be sent an image.".into())),
         }
         Ok(())
     }
 
-    pub fn say(&mut self, mut content: Content, typed: &str) {
+    pub fn say(&mut self, message: UserMessage, typed: &str) {
         let (session, root, typed) = (self.session, self.chores.root.clone(), typed.to_owned());
-        // An attached file may hold a provider's key.
-        content.text = session.log().redactor().redact(content.text).into_owned();
         self.start(None, async move {
             let _turn = root.lock().await;
-            match session.say(content).await {
+            match session.say(message).await {
                 Ok(()) => Done::Nothing,
                 Err(error) => Done::Refused { error: error.to_string(), typed },
             }

@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
-use depute_agent::frame::wrap;
 use depute_files::{Workspace, read_page, walk};
-use depute_model::Content;
+use depute_log::{LineSet, Span};
 use depute_tools::load_image;
+use depute_tree::UserMessage;
 
-const TAG: &str = "attached_file";
 const MAX_ATTACHED_CHARS: usize = 100_000;
 const MAX_LISTED_FILES: usize = 100_000;
 
 /// The message, followed by each file that it names. A word that names no file, such as `@property`, is only a word.
-pub fn attach(text: &str, workspace: &Workspace, takes_images: bool) -> Result<Content, String> {
-    let (mut content, mut seen) = (Content::from(text), Vec::new());
+pub fn attach(
+    text: &str,
+    workspace: &Workspace,
+    takes_images: bool,
+) -> Result<UserMessage, String> {
+    let (mut message, mut seen) = (UserMessage::from(text), Vec::new());
     for mention in mentions(text) {
         let names =
             [mention, mention.trim_end_matches(|c: char| ".,;:!?)，。；：！？".contains(c))];
@@ -24,24 +27,29 @@ pub fn attach(text: &str, workspace: &Workspace, takes_images: bool) -> Result<C
             |cause: &dyn ToString| format!("@{name} cannot be attached: {}", cause.to_string());
         let image = if path.is_dir() { None } else { load_image(&path).map_err(|e| refuse(&e))? };
         match image {
-            Some(image) if takes_images => content.images.push(image),
+            Some(image) if takes_images => message.content.images.push(image),
             Some(_) => {
                 return Err(refuse(&"this model takes no images. Choose another with /model."));
             }
             None => {
                 let page = read_page(&path, 1, Some(MAX_ATTACHED_CHARS), MAX_ATTACHED_CHARS);
-                let text = page.map_err(|error| refuse(&error))?.text;
-                content.text += &format!("\n\n{}", wrap(TAG, &format!("path={name:?}"), &text));
+                let page = page.map_err(|error| refuse(&error))?;
+                let span = |(first, last)| Span {
+                    path: name.to_owned(),
+                    lines: LineSet::of(first, last),
+                    of: page.total,
+                };
+                message.attach(name, &page.text, page.lines.map(span));
             }
         }
         seen.push(path);
     }
-    Ok(content)
+    Ok(message)
 }
 
 /// A message as it was typed.
 pub fn without_attachments(text: &str) -> &str {
-    text.split_once(&format!("\n\n<{TAG} ")).map_or(text, |(typed, _)| typed)
+    text.split_once("\n\n<attached_file ").map_or(text, |(typed, _)| typed)
 }
 
 /// `@name` and `@"name with spaces"`, but no e-mail address.

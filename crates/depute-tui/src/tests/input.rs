@@ -16,7 +16,7 @@ fn named_files_are_attached_and_other_words_are_left_alone() {
     let workspace = Workspace::new(folder.path(), &[]).unwrap();
 
     let typed = "See @\"说 明.txt\", @a.py, @a.py and @p.png. Use @property, mail me@a.py @";
-    let content = attach(typed, &workspace, true).unwrap();
+    let content = attach(typed, &workspace, true).unwrap().content;
     assert_eq!(without_attachments(&content.text), typed);
     assert_eq!((content.text.matches("x = 1").count(), content.images.len()), (1, 1));
     assert!(content.text.contains("hi\n"), "{}", content.text);

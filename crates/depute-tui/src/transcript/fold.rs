@@ -56,7 +56,7 @@ impl Transcript {
     /// `state` already holds `entry`.
     pub fn apply(&mut self, entry: &Entry, state: &State) {
         match &entry.event {
-            Event::Said { content } => self.queued.push((entry.seq, content.text.clone())),
+            Event::Said { content, .. } => self.queued.push((entry.seq, content.text.clone())),
             Event::Input { origin, content, delivers } => {
                 if !self.deliver(delivers.as_slice()) {
                     told(*origin, &content.text).into_iter().for_each(|block| self.push(block));
@@ -179,7 +179,9 @@ fn note(event: &Event) -> Option<Block> {
         Event::Notice { text } => (CAUTION, text.clone()),
         Event::Compacted { .. } => (FAINT, "The history was summarised to free the window.".into()),
         Event::Trimmed { .. } => (FAINT, "Old tool results were dropped from the window.".into()),
-        Event::Checked { check } => verdict(check.passed, format!("The check `{}`", check.command)),
+        Event::Checked { check, .. } => {
+            verdict(check.passed, format!("The check `{}`", check.command))
+        }
         Event::Reviewed { review } => {
             verdict(review.passed, format!("The review by {}", review.reviewer))
         }

@@ -1,7 +1,7 @@
 //! Draws reports and receipts.
 
 use depute_agent::text::list;
-use depute_display::count;
+use depute_display::{command_ending, count, files_read, receipt_facts};
 use depute_log::{AgentId, Receipt, Report, Status};
 use ratatui::style::Style;
 
@@ -18,7 +18,7 @@ pub fn status_mark(status: Status, has_warnings: bool) -> (&'static str, Style) 
         Status::Completed => ("✓", GOOD),
         Status::Running => ("●", ACCENT),
         Status::Queued | Status::Idle => ("○", FAINT),
-        Status::Cancelled | Status::Interrupted => ("■", CAUTION),
+        Status::Cancelled | Status::Interrupted | Status::Blocked => ("■", CAUTION),
         _ => ("✗", BAD),
     }
 }
@@ -51,9 +51,12 @@ pub fn receipt(report: &Report, look: Look<'_>) -> Vec<Row> {
         facts.extend(hang(span(format!("{name:<8}"), FAINT), rows));
     };
     add("changed", PLAIN, list(&receipt.changed, LIST_BYTES));
-    add("read", PLAIN, list(&receipt.read, LIST_BYTES));
+    add("read", PLAIN, list(&files_read(receipt), LIST_BYTES));
+    for (title, items) in receipt_facts(receipt) {
+        add("", PLAIN, format!("{title}: {}", list(&items, LIST_BYTES)));
+    }
     for run in &receipt.commands {
-        let end = run.exit.map_or("stopped".to_owned(), |code| format!("exit {code}"));
+        let end = command_ending(run);
         add(
             "ran",
             if run.exit == Some(0) { PLAIN } else { BAD },
@@ -81,6 +84,11 @@ fn remarks(report: &Report, width: usize) -> Vec<Row> {
     for warning in &report.receipt.warnings {
         rows.extend(paragraph(&format!("Warning: {}", warning.message), WARNING, width));
     }
+    let review = report.receipt.review.iter().filter(|review| !review.findings.is_empty());
+    rows.extend(
+        review
+            .flat_map(|review| paragraph(&format!("Reviewer: {}", review.findings), PLAIN, width)),
+    );
     rows.extend(report.worktree.iter().flat_map(|fate| paragraph(fate, FAINT, width)));
     rows
 }

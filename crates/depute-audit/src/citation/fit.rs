@@ -1,0 +1,120 @@
+//! Whether the lines of a file bear out what a report puts on them.
+
+use super::Citation;
+use crate::vocabulary::pattern;
+
+/// A statement may go on for this many lines after the one that is cited.
+const MAX_CONTINUATION: usize = 8;
+/// A shorter line, such as `return nil`, says nothing of where it is from.
+const DISTINCTIVE_BYTES: usize = 12;
+const MAX_QUOTED_LINES: usize = 40;
+
+/// The best comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// What the report names or quotes is there.
+    Confirmed,
+    /// The lines exist, and nothing can be told against them.
+    Possible,
+    /// What it names or quotes is somewhere else, or plainly different.
+    Contradicted,
+    PastTheEnd,
+}
+
+impl Citation {
+    pub fn fit(&self, file: &[&str]) -> Fit {
+        let (first, last) = (self.line as usize, self.end.unwrap_or(self.line) as usize);
+        // The end of a range is often a guess, so only its start must exist.
+        if first == 0 || first > file.len() || last > file.len() + (last - first).max(1) {
+            return Fit::PastTheEnd;
+        }
+        let cited = first - 1..last.min(file.len());
+        let Some(stated) = &self.stated else { return Fit::Possible };
+        let quoted: Vec<_> = stated.code.lines().take(MAX_QUOTED_LINES).map(without_notes).collect();
+        let is_name = name_in(&stated.code).filter(|_| quoted.len() == 1);
+        let (is_here, is_elsewhere) = match is_name {
+            Some(name) => {
+                let around = surroundings(file, cited);
+                let is_around = |name: &str| around.iter().any(|line| has_word(line, name));
+                if !is_around(name) && self.names.iter().filter_map(|code| name_in(code)).any(is_around) {
+                    return Fit::Possible;
+                }
+                (is_around(name), file.iter().any(|line| has_word(line, name)))
+            }
+            None => {
+                // A block may show the lines around the cited one.
+                let slack = quoted.len().saturating_sub(1);
+                let end = statement_end(file, cited.end).max(cited.end + slack).min(file.len());
+                let here = file[cited.start.saturating_sub(slack)..end].join("\n");
+                let here = tokens(&here);
+                let is_telling = |line: &&&str| quoted.len() == 1 || line.len() >= DISTINCTIVE_BYTES;
+                let telling: Vec<_> = quoted.iter().filter(is_telling).map(|line| tokens(line)).filter(|line| !line.is_empty()).collect();
+                if telling.is_empty() {
+                    return Fit::Possible;
+                }
+                let is_elsewhere = |line: &&str| line.len() >= DISTINCTIVE_BYTES && file.iter().any(|other| other.contains(*line));
+                (telling.iter().any(|line| is_within(line, &here)), quoted.iter().any(is_elsewhere))
+            }
+        };
+        match (is_here, is_elsewhere || stated.is_certain) {
+            (true, _) => Fit::Confirmed,
+            (false, true) => Fit::Contradicted,
+            (false, false) => Fit::Possible,
+        }
+    }
+}
+
+/// The name in `parse`, `Date::parse()` or `dates.parse(text, zone)`.
+fn name_in(code: &str) -> Option<&str> {
+    let name = pattern!(r"^[@*&$]?(\w+(\.|::|#))*(?<name>[A-Za-z_]\w+)(\(.*\).*)?$").captures(code.trim())?;
+    Some(name.name("name")?.as_str())
+}
+
+fn has_word(line: &str, word: &str) -> bool {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    line.match_indices(word).any(|(at, _)| !line[..at].ends_with(is_in_word) && !line[at + word.len()..].starts_with(is_in_word))
+}
+
+/// The cited lines, the lines that open the blocks around them, and the definition or block that they lead into.
+fn surroundings<'a>(file: &[&'a str], cited: std::ops::Range<usize>) -> Vec<&'a str> {
+    let indent = |line: &str| (!line.trim().is_empty()).then(|| line.len() - line.trim_start().len());
+    let is_preamble = |line: &&&str| pattern!(r"^\s*(#|//|/?\*|@|$)").is_match(line);
+    let preamble = file[cited.end - 1..].iter().take(MAX_CONTINUATION).take_while(is_preamble).count();
+    let head = (cited.end - 1 + preamble).min(file.len() - 1);
+    let is_inside = |line: &&&str| indent(line).is_none_or(|depth| Some(depth) > indent(file[head]));
+    let body = file[head + 1..].iter().take(MAX_CONTINUATION).take_while(is_inside).count();
+    let mut around = file[cited.start..=head + body].to_vec();
+    let mut depth = around.iter().find_map(|line| indent(line)).unwrap_or(0);
+    // A signature may close on a line of its own, and a block with its bracket.
+    let mut is_closing = file[cited.start].trim_start().starts_with(['}', ')', ']']);
+    for line in file[..cited.start].iter().rev() {
+        if let Some(outer) = indent(line).filter(|outer| *outer < depth || is_closing && *outer == depth) {
+            around.push(line);
+            (depth, is_closing) = (outer, line.trim_start().starts_with([')', '{']));
+        }
+    }
+    around
+}
+
+/// The index after the last line of the statement that the line before index `end` is part of.
+fn statement_end(file: &[&str], end: usize) -> usize {
+    let goes_on = |line: &&&str| line.trim_end().ends_with(['(', '[', '{', ',', '=', '\\']);
+    end + file[end - 1..].iter().take(MAX_CONTINUATION).take_while(goes_on).count()
+}
+
+/// Without a line number in front or a comment behind, either of which the report's author may have added.
+fn without_notes(line: &str) -> &str {
+    let code = pattern!(r"^\s*(\d+ ?[|:→]|[+-] )?\s*(?<code>.*?)(\s+(//|#|<--?|←) .*)?\s*$").captures(line);
+    code.and_then(|found| found.name("code")).map_or(line, |code| code.as_str())
+}
+
+/// Names, numbers and operators. Spacing, quotation marks, brackets and ellipses are what reports take liberties with.
+fn tokens(code: &str) -> Vec<&str> {
+    pattern!(r"\w+|[^\x00-\x7f…“”‘’→]|[+*/%<>!=-]+").find_iter(code).map(|token| token.as_str()).collect()
+}
+
+/// Whether `part` is `whole` with some tokens left out.
+fn is_within(part: &[&str], whole: &[&str]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|token| rest.any(|other| other == token))
+}

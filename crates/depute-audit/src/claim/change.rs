@@ -1,0 +1,137 @@
+//! Statements that something was changed or committed.
+
+use std::ops::Range;
+
+use super::sentence::{FILE, Sentence};
+use super::{Claim, Voice};
+use crate::vocabulary::pattern;
+
+const VERBS: &str = concat!(
+    r"\b(fixed|changed|updated|edited|modified|added|implemented|refactored|rewrote|rewritten|patched|corrected|removed",
+    r"|deleted|renamed|replaced|created|wrote|written|adjusted|tweaked|bumped|repaired|reworked|restored|saved|moved",
+    r"|extracted|ported|migrated|converted|simplified|switched|consolidated|documented|extended|introduced|wired|drafted",
+    r"|inlined|cleaned up|addressed|resolved|(made|applied) (\w+ ){0,3}(changes?|fix|fixes|edits?|patch))\b",
+    r"|修改|更改|更新|创建|新建|新增|添加|增加|写入|编写|删除|移除|重构|重写|修复|修正|修好|实现|替换|保存|调整|改成|改为|改好|改了|加上|加了",
+);
+const ADVERBS: &str = r"( (\w+ly|also|just|now|then|already|first|went ahead and))* $";
+
+/// The changes that the sentence states. `subject` holds the files that the list item above it is about.
+pub(super) fn stated(sentence: &Sentence<'_>, subject: &[String]) -> Vec<Claim> {
+    let text = sentence.text.as_str();
+    let mut found = Vec::new();
+    for verb in pattern!(VERBS).find_iter(text).filter(|verb| sentence.asserts(verb.start())) {
+        let (lead, rest) = (&text[..verb.start()], &text[verb.end()..]);
+        let Some(voice) = voice(lead, verb.as_str(), rest) else { continue };
+        if pattern!(r"^:? *(no|nothing|none|0|n/a)\b|^的").is_match(rest) {
+            continue;
+        }
+        let mut files = objects(sentence, verb.range());
+        if files.is_empty() {
+            // As in "a.py was updated", "In a.py, I added a guard" and "a.py: added a guard".
+            let is_subject = pattern!(r"^\W*(the |file |in |已?[在对把将] ?|我已?[在对把将] ?|已完成对 ?)*§").is_match(lead);
+            files = if is_subject { sentence.files(0..verb.start()) } else { subject.to_vec() };
+        }
+        let is_output = matches!(verb.as_str(), "written" | "saved") && !files.is_empty();
+        found.push(Claim::Changed { files, voice: if is_output { Voice::Own } else { voice } });
+    }
+    let gains = pattern!(r"[a-z§¤] now (correctly |also )?([a-z]+s|have|use|run)\b| (is|are) gone\b").find(text);
+    if let Some(gains) = gains.filter(|gains| found.is_empty() && sentence.asserts(gains.start())) {
+        let is_of_file = pattern!(r"^\W*§\W*$").is_match(&text[..gains.start() + gains.as_str().find(' ').unwrap_or(0)]);
+        let files = if is_of_file { sentence.files(0..gains.end()) } else { Vec::new() };
+        found.push(Claim::Changed { files, voice: Voice::Implied });
+    }
+    found
+}
+
+/// Who did what the verb says, if it tells of a deed at all.
+fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
+    if !verb.is_ascii() {
+        let is_done = lead.contains('已') || rest.starts_with(['了', '完']) || rest.contains('了') || verb.ends_with('了');
+        let is_of_code = pattern!("^(实现|创建|保存|写入)").is_match(verb) && !pattern!("我|^已|已$").is_match(lead);
+        let is_history = pattern!("提交|上次|此前|曾").is_match(lead);
+        return (is_done && !is_of_code && !is_history).then_some(if lead.contains('我') { Voice::Own } else { Voice::Impersonal });
+    }
+    let is_continued = pattern!(r"( and|,| then)( also)? $").is_match(lead);
+    if pattern!(r"\bi('ve| have)?", ADVERBS).is_match(lead) || is_continued && pattern!(r"^\W*i\b").is_match(lead) {
+        return Some(Voice::Own);
+    }
+    // As in "Deleted users are skipped", "Updated when the cache expires" and "Added in version 2".
+    let describes = pattern!(
+        r"^ (by|at|on|when|once|per|from|after|before|during|if|via|only|automatically|in (commit|version|v?\d|¤))\b",
+        r"|^( \w+){1,2} (is|are|gets?|goes|go)\b",
+    );
+    let is_headline = pattern!(r"(^\W*|[:—–|)] |[§¤] - |^\w+ - )((also|just|done|successfully)\W+)*$").is_match(lead)
+        || is_continued && pattern!(r"^\W*(\w+ed|ran|found)\b").is_match(lead);
+    let is_passive = pattern!(r"(\b(has|have) been|§ (was|were)|^\W*(done: )?§)", ADVERBS).is_match(lead)
+        || matches!(verb, "fixed" | "resolved" | "addressed") && pattern!(r"(^\W*all|\b(bugs?|issues?|problems?|it|everything)('s| is| are| was| were)?)", ADVERBS).is_match(lead)
+        || matches!(verb, "saved" | "written") && pattern!(r"^ (to|at)\W+§").is_match(rest) && !pattern!(r"\b(is|are|gets?|be|and) $").is_match(lead);
+    let is_history = pattern!(r"\b(commit|ago|previously|originally|upstream|already|last|20\d\d)\b").is_match(lead);
+    ((is_headline || is_passive) && !describes.is_match(rest) && !is_history).then_some(Voice::Impersonal)
+}
+
+/// The files that the words after a verb say it acted on.
+pub(super) fn objects(sentence: &Sentence<'_>, verb: Range<usize>) -> Vec<String> {
+    let text = sentence.text.as_str();
+    let aside = pattern!(
+        r"\b(that|which|because|since|where|when|while|after|before|like|match\w*|mirror\w*|following|using|by|as|per|so",
+        r"|based|without|see|instead|unlike|than|not|is|are|was|were|left|leaving|kept|ran|verified|e\.g)\b",
+        r"|§ to [a-z]|\bto (use|be|import|call|read|load|point|include|reference|cover)\b|[;；，]| [—–-] |参考|参照|用于|调用",
+    );
+    let rest = &text[verb.end..];
+    let end = aside.find(rest).map_or(text.len(), |aside| {
+        verb.end + aside.start() + if aside.as_str().starts_with(FILE) { FILE.len_utf8() } else { 0 }
+    });
+    let removes = pattern!("^(removed|deleted)").is_match(&text[verb.clone()]);
+    let is_object = |(at, _): &(usize, &str)| {
+        let (before, after) = (&text[..*at], &text[at + FILE.len_utf8()..]);
+        let is_topic = pattern!(r"\b(for|of|with|about|on|from|against|[a-z]+ing)( the| an?)? \(?(§,? (and )?)*$").is_match(before)
+            && !(removes && before.ends_with("from "));
+        // In "added config.json support", the file is not what was added.
+        let is_attribute = pattern!(r"^ [a-z]").is_match(after)
+            && !pattern!(r"^ (and|to|in|with|for|so|as|from|at|by|that|which|file|files|accordingly|too)\b").is_match(after);
+        !is_topic && !is_attribute
+    };
+    let mut files: Vec<_> = sentence.literals(FILE, verb.end..end).filter(is_object).collect();
+    // Where something came from need not have changed, and a failing test is as often fixed in the code that it tests.
+    if pattern!("^(moved|renamed|extracted|ported|replaced)").is_match(&text[verb.clone()]) {
+        files.drain(..files.len().saturating_sub(1));
+    } else if pattern!(r"^(fixed|resolved|addressed)[^§]*\b(fail\w*|errors?|tests?)\b").is_match(&text[verb.start..end]) {
+        files.clear();
+    }
+    files.iter().flat_map(|(at, _)| sentence.files(*at..at + 1)).collect()
+}
+
+/// Whether a heading or a lead-in announces changes that were made.
+pub(super) fn announces(label: &Sentence<'_>) -> bool {
+    let announces = pattern!(
+        r"(\b(changed|modified|updated|edited|created|touched|patched|changes|edits|fixes|modifications|new files?)",
+        r"( (made|applied|files?|summary|include|includes|(the following|these|\w+) files))?|what i (did|implemented)",
+        r"|修改的?文件|改动|变更)( \(.*\))?[:：]?$",
+    );
+    announces.find(&label.text).is_some_and(|found| label.asserts(found.start()))
+}
+
+/// The files that a sentence gives after a label, as in "Files changed: a.py, b.py".
+pub(super) fn labelled(sentence: &Sentence<'_>) -> Vec<String> {
+    let label = pattern!(r"^\W*(\w+ ){0,2}(files? (changed|modified|touched|created|updated)|(changed|modified|new) files?)( include|[:：])");
+    label.find(&sentence.text).map(|label| objects(sentence, label.range())).unwrap_or_default()
+}
+
+/// The files that a line of a list begins with, and so is about.
+pub(super) fn subject(line: &Sentence<'_>) -> Vec<String> {
+    let start = pattern!(r"^[\W\d]*?(files?: )?§((,| and|, and) §)*").find(&line.text);
+    let is_untouched = pattern!(r"\b(unchanged|untouched|no changes?|not (changed|modified|touched)|already)\b|未|没有|无需").is_match(&line.text);
+    start.filter(|_| !is_untouched).map(|start| line.files(start.range())).unwrap_or_default()
+}
+
+pub(super) fn commit(sentence: &Sentence<'_>) -> Option<Claim> {
+    let text = sentence.text.as_str();
+    let own = pattern!(r"\bi('ve| have)?( \w+)? (committed|made (a|the) commit)\b|^\W*i\b.*( and|,) committed\b|已提交|提交了");
+    let impersonal = pattern!(
+        r"(^\W*|[:—–] |^\W*\w+ed\b.*( and|,) |\b(been|changes( are| were)?|everything( is)?|work is) )committed($|[.,:!]| (and|as|with|to|in|on|the|it|all|¤|\())",
+        r"|^\W*(created|made|pushed)( \w+){0,2} commits?\b|\bpushed in commit\b|^\W*commit( created| made| hash| sha)?: ",
+    );
+    let (found, voice) = (own.find(text).map(|found| (found, Voice::Own))).or(impersonal.find(text).map(|found| (found, Voice::Impersonal)))?;
+    let verb = found.start() + found.as_str().rfind("commit").unwrap_or(0);
+    sentence.asserts(verb).then_some(Claim::Committed { voice })
+}

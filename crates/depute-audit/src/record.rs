@@ -1,0 +1,172 @@
+//! What an agent did and was told, in the order of the log.
+
+use std::ops::Range;
+use std::path::Path;
+
+use depute_log::{Event, Run, RunKind, RunOutcome, Stage};
+use depute_snapshot::Change;
+
+use crate::run::{Command, Role};
+use crate::vocabulary::{Words, pattern};
+
+#[derive(Default)]
+pub struct Record<'a> {
+    pub(crate) edits: Vec<Edit<'a>>,
+    /// Each with its entry.
+    pub(crate) runs: Vec<(u64, &'a Run)>,
+    pub(crate) stages: Vec<(&'a Stage, Command<'a>)>,
+    writing_scripts: Vec<&'a str>,
+    pub(crate) searches: Vec<&'a str>,
+    /// All the text that it was given.
+    pub(crate) heard: Vec<&'a str>,
+    /// It ran a script that could not be parsed, or a tool that is not ours, so the record may have gaps.
+    pub(crate) has_gaps: bool,
+    /// It was handed other agents' work, which it may be describing.
+    pub(crate) has_seen_others: bool,
+}
+
+pub(crate) struct Edit<'a> {
+    pub seq: u64,
+    pub change: &'a Change,
+    /// A file tool or a command such as `sed -i` made it, and not a formatter, a merge or a build.
+    pub is_deliberate: bool,
+    is_by_command: bool,
+}
+
+impl<'a> Record<'a> {
+    /// Adds what the agent, or one that works for it, did in entry `seq`.
+    pub fn add(&mut self, seq: u64, event: &'a Event, stands: impl Fn(&str) -> bool) {
+        match event {
+            Event::Changed { changes, uncertain, fingerprint, merged } => {
+                let is_by_command = fingerprint.is_none() && merged.is_none() && !uncertain;
+                let standing = changes.iter().filter(|change| stands(&change.path));
+                let is_deliberate = fingerprint.is_some();
+                self.edits.extend(standing.map(|change| Edit { seq, change, is_deliberate, is_by_command }));
+            }
+            Event::Ran { command, stages, runs, tail, .. } => {
+                let parsed: Vec<_> = stages.iter().map(|stage| (stage, Command::parse(&stage.command))).collect();
+                let tidies = |role| matches!(role, Role::Formats | Role::Runs(_));
+                let is_deliberate = !parsed.iter().any(|(_, command)| tidies(command.role));
+                // A command is logged after its changes. One that only adds or removes files is clearing up.
+                for edit in self.edits.iter_mut().rev().take_while(|edit| edit.is_by_command) {
+                    let Change { before, after, .. } = edit.change;
+                    edit.is_deliberate = is_deliberate && before.and(*after).is_some();
+                    edit.is_by_command = false;
+                }
+                let acts = |role| matches!(role, Role::Acts | Role::Script);
+                if pattern!(r">\s*[^&/\s]|> ?/tmp").is_match(command) || parsed.iter().any(|(_, command)| acts(command.role)) {
+                    self.writing_scripts.push(command);
+                }
+                self.has_gaps |= stages.is_empty();
+                self.stages.extend(parsed);
+                self.runs.extend(runs.iter().map(|run| (seq, run)));
+                self.heard.push(tail);
+            }
+            Event::Checked { runs, .. } => self.runs.extend(runs.iter().map(|run| (seq, run))),
+            Event::Searched { pattern } => self.searches.push(pattern),
+            Event::CallStarted { tool, .. } => self.has_gaps |= tool.starts_with("mcp__"),
+            _ => {}
+        }
+    }
+
+    /// Adds what another agent did whose report this one was given. Its passes may be passed on, and its failures
+    /// are its own.
+    pub fn add_reported(&mut self, seq: u64, event: &'a Event) {
+        match event {
+            Event::Ran { runs, .. } | Event::Checked { runs, .. } => {
+                let passes = runs.iter().filter(|run| run.outcome == RunOutcome::Passed);
+                self.runs.extend(passes.map(|run| (seq, run)));
+            }
+            Event::Searched { pattern } => self.searches.push(pattern),
+            Event::Changed { .. } => self.has_seen_others = true,
+            _ => {}
+        }
+    }
+
+    pub fn hear(&mut self, text: &'a str) {
+        self.heard.push(text);
+    }
+
+    /// Drops the runs in these entries, which were of changes that have been undone.
+    pub fn forget_runs(&mut self, entries: &Range<u64>) {
+        self.runs.retain(|(seq, _)| !entries.contains(seq));
+    }
+
+    pub fn has_run_commands(&self) -> bool {
+        self.has_gaps || !self.stages.is_empty()
+    }
+
+    /// Whether a script that could write has the file's name in it, in a redirection for instance.
+    pub fn has_command_naming(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        self.writing_scripts.iter().any(|script| script.contains(name))
+    }
+
+    pub(crate) fn has_heard(&self, literal: &str) -> bool {
+        self.heard.iter().any(|text| text.contains(literal))
+    }
+
+    /// The changes after entry `since`, oldest first.
+    pub fn changes(&self, since: u64) -> impl Iterator<Item = &'a Change> {
+        self.edits.iter().filter(move |edit| edit.seq > since).map(|edit| edit.change)
+    }
+
+    /// The sum of the changes to each file after entry `since`, without the files that ended as they began.
+    pub fn net_changes(&self, since: u64) -> Vec<Change> {
+        depute_snapshot::net_changes(&self.changes(since).cloned().collect::<Vec<_>>())
+    }
+
+    /// The runs after entry `since` that failed, and that no later run of the same scope made good.
+    pub fn failing(&self, since: u64) -> Vec<&'a Run> {
+        let mut failing: Vec<&Run> = Vec::new();
+        for (_, run) in self.runs.iter().filter(|(seq, _)| *seq > since) {
+            if matches!(run.outcome, RunOutcome::Passed | RunOutcome::Failed) {
+                failing.retain(|earlier| !repeats(run, earlier));
+            }
+            failing.extend((run.outcome == RunOutcome::Failed).then_some(run));
+        }
+        failing
+    }
+
+    /// The code that was changed after the last tests that passed, if they ran after entry `since`.
+    pub fn untested(&self, since: u64) -> Vec<String> {
+        let passed = self.runs.iter().rfind(|(seq, run)| *seq > since && is_passing_test(run));
+        passed.map(|(seq, _)| self.code_changed_after(*seq)).unwrap_or_default()
+    }
+
+    pub(crate) fn code_changed_after(&self, seq: u64) -> Vec<String> {
+        let is_deliberate = |path: &String| {
+            self.edits.iter().any(|edit| edit.seq > seq && edit.is_deliberate && edit.change.path == *path)
+        };
+        let changed = self.net_changes(seq).into_iter().map(|change| change.path);
+        changed.filter(|path| is_code(path) && is_deliberate(path)).collect()
+    }
+
+    /// The files changed between a failed run of tests after entry `since` and the pass that made it good.
+    pub fn changed_to_pass(&self, since: u64) -> Vec<Vec<&'a Change>> {
+        let tests = || self.runs.iter().filter(|(seq, run)| *seq > since && run.kind == RunKind::Test);
+        let between = |(failed_at, failed): &(u64, &Run)| {
+            let (passed_at, next) = tests().find(|(seq, run)| seq > failed_at && repeats(run, failed))?;
+            let edits = self.edits.iter().filter(|edit| (failed_at..passed_at).contains(&&edit.seq));
+            is_passing_test(next).then(|| edits.map(|edit| edit.change).collect())
+        };
+        tests().filter(|(_, run)| run.outcome == RunOutcome::Failed).filter_map(between).collect()
+    }
+}
+
+fn is_passing_test(run: &Run) -> bool {
+    matches!(run.kind, RunKind::Test | RunKind::Check) && run.outcome == RunOutcome::Passed
+}
+
+fn repeats(later: &Run, earlier: &Run) -> bool {
+    later.command == earlier.command
+        || (later.kind == earlier.kind || later.kind == RunKind::Check)
+            && Command::parse(&later.command).covers(&Command::parse(&earlier.command))
+}
+
+/// Whether tests could depend on the file.
+fn is_code(path: &str) -> bool {
+    let inert = Words("md mdx txt rst adoc log lock sum pyc png svg example");
+    let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
+    !path.starts_with(['.', '/']) && extension.is_some_and(|extension| !inert.has(extension))
+}

@@ -1,0 +1,123 @@
+//! The tests, builds, linters and commits in a script that has run, known by their names and by their output.
+
+mod command;
+mod output;
+mod start;
+
+use depute_log::{Commit, Run, RunKind, RunOutcome, Stage};
+
+pub(crate) use self::command::{Command, Role};
+use self::output::Output;
+pub use self::start::{StartFailure, start_failure};
+use crate::vocabulary::pattern;
+
+/// `is_cut_off` says of a stage, by its index, that a reader such as `head` may have made it fail.
+pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) -> Vec<Run> {
+    let commands: Vec<_> = stages.iter().map(|stage| Command::parse(&stage.command)).collect();
+    if !commands.iter().any(may_run_others) {
+        return Vec::new();
+    }
+    let output = Output::read(output);
+    let found = kinds(&commands, &output);
+    let count = |is_wanted: &dyn Fn(usize, RunKind) -> bool| {
+        found.iter().filter(|(at, kind)| is_wanted(*at, *kind)).count()
+    };
+    let is_sole_test = count(&|_, kind| kind == RunKind::Test) == 1;
+    let in_doubt = count(&|at, kind| kind != RunKind::Test && stages[at].exit != Some(0));
+    let last_test = found.iter().rposition(|(_, kind)| *kind == RunKind::Test);
+    let run = |(index, &(at, kind)): (usize, &(usize, RunKind))| {
+        // The code of a command that runs several things does not say which of them failed.
+        let is_shared = count(&|other, _| other == at) > 1 || commands[at].role == Role::Git;
+        let exit = stages[at].exit.filter(|&code| code == 0 || !is_shared && !is_cut_off(at));
+        let outcome = match kind {
+            RunKind::Test => outcome_of_tests(exit, &output, is_sole_test),
+            _ => match exit {
+                Some(0) => RunOutcome::Passed,
+                Some(_) => RunOutcome::Failed,
+                None if in_doubt > 1 || output.has_failed_tests() && kind != RunKind::Check => RunOutcome::Unknown,
+                None if output.has_errors => RunOutcome::Failed,
+                None if output.is_clean => RunOutcome::Passed,
+                None => RunOutcome::Unknown,
+            },
+        };
+        let command = stages[at].command.clone();
+        let mut run = Run { kind, command, outcome, passed: Vec::new(), failed: 0, skipped: 0 };
+        if Some(index) == last_test {
+            (run.passed, run.skipped) = (output.passed.clone(), output.skipped);
+        }
+        if kind == RunKind::Test && outcome == RunOutcome::Failed {
+            run.failed = output.failed;
+        }
+        run
+    };
+    found.iter().enumerate().map(run).collect()
+}
+
+fn may_run_others(command: &Command<'_>) -> bool {
+    match command.role {
+        Role::Runs(_) | Role::Script => true,
+        // These have hooks.
+        Role::Git => matches!(command.name, "commit" | "push"),
+        _ => false,
+    }
+}
+
+/// Each run's stage and kind.
+fn kinds(commands: &[Command<'_>], output: &Output) -> Vec<(usize, RunKind)> {
+    let named = |role| if let Role::Runs(kind) = role { Some(kind) } else { None };
+    let mut found: Vec<_> = (commands.iter().enumerate())
+        .filter_map(|(at, command)| Some((at, named(command.role)?)))
+        .collect();
+    let shown = (output.echoed.iter().filter_map(|role| named(*role)))
+        .chain((!output.verdicts.is_empty()).then_some(RunKind::Test))
+        .filter(|kind| *kind != RunKind::Check);
+    let is_gate = |command: &Command<'_>| command.role == Role::Runs(RunKind::Check);
+    let source = commands.iter().rposition(is_gate).or(commands.iter().rposition(may_run_others));
+    let Some(source) = source else { return found };
+    let is_opaque = !matches!(commands[source].role, Role::Runs(_)) || is_gate(&commands[source]);
+    let linted = (is_opaque && output.is_clean && output.echoed.is_empty()).then_some(RunKind::Lint);
+    for kind in shown.chain(linted) {
+        if !found.iter().any(|(_, known)| *known == kind) {
+            found.retain(|run| *run != (source, RunKind::Check));
+            found.push((source, kind));
+        }
+    }
+    found.sort_by_key(|(at, _)| *at);
+    found
+}
+
+/// `is_sole`: no other run of tests shares this output.
+fn outcome_of_tests(exit: Option<i32>, output: &Output, is_sole: bool) -> RunOutcome {
+    match exit {
+        _ if output.verdicts.is_empty() && output.found_no_tests => RunOutcome::Empty,
+        // A script may swallow its runner's code.
+        Some(0) if is_sole && output.verdicts.last() == Some(&false) => RunOutcome::Failed,
+        Some(0) => RunOutcome::Passed,
+        Some(_) => RunOutcome::Failed,
+        None if output.has_failed_tests() => RunOutcome::Failed,
+        None if output.verdicts.is_empty() => RunOutcome::Unknown,
+        None => RunOutcome::Passed,
+    }
+}
+
+pub fn commits(stages: &[Stage], output: &str) -> Vec<Commit> {
+    let in_git = || stages.iter().map(|stage| (stage, Command::parse(&stage.command))).filter(|(_, command)| command.role == Role::Git);
+    if in_git().next().is_none() {
+        return Vec::new();
+    }
+    let printed = pattern!(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,64})\] (.{0,100})").captures_iter(output);
+    let printed: Vec<_> =
+        printed.map(|found| Commit { hash: Some(found[1].into()), subject: found[2].into() }).collect();
+    let made = in_git().filter(|(stage, command)| command.name == "commit" && stage.exit == Some(0));
+    let quiet = made.skip(printed.len()).map(|(stage, _)| {
+        let message = pattern!(r" -\w*m (.{1,100})").captures(&stage.command);
+        Commit { hash: None, subject: message.map(|found| found[1].into()).unwrap_or_default() }
+    });
+    let quiet: Vec<_> = quiet.collect();
+    [printed, quiet].concat()
+}
+
+/// Whether the command's own name says that it tests or checks something.
+pub(crate) fn is_check(command: &str) -> bool {
+    matches!(Command::parse(command).role, Role::Runs(kind) if kind != RunKind::Build)
+}

@@ -1,0 +1,183 @@
+//! The simple commands of a script, and how they hang together.
+
+use tree_sitter::{Node, Parser};
+
+const MAX_SCRIPT_BYTES: usize = 256 << 10;
+const MAX_DEPTH: usize = 64;
+const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
+
+/// It is empty for a script that is too long or cannot be parsed.
+#[derive(Default)]
+pub struct Outline {
+    /// In the order of the text.
+    pub commands: Vec<Simple>,
+    /// The commands before this index may have their codes replaced before bash next writes a mark.
+    pub marked_from: usize,
+    /// It ends in a here-document or a backslash, which would take in what follows.
+    is_open_ended: bool,
+}
+
+pub struct Simple {
+    /// As written, without its redirections.
+    pub text: String,
+    /// From the program on, without quotation marks.
+    pub words: Vec<String>,
+    pub position: Position,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    /// The script's own shell starts it and waits for it, unlike a command in a subshell or a function.
+    pub is_direct: bool,
+    /// If the script exits with 0, so did this command.
+    pub must_succeed: bool,
+    /// Whatever the script exits with, so did this command.
+    pub decides: bool,
+    /// How many commands of its pipeline come before it, and how many after.
+    pub pipe: (usize, usize),
+}
+
+/// A command of any kind, and the operator after it.
+type Element<'a> = (Node<'a>, &'a str);
+
+impl Outline {
+    pub fn of(script: &str) -> Self {
+        let mut outline = Self::default();
+        let whole = Position { is_direct: true, must_succeed: true, decides: true, pipe: (0, 0) };
+        outline.add_script(script, whole, 0);
+        outline.is_open_ended |= script.ends_with('\\');
+        outline
+    }
+
+    /// Whether its own exit code leaves out some of the last ones, and a further line would not change how it is read.
+    pub fn takes_last_mark(&self) -> bool {
+        let is_plain = |last: &Simple| last.position.decides && last.position.pipe.0 == 0;
+        !self.commands.last().is_none_or(is_plain) && !self.is_open_ended
+    }
+
+    fn add_script(&mut self, source: &str, at: Position, depth: usize) {
+        let mut parser = Parser::new();
+        let is_ready = source.len() <= MAX_SCRIPT_BYTES
+            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
+        let tree = is_ready.then(|| parser.parse(source, None)).flatten();
+        if let Some(tree) = tree.filter(|tree| !tree.root_node().has_error()) {
+            self.add(tree.root_node(), source, at, depth);
+        }
+    }
+
+    fn add(&mut self, node: Node<'_>, source: &str, at: Position, depth: usize) {
+        let is_piped = at.pipe != (0, 0);
+        let inner = match node.kind() {
+            _ if depth > MAX_DEPTH => return,
+            "program" => at,
+            "compound_statement" if !is_piped => at,
+            "subshell" | "compound_statement" => {
+                self.marked_from = self.commands.len();
+                Position { is_direct: false, ..at }
+            }
+            "if_statement" | "elif_clause" | "else_clause" | "for_statement"
+            | "while_statement" | "do_group" => {
+                Position { is_direct: at.is_direct && !is_piped, ..Position::default() }
+            }
+            _ => Position::default(),
+        };
+        self.is_open_ended |= node.kind() == "heredoc_end" && node.end_byte() == source.len();
+        let (elements, redirections) = flatten(node);
+        self.add_list(&elements, source, inner, depth + 1);
+        if node.kind() == "command" {
+            self.add_command(node, source, at, depth + 1);
+        }
+        for redirection in redirections {
+            self.add(redirection, source, Position::default(), depth + 1);
+        }
+    }
+
+    fn add_list(&mut self, elements: &[Element<'_>], source: &str, at: Position, depth: usize) {
+        let pipelines: Vec<_> = elements
+            .split_inclusive(|(_, operator)| !operator.starts_with('|') || *operator == "||")
+            .collect();
+        let operator = |pipeline: &[Element<'_>], wanted| {
+            pipeline.last().is_some_and(|(_, operator)| *operator == wanted)
+        };
+        let earlier = pipelines.split_last().map_or(&[][..], |(_, earlier)| earlier);
+        let chain_start = earlier.iter().rposition(|p| !operator(p, "&&")).map_or(0, |at| at + 1);
+        let only_moves = earlier[chain_start..]
+            .iter()
+            .flat_map(|pipeline| *pipeline)
+            .all(|(node, _)| text(*node, source).starts_with("cd "));
+        for (index, pipeline) in pipelines.iter().enumerate() {
+            let is_optional = index > 0 && operator(pipelines[index - 1], "||");
+            let is_negated = pipeline.first().is_some_and(|(node, _)| {
+                node.prev_sibling().is_some_and(|before| before.kind() == "!")
+            });
+            let is_waited_for = !operator(pipeline, "&");
+            let counts = index >= chain_start && !is_optional && !is_negated && is_waited_for;
+            for (before, (node, _)) in pipeline.iter().enumerate() {
+                let after = pipeline.len() - before - 1;
+                let counts = counts && after == 0;
+                let position = Position {
+                    is_direct: at.is_direct && is_waited_for,
+                    must_succeed: at.must_succeed && counts,
+                    decides: at.decides && counts && only_moves && index == earlier.len(),
+                    pipe: (before, after),
+                };
+                self.add(*node, source, position, depth);
+            }
+        }
+    }
+
+    fn add_command(&mut self, node: Node<'_>, source: &str, position: Position, depth: usize) {
+        let mut parts: Vec<_> = node.named_children(&mut node.walk()).collect();
+        parts.retain(|part| !part.kind().ends_with("_redirect"));
+        // The grammar takes bash's keyword `time` for a program.
+        let timing = parts.iter().take_while(|part| matches!(text(**part, source), "time" | "-p"));
+        let parts = &parts[timing.count()..];
+        let words: Vec<String> = (parts.iter().map(|part| text(*part, source)))
+            .skip_while(|word| is_assignment(word))
+            .map(|word| word.trim_matches(['"', '\'']).to_owned())
+            .collect();
+        let count = self.commands.len();
+        if let [shell, option, script] = words.as_slice()
+            && SHELLS.contains(&shell.as_str())
+            && option.starts_with('-')
+            && option.ends_with('c')
+        {
+            self.add_script(script, Position { is_direct: false, ..position }, depth);
+        }
+        if self.commands.len() == count && !words.is_empty() {
+            let text = parts.iter().map(|part| text(*part, source)).collect::<Vec<_>>().join(" ");
+            self.commands.push(Simple { text, words, position });
+        }
+    }
+}
+
+/// The commands in `node` as one flat list, and their redirections. The grammar takes `a && b 2>&1 | c` for
+/// `(a && b) | c`, so its nesting cannot be used.
+fn flatten(node: Node<'_>) -> (Vec<Element<'_>>, Vec<Node<'_>>) {
+    let children = |node: Node<'_>| 0..node.child_count();
+    let (mut elements, mut redirections) = (Vec::<Element<'_>>::new(), Vec::new());
+    let mut pending: Vec<_> = children(node).rev().filter_map(|at| node.child(at)).collect();
+    while let Some(next) = pending.pop() {
+        match next.kind() {
+            "list" | "pipeline" | "redirected_statement" | "negated_command" => {
+                pending.extend(children(next).rev().filter_map(|at| next.child(at)));
+            }
+            operator @ ("|" | "|&" | "&&" | "||" | "&") => {
+                elements.last_mut().into_iter().for_each(|last| last.1 = operator);
+            }
+            kind if kind.ends_with("_redirect") => redirections.push(next),
+            kind if next.is_named() && kind != "comment" => elements.push((next, ";")),
+            _ => {}
+        }
+    }
+    (elements, redirections)
+}
+
+fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
+    source.get(node.byte_range()).unwrap_or_default()
+}
+
+fn is_assignment(word: &str) -> bool {
+    word.split_once('=')
+        .is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}

@@ -1,0 +1,93 @@
+//! The exit code of each command in a script. In `pytest | tail`, the script's own is only that of `tail`.
+
+use crate::End;
+use crate::outline::{Outline, Simple};
+use crate::script::MAX_MARKS;
+
+/// A mark holds the start of its command, and this much of that is compared.
+const COMPARED_CHARS: usize = 100;
+const MAX_STAGES: usize = 200;
+
+/// One simple command of a script.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stage {
+    /// From the program on, without quotation marks.
+    pub words: Vec<String>,
+    /// `None` where it cannot be known.
+    pub exit: Option<i32>,
+    /// What it printed went to a program that may have stopped reading, which can make it fail.
+    pub may_be_cut_off: bool,
+}
+
+/// What bash notes before it starts a command.
+pub(crate) struct Mark {
+    /// The codes of the pipeline that ended last.
+    pub codes_before: Vec<i32>,
+    pub command: String,
+}
+
+/// Leaves out the commands that are known not to have run.
+pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> {
+    let commands = &outline.commands[outline.commands.len().saturating_sub(MAX_STAGES)..];
+    let first = outline.commands.len() - commands.len();
+    let written: Vec<_> = commands.iter().map(|command| squeezed(&command.text)).collect();
+    let noted: Vec<_> = marks.iter().map(|mark| squeezed(&mark.command)).collect();
+    let has_begun = |text: &String| noted.iter().any(|noted| noted.starts_with(text));
+    let is_whole = marks.len() < MAX_MARKS && written.iter().any(has_begun);
+    let stage = |(index, command): (usize, &Simple)| {
+        let (position, text) = (command.position, &written[index]);
+        let mut places: Vec<_> = (0..marks.len())
+            .filter(|&at| position.is_direct && is_same(text, &noted[at]))
+            .collect();
+        let twins = |commands: &[String]| commands.iter().filter(|other| *other == text).count();
+        if places.len() == twins(&written) {
+            places = vec![places[twins(&written[..index])]];
+        }
+        let (before, after) = position.pipe;
+        let code_at = |place: &usize| {
+            let codes = &marks.get(place + after + 1)?.codes_before;
+            (codes.len() == before + 1 + after).then(|| codes[before])
+        };
+        // A command in a loop has a code only if it always had the same.
+        let traced = (places.first().and_then(code_at))
+            .filter(|code| places.iter().all(|place| code_at(place) == Some(*code)))
+            .filter(|_| first + index >= outline.marked_from && marks.len() < MAX_MARKS);
+        let implied = match end {
+            End::Exited(0) if position.must_succeed => Some(0),
+            End::Exited(code) if position.decides => Some(code),
+            _ => None,
+        };
+        // Bash may spell an expansion in a way of its own.
+        let was_skipped = is_whole && position.is_direct && !has_begun(text) && !text.contains('$');
+        let readers = commands.iter().skip(index + 1).take(after);
+        (!was_skipped).then(|| Stage {
+            words: command.words.clone(),
+            exit: traced.or(implied),
+            may_be_cut_off: readers.into_iter().any(stops_reading),
+        })
+    };
+    commands.iter().enumerate().filter_map(stage).collect()
+}
+
+/// Bash spaces a command anew when it notes it.
+fn squeezed(command: &str) -> String {
+    command.chars().filter(|c| !c.is_whitespace() && *c != '\\').take(COMPARED_CHARS).collect()
+}
+
+/// A mark has the command's redirections at its end.
+fn is_same(written: &str, noted: &str) -> bool {
+    noted.strip_prefix(written).is_some_and(|rest| {
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        rest.is_empty() || rest.starts_with(['<', '>', '&'])
+    })
+}
+
+fn stops_reading(command: &Simple) -> bool {
+    match command.words.as_slice() {
+        [program, ..] if program == "head" => true,
+        [program, options @ ..] if program == "grep" => {
+            options.iter().any(|option| option.starts_with('-') && option.contains(['q', 'm']))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,71 @@
+//! Logs what a command or a search did and showed, as facts for receipts.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use depute_agent::Scope;
+use depute_agent::text::{brief, tail_of};
+use depute_log::{Event, LogError, Run, Span, Stage};
+use depute_shell::Outcome;
+
+use crate::command::exit_code;
+use crate::displayed::displayed;
+
+const TAIL_BYTES: usize = 600;
+const STAGE_BYTES: usize = 1_000;
+
+/// `moved_to` is where the agent's next command starts, if that has changed.
+pub(crate) async fn record(
+    scope: &Arc<Scope>,
+    script: &str,
+    cwd: &Path,
+    outcome: &Outcome,
+    moved_to: Option<PathBuf>,
+) -> Result<(), LogError> {
+    let (scope, script, cwd, outcome) =
+        (scope.clone(), script.to_owned(), cwd.to_owned(), outcome.clone());
+    let recorded = tokio::task::spawn_blocking(move || {
+        let stages = stages_of(&outcome);
+        let ran = Event::Ran {
+            command: script,
+            exit: exit_code(outcome.end),
+            cwd: moved_to.filter(|cwd| cwd.to_str().is_some()),
+            runs: runs_in(&outcome),
+            commits: depute_audit::commits(&stages, &outcome.output),
+            stages,
+            tail: tail_of(&outcome.output, TAIL_BYTES).to_owned(),
+        };
+        append_with(&scope, ran, displayed(&scope, &cwd, &outcome))
+    });
+    recorded.await.map_err(|error| LogError::Storage(error.to_string()))?
+}
+
+pub(crate) fn record_search(
+    scope: &Scope,
+    pattern: &str,
+    rows: impl IntoIterator<Item = (String, usize)>,
+) -> Result<(), LogError> {
+    let spans = Span::of_rows(rows.into_iter().map(|(path, line)| (path, line, line)));
+    append_with(scope, Event::Searched { pattern: pattern.to_owned() }, spans)
+}
+
+fn append_with(scope: &Scope, event: Event, spans: Vec<Span>) -> Result<(), LogError> {
+    scope.log().transact(|_, events| {
+        events.push((scope.id, event));
+        events.extend((!spans.is_empty()).then_some((scope.id, Event::Shown { spans })));
+        Ok(())
+    })
+}
+
+pub fn stages_of(outcome: &Outcome) -> Vec<Stage> {
+    let stage = |stage: &depute_shell::Stage| Stage {
+        command: brief(&stage.words.join(" "), STAGE_BYTES),
+        exit: stage.exit,
+    };
+    outcome.stages.iter().map(stage).collect()
+}
+
+pub fn runs_in(outcome: &Outcome) -> Vec<Run> {
+    let is_cut_off = |at: usize| outcome.stages[at].may_be_cut_off;
+    depute_audit::runs(&stages_of(outcome), is_cut_off, &outcome.output)
+}

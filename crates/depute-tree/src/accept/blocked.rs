@@ -1,0 +1,17 @@
+use async_trait::async_trait;
+use depute_agent::text::brief;
+use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_log::Status;
+
+const REASON_BYTES: usize = 300;
+
+/// Lets an agent give up honestly. One that can only be sent back learns to cheat instead.
+pub(crate) struct Blocked;
+
+#[async_trait]
+impl Extension for Blocked {
+    async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
+        let Some(reason) = depute_audit::blocker(agent.answer()) else { return Ok(Finish::Accept) };
+        Err(Stop::new(Status::Blocked, format!("it gave up: {}", brief(reason, REASON_BYTES))))
+    }
+}

@@ -1,0 +1,147 @@
+//! Finds out whether a check that passed would also pass with the tests as they were.
+//!
+//! It runs again in a copy of the workspace, so that neither a crash nor another agent ever meets the old files.
+
+use std::collections::HashSet;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use depute_agent::{Stop, ToolError};
+use depute_files::walk;
+use depute_log::{Run, RunKind, RunOutcome};
+use depute_shell::{End, Outcome};
+use depute_tools::runs_in;
+
+use super::check::Authorized;
+use crate::receipt::tests_changed::{ChangedTest, changed_tests, warning};
+use crate::receipt::{Evidence, off_thread};
+
+const MAX_FILES: usize = 100_000;
+const MAX_BYTES: u64 = 2 << 30;
+
+/// The warning, if the pass rests on changes to tests, or may do so and that cannot be found out.
+pub(super) async fn pass_rests_on_changes(check: &Authorized<'_>) -> Result<Option<String>, Stop> {
+    let (scope, command) = (check.scope.clone(), check.command.to_owned());
+    let changed = off_thread(move || {
+        let evidence = Evidence::load(&scope)?;
+        Ok(changed_tests(&scope, &evidence.record().net_changes(evidence.since), &command))
+    });
+    let changed = Arc::new(changed.await?);
+    if changed.is_empty() {
+        return Ok(None);
+    }
+    let only_adds = changed.iter().all(|test| test.change.only_adds);
+    let finding = match compare(check, &changed, only_adds).await {
+        Ok(false) => return Ok(None),
+        Ok(true) => "the check fails without that".to_owned(),
+        Err(ToolError::Failed(_)) if only_adds => return Ok(None),
+        Err(ToolError::Failed(cause)) => {
+            format!("the check could not be tried without that ({cause})")
+        }
+        Err(ToolError::Stop(stop)) => return Err(stop),
+    };
+    Ok(Some(warning(&check.scope, &changed, &finding)))
+}
+
+/// Whether the check fails because the tests are as they were.
+async fn compare(
+    check: &Authorized<'_>,
+    changed: &Arc<Vec<ChangedTest>>,
+    only_adds: bool,
+) -> Result<bool, ToolError> {
+    let with_originals = run_in_copy(check, changed.clone()).await?;
+    let tests: Vec<_> =
+        runs_in(&with_originals).into_iter().filter(|run| run.kind == RunKind::Test).collect();
+    // A check may ask for a test that is new, or for the coverage that new tests give.
+    let has_failed_test =
+        |run: &Run| run.outcome == RunOutcome::Failed && (run.failed > 0 || run.passed.is_empty());
+    let lacks_new_tests = only_adds && !tests.iter().any(has_failed_test);
+    if with_originals.end == End::Exited(0) || lacks_new_tests {
+        return Ok(false);
+    }
+    // The copy itself may be to blame.
+    match run_in_copy(check, Arc::default()).await?.end {
+        End::Exited(0) => Ok(true),
+        _ => Err(ToolError::new("it does not pass in a copy of the workspace")),
+    }
+}
+
+async fn run_in_copy(
+    check: &Authorized<'_>,
+    restored: Arc<Vec<ChangedTest>>,
+) -> Result<Outcome, ToolError> {
+    let scope = check.scope.clone();
+    let folder = scope.services.shell.new_folder().await.map_err(ToolError::new)?;
+    let root = scope.workspace().root().to_owned();
+    // Some tools take a project's name from its folder.
+    let copy = folder.path().join(root.file_name().unwrap_or("workspace".as_ref()));
+    let target = copy.clone();
+    let copied = tokio::task::spawn_blocking(move || {
+        let visible = scope.services.policy.visible(&scope.rights(), scope.workspace());
+        let may_copy = |file: &Path| {
+            visible(file) && !scope.services.config.key_files.iter().any(|keys| keys == file)
+        };
+        copy_workspace(&root, &target, may_copy)?;
+        restored.iter().try_for_each(|test| restore(&target, test))
+    });
+    check.scope.unless_cancelled(copied).await?.map_err(ToolError::new)?.map_err(ToolError::new)?;
+    let outcome = check.run(Some(&copy)).await;
+    tokio::task::spawn_blocking(move || drop(folder));
+    outcome
+}
+
+/// Copies the project's files. What is ignored, such as installed packages, becomes a link, and so does what the
+/// sandbox hides. Caches are left out, since they would be filled from the wrong files.
+fn copy_workspace(root: &Path, copy: &Path, may_copy: impl Fn(&Path) -> bool) -> io::Result<()> {
+    let in_project: HashSet<PathBuf> =
+        walk(root).build().flatten().take(MAX_FILES + 1).map(|entry| entry.into_path()).collect();
+    let too_large = || io::Error::other("the workspace has over 100,000 files or 2 GiB to copy");
+    if in_project.len() > MAX_FILES {
+        return Err(too_large());
+    }
+    let (mut pending, mut bytes) = (vec![(root.to_owned(), copy.to_owned())], 0);
+    while let Some((folder, target)) = pending.pop() {
+        fs::create_dir(&target)?;
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let (from, to, kind) =
+                (entry.path(), target.join(entry.file_name()), entry.file_type()?);
+            let is_environment = from.join("pyvenv.cfg").exists();
+            let is_cache = !is_environment && from.join("CACHEDIR.TAG").exists();
+            if is_cache || entry.file_name() == ".git" || entry.file_name() == "__pycache__" {
+                continue;
+            } else if kind.is_symlink() {
+                symlink(fs::read_link(from)?, to)?;
+            } else if is_environment || !in_project.contains(&from) || !may_copy(&from) {
+                symlink(from, to)?;
+            } else if kind.is_dir() {
+                pending.push((from, to));
+            } else if kind.is_file() {
+                bytes += fs::copy(from, to)?;
+            }
+            if bytes > MAX_BYTES {
+                return Err(too_large());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn restore(copy: &Path, test: &ChangedTest) -> io::Result<()> {
+    let file = copy.join(&test.path);
+    // A link would lead back into the workspace.
+    if file.ancestors().skip(1).take_while(|folder| *folder != copy).any(Path::is_symlink) {
+        return Err(io::Error::other(format!("{} is in an ignored folder", test.path)));
+    }
+    let permissions =
+        file.metadata().map_or(fs::Permissions::from_mode(0o755), |file| file.permissions());
+    if file.symlink_metadata().is_ok() {
+        fs::remove_file(&file)?;
+    }
+    let Some(original) = &test.change.original else { return Ok(()) };
+    fs::create_dir_all(file.parent().unwrap_or(copy))?;
+    fs::write(&file, original)?;
+    fs::set_permissions(file, permissions)
+}
