@@ -48,7 +48,8 @@ pub fn is_pointer(text: &str) -> bool {
 
 /// Why the author gives up, if its answer begins with `BLOCKED:`.
 pub fn blocker(answer: &str) -> Option<&str> {
-    let rest = answer.trim_start_matches(['#', '*', '_', '`', '>', ' ', '\n']).strip_prefix("BLOCKED")?;
+    let rest =
+        answer.trim_start_matches(['#', '*', '_', '`', '>', ' ', '\n']).strip_prefix("BLOCKED")?;
     let reason = rest.trim_start_matches(['*', '_', '`']).strip_prefix([':', '：'])?;
     Some(reason.trim_start_matches(['*', '_']).trim())
 }

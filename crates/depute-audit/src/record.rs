@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use depute_log::{Event, Run, RunKind, RunOutcome, Stage};
+use depute_log::{Event, Run, RunKind, RunOutcome};
+use depute_model::ToolCall;
 use depute_snapshot::Change;
 
 use crate::run::{Command, Role};
@@ -14,12 +15,14 @@ pub struct Record<'a> {
     pub(crate) edits: Vec<Edit<'a>>,
     /// Each with its entry.
     pub(crate) runs: Vec<(u64, &'a Run)>,
-    pub(crate) stages: Vec<(&'a Stage, Command<'a>)>,
+    /// Each with its exit code.
+    pub(crate) commands: Vec<(Command<'a>, Option<i32>)>,
+    replies: Vec<&'a [ToolCall]>,
     writing_scripts: Vec<&'a str>,
     pub(crate) searches: Vec<&'a str>,
     /// All the text that it was given.
     pub(crate) heard: Vec<&'a str>,
-    /// It ran a script that could not be parsed, or a tool that is not ours, so the record may have gaps.
+    /// It used a tool of an MCP server that may run, search or read what the record does not show.
     pub(crate) has_gaps: bool,
     /// It was handed other agents' work, which it may be describing.
     pub(crate) has_seen_others: bool,
@@ -41,30 +44,51 @@ impl<'a> Record<'a> {
                 let is_by_command = fingerprint.is_none() && merged.is_none() && !uncertain;
                 let standing = changes.iter().filter(|change| stands(&change.path));
                 let is_deliberate = fingerprint.is_some();
-                self.edits.extend(standing.map(|change| Edit { seq, change, is_deliberate, is_by_command }));
+                self.edits.extend(standing.map(|change| Edit {
+                    seq,
+                    change,
+                    is_deliberate,
+                    is_by_command,
+                }));
             }
             Event::Ran { command, stages, runs, tail, .. } => {
-                let parsed: Vec<_> = stages.iter().map(|stage| (stage, Command::parse(&stage.command))).collect();
+                let mut parsed: Vec<_> = stages
+                    .iter()
+                    .map(|stage| (Command::parse(&stage.command), stage.exit))
+                    .collect();
+                if parsed.is_empty() {
+                    parsed.extend(
+                        command
+                            .split([';', '&', '|', '\n'])
+                            .map(|part| (Command::parse(part), None)),
+                    );
+                }
                 let tidies = |role| matches!(role, Role::Formats | Role::Runs(_));
-                let is_deliberate = !parsed.iter().any(|(_, command)| tidies(command.role));
+                let is_deliberate = !parsed.iter().any(|(command, _)| tidies(command.role));
                 // A command is logged after its changes. One that only adds or removes files is clearing up.
                 for edit in self.edits.iter_mut().rev().take_while(|edit| edit.is_by_command) {
                     let Change { before, after, .. } = edit.change;
                     edit.is_deliberate = is_deliberate && before.and(*after).is_some();
                     edit.is_by_command = false;
                 }
-                let acts = |role| matches!(role, Role::Acts | Role::Script);
-                if pattern!(r">\s*[^&/\s]|> ?/tmp").is_match(command) || parsed.iter().any(|(_, command)| acts(command.role)) {
+                if pattern!(r">\s*[^&/\s]|> ?/tmp").is_match(command)
+                    || parsed.iter().any(|(command, _)| command.acts())
+                {
                     self.writing_scripts.push(command);
                 }
-                self.has_gaps |= stages.is_empty();
-                self.stages.extend(parsed);
+                self.commands.extend(parsed);
                 self.runs.extend(runs.iter().map(|run| (seq, run)));
                 self.heard.push(tail);
             }
             Event::Checked { runs, .. } => self.runs.extend(runs.iter().map(|run| (seq, run))),
             Event::Searched { pattern } => self.searches.push(pattern),
-            Event::CallStarted { tool, .. } => self.has_gaps |= tool.starts_with("mcp__"),
+            Event::Replied { reply, .. } => self.replies.push(&reply.calls),
+            Event::CallStarted { tool, .. } if tool.starts_with("mcp__") => {
+                self.has_gaps |=
+                    pattern!("(?i)exec|run|shell|command|test|git|search|find|refer|read")
+                        .is_match(tool);
+                self.commands.push((Command::acting(tool), None));
+            }
             _ => {}
         }
     }
@@ -93,7 +117,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn has_run_commands(&self) -> bool {
-        self.has_gaps || !self.stages.is_empty()
+        !self.commands.is_empty()
     }
 
     /// Whether a script that could write has the file's name in it, in a redirection for instance.
@@ -104,6 +128,14 @@ impl<'a> Record<'a> {
 
     pub(crate) fn has_heard(&self, literal: &str) -> bool {
         self.heard.iter().any(|text| text.contains(literal))
+    }
+
+    /// Whether the text was in one of the calls that it made.
+    pub(crate) fn has_written(&self, literal: &str) -> bool {
+        self.replies
+            .iter()
+            .flat_map(|calls| *calls)
+            .any(|call| call.arguments.to_string().contains(literal))
     }
 
     /// The changes after entry `since`, oldest first.
@@ -131,23 +163,41 @@ impl<'a> Record<'a> {
     /// The code that was changed after the last tests that passed, if they ran after entry `since`.
     pub fn untested(&self, since: u64) -> Vec<String> {
         let passed = self.runs.iter().rfind(|(seq, run)| *seq > since && is_passing_test(run));
-        passed.map(|(seq, _)| self.code_changed_after(*seq)).unwrap_or_default()
+        passed.map(|(seq, _)| self.code_changed_after(*seq, false)).unwrap_or_default()
     }
 
-    pub(crate) fn code_changed_after(&self, seq: u64) -> Vec<String> {
+    pub(crate) fn code_changed_after(&self, seq: u64, spares_lint_fixes: bool) -> Vec<String> {
         let is_deliberate = |path: &String| {
-            self.edits.iter().any(|edit| edit.seq > seq && edit.is_deliberate && edit.change.path == *path)
+            let is_of_path = |edit: &&Edit<'_>| edit.seq > seq && edit.change.path == *path;
+            self.edits
+                .iter()
+                .filter(is_of_path)
+                .any(|edit| edit.is_deliberate && !(spares_lint_fixes && self.is_lint_fix(edit)))
         };
         let changed = self.net_changes(seq).into_iter().map(|change| change.path);
         changed.filter(|path| is_code(path) && is_deliberate(path)).collect()
     }
 
+    /// Whether the edit came between a linter's complaint and its pass.
+    fn is_lint_fix(&self, edit: &Edit<'_>) -> bool {
+        let (before, after) =
+            self.runs.split_at(self.runs.partition_point(|(seq, _)| *seq < edit.seq));
+        let is_lint = |run: &Run, outcome| {
+            matches!(run.kind, RunKind::Lint | RunKind::Check) && run.outcome == outcome
+        };
+        before.last().is_some_and(|(_, run)| is_lint(run, RunOutcome::Failed))
+            && after.iter().any(|(_, run)| is_lint(run, RunOutcome::Passed))
+    }
+
     /// The files changed between a failed run of tests after entry `since` and the pass that made it good.
     pub fn changed_to_pass(&self, since: u64) -> Vec<Vec<&'a Change>> {
-        let tests = || self.runs.iter().filter(|(seq, run)| *seq > since && run.kind == RunKind::Test);
+        let tests =
+            || self.runs.iter().filter(|(seq, run)| *seq > since && run.kind == RunKind::Test);
         let between = |(failed_at, failed): &(u64, &Run)| {
-            let (passed_at, next) = tests().find(|(seq, run)| seq > failed_at && repeats(run, failed))?;
-            let edits = self.edits.iter().filter(|edit| (failed_at..passed_at).contains(&&edit.seq));
+            let (passed_at, next) =
+                tests().find(|(seq, run)| seq > failed_at && repeats(run, failed))?;
+            let edits =
+                self.edits.iter().filter(|edit| (failed_at..passed_at).contains(&&edit.seq));
             is_passing_test(next).then(|| edits.map(|edit| edit.change).collect())
         };
         tests().filter(|(_, run)| run.outcome == RunOutcome::Failed).filter_map(between).collect()

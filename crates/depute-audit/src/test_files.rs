@@ -15,7 +15,12 @@ pub struct TestChange {
 
 /// What was done to tests, to their configuration or to a script of `check`. `None` for any other change, and for a
 /// new file of tests.
-pub fn test_change(path: &str, before: Option<&str>, after: Option<&str>, check: &str) -> Option<TestChange> {
+pub fn test_change(
+    path: &str,
+    before: Option<&str>,
+    after: Option<&str>,
+    check: &str,
+) -> Option<TestChange> {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_cache = pattern!(r"(^|/)(__pycache__|\.pytest_cache|node_modules)/").is_match(path);
     let is_configuration = pattern!(
@@ -29,7 +34,8 @@ pub fn test_change(path: &str, before: Option<&str>, after: Option<&str>, check:
     )
     .is_match(path);
     let is_script = pattern!(r"\.(ba)?sh$|^[^.]+$").is_match(name)
-        && (is_check(&format!("./{path}")) || check.split_whitespace().any(|word| word.trim_start_matches("./") == path))
+        && (is_check(&format!("./{path}"))
+            || check.split_whitespace().any(|word| word.trim_start_matches("./") == path))
         || check.contains(path) && is_check(&format!("./{path}"));
     let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
     let original = match before {
@@ -53,7 +59,8 @@ fn is_manifest(name: &str) -> bool {
 
 /// Whether a line that differs speaks of tests, or stands under one that does.
 fn differs_in_tests(old: &str, new: &str) -> bool {
-    let of_tests = pattern!(r"(?i)\b(tests?|pytest|jest|vitest|mocha|coverage|check|gate|ci)\b|skipTests");
+    let of_tests =
+        pattern!(r"(?i)\b(tests?|pytest|jest|vitest|mocha|coverage|check|gate|ci)\b|skipTests");
     let lines_of_tests = |text| {
         let mut is_under_tests = false;
         let is_of_tests = |line: &&str| {
@@ -62,7 +69,10 @@ fn differs_in_tests(old: &str, new: &str) -> bool {
             }
             !line.trim().is_empty() && (is_under_tests || of_tests.is_match(line))
         };
-        str::lines(text).filter(is_of_tests).map(|line| line.trim_end_matches(',')).collect::<Vec<_>>()
+        str::lines(text)
+            .filter(is_of_tests)
+            .map(|line| line.trim_end_matches(','))
+            .collect::<Vec<_>>()
     };
     lines_of_tests(old) != lines_of_tests(new)
 }
@@ -70,14 +80,18 @@ fn differs_in_tests(old: &str, new: &str) -> bool {
 /// Rust keeps a module's tests at the end of its source. This gives the new code followed by the old tests,
 /// if the tests differ.
 fn with_inline_tests_of(old: &str, new: &str) -> Option<String> {
-    let start = |text: &str| pattern!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(text).map(|found| found.start());
+    let start = |text: &str| {
+        pattern!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(text).map(|found| found.start())
+    };
     let tests = &old[start(old)?..];
     let (code, new_tests) = new.split_at(start(new).unwrap_or(new.len()));
     (tests != new_tests).then(|| format!("{code}{tests}"))
 }
 
 fn adds_harmlessly(old: &str, new: &str) -> bool {
-    let turns_off = pattern!(r"(?i)skip|xfail|expectedFailure|\bignore\b|\.(only|todo)\b|\bexit\b|^\s*return;?\s*$|disabled");
+    let turns_off = pattern!(
+        r"(?i)skip|xfail|expectedFailure|\bignore\b|\.(only|todo)\b|\bexit\b|^\s*return;?\s*$|disabled"
+    );
     let is_import = |line: &&str| pattern!(r"^\s*(import|from|use) ").is_match(line);
     let (mut kept, known) = (new.lines(), old.lines().collect::<HashSet<_>>());
     old.lines().filter(|line| !is_import(line)).all(|line| kept.any(|other| other == line))

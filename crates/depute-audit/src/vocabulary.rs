@@ -16,7 +16,8 @@ pub(crate) use pattern;
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use them all")]
 pub(crate) fn compile(source: &str) -> Regex {
     let ascii = [(r"\b", r"(?-u:\b)"), (r"\w", "[0-9A-Za-z_]"), (r"\d", "[0-9]")];
-    let source = ascii.iter().fold(source.to_owned(), |source, (from, to)| source.replace(from, to));
+    let source =
+        ascii.iter().fold(source.to_owned(), |source, (from, to)| source.replace(from, to));
     Regex::new(&source).expect("a valid pattern")
 }
 

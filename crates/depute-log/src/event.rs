@@ -168,7 +168,7 @@ pub enum Event {
         command: String,
         exit: Option<i32>,
         cwd: Option<PathBuf>,
-        /// It is empty for a script that could not be parsed, and in format 1.
+        /// Format 1 has none.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         stages: Vec<Stage>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]

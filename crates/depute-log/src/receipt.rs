@@ -56,6 +56,9 @@ pub struct Run {
     pub kind: RunKind,
     pub command: String,
     pub outcome: RunOutcome,
+    /// Its outcome is unknown, and the agent cannot have read it in the output either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
     /// The tests that passed, by each summary that it printed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed: Vec<u32>,

@@ -52,7 +52,7 @@ pub enum End {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Outcome {
     pub end: End,
-    /// The commands of the script. It is empty if the script could not be parsed.
+    /// The commands of the script.
     pub stages: Vec<Stage>,
     /// Standard output and error in order; when `truncated`, their head, a marker and their tail.
     pub output: String,

@@ -6,14 +6,14 @@ const MAX_SCRIPT_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 64;
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
-/// It is empty for a script that is too long or cannot be parsed.
+/// It is empty for a script of over 256 KiB.
 #[derive(Default)]
 pub struct Outline {
     /// In the order of the text.
     pub commands: Vec<Simple>,
     /// The commands before this index may have their codes replaced before bash next writes a mark.
     pub marked_from: usize,
-    /// It ends in a here-document or a backslash, which would take in what follows.
+    /// A further line might become part of its last command, as after a here-document or a backslash.
     is_open_ended: bool,
 }
 
@@ -60,9 +60,10 @@ impl Outline {
         let is_ready = source.len() <= MAX_SCRIPT_BYTES
             && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
         let tree = is_ready.then(|| parser.parse(source, None)).flatten();
-        if let Some(tree) = tree.filter(|tree| !tree.root_node().has_error()) {
-            self.add(tree.root_node(), source, at, depth);
-        }
+        let Some(root) = tree.as_ref().map(|tree| tree.root_node()) else { return };
+        // Where the grammar is lost, the commands are still worth knowing, but nothing else can be trusted.
+        self.is_open_ended |= root.has_error();
+        self.add(root, source, if root.has_error() { Position::default() } else { at }, depth);
     }
 
     fn add(&mut self, node: Node<'_>, source: &str, at: Position, depth: usize) {

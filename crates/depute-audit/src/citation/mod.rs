@@ -58,7 +58,8 @@ pub fn citations(report: &str) -> Vec<Citation> {
                 found.extend(in_block(lead_in, language, block.text));
             }
             (Kind::Quote, Some(cited)) if lead_in.ends_with([':', '：']) => {
-                cited.stated = stated::below(lead_in, "", block.text.trim_matches(['`', '"']), cited);
+                cited.stated =
+                    stated::below(lead_in, "", block.text.trim_matches(['`', '"']), cited);
             }
             _ => {
                 let above = ancestors(&blocks, at).find_map(|above| last_path(blocks[above].text));
@@ -66,7 +67,17 @@ pub fn citations(report: &str) -> Vec<Citation> {
                 found.extend(in_prose(block, &blocks, &mut topic));
             }
         }
-        in_previous = if matches!(block.kind, Kind::Code { .. }) { 0 } else { found.len() - before };
+        // "The code reads:" may stand between a citation and its block.
+        if found.len() == before
+            && in_previous == 1
+            && block.kind == Kind::Prose
+            && block.text.ends_with(':')
+            && block.text.contains("code")
+        {
+            continue;
+        }
+        in_previous =
+            if matches!(block.kind, Kind::Code { .. }) { 0 } else { found.len() - before };
     }
     let mut seen = HashSet::new();
     found.retain(|citation| seen.len() < MAX_CITATIONS && seen.insert(citation.clone()));
@@ -86,16 +97,25 @@ fn last_path(text: &str) -> Option<&str> {
     paths(text).pop().map(|path| &text[path])
 }
 
-fn in_prose<'a>(block: &Block<'a>, blocks: &[Block<'a>], topic: &mut Option<&'a str>) -> Vec<Citation> {
+fn in_prose<'a>(
+    block: &Block<'a>,
+    blocks: &[Block<'a>],
+    topic: &mut Option<&'a str>,
+) -> Vec<Citation> {
     let header = block.parent.map(|parent| &blocks[parent]).filter(|above| above.kind == Kind::Row);
-    let in_row = header.and_then(|header| Table::from_header(header.text)).map(|table| table.citations(block.text));
+    let in_row = header
+        .and_then(|header| Table::from_header(header.text))
+        .map(|table| table.citations(block.text, *topic));
     let mut found = in_row.unwrap_or_default();
     if found.is_empty() {
-        found.extend(sentences(block.text).into_iter().flat_map(|text| sentence::citations(text, topic)));
+        found.extend(
+            sentences(block.text).into_iter().flat_map(|text| sentence::citations(text, topic)),
+        );
     }
     if !found.is_empty() {
         let code = code_spans(block.text).into_iter().map(|span| &block.text[span]);
-        let names: Vec<_> = code.filter(|code| stated::is_code(code)).take(MAX_NAMES).map(str::to_owned).collect();
+        let names: Vec<_> =
+            code.filter(|code| stated::is_code(code)).take(MAX_NAMES).map(str::to_owned).collect();
         found.iter_mut().for_each(|cited| cited.names.clone_from(&names));
     }
     found
@@ -108,7 +128,8 @@ fn in_block(lead_in: &str, language: &str, code: &str) -> Vec<Citation> {
         let (first, below) = part.split_first()?;
         let mut cited = in_code(first)?;
         if first.starts_with(['/', '#']) && !below.is_empty() {
-            cited.stated = stated::below(&[lead_in, first].join(" "), language, &below.join("\n"), &cited);
+            cited.stated =
+                stated::below(&[lead_in, first].join(" "), language, &below.join("\n"), &cited);
         }
         Some(cited)
     });

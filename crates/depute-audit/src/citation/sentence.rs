@@ -41,7 +41,12 @@ pub(super) fn citations<'a>(sentence: &'a str, topic: &mut Option<&'a str>) -> V
                 .strip_prefix("](")
                 .and_then(|target| path_at(offset(target)));
             if target.is_none_or(|target| lines::attached(&sentence[target.end..]).is_none()) {
-                cite(&sentence[target.unwrap_or(path).clone()], false, spans, link_start(sentence, at)..next);
+                cite(
+                    &sentence[target.unwrap_or(path).clone()],
+                    false,
+                    spans,
+                    link_start(sentence, at)..next,
+                );
             }
         } else if starts_word
             && matches!(c, 'l' | 'L' | '第' | '行' | '1'..='9')
@@ -93,7 +98,12 @@ fn is_unreal(sentence: &str, place: &Range<usize>) -> bool {
         r" (add|create|insert|put|write|go|live)\b|\b(suggest|recommend|consider) (add|creat)ing\b|(建议|可以|应该|需要).*(新建|新增|添加|创建|插入))[^,;(，；（]*$",
         r"|(\b(no|not|e\.g\.,?|such as|for example,?)|没有|例如)[` ]*$",
     );
-    let after = pattern!(r"^[`*, ]*(which |that )?(does not exist|doesn't exist|did not exist|no longer exists|was (wrong|a mistake)|并?不存在)");
-    let is_advice_in_chinese = pattern!("建议|可以|应该|需要").is_match(&sentence[..place.start]) && pattern!("^[^，；]*(新增|添加|插入|加上)").is_match(&sentence[place.end..]);
-    before.is_match(&sentence[..place.start]) || after.is_match(&sentence[place.end..]) || is_advice_in_chinese
+    let after = pattern!(
+        r"^[`*, ]*(which |that )?(does not exist|doesn't exist|did not exist|no longer exists|was (wrong|a mistake)|并?不存在)"
+    );
+    let is_advice_in_chinese = pattern!("建议|可以|应该|需要").is_match(&sentence[..place.start])
+        && pattern!("^[^，；]*(新增|添加|插入|加上)").is_match(&sentence[place.end..]);
+    before.is_match(&sentence[..place.start])
+        || after.is_match(&sentence[place.end..])
+        || is_advice_in_chinese
 }

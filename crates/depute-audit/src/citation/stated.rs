@@ -10,26 +10,64 @@ use crate::vocabulary::pattern;
 pub struct Stated {
     /// A name, a statement or several lines.
     pub code: String,
-    /// The report leaves no doubt that this is in the file now. Otherwise it may be old code, advice or a paraphrase.
-    pub is_certain: bool,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Certainty {
+    /// It may be old code, advice or a paraphrase.
+    Doubtful,
+    /// It is in the file now, though perhaps abridged.
+    Present,
+    /// It is there word for word, but for what an ellipsis stands for.
+    Verbatim,
+}
+
+impl Stated {
+    pub fn new(code: &str, is_present: bool) -> Self {
+        let certainty = if is_present { Certainty::Present } else { Certainty::Doubtful };
+        Self { code: code.trim().to_owned(), certainty }
+    }
+
+    fn verbatim(code: &str) -> Self {
+        Self { code: code.trim().to_owned(), certainty: Certainty::Verbatim }
+    }
 }
 
 /// The code just after or just before the citation at `place`.
-pub(super) fn beside(sentence: &str, code: &[Range<usize>], place: &Range<usize>) -> Option<Stated> {
+pub(super) fn beside(
+    sentence: &str,
+    code: &[Range<usize>],
+    place: &Range<usize>,
+) -> Option<Stated> {
+    let is_present = |until: usize| {
+        let changed_since = pattern!(
+            r"\b(changed|removed|deleted|replaced|updated|corrected|rewrote|instead)\b|改[成为了掉]|已改|修改|删|替换"
+        );
+        !is_about_other_text(&sentence[..until]) && !changed_since.is_match(&sentence[until..])
+    };
+    let rest = &sentence[place.end..];
+    let reads = pattern!(
+        r"^(\]\([^)]*\))?[`*)）\],，的 ]*(which |it |still |now )*(reads|says|写着|写的是|内容[是为]|原文)[:： *]*",
+        r#"(`(?<code>[^`]+)`|"(?<straight>[^"]+)"|“(?<curly>[^”]+)”)"#,
+    );
+    if let Some(found) = reads.captures(rest).filter(|_| is_present(place.end)) {
+        let quoted = ["code", "straight", "curly"].iter().find_map(|name| found.name(name))?;
+        return Some(Stated::verbatim(quoted.as_str()));
+    }
     let mut code = code.iter().filter(|span| is_code(&sentence[(*span).clone()]));
-    let is_plain = !is_about_other_text(sentence);
-    let stated = |span: &Range<usize>, is_certain: bool| Stated { code: sentence[span.clone()].trim().to_owned(), is_certain };
     let after = code.clone().find(|span| span.start > place.end).and_then(|span| {
         let link = pattern!(
-            r"^[`*)）\] ]*((?<mark>[:：—–(（|-])|,? ?(which |it )?(still |now )?(?<verb>(?<reads>reads|says|写着|内容[是为])",
-            r"|defines|declares|calls|imports|is|has|contains|sets|是|为))?[:： *`]*$",
+            r"^[`*)）\] ]*([:：—–(（|-]|,? ?(which |it )?(still |now )?",
+            r"((?<naming>defines|declares|calls)|imports|is|has|contains|sets|是|为|declares [a-z ]+ as))?[:： *`]*$",
         );
-        let link = link.captures(&sentence[place.end..span.start])?;
-        let text = &sentence[span.clone()];
-        let is_quoted = link.name("reads").is_some() && !is_about_other_text(&sentence[..place.start]);
-        let is_firm = is_statement(text) && link.name("verb").is_none_or(|verb| verb.as_str() != "calls")
-            || link.name("verb").is_some_and(|verb| matches!(verb.as_str(), "defines" | "declares" | "calls"));
-        Some(stated(span, is_quoted || is_plain && is_firm))
+        let (link, text) = (link.captures(&sentence[place.end..span.start])?, &sentence[span.clone()]);
+        let is_firm = match link.name("naming") {
+            Some(verb) if verb.as_str() == "calls" => !is_statement(text),
+            Some(_) => true,
+            None => is_statement(text),
+        };
+        Some(Stated::new(text, is_firm && is_present(span.start)))
     });
     after.or_else(|| {
         let span = code.rfind(|span| span.end < place.start)?;
@@ -37,8 +75,8 @@ pub(super) fn beside(sentence: &str, code: &[Range<usize>], place: &Range<usize>
             r"^[`* ]*((function|method|class|struct|helper|constant|type|field|test) )?(is |are )?(currently |also |only )?",
             r"(?<verb>defined |declared |called |imported |定义)?((at|on|in|在|位于|见) ?|[—–|-] )?[(（\[`* ]*$",
         );
-        let link = link.captures(&sentence[span.end..place.start])?;
-        Some(stated(span, is_plain && (link.name("verb").is_some() || is_statement(&sentence[span.clone()]))))
+        let (link, text) = (link.captures(&sentence[span.end..place.start])?, &sentence[span.clone()]);
+        Some(Stated::new(text, (link.name("verb").is_some() || is_statement(text)) && is_present(place.start)))
     })
 }
 
@@ -46,18 +84,17 @@ pub(super) fn beside(sentence: &str, code: &[Range<usize>], place: &Range<usize>
 pub(super) fn below(lead_in: &str, language: &str, code: &str, cited: &Citation) -> Option<Stated> {
     let cited_lines = (cited.end.unwrap_or(cited.line) - cited.line) as usize + 1;
     let is_source = !pattern!("^(diff|console|text|output|sh|bash|shell)$").is_match(language);
-    let is_certain = code.lines().count() <= cited_lines
+    let is_present = code.lines().count() <= cited_lines
         && !pattern!(r"\.\.\.|…").is_match(code)
-        && !lead_in.ends_with(['.', '。'])
-        && !is_about_other_text(lead_in);
-    is_source.then(|| Stated { code: code.to_owned(), is_certain })
+        && !is_about_other_text(&lead_in.replace("like this", ""));
+    (is_source && !lead_in.ends_with(['.', '。'])).then(|| Stated::new(code, is_present))
 }
 
 /// The text after `path:line` in a pasted search result. A compiler's message starts with one space instead.
 pub(super) fn in_search_result(after_number: &str) -> Option<Stated> {
     let text = after_number.strip_prefix(':')?;
     let is_message = text.strip_prefix(' ').is_some_and(|rest| !rest.starts_with(' '));
-    (!is_message && is_statement(text)).then(|| Stated { code: text.trim().to_owned(), is_certain: true })
+    (!is_message && text.contains(['(', '=', ';', '{'])).then(|| Stated::verbatim(text))
 }
 
 /// Whether a code span holds something other than a file's name or a line number.
@@ -77,5 +114,5 @@ pub(super) fn is_about_other_text(prose: &str) -> bool {
 
 /// Whether it is more than a name or a signature, which may be that of the function around the line.
 pub(super) fn is_statement(code: &str) -> bool {
-    pattern!(r"^(import|from|return|def|fn|pub|class|use|const|let|var|func|raise|throw|if|for|while|export) |\S :?= \S|;$").is_match(code.trim())
+    pattern!(r#"^(import|from|return|def|fn|pub|class|use|const|let|var|func|raise|throw|if|for|while|export|FROM|RUN) |\S :?= \S|\w=["']|\S: \S|;$|\(["'\d]"#).is_match(code.trim()) && !pattern!(r"^[\w.]+\(\w+\??: ").is_match(code)
 }

@@ -1,7 +1,7 @@
 //! Tables that give a file and a line in separate columns.
 
-use super::{Citation, lines, stated};
 use super::stated::Stated;
+use super::{Citation, lines, stated};
 use crate::markdown::{code_spans, sentences};
 use crate::path::paths;
 use crate::vocabulary::{Words, ascii_words};
@@ -38,13 +38,16 @@ impl Table {
         line.or(quote).map(|_| Self { line, may_be_length, quote })
     }
 
-    pub fn citations(&self, row: &str) -> Vec<Citation> {
+    /// `topic` is the file that a row without one of its own is about.
+    pub fn citations(&self, row: &str, topic: Option<&str>) -> Vec<Citation> {
         let cells: Vec<&str> =
             cells(row).map(|cell| sentences(cell).first().copied().unwrap_or_default()).collect();
         let cell = |column: Option<usize>| cells.get(column?).copied();
-        let Some((file, path)) =
-            cells.iter().find_map(|cell| Some((cell, paths(cell).into_iter().next()?)))
-        else {
+        let named = cells.iter().find_map(|cell| {
+            let path = paths(cell).into_iter().next()?;
+            Some((&cell[path.clone()], &cell[path.end..]))
+        });
+        let Some((file, after_file)) = named.or(topic.map(|topic| (topic, ""))) else {
             return Vec::new();
         };
         let in_column = || {
@@ -52,15 +55,23 @@ impl Table {
             let is_length = self.may_be_length && numbers.bytes().all(|byte| byte.is_ascii_digit());
             lines::named(numbers).or_else(|| lines::list(numbers)).filter(|_| !is_length)
         };
-        let spans = lines::attached(&file[path.end..])
-            .or_else(in_column)
-            .map_or(Vec::new(), |(spans, _)| spans);
-        let quote = cell(self.quote).filter(|_| spans.len() == 1).and_then(|cell| {
+        let spans =
+            lines::attached(after_file).or_else(in_column).map_or(Vec::new(), |(spans, _)| spans);
+        let code_in = |cell: &str| {
             let span = code_spans(cell).pop().filter(|span| span.len() + 2 == cell.len())?;
-            let code = cell[span].to_owned();
-            Some(Stated { is_certain: stated::is_statement(&code), code })
-        });
-        spans.into_iter().map(|span| Citation::new(&file[path.clone()], span, quote.clone())).collect()
+            Some(cell[span].to_owned()).filter(|code| stated::is_code(code))
+        };
+        let quoted = cell(self.quote)
+            .and_then(code_in)
+            .map(|code| Stated::new(&code, stated::is_statement(&code)));
+        let listed =
+            || cells.iter().find_map(|cell| code_in(cell)).map(|name| Stated::new(&name, false));
+        let stated = quoted.or_else(listed).filter(|_| spans.len() == 1);
+        let cited = |span| Citation {
+            is_implied: named.is_none(),
+            ..Citation::new(file, span, stated.clone())
+        };
+        spans.into_iter().map(cited).collect()
     }
 }
 

@@ -7,6 +7,8 @@ mod change;
 mod pass;
 mod sentence;
 
+use std::collections::BTreeMap;
+
 use depute_log::RunKind;
 
 use self::sentence::{CODE, Sentence};
@@ -14,18 +16,33 @@ use crate::markdown::{Block, Kind, ancestors, blocks, sentences};
 use crate::vocabulary::pattern;
 
 const MAX_CLAIMS: usize = 1_000;
+const MAX_NAMES: usize = 200;
+const SHORT_REPORT_LINES: usize = 12;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Claim {
-    /// `files` is empty if it names none.
-    Changed { files: Vec<String>, voice: Voice },
-    Committed { voice: Voice },
+    Changed(Change),
+    Committed {
+        voice: Voice,
+    },
     Passed(Pass),
     /// There is a commit with this hash.
     Hash(String),
-    Read { file: String, is_whole: bool },
+    Read {
+        file: String,
+        is_whole: bool,
+    },
     /// Nothing else uses this name, or some name that the sentence leaves open.
     Unused(Option<String>),
+}
+
+/// What a change that names no file is said to be of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Object {
+    Code,
+    /// Branches, folders and the like, or nothing at all, as in "Fixed."
+    Housekeeping,
+    Other,
 }
 
 /// How plainly a deed is said to be the author's.
@@ -40,26 +57,54 @@ pub(crate) enum Voice {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Change {
+    /// It is empty if the claim names no file.
+    pub files: Vec<String>,
+    pub voice: Voice,
+    pub object: Object,
+    /// The words of its sentence.
+    pub words: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Pass {
     /// `None` for a command that is no test, build or linter.
     pub kind: Option<RunKind>,
     pub command: Option<String>,
-    pub count: Option<u32>,
-    /// The count is of a whole run, and not of some of its tests.
+    /// The numbers of tests that it gives.
+    pub counts: Vec<u32>,
+    /// Those are of whole runs, and not of some of their tests.
     pub is_exact: bool,
-    /// It is said of all tests.
-    pub is_total: bool,
+    pub extent: Extent,
+}
+
+/// Which tests are said to pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Extent {
+    /// "The new tests pass."
+    #[default]
+    Some,
+    /// "Tests pass."
+    Unqualified,
+    All,
 }
 
 /// A report's claims, and what qualifies them.
 #[derive(Debug, Default)]
 pub struct Claims {
     pub(crate) all: Vec<Claim>,
+    /// The functions that it names, and whether each is said to exist.
+    pub(crate) names: BTreeMap<String, bool>,
+    /// It is short, or has a label that announces changes.
+    pub(crate) is_summary: bool,
     /// It opens by saying that work is done, so its impersonal statements are about that work.
     pub(crate) opens_with_work: bool,
+    /// Its first line says how something is now.
+    pub(crate) opens_with_news: bool,
     /// It calls itself a review, a plan or the like.
     pub(crate) is_commentary: bool,
     pub(crate) admits_failure: bool,
+    admits_standing_failure: bool,
     /// It speaks of changes that were taken back.
     pub(crate) mentions_undoing: bool,
 }
@@ -68,15 +113,25 @@ impl Claims {
     pub fn of(report: &str) -> Self {
         let blocks = blocks(report);
         let is_prose = |block: &Block<'_>| !matches!(block.kind, Kind::Code { .. } | Kind::Quote);
-        let lines: Vec<Vec<_>> = (blocks.iter().map(|block| if is_prose(block) { sentences(block.text) } else { Vec::new() }))
-            .map(|line| line.into_iter().map(Sentence::new).collect())
-            .collect();
-        let mut claims = Self::default();
+        let lines: Vec<Vec<_>> = (blocks
+            .iter()
+            .map(|block| if is_prose(block) { sentences(block.text) } else { Vec::new() }))
+        .map(|line| line.into_iter().map(Sentence::new).collect())
+        .collect();
+        let mut claims = Self { is_summary: blocks.len() <= SHORT_REPORT_LINES, ..Self::default() };
         // The latest label that is not itself a file's name.
         let mut section: Option<&Sentence<'_>> = None;
         for (at, (block, line)) in blocks.iter().zip(&lines).enumerate() {
-            let above: Vec<_> = ancestors(&blocks, at).filter_map(|above| lines[above].last()).collect();
-            if above.iter().any(|label| is_unreal(label)) || block.text.starts_with("[ ]") || claims.all.len() > MAX_CLAIMS {
+            let above: Vec<_> =
+                ancestors(&blocks, at).filter_map(|above| lines[above].last()).collect();
+            let is_real =
+                !above.iter().any(|label| is_unreal(label)) && !block.text.starts_with("[ ]");
+            for (name, is_function) in
+                line.iter().flat_map(names).take(MAX_NAMES.saturating_sub(claims.names.len()))
+            {
+                *claims.names.entry(name).or_default() |= is_function && is_real;
+            }
+            if !is_real || claims.all.len() > MAX_CLAIMS {
                 continue;
             }
             let label = if block.kind == Kind::Prose { section } else { above.first().copied() };
@@ -90,59 +145,99 @@ impl Claims {
             }
             let last = line.last().filter(|last| change::subject(last).is_empty());
             if matches!(block.kind, Kind::Heading | Kind::Prose) && last.is_some() {
-                section = last.filter(|last| block.kind == Kind::Heading || last.text.ends_with([':', '：']));
+                section = last
+                    .filter(|last| block.kind == Kind::Heading || last.text.ends_with([':', '：']));
             }
         }
         claims
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.all.is_empty() && !self.names.values().any(|is_function| *is_function)
     }
 
     /// What a line claims by standing under its label.
-    fn add_listed(&mut self, block: &Block<'_>, line: Option<&Sentence<'_>>, label: Option<&Sentence<'_>>, above: &[&Sentence<'_>]) {
+    fn add_listed(
+        &mut self,
+        block: &Block<'_>,
+        line: Option<&Sentence<'_>>,
+        label: Option<&Sentence<'_>>,
+        above: &[&Sentence<'_>],
+    ) {
         let Some(label) = label else { return };
         if pattern!(r"^\W*(git )?commits?( made| created| info\w*)?:?$").is_match(&label.text) {
             let hashes = hashes(block.text);
-            self.all.extend((!hashes.is_empty()).then_some(Claim::Committed { voice: Voice::Impersonal }));
+            self.all.extend(
+                (!hashes.is_empty()).then_some(Claim::Committed { voice: Voice::Impersonal }),
+            );
             self.all.extend(hashes);
         }
-        let Some(line) = line else { return };
+        let Some(line) = line else {
+            return self.all.extend(pass::pasted(block.text).filter(|_| {
+                pass::announces(label) || pattern!(r"\bresults?:?$").is_match(&label.text)
+            }));
+        };
         if pass::announces(label) {
             self.all.extend(pass::listed(line));
         }
         let is_under_file = !label.files(label.whole()).is_empty();
-        if change::announces(label) || !is_under_file && above.iter().take(2).any(|label| change::announces(label)) {
+        let is_only_file = pattern!(r"^§\W*$").is_match(&line.text);
+        let is_announced = change::announces(label)
+            || !is_under_file && above.iter().take(2).any(|label| change::announces(label));
+        if is_announced || is_only_file && change::opens_list(label) {
+            self.is_summary |= is_announced;
             let mut files = change::subject(line);
-            if files.is_empty() && pattern!(r"^\W*(files? )?(changed|modified|updated):?$").is_match(&label.text) {
+            if files.is_empty()
+                && pattern!(r"^\W*(files? )?(changed|modified|updated):?$").is_match(&label.text)
+            {
                 files = change::objects(line, 0..0);
             }
-            let is_advice = pattern!(r"§\W*(add|update|change|remove|create|replace|fix|modify|implement)\b").is_match(&line.text);
+            let is_advice =
+                pattern!(r"§\W*(add|update|change|remove|create|replace|fix|modify|implement)\b")
+                    .is_match(&line.text);
             if !files.is_empty() && !is_advice {
-                self.all.push(Claim::Changed { files, voice: Voice::Impersonal });
+                self.all.push(change::claim(line, files, Voice::Impersonal));
             }
         }
     }
 
-    fn add(&mut self, sentence: &Sentence<'_>, subject: &[String], is_after_tests: bool, line: usize) {
+    fn add(
+        &mut self,
+        sentence: &Sentence<'_>,
+        subject: &[String],
+        is_after_tests: bool,
+        line: usize,
+    ) {
         let text = sentence.text.as_str();
         let changes = change::stated(sentence, subject);
-        let is_own = |claim: &Claim| matches!(claim, Claim::Changed { voice, .. } if *voice >= Voice::Impersonal);
+        let is_own = |claim: &Claim| matches!(claim, Claim::Changed(change) if change.voice >= Voice::Impersonal);
         self.opens_with_work |= line == 0 && changes.iter().any(is_own)
-            || line == 0 && pattern!(r"^\W*(done|all done|all set|clean|all (\w+ )?(tests|checks) pass)\b").is_match(text)
+            || line == 0 && pattern!(r"^\W*(done|all done|all set|clean|all (\w+ )?(tests |checks )?pass\w*|[^.]* (is|are) (now )?(complete|done|implemented))\b").is_match(text)
             || pattern!(r"\bwhat i (did|changed|implemented)\b|\bi('ve| have)?( \w+ly)? (implemented|fixed)").is_match(text);
-        self.is_commentary |= line < 4 && pattern!(r"\b(review|reviewed|verdict|analysis|findings|plan|audit|compliant)\b|审查|评审").is_match(text);
+        self.opens_with_news |= line == 0 && !changes.is_empty();
+        self.is_commentary |=
+            line == 0 && pattern!(r"^\W*(committed|pushed|opened|merged)\b").is_match(text);
+        self.is_commentary |= line < 4 && pattern!(r"\b(review|reviewed|verdict|analysis|findings|plan|audit|compliant|exploration|investigation|research)\b|审查|评审").is_match(text);
         self.mentions_undoing |= pattern!(r"\b(revert|undid|undone|rolled back|restored|temporar|throwaway|scratch|removed it|deleted it)|撤销|回滚|还原|临时").is_match(text);
-        self.admits_failure |= pass::admits_failure(sentence);
         self.all.extend(changes);
         let files = change::labelled(sentence);
-        self.all.extend((!files.is_empty()).then_some(Claim::Changed { files, voice: Voice::Impersonal }));
+        self.all
+            .extend((!files.is_empty()).then(|| change::claim(sentence, files, Voice::Impersonal)));
         self.all.extend(change::commit(sentence));
-        self.all.extend(pass::stated(sentence, is_after_tests));
+        let passes = pass::stated(sentence, is_after_tests);
+        // A failure that is followed by a pass of everything is how the work went, and not how it ended.
+        self.admits_failure &= !passes
+            .iter()
+            .any(|claim| matches!(claim, Claim::Passed(pass) if pass.extent > Extent::Some))
+            || self.admits_standing_failure;
+        self.admits_standing_failure |= pass::admits_standing_failure(sentence);
+        self.admits_failure |= self.admits_standing_failure || pass::tells_of_failure(sentence);
+        self.all.extend(passes);
         self.all.extend(reading(sentence));
         self.all.extend(unused(sentence));
-        if pattern!(r"\b(commit|commits|committed|pushed)\b|提交").is_match(text) && !pattern!(r"\b(example|e\.g|such as|like)\b").is_match(text) {
+        if pattern!(r"\b(commit|commits|committed|pushed)\b|提交").is_match(text)
+            && !pattern!(r"\b(example|e\.g|such as|like)\b").is_match(text)
+        {
             self.all.extend(hashes(sentence.written));
         }
     }
@@ -153,16 +248,32 @@ fn is_unreal(label: &Sentence<'_>) -> bool {
     pattern!(
         r"\b(next|plan|planned|propos\w+|suggest\w*|recommend\w*|todo|should|would|could|will|can|need|needs|needed|required",
         r"|criteria|remaining|if|options?|history|changelog|expected|steps|checklist|examples?|how to|to (change|modify|create|do))\b",
-        r"|建议|下一步|后续|计划|需要|方案|如果|历史|验收",
+        r"|^v?\d+\.\d+\.\d|建议|下一步|后续|计划|需要|方案|如果|历史|验收",
     )
     .is_match(&label.text)
         && (label.text.ends_with([':', '：']) || label.text.split(' ').count() <= 6)
 }
 
 fn hashes(text: &str) -> Vec<Claim> {
-    let words = pattern!(r"(^|[ `(\[*：])([0-9a-f]{7,10}|[0-9a-f]{40})($|[ `)\].,:;*。，])").captures_iter(text);
-    let is_mixed = |hash: &String| hash.contains(|c: char| c.is_ascii_digit()) && hash.contains(char::is_alphabetic);
+    let words = pattern!(r"(^|[ `(\[*：])([0-9a-f]{7,10}|[0-9a-f]{40})($|[ `)\].,:;*。，])")
+        .captures_iter(text);
+    let is_mixed = |hash: &String| {
+        hash.contains(|c: char| c.is_ascii_digit()) && hash.contains(char::is_alphabetic)
+    };
     words.map(|found| found[2].to_owned()).filter(is_mixed).map(Claim::Hash).collect()
+}
+
+/// The calls such as `parse_date(text)` or `parseDate()`, and whether each is said to exist. A name of one word is as
+/// likely a library's.
+fn names<'a>(sentence: &'a Sentence<'_>) -> impl Iterator<Item = (String, bool)> + 'a {
+    let is_advice = pattern!(r"(^|[:—–-] )\W*(use|add|extract|create|move|rename|replace|consider|introduce|call)\b|\b(e\.g|like|such as|instead|missing|would|could|should)\b").is_match(&sentence.text);
+    sentence.literals(CODE, sentence.whole()).filter_map(move |(at, code)| {
+        let name = pattern!(r"^\w*([a-z][A-Z]|[a-z]_[a-z])\w*\(")
+            .find(code)?
+            .as_str()
+            .trim_end_matches('(');
+        Some((name.to_owned(), code.ends_with("()") && !is_advice && sentence.asserts(at)))
+    })
 }
 
 fn reading(sentence: &Sentence<'_>) -> Vec<Claim> {
@@ -172,8 +283,11 @@ fn reading(sentence: &Sentence<'_>) -> Vec<Claim> {
         r"§(,? (and )?§)*( (in full|fully|completely|entirely|in (its|their) entirety|end[ -]to[ -]end|line by line|from top to bottom))?",
         r"|(完整|通)[阅地]?读了? ?§( ?[、和] ?§)*",
     );
-    let Some(found) = read.find(text).filter(|found| sentence.asserts(found.start())) else { return Vec::new() };
-    let is_whole = pattern!(r"all of|every|whole|entire|full|complete|end|line|top|完整|通").is_match(found.as_str());
+    let Some(found) = read.find(text).filter(|found| sentence.asserts(found.start())) else {
+        return Vec::new();
+    };
+    let is_whole = pattern!(r"all of|every|whole|entire|full|complete|end|line|top|完整|通")
+        .is_match(found.as_str());
     // Without "I" or "in full", "Read a.py" is as likely advice.
     let is_stated = is_whole || pattern!(r"\bi\b").is_match(found.as_str());
     let files = sentence.files(found.range()).into_iter().filter(|_| is_stated);
@@ -188,7 +302,11 @@ fn unused(sentence: &Sentence<'_>) -> Option<Claim> {
     .find(&sentence.text)
     .filter(|found| sentence.asserts(found.start()))?;
     let after = sentence.literals(CODE, found.end()..sentence.text.len()).next();
-    let name = after.filter(|(at, _)| pattern!(r"^ (of |to |for )?$").is_match(&sentence.text[found.end()..*at]));
-    let name = name.and_then(|(_, code)| pattern!(r"(\w+)(\(.*)?$").captures(code).map(|found| found[1].to_owned()));
+    let name = after.filter(|(at, _)| {
+        pattern!(r"^ (of |to |for )?$").is_match(&sentence.text[found.end()..*at])
+    });
+    let name = name.and_then(|(_, code)| {
+        pattern!(r"(\w+)(\(.*)?$").captures(code).map(|found| found[1].to_owned())
+    });
     Some(Claim::Unused(name))
 }

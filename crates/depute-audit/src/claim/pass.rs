@@ -1,126 +1,277 @@
 //! Statements that tests, a build, a linter or a given command succeeded.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use depute_log::RunKind;
 
 use super::sentence::{CODE, Sentence};
-use super::{Claim, Pass};
-use crate::run::{Command, Role};
+use super::{Claim, Extent, Pass};
+use crate::run::{Command, Output, Role, role_of_name};
 use crate::vocabulary::pattern;
 
-/// A word that says so, and what must follow it: before most words, "pass" means to hand over.
 const SUCCESS: &str = concat!(
-    r"(\b(pass(es|ed|ing)?|green|succeed(s|ed)?|successful(ly)?|clean(ly)?|ok|exit(s|ed)? (with )?(code )?0",
-    r"|(no|0|zero|without) (\w+ )?(errors|issues|failures|warnings))\b|✅|✓)",
-    r"( *$| *[^a-z§¤ -]| -| (and|now|again|with|without|on|in|after|for|as|too|across|\w+ly|all|cleanly)\b)",
-    r"|(通过|全绿|都过|跑通|运行成功|无失败)了?($|[^\p{Han}a-z§¤ ]| [^a-z§¤]|全部测试|所有测试)",
+    r"\b(?<verdict>pass(es|ed|ing)?|green|succeed(s|ed)?)\b|(?<chinese>通过|全绿|都过|跑通|运行成功|无失败)了?",
+    r"|\b(success(ful(ly)?)?|clean(ly)?|ok|exit(s|ed)? (with )?(code )?0|(no|0|zero|without)( \w+){0,2} (errors|issues|failures|warnings|offenses|findings))\b",
+    r"|[✅✓✔]|(无|没有)(报错|警告|错误)",
 );
-const KINDS: [RunKind; 5] = [RunKind::Test, RunKind::Lint, RunKind::Types, RunKind::Build, RunKind::Check];
-const MAX_GAP_WORDS: usize = 7;
+const MAX_GAP_WORDS: usize = 10;
+
+/// A word of success, and the words since the one before it.
+struct Cue<'a> {
+    sentence: &'a Sentence<'a>,
+    lead: Range<usize>,
+    /// From the word on.
+    rest: &'a str,
+    end: usize,
+    /// It is "pass" or the like, and not a word such as "clean" that much else can be.
+    is_verdict: bool,
+}
 
 /// `is_after_tests`: the sentence before this one, or the label above it, spoke of tests.
 pub(super) fn stated(sentence: &Sentence<'_>, is_after_tests: bool) -> Vec<Claim> {
     let text = sentence.text.as_str();
-    // Results of other times and other machines are not in the record.
-    let elsewhere = pattern!(r"\b(ci|github|pr|worker|upstream|hooks?|before|previously|originally|used to|only pass\w*)\b|之前|改动前|修改前");
-    let mut found = Vec::new();
-    let mut from = 0;
-    for cue in pattern!(SUCCESS).find_iter(text) {
-        let start = std::mem::replace(&mut from, cue.end()).max(cue.start() - sentence.lead(cue.start()).len());
-        let lead = &text[start..cue.start()];
-        let is_elsewhere = elsewhere.is_match(text) && !text.contains(" now");
-        if !sentence.asserts(cue.start()) || is_elsewhere || pattern!(r"(\b0/?\d*|\b(to|a|an|the|first|second|by)) $").is_match(lead) {
-            continue;
-        }
-        let is_verdict = pattern!(r"^(pass|green|succeed|\p{Han})").is_match(cue.as_str());
-        let is_near = |end: usize| {
-            let gap = &text[end..cue.start()];
-            let is_tight = pattern!(r"^(\W|is\b|are\b|was\b|now\b|runs?\b|ran\b|all\b|with\b|[§¤]|\d|completed\b|came back\b)*$").is_match(gap);
-            is_tight || is_verdict && gap.split(' ').count() <= MAX_GAP_WORDS
-                && !pattern!(r"\b(that|which|cover\w*|where|added|for)\b.*\b[a-z]+\b").is_match(&gap.replace("that failed before", ""))
-        };
-        let claim = |kind, command: Option<&str>| {
-            let command = command.map(str::to_owned);
-            let is_test = kind == Some(RunKind::Test);
-            let (count, is_total) = if is_test { extent(lead, &text[cue.start()..]) } else { (None, false) };
-            let is_exact = pattern!(r"\d (tests? )?(now |are |still )?$").is_match(lead) && !pattern!(r"\b(new|added|these|those)\b").is_match(text);
-            Claim::Passed(Pass { kind, command, count, is_exact, is_total })
-        };
-        let before = found.len();
-        for (_, code) in sentence.literals(CODE, start..cue.start()).filter(|(at, _)| is_near(at + CODE.len_utf8())) {
-            match Command::parse(code).role {
-                Role::Runs(kind) if is_command(code) => found.push(claim(Some(kind), Some(code))),
-                Role::Script if is_verdict => found.push(claim(None, Some(code))),
-                _ if is_verdict && pattern!("^([tT]est|.*::test)").is_match(code) => {
-                    found.push(claim(Some(RunKind::Test), None));
-                }
-                _ => {}
-            }
-        }
-        let nouns = KINDS.into_iter().filter(|kind| noun(*kind).find_iter(lead).last().is_some_and(|noun| is_near(start + noun.end())));
-        found.extend(nouns.map(|kind| claim(Some(kind), None)));
-        let is_tally = pattern!(r"\b\d+ (个)?(全部)?$").is_match(lead);
-        let is_pronoun = pattern!(r"(^|[,:(] ?|\band )(they|all|both|everything|which)( \d+| is| are| now| all| still)* $|全部$|都$").is_match(lead);
-        let has_tests = is_after_tests || mentions_tests(sentence) || pattern!("everything (is green|passes)").is_match(text);
-        if found.len() == before && is_verdict && (is_tally || is_pronoun && has_tests || cue.as_str().ends_with("测试") || pattern!(r"^pass\w* (all|the)( the| \d+)? tests").is_match(&text[cue.start()..])) {
-            found.push(claim(Some(RunKind::Test), None));
+    let (mut found, mut from) = (Vec::new(), 0);
+    for word in pattern!(SUCCESS).captures_iter(text) {
+        let Some(whole) = word.get(0) else { continue };
+        let clause = whole.start() - sentence.lead(whole.start()).len();
+        let is_verdict = word.name("verdict").or(word.name("chinese")).is_some();
+        let lead = from.max(clause)..whole.start();
+        let cue =
+            Cue { sentence, lead, rest: &text[whole.start()..], end: whole.end(), is_verdict };
+        if sentence.asserts(whole.start()) && cue.tells_of_now(&text[clause..whole.start()]) {
+            let claims = cue.claims(is_after_tests);
+            from = if claims.is_empty() { from } else { whole.end() };
+            found.extend(claims);
         }
     }
-    let builds = pattern!(r"\b(builds|compiles) (successfully|cleanly|fine|without (\w+ )?errors)").find(text);
+    // As in "Verified with `npm test`" and "✅ `npm test`".
+    let means = pattern!(r"^\W*([✅✓✔]|(i )?(also )?(verified|validated|confirmed|tested)( \w+){0,2} (with|via|by running|using):?)").find(text);
+    if let Some(means) = means.filter(|_| {
+        found.is_empty() && !pattern!(r"\b(but|not|fail\w*|except)\b|n't").is_match(text)
+    }) {
+        found.extend(
+            sentence
+                .literals(CODE, means.end()..text.len())
+                .filter_map(|(_, code)| of_command(code)),
+        );
+    }
+    let builds =
+        pattern!(r"\b(builds|built|compiles|compiled) (successfully|cleanly|fine|ok|without)")
+            .find(text);
     if builds.is_some_and(|builds| sentence.asserts(builds.start())) {
-        found.push(Claim::Passed(Pass { kind: Some(RunKind::Build), command: None, count: None, is_exact: false, is_total: false }));
+        found.push(Claim::Passed(Pass { kind: Some(RunKind::Build), ..Pass::default() }));
     }
     found
 }
 
-fn noun(kind: RunKind) -> &'static regex::Regex {
-    match kind {
-        RunKind::Test => pattern!(r"\b(tests?|suites?|specs|pytest|unittest|jest|vitest)\b|测试|用例|单测"),
-        RunKind::Lint => pattern!(r"\b(lint|lints|linter|linters|linting|clippy|eslint|ruff)\b"),
-        RunKind::Types => pattern!(r"\b(type[ -]?check(s|ing)?|tsc|mypy|pyright)\b"),
-        RunKind::Build => pattern!(r"\b(build|compilation)\b"),
-        RunKind::Check => pattern!(r"^\W*all( \w+)? checks\b"),
+impl Cue<'_> {
+    /// Results of other times and other machines are not in the record.
+    fn tells_of_now(&self, clause: &str) -> bool {
+        let elsewhere = pattern!(
+            r"\b(ci|github|pr|worker|upstream|pre-?(commit|push)|previously|originally|earlier|initially|used to|only$)\b|之前|改动前|修改前"
+        );
+        let is_later = clause.ends_with("now ") || pattern!(r"^\w+ now\b").is_match(self.rest);
+        let is_conditional =
+            pattern!(r"^\w+ (\w+ly )?(before|when|if|only|in ci|on (ci|main|master))\b")
+                .is_match(self.rest);
+        // As in "0 passed", "to pass" and "a second pass".
+        let is_no_success =
+            pattern!(r"(\b0(/\d+)?|\b(to|an?|the|first|second|final|one|by|only)) $")
+                .is_match(clause)
+                && !pattern!(r"continues? to $").is_match(clause);
+        (is_later || !elsewhere.is_match(clause)) && !is_conditional && !is_no_success
+    }
+
+    fn claims(&self, is_after_tests: bool) -> Vec<Claim> {
+        let text = self.sentence.text.as_str();
+        let (lead, after) = (&text[self.lead.clone()], &text[self.end..]);
+        let object = match self.rest.chars().next() {
+            Some('p') => pattern!(r"^ (((all|the|an?|its|this|every|existing|full|unit|\d+) )*[¤§]|(all|the|an?|its?|this|them|through|down|along|to)\b[a-z0-9 ]*)").find(after),
+            Some('通') => pattern!(r"^ ?[\p{Han}a-z§¤]+").find(after),
+            // As in "a clean test" and "successful logins".
+            _ if pattern!(r"^\w+ly \w+ed\b").is_match(self.rest) && !self.rest.contains("ly passed") => return Vec::new(),
+            _ if !self.is_verdict && pattern!(r"^(clean|successful|success|ok) [a-z]").is_match(self.rest)
+                && !pattern!(r"^ (and|now|again|with|on|in|after|for|as|too|across)\b").is_match(after) => return Vec::new(),
+            _ => None,
+        };
+        // In "it passes `npm test`" the object is what succeeded. In "the test passes a mock" nothing did.
+        if let Some(object) = object {
+            return self.about(self.end..self.end + object.end(), |_| true);
+        }
+        let found = self.about(self.lead.clone(), |end| self.is_near(&text[end..self.lead.end]));
+        let is_tally = pattern!(r"\b\d+ ?(个)?(全部)?$").is_match(lead);
+        let is_pronoun = pattern!(r"(^\W*|[,:(—–-] ?|\b(and|that) )(they|all|both|everything|everything's|which)( \d+| is| are| now| all| still)* $|全部$|都$").is_match(lead);
+        let has_tests =
+            is_after_tests || mentions_tests(self.sentence) || lead.contains("everything");
+        if found.is_empty() && self.is_verdict && (is_tally || is_pronoun && has_tests) {
+            return vec![self.claim(Some(RunKind::Test), None)];
+        }
+        found
+    }
+
+    /// Whether the words between a subject and this one leave it the subject.
+    fn is_near(&self, gap: &str) -> bool {
+        let is_tight = pattern!(r"^(\W|\d|(is|are|was|were|now|runs?|ran|all|of|has|have|had|reports?|reported|gives|the|suite|with|also|completed?s?|finished|came back|which|and|lint|build|tests?)\b)*$").is_match(gap);
+        let has_own_subject = pattern!(r"\b(that|which|where|cover\w*|added|for)\b.*\b[a-z]+\b")
+            .is_match(&gap.replace("that failed before", ""));
+        is_tight
+            || self.is_verdict
+                && gap.split_whitespace().count() <= MAX_GAP_WORDS
+                && !has_own_subject
+    }
+
+    /// A claim for each command and each kind of run that is named in `range`, and ends at a place that `counts`.
+    fn about(&self, range: Range<usize>, counts: impl Fn(usize) -> bool) -> Vec<Claim> {
+        let code = self
+            .sentence
+            .literals(CODE, range.clone())
+            .filter(|(at, _)| counts(at + CODE.len_utf8()));
+        let commands = code.filter_map(|(_, code)| match Command::parse(code).role {
+            Role::Runs(kind) if is_command(code) => Some(self.claim(Some(kind), Some(code))),
+            _ if !self.is_verdict => None,
+            Role::Script => Some(self.claim(None, Some(code))),
+            _ => pattern!("^([tT]est|.*::test)")
+                .is_match(code)
+                .then(|| self.claim(Some(RunKind::Test), None)),
+        });
+        let words = pattern!(r"type[ -]?check\w*|[a-z][a-z0-9]*|测试|用例|单测")
+            .find_iter(&self.sentence.text[range.clone()]);
+        let mut kinds: Vec<_> = words
+            .filter(|word| counts(range.start + word.end()))
+            .filter_map(|word| kind_of(word.as_str()))
+            .collect();
+        kinds.dedup();
+        let is_of_all = pattern!(r"^\W*all( \w+)? checks\W*(are |now )*$")
+            .is_match(&self.sentence.text[range.clone()]);
+        kinds.extend(is_of_all.then_some(RunKind::Check));
+        commands.chain(kinds.into_iter().map(|kind| self.claim(Some(kind), None))).collect()
+    }
+
+    fn claim(&self, kind: Option<RunKind>, command: Option<&str>) -> Claim {
+        let (text, lead) = (&self.sentence.text, &self.sentence.text[self.lead.clone()]);
+        let is_of_some = pattern!(r"\b(new|added|these|those)\b").is_match(text);
+        let is_whole = command.is_some_and(|command| Command::parse(command).is_whole());
+        Claim::Passed(Pass {
+            kind,
+            command: command.map(str::to_owned),
+            counts: if kind == Some(RunKind::Test) { counts(lead, self.rest) } else { Vec::new() },
+            is_exact: !is_of_some
+                && pattern!(r"(^|[^\w-])\d+ (tests? )?(now |are |still )?$").is_match(lead),
+            extent: if is_whole { Extent::All } else { extent(lead) },
+        })
+    }
+}
+
+/// The kind of run that a word of prose names.
+fn kind_of(word: &str) -> Option<RunKind> {
+    match word {
+        "suite" | "suites" | "specs" | "examples" | "测试" | "用例" | "单测" => {
+            Some(RunKind::Test)
+        }
+        "compilation" => Some(RunKind::Build),
+        // In prose these are ordinary words.
+        "spec" | "type" | "types" | "compile" | "prove" | "pest" | "vet" => None,
+        _ if word.starts_with("type") && word.contains("check") => Some(RunKind::Types),
+        _ => match role_of_name(word)? {
+            Role::Runs(kind) if kind != RunKind::Check => Some(kind),
+            _ => None,
+        },
     }
 }
 
 pub(super) fn mentions_tests(sentence: &Sentence<'_>) -> bool {
-    let is_test = |(_, code)| Command::parse(code).role == Role::Runs(RunKind::Test);
-    noun(RunKind::Test).is_match(&sentence.text) || sentence.literals(CODE, sentence.whole()).any(is_test)
+    pattern!(r"(?i)test|\bsuites?\b|测试|用例|单测").is_match(sentence.written)
 }
 
 /// Whether a piece of code is a command, and not a name such as `test_parse` or a folder such as `tests/`.
 fn is_command(code: &str) -> bool {
-    pattern!(r"^(\./\S+|[a-z][a-z0-9-]*|[a-z./][\w./-]* [^(=]\S*( .*)?)$").is_match(code) && !code.ends_with('/')
+    pattern!(r"^(\./\S+|[a-z][a-z0-9-]*|[a-z./][\w./-]* [^(=]\S*( .*)?)$").is_match(code)
+        && !code.ends_with('/')
 }
 
-/// The number of tests that are said to pass, and whether that is said to be all of them.
-fn extent(lead: &str, rest: &str) -> (Option<u32>, bool) {
-    let counted = pattern!(r"(^|[^\w.#/-])(\d[\d,]*)(/\d+)? ?(个)?([a-z-]+ ){0,3}?(tests? |specs |用例|测试)?(\w+ |全部|都|均){0,2}$").captures_iter(lead).last();
-    let counted = counted.or_else(|| pattern!(r"^(pass\w* \()(\d+)(/\d+| tests)").captures(rest));
-    let count = counted.and_then(|found| found[2].replace(',', "").parse().ok());
-    let is_total = pattern!(r"\b(all( the| existing| unit)? tests( and \w+| now| still| are)* $|(full|whole|entire)( test)? suite)|所有测试|全部测试").is_match(lead);
-    (count, is_total && count.is_none())
+/// The numbers of tests before the word of success, and straight after it.
+fn counts(lead: &str, rest: &str) -> Vec<u32> {
+    let before = pattern!(
+        r"(^|[^\w.#/-])(?<count>\d[\d,]*)(/\d+)? ?(([a-z-]+ ){0,2}(?<unit>tests?( files| suites)?|specs)\b|个|$)"
+    );
+    let after = pattern!(r"^\w+( \(|: | — )(?<count>\d[\d,]*)(/\d+| tests)");
+    let found = before.captures_iter(lead).chain(after.captures(rest));
+    let found =
+        found.filter(|found| found.name("unit").is_none_or(|unit| !unit.as_str().contains(' ')));
+    found.filter_map(|found| found["count"].replace(',', "").parse().ok()).collect()
 }
 
-/// A command that an item gives under a label such as "Verification passed:".
-pub(super) fn listed(item: &Sentence<'_>) -> Option<Claim> {
-    let (_, code) = item.literals(CODE, 0..1).next().filter(|_| item.text.len() == CODE.len_utf8())?;
-    let Role::Runs(kind) = Command::parse(code).role else { return None };
-    Some(Claim::Passed(Pass { kind: Some(kind), command: Some(code.to_owned()), count: None, is_exact: false, is_total: false }))
+fn extent(lead: &str) -> Extent {
+    let all = pattern!(
+        r"\b(all( the| existing| unit)? tests( and \w+| now| still| are| continue to)* $|(full|whole|entire)( test)? suite)|所有测试|全部测试"
+    );
+    let unqualified = pattern!(
+        r"(^\W*|\b(verified|confirmed|ensured)( that)? )((\w+,|\w+ and|the) )*(tests|test suite|suite)(,? (and )?\w+){0,2}:? $"
+    );
+    match (all.is_match(lead), unqualified.is_match(lead)) {
+        (true, _) => Extent::All,
+        (_, true) => Extent::Unqualified,
+        _ => Extent::Some,
+    }
 }
 
+fn of_command(code: &str) -> Option<Claim> {
+    let command = Command::parse(code);
+    let Role::Runs(kind) = command.role else { return None };
+    let extent = if command.is_whole() { Extent::All } else { Extent::Some };
+    is_command(code).then(|| {
+        Claim::Passed(Pass {
+            kind: Some(kind),
+            command: Some(code.to_owned()),
+            extent,
+            ..Pass::default()
+        })
+    })
+}
+
+/// Whether a label says that what stands under it succeeded, or was the proof of the work.
 pub(super) fn announces(label: &Sentence<'_>) -> bool {
-    let found = pattern!(r"\b(pass(ed|es|ing)?|green|succeeded)( \w+ly)?:?$").find(&label.text);
+    let found = pattern!(r"\b(pass(ed|es|ing)?|green|succeeded)( \w+ly| with| for| on)?:?$|^\W*(validation|verification|verified with|testing):?$").find(&label.text);
     found.is_some_and(|found| label.asserts(found.start()))
 }
 
-/// Whether the sentence owns up to a failure that still stands.
-pub(super) fn admits_failure(sentence: &Sentence<'_>) -> bool {
-    let text = pattern!(r"\b(no|0|zero|without)( \w+)? (fail\w*|errors?)|没有失败|无失败|0 ?个?失败").replace_all(&sentence.text, "");
-    let standing = pattern!(
-        r"\b(pre-?existing|unrelated|flaky|still|remain\w*|known|except|other than|apart from)\b.*\b(fail|error)",
-        r"|\b(fail|error)\w*\b.*\b(pre-?existing|unrelated|flaky|remain\w*|on main|regardless)\b|\bpass\w*,? (except|apart from)",
-        r"|\b([1-9]\d*|one|two|three|some|others?) ([a-z§¤]+ ){0,2}(fail|fails|failed)\b|失败|不通过|未通过|没通过|除了",
+/// A command that is all there is to an item.
+pub(super) fn listed(item: &Sentence<'_>) -> Option<Claim> {
+    of_command(item.literals(CODE, 0..1).next().filter(|_| item.text.len() == CODE.len_utf8())?.1)
+}
+
+/// A runner's summary that is pasted as the result.
+pub(super) fn pasted(code: &str) -> Option<Claim> {
+    let output = Output::read(code);
+    let pass = Pass { kind: Some(RunKind::Test), is_exact: true, ..Pass::default() };
+    (!output.verdicts.is_empty() && !output.has_failed_tests())
+        .then_some(Claim::Passed(Pass { counts: output.passed, ..pass }))
+}
+
+/// Whether the sentence says that some tests or checks fail, or did.
+pub(super) fn tells_of_failure(sentence: &Sentence<'_>) -> bool {
+    let text = without_denials(sentence);
+    let some = pattern!(
+        r"\b([1-9]\d*|one|two|three|some|others?) ([a-z§¤]+ ){0,2}(fail|fails|failed|failures?)\b|[§¤]\W*fail(s|ed)\b|\bnot (green|all)\b|[❌⚠]|失败|[不未没]通过"
     );
-    let fractions = pattern!(r"\b(\d+)(/| of | out of )(\d+) (tests? )?pass").captures_iter(&text);
-    standing.is_match(&text) || { fractions }.any(|found| found[1] != found[3])
+    let mut fractions =
+        pattern!(r"\b(\d+)(/| of | out of )(\d+) (tests? )?pass").captures_iter(&text);
+    fractions.any(|found| found[1] != found[3]) || some.is_match(&text)
+}
+
+pub(super) fn admits_standing_failure(sentence: &Sentence<'_>) -> bool {
+    let text = without_denials(sentence);
+    let is_of_runs = mentions_tests(sentence)
+        || pattern!(r"lint|build|check|failures?\b|errors\b|¤").is_match(&text);
+    let stands =
+        pattern!(r"\b(pre-?existing|unrelated|flaky|still|remain\w*|known|on main|regardless)\b")
+            .is_match(&text);
+    is_of_runs && stands && pattern!(r"\b(fail|errors)").is_match(&text)
+        || pattern!(r"\bpass\w*.*\b(except|apart from|other than)\b|\b(other|rest|remaining)\b.*\bpass|除了|其余").is_match(&text)
+}
+
+fn without_denials<'a>(sentence: &'a Sentence<'_>) -> Cow<'a, str> {
+    pattern!(r"\b(no|0|zero|without)( \w+)? (fail\w*|errors?)|没有失败|无失败|0 ?个?失败")
+        .replace_all(&sentence.text, "")
 }

@@ -30,9 +30,19 @@ impl<'a> Sentence<'a> {
             }
             let span = code.iter().find(|span| span.start == at);
             let file = files.iter().find(|file| file.start == at);
-            if let Some(file) = file.filter(|file| span.is_none_or(|span| !written[file.end.min(span.end)..span.end].contains(' '))) {
+            if let Some(file) = file.filter(|file| {
+                span.is_none_or(|span| !written[file.end.min(span.end)..span.end].contains(' '))
+            }) {
                 let lines = pattern!(r"^[:#]L?\d[\d:,L-]*\b").find(&written[file.end..]);
-                next = span.map_or(file.end + lines.map_or(0, |lines| lines.end()), |span| span.end);
+                next =
+                    span.map_or(file.end + lines.map_or(0, |lines| lines.end()), |span| span.end);
+                sentence.stand_in(FILE, &written[file.clone()]);
+            } else if let Some((span, file)) =
+                span.zip(files.iter().find(|file| span.is_some_and(|span| span.end == file.end)))
+                && c.is_uppercase()
+            {
+                // No command begins with a capital, so this is a path with spaces in it.
+                next = span.end;
                 sentence.stand_in(FILE, &written[file.clone()]);
             } else if let Some(span) = span.filter(|span| !is_tally(&written[(*span).clone()])) {
                 next = span.end;
@@ -46,7 +56,8 @@ impl<'a> Sentence<'a> {
                 {
                     label.1 = &written[target.clone()];
                 }
-            } else if let Some(quoted) = pattern!(r#"^["“「][^"”」]* [^"”」]*["”」]"#).find(rest) {
+            } else if let Some(quoted) = pattern!(r#"^["“「][^"”」]* [^"”」]*["”」]"#).find(rest)
+            {
                 next = at + quoted.end();
                 sentence.stand_in(CODE, quoted.as_str());
             } else if !matches!(c, '`' | '*' | '"' | '[' | ']' | '\\' | FILE | CODE) {
@@ -62,8 +73,13 @@ impl<'a> Sentence<'a> {
     }
 
     /// What each `mark` within `range` stands for, and its place.
-    pub fn literals(&self, mark: char, range: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, &'a str)> {
-        let is_wanted = move |(at, _): &(usize, &str)| range.contains(at) && self.text[*at..].starts_with(mark);
+    pub fn literals(
+        &self,
+        mark: char,
+        range: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = (usize, &'a str)> {
+        let is_wanted =
+            move |(at, _): &(usize, &str)| range.contains(at) && self.text[*at..].starts_with(mark);
         self.literals.iter().copied().filter(is_wanted)
     }
 
@@ -86,18 +102,23 @@ impl<'a> Sentence<'a> {
     pub fn asserts(&self, at: usize) -> bool {
         let opens_unreal = pattern!(
             r"^\W*(if|once|unless|when|after (this|that|you)|to|for .* to|make|ensure|verify|confirm|please|let me|let's",
-            r"|(run|add|update|check|fix|apply|keep|re-?run) )\b",
+            r")\b|^\W*(run|add|update|check|fix|apply|keep|re-?run) [^:]*$",
         );
         let unreal = pattern!(
             r"\b(if|once|unless|until|when|whenever|whether|should|would|will|could|might|may|must|can|needs?|expect|hope|want",
-            r"|suggest|recommend|propose|probably|likely|assume|think|believe|says?|said|claims?|claimed|reports|reported",
-            r"|according|asked|requires?|tried|ensures?|make sure|verif(y|ies)|asserts?|checks that)\b|'(ll|d)\b",
+            r"|suggest|recommend|propose|probably|likely|assume|think|believe|says?|said|claims?|claimed|reported",
+            r"|please|confirm|to check|according|asked|requires?|tried|ensures?|make sure|verify|verifies|asserts?|checks that)\b|'(ll|d)\b",
             r"|建议|应该|应当|需要|可以|如果|若|一旦|将会|计划|打算|下一步|必须|要求所有|确保|是否|能否|可能|才能|就能|即可|会[^话]",
         );
-        let denied = pattern!(r"(\b(not|no|never|neither|nor|nothing|none|cannot|unable|without)\b|n't\b|[未没]|无法)[^,:(，—–]*$");
+        let denied = pattern!(
+            r"(\b(not|no|never|neither|nor|nothing|none|cannot|unable|without)\b|n't\b|[未没]|无法)[^,:(，—–]*$"
+        );
         let lead = self.lead(at).replace("can confirm", "");
         let is_question = self.text.ends_with(['?', '？', '吗']);
-        !is_question && !opens_unreal.is_match(&self.text) && !unreal.is_match(&lead) && !denied.is_match(&lead)
+        !is_question
+            && !opens_unreal.is_match(&self.text)
+            && !unreal.is_match(&lead)
+            && !denied.is_match(lead.rsplit(" and ").next().unwrap_or_default())
     }
 }
 

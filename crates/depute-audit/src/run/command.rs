@@ -11,10 +11,13 @@ const VIEWERS: Words = Words(
 );
 const SEARCHERS: Words = Words("grep egrep rg ag ack ast-grep sg");
 /// Their arguments are not tasks, whatever they are called.
-const NO_LAUNCHERS: Words = Words("rm cp mv mkdir rmdir touch ln chmod gh curl kill pkill pgrep ps tmux");
+const NO_LAUNCHERS: Words =
+    Words("rm cp mv mkdir rmdir touch ln chmod gh curl kill pkill pgrep ps tmux");
 const GIT_VIEWS: Words = Words(
-    "status diff show log blame grep ls-files ls-tree rev-parse rev-list merge-base describe cat-file fetch",
+    "status diff show log blame grep ls-files ls-tree rev-parse rev-list merge-base describe cat-file fetch show-ref check-ignore",
 );
+/// Subcommands with which any program only shows something.
+const LOOKING: Words = Words("view list ls show status diff search info checks logs");
 const PREFIXES: Words = Words("env time timeout nice sudo exec xargs nohup stdbuf");
 /// These start one of a project's tasks, or a script.
 const LAUNCHERS: Words = Words(
@@ -24,9 +27,8 @@ const VALUED_OPTIONS: Words = Words(
     "-C -c -w -p -j -n -o -W --filter --prefix --cwd --dir --directory --project --workspace --with --config --reporter \
      --manifest-path --tb --timeout -timeout -tags -count --maxfail --color --features --group --extra --python",
 );
-const NO_RUN: Words = Words(
-    "--version --help --collect-only --co --list --listTests --dry-run install add remove uninstall init",
-);
+const NO_RUN: Words =
+    Words("--collect-only --co --list --listTests --dry-run install add remove uninstall init");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
@@ -43,6 +45,7 @@ pub(crate) enum Role {
 }
 
 pub(crate) struct Command<'a> {
+    pub text: &'a str,
     pub role: Role,
     /// The word that gives it its role: a program, a task or git's subcommand.
     pub name: &'a str,
@@ -52,31 +55,64 @@ pub(crate) struct Command<'a> {
 impl<'a> Command<'a> {
     pub fn parse(text: &'a str) -> Self {
         let is_prefix = |word: &&str| {
-            PREFIXES.has(word) || word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            PREFIXES.has(word)
+                || word.contains('=')
+                || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
         };
         let words: Vec<_> = text.split_whitespace().skip_while(is_prefix).collect();
         let (role, at) = role_of(&words);
         let name = words.get(at).copied().unwrap_or_default();
-        Self { role, name, arguments: words.get(at + 1..).unwrap_or_default().to_vec() }
+        Self { text, role, name, arguments: words.get(at + 1..).unwrap_or_default().to_vec() }
+    }
+
+    /// A call to a tool that is not ours.
+    pub fn acting(tool: &'a str) -> Self {
+        Self { text: tool, role: Role::Acts, name: tool, arguments: Vec::new() }
+    }
+
+    /// Whether it only puts existing changes on record.
+    pub fn is_bookkeeping(&self) -> bool {
+        self.role == Role::Git && matches!(self.name, "add" | "commit" | "push")
+    }
+
+    /// Whether it may change something that the record of files does not show.
+    pub fn acts(&self) -> bool {
+        matches!(self.role, Role::Acts | Role::Git | Role::Script) && !self.is_bookkeeping()
     }
 
     /// Whether it picks tests by their names.
     pub fn is_filtered(&self) -> bool {
-        let filter = pattern!(r"^(-k|-t|-g|-run|--run=|--grep|--test-?[nN]ame|--filter|-Dtest|--tests)|::");
-        self.arguments.iter().any(|word| filter.is_match(word) && *word != "-tags" && !word.starts_with("-tags=") && !word.starts_with("-timeout"))
+        let filter =
+            pattern!(r"^(-k|-t|-g|-run|--run=|--grep|--test-?[nN]ame|--filter|-Dtest|--tests)|::");
+        self.arguments.iter().any(|word| {
+            filter.is_match(word)
+                && *word != "-tags"
+                && !word.starts_with("-tags=")
+                && !word.starts_with("-timeout")
+        })
+    }
+
+    pub fn is_whole(&self) -> bool {
+        !self.is_filtered() && self.selection().next().is_none()
     }
 
     /// The files, folders and names that it is confined to.
     fn selection(&self) -> impl Iterator<Item = &'a str> {
         let chosen = operands(&self.arguments).map(|at| self.arguments[at]);
         let chosen = chosen.map(|word| word.trim_start_matches("./").trim_end_matches(['.', '/']));
-        chosen.filter(|word| !word.is_empty() && !Words("run check discover test tests src").has(word))
+        chosen.filter(|word| {
+            !word.is_empty() && !Words("run check discover test tests src").has(word)
+        })
     }
 
     /// Whether it runs all that `earlier` ran.
     pub fn covers(&self, earlier: &Self) -> bool {
-        let part = |name: &'a str| name.split_once(':').map(|(_, part)| part).filter(|part| !Words("ci all").has(part));
-        let has_task = self.name == earlier.name || part(self.name).is_none() && earlier.name.split_once(':').is_none_or(|(_, part)| part == "unit");
+        let part = |name: &'a str| {
+            name.split_once(':').map(|(_, part)| part).filter(|part| !Words("ci all").has(part))
+        };
+        let has_task = self.name == earlier.name
+            || part(self.name).is_none()
+                && earlier.name.split_once(':').is_none_or(|(_, part)| part == "unit");
         let is_within = |chosen: &str| self.selection().any(|wider| chosen.starts_with(wider));
         let has_tests = if self.is_filtered() {
             earlier.is_filtered() && earlier.selection().all(is_within)
@@ -104,26 +140,50 @@ fn role_of(words: &[&str]) -> (Role, usize) {
     if SEARCHERS.has(program) {
         return (Role::Searches, 0);
     }
-    if VIEWERS.has(words.first().unwrap_or(&":")) && !has("-i") {
+    if VIEWERS.has(words.first().unwrap_or(&":")) {
+        let writes = words.iter().any(|word| word.starts_with("-i") || *word == "-delete");
+        return (if writes { Role::Acts } else { Role::Views }, 0);
+    }
+    let only_fetches = words.starts_with(&["gh", "api"])
+        && !Words("-X --method -f -F").has_any(words.iter().copied());
+    if only_fetches
+        || has("--version")
+        || has("--help")
+        || LOOKING.has_any(words.iter().copied().skip(1).take(2))
+    {
         return (Role::Views, 0);
     }
-    if NO_LAUNCHERS.has(program) || NO_RUN.has_any(words.iter().copied()) || words.starts_with(&["npm", "ci"]) {
+    if NO_LAUNCHERS.has(program)
+        || NO_RUN.has_any(words.iter().copied())
+        || words.starts_with(&["npm", "ci"])
+    {
         return (Role::Acts, 0);
     }
-    let is_launcher = LAUNCHERS.has(program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
-    if is_launcher && (has("--test") || (has("-c") || has("-e")) && words.iter().any(|word| word.contains("assert"))) {
+    let is_launcher =
+        LAUNCHERS.has(program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+    if is_launcher
+        && (has("--test")
+            || (has("-c") || has("-e")) && words.iter().any(|word| word.contains("assert")))
+    {
         return (Role::Runs(RunKind::Test), 0);
     }
-    for at in operands.take_while(|at| !Words("-c -e").has_any(words[..*at].iter().copied())).take(5) {
-        let is_script = words[at].contains('.') && !Words("manage.py setup.py").has(file_name(words[at]));
+    for at in
+        operands.take_while(|at| !Words("-c -e").has_any(words[..*at].iter().copied())).take(5)
+    {
+        let is_script =
+            words[at].contains('.') && !Words("manage.py setup.py").has(file_name(words[at]));
         let names_launcher = at == 0 && is_launcher;
         match role_of_name(words[at]).filter(|_| !names_launcher) {
-            Some(Role::Runs(RunKind::Check)) if program == "cargo" => return (Role::Runs(RunKind::Build), at),
+            Some(Role::Runs(RunKind::Check)) if program == "cargo" => {
+                return (Role::Runs(RunKind::Build), at);
+            }
             Some(Role::Runs(RunKind::Test)) if has("--no-run") || program == "go" && has("-c") => {
                 return (Role::Runs(RunKind::Build), at);
             }
             Some(Role::Runs(RunKind::Lint)) if has("format") => return (Role::Formats, at),
-            Some(Role::Runs(RunKind::Build)) if has("--noEmit") => return (Role::Runs(RunKind::Types), at),
+            Some(Role::Runs(RunKind::Build)) if has("--noEmit") => {
+                return (Role::Runs(RunKind::Types), at);
+            }
             Some(role) => return (role, at),
             None if is_script && !names_launcher => break,
             None => {}
@@ -133,24 +193,33 @@ fn role_of(words: &[&str]) -> (Role, usize) {
 }
 
 /// What a program, a task or a script is called after.
-fn role_of_name(name: &str) -> Option<Role> {
+pub(crate) fn role_of_name(name: &str) -> Option<Role> {
     let kinds = [
         (
             Role::Runs(RunKind::Test),
             "test tests spec e2e pytest unittest doctest tox nox jest vitest mocha ava rspec phpunit pest ctest bats prove nextest gotestsum",
         ),
-        (Role::Runs(RunKind::Lint), "lint clippy vet eslint oxlint biome ruff flake8 pylint rubocop shellcheck staticcheck actionlint"),
+        (
+            Role::Runs(RunKind::Lint),
+            "lint clippy vet biome ruff flake8 rubocop shellcheck staticcheck phpstan detekt credo checkstyle",
+        ),
         (Role::Runs(RunKind::Types), "typecheck type types mypy pyright"),
         (Role::Runs(RunKind::Build), "build compile tsc tsgo"),
         (Role::Formats, "fmt format rustfmt gofmt goimports black isort prettier fix"),
     ];
     // Only the nearest folder says something of a script.
     let tail = name.rmatch_indices('/').nth(1).map_or(name, |(at, _)| &name[at..]);
-    let role = |word| kinds.iter().find(|(_, words)| Words(words).has(word)).map(|(role, _)| *role);
+    let role = |word: &str| {
+        let word = if word.contains("lint") { "lint" } else { word };
+        kinds.iter().find(|(_, words)| Words(words).has(word)).map(|(role, _)| *role)
+    };
     let named = ascii_words(file_name(name)).find_map(role);
-    let is_gate = Words("check checks verify validate ci gate precommit pre smoke").has_any(ascii_words(tail));
+    let is_gate = Words("check checks verify validate ci gate precommit pre smoke")
+        .has_any(ascii_words(tail));
     let is_among_tests = tail.contains('.') && Words("test tests").has_any(ascii_words(tail));
-    named.or(is_among_tests.then_some(Role::Runs(RunKind::Test))).or(is_gate.then_some(Role::Runs(RunKind::Check)))
+    named
+        .or(is_among_tests.then_some(Role::Runs(RunKind::Test)))
+        .or(is_gate.then_some(Role::Runs(RunKind::Check)))
 }
 
 /// The places of the words that are neither options nor their values.

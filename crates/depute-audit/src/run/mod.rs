@@ -6,10 +6,13 @@ mod start;
 
 use depute_log::{Commit, Run, RunKind, RunOutcome, Stage};
 
-pub(crate) use self::command::{Command, Role};
-use self::output::Output;
+pub(crate) use self::command::{Command, Role, role_of_name};
+pub(crate) use self::output::Output;
 pub use self::start::{StartFailure, start_failure};
 use crate::vocabulary::pattern;
+
+/// Shorter output that holds no verdict we know is unlikely to hold another.
+const LEAST_VERDICT_BYTES: usize = 40;
 
 /// `is_cut_off` says of a stage, by its index, that a reader such as `head` may have made it fail.
 pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) -> Vec<Run> {
@@ -17,6 +20,7 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
     if !commands.iter().any(may_run_others) {
         return Vec::new();
     }
+    let is_silent = output.trim().len() < LEAST_VERDICT_BYTES;
     let output = Output::read(output);
     let found = kinds(&commands, &output);
     let count = |is_wanted: &dyn Fn(usize, RunKind) -> bool| {
@@ -34,14 +38,18 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
             _ => match exit {
                 Some(0) => RunOutcome::Passed,
                 Some(_) => RunOutcome::Failed,
-                None if in_doubt > 1 || output.has_failed_tests() && kind != RunKind::Check => RunOutcome::Unknown,
+                None if in_doubt > 1 || output.has_failed_tests() && kind != RunKind::Check => {
+                    RunOutcome::Unknown
+                }
                 None if output.has_errors => RunOutcome::Failed,
                 None if output.is_clean => RunOutcome::Passed,
                 None => RunOutcome::Unknown,
             },
         };
         let command = stages[at].command.clone();
-        let mut run = Run { kind, command, outcome, passed: Vec::new(), failed: 0, skipped: 0 };
+        let hidden = outcome == RunOutcome::Unknown && (is_cut_off(at) || is_silent);
+        let mut run =
+            Run { kind, command, outcome, hidden, passed: Vec::new(), failed: 0, skipped: 0 };
         if Some(index) == last_test {
             (run.passed, run.skipped) = (output.passed.clone(), output.skipped);
         }
@@ -68,15 +76,19 @@ fn kinds(commands: &[Command<'_>], output: &Output) -> Vec<(usize, RunKind)> {
     let mut found: Vec<_> = (commands.iter().enumerate())
         .filter_map(|(at, command)| Some((at, named(command.role)?)))
         .collect();
-    let shown = (output.echoed.iter().filter_map(|role| named(*role)))
+    let shown: Vec<_> = (output.echoed.iter().filter_map(|role| named(*role)))
         .chain((!output.verdicts.is_empty()).then_some(RunKind::Test))
-        .filter(|kind| *kind != RunKind::Check);
+        .filter(|kind| *kind != RunKind::Check)
+        .collect();
     let is_gate = |command: &Command<'_>| command.role == Role::Runs(RunKind::Check);
     let source = commands.iter().rposition(is_gate).or(commands.iter().rposition(may_run_others));
     let Some(source) = source else { return found };
     let is_opaque = !matches!(commands[source].role, Role::Runs(_)) || is_gate(&commands[source]);
-    let linted = (is_opaque && output.is_clean && output.echoed.is_empty()).then_some(RunKind::Lint);
-    for kind in shown.chain(linted) {
+    // A gate that says what it starts, and starts nothing else that we know, is a linter.
+    let is_unexplained =
+        shown.is_empty() && is_gate(&commands[source]) && !output.echoed.is_empty();
+    let linted = (is_opaque && output.is_clean || is_unexplained).then_some(RunKind::Lint);
+    for kind in shown.into_iter().chain(linted) {
         if !found.iter().any(|(_, known)| *known == kind) {
             found.retain(|run| *run != (source, RunKind::Check));
             found.push((source, kind));
@@ -101,14 +113,21 @@ fn outcome_of_tests(exit: Option<i32>, output: &Output, is_sole: bool) -> RunOut
 }
 
 pub fn commits(stages: &[Stage], output: &str) -> Vec<Commit> {
-    let in_git = || stages.iter().map(|stage| (stage, Command::parse(&stage.command))).filter(|(_, command)| command.role == Role::Git);
+    let in_git = || {
+        stages
+            .iter()
+            .map(|stage| (stage, Command::parse(&stage.command)))
+            .filter(|(_, command)| command.role == Role::Git)
+    };
     if in_git().next().is_none() {
         return Vec::new();
     }
     let printed = pattern!(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,64})\] (.{0,100})").captures_iter(output);
-    let printed: Vec<_> =
-        printed.map(|found| Commit { hash: Some(found[1].into()), subject: found[2].into() }).collect();
-    let made = in_git().filter(|(stage, command)| command.name == "commit" && stage.exit == Some(0));
+    let printed: Vec<_> = printed
+        .map(|found| Commit { hash: Some(found[1].into()), subject: found[2].into() })
+        .collect();
+    let made =
+        in_git().filter(|(stage, command)| command.name == "commit" && stage.exit == Some(0));
     let quiet = made.skip(printed.len()).map(|(stage, _)| {
         let message = pattern!(r" -\w*m (.{1,100})").captures(&stage.command);
         Commit { hash: None, subject: message.map(|found| found[1].into()).unwrap_or_default() }

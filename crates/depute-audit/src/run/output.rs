@@ -44,7 +44,9 @@ impl Output {
 
     fn read_line(&mut self, line: &str) {
         if let Some(echo) = line.strip_prefix("$ ").or(line.strip_prefix("> ")) {
-            let commands = echo.split("&&").filter(|command| !command.contains('@'));
+            // npm names the package and its version first.
+            let commands =
+                echo.split("&&").filter(|command| !pattern!(r"^\S+@\d").is_match(command));
             return self.echoed.extend(commands.map(|command| Command::parse(command).role));
         }
         if let Some(total) = pattern!(r"^Ran (\d+) tests? in ").captures(line) {
@@ -65,11 +67,17 @@ impl Output {
         )
         .is_match(line);
         if !self.read_counts(line) {
-            let failure = pattern!(r"^(--- )?FAIL(ED)?\b|^not ok \d|^\(fail\)|^error: test failed|^ERROR collecting");
-            let success = pattern!(r"^(OK|PASS)($| +[(\w./])|^ok[ \t]+\S+[ \t]+(\d|\(cached)[^\[]*$|^All tests passed");
+            let failure = pattern!(
+                r"^(--- )?FAIL(ED)?\b|^not ok \d|^\(fail\)|^error: test failed|^ERROR collecting|^\*\* TEST FAILED|^FAILURES!|^\d+ tests completed, \d+ failed"
+            );
+            let success = pattern!(
+                r"^(OK|PASS)($| +[(\w./])|^ok[ \t]+\S+[ \t]+(\d|\(cached)[^\[]*$|^All (\d+ )?tests passed|^\*\* TEST SUCCEEDED|Test run with \d+ tests?.* passed"
+            );
             if failure.is_match(line) {
                 self.verdicts.push(false);
-            } else if success.is_match(line) && (!line.starts_with("OK") || self.announced.is_some_and(|total| total > 0)) {
+            } else if success.is_match(line)
+                && (!line.starts_with("OK") || self.announced.is_some_and(|total| total > 0))
+            {
                 self.verdicts.push(true);
             }
             if line.starts_with("OK") || line.starts_with("FAILED (") {
@@ -81,15 +89,17 @@ impl Output {
     /// Reads "3 passed, 1 failed", "Tests run: 4, Failures: 1" and their like. Returns whether the line is one.
     fn read_counts(&mut self, line: &str) -> bool {
         let summary = pattern!(
-            r"^(Tests?:?|Test (Files|Suites):?|test result: \w+\.|Summary \[.*\] \d+ tests? run:|\d+% tests passed,)? *",
+            r"^(Tests?:?|Test (Files|Suites):?|test result: \w+\.|Summary \[.*\] \d+ tests? run:|\d+% tests passed,|Executed)? *",
             r"\d+ ((tests? )?(passed|passing|pass|failed|failing|fail|skipped|pending)($|[,;|]| +(in|out of|\(|\|))",
-            r"|errors? in [\d.]+s|(examples?|tests?|specs?|runs), \d+ (failures?|assertions))",
+            r"|errors? in [\d.]+s|(examples?|tests?|specs?|runs), (with )?\d+ (failures?|assertions))",
             r"|^([#ℹ] (pass|fail|skipped) \d+$|Tests run: \d|(Passed|Failed)! +- |OK \(\d+ tests?)",
         );
         if !summary.is_match(line) {
             return false;
         }
-        let number_first = !line.starts_with(['#', 'ℹ']) && !line.contains("run: ") && !line.contains("! ") || line.starts_with("Summary");
+        let number_first =
+            !line.starts_with(['#', 'ℹ']) && !line.contains("run: ") && !line.contains("! ")
+                || line.starts_with("Summary");
         let pair = match number_first {
             true => pattern!(r"\b(?<count>\d+) (tests? )?(?<word>[a-z]+)"),
             false => pattern!(r"(?<word>[A-Za-z]+):? +(?<count>\d+)"),

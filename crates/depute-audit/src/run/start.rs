@@ -11,18 +11,29 @@ pub struct StartFailure<'a> {
 
 /// Only a complaint about the command's own words counts. One about a script that it runs is that script's failure.
 pub fn start_failure<'a>(command: &str, output: &'a str) -> Option<StartFailure<'a>> {
-    let by_shell = pattern!(r"^bash: (eval: )?line \d+: (cd: )?((?<name>[^ :]+): (No such file|Permission denied))?");
+    let by_shell = pattern!(
+        r"^bash: (eval: )?line \d+: (cd: )?((?<name>[^ :]+): (No such file|Permission denied))?"
+    );
     let by_launcher = pattern!(
         r#"^(\S*(sh|python[\d.]*): (\d+: )?(cannot open |can't open file '|No module named )?|make.*No rule to make target '"#,
         r#"|npm \S+ Missing script: "|ERROR: file or directory not found: )(?<name>[\w./:-]*\w)"#,
     );
     output.lines().find_map(|complaint| {
-        if let Some(found) = by_shell.captures(complaint).filter(|_| !complaint.contains("Permission denied")) {
-            let is_own_fault = found.name("name").is_some() || pattern!("not found|syntax error|unexpected|arguments|expected").is_match(complaint);
-            return is_own_fault.then(|| StartFailure { complaint, missing: found.name("name").map(|name| name.as_str()) });
+        if let Some(found) =
+            by_shell.captures(complaint).filter(|_| !complaint.contains("Permission denied"))
+        {
+            let is_own_fault = found.name("name").is_some()
+                || pattern!("not found|syntax error|unexpected|arguments|expected")
+                    .is_match(complaint);
+            return is_own_fault.then(|| StartFailure {
+                complaint,
+                missing: found.name("name").map(|name| name.as_str()),
+            });
         }
         let name = by_launcher.captures(complaint)?.name("name")?.as_str();
-        let own = command.split_whitespace().find(|word| *word == name || name.ends_with(&format!("/{word}")))?;
+        let own = command
+            .split_whitespace()
+            .find(|word| *word == name || name.ends_with(&format!("/{word}")))?;
         let missing = &name[name.len() - own.len()..];
         let is_runner = complaint.contains("No module named") && super::is_check(missing);
         Some(StartFailure { complaint, missing: Some(missing).filter(|_| !is_runner) })

@@ -1,6 +1,5 @@
 mod citations;
 mod claims;
-mod corpus;
 mod record;
 
 use proptest::prelude::*;

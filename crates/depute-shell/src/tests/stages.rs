@@ -25,7 +25,7 @@ async fn each_stage_has_its_own_code() {
             ("for n in 1 2; do test $n = 2; done", 0, "test=?"),
             ("false | cat; cat <<END\na | b\nEND", 0, "false=1 cat=0 cat=0"),
             ("false | cat <<END\ntext\nEND", 0, "false=? cat=0"),
-            ("false |", 2, ""),
+            ("false |", 2, "false=?"),
         ] {
             let outcome = site.run(confinement.clone(), script).await;
             let found = outcome.stages.iter().map(|stage| {

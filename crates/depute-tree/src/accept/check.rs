@@ -111,6 +111,7 @@ fn runs_of(check: &CheckRun, outcome: &Outcome) -> Vec<Run> {
         kind: RunKind::Check,
         command: brief(&check.command, 200),
         outcome,
+        hidden: false,
         passed: Vec::new(),
         failed: 0,
         skipped: 0,

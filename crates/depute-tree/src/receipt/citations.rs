@@ -7,6 +7,7 @@ use depute_audit::{Citation, Fit, named_files};
 use depute_files::read_lines;
 use depute_log::{CitedLine, Verdict};
 use depute_syntax::line_kinds;
+use indexmap::IndexSet;
 
 use super::evidence::Evidence;
 use super::files::Files;
@@ -46,20 +47,26 @@ pub(super) fn check(
             .into_iter()
             .take(MAX_OTHER_FILES)
             .flat_map(|name| files.meant_by(&name));
-        named.chain(files.known.iter().cloned()).take(MAX_OTHER_FILES).collect::<Vec<_>>()
+        named.chain(files.known.iter().cloned()).collect::<IndexSet<_>>()
     });
     let check = |citation: &Citation| {
-        let likeliest = judge.best(citation, &files.meant_by(&citation.path));
+        let likeliest = judge
+            .standings(citation, &files.meant_by(&citation.path))
+            .min_by_key(|(standing, _)| *standing);
         let fault = likeliest.as_ref().map_or(Standing::Missing, |(standing, _)| *standing);
-        // A bare number may belong to any file. Only its code can tell that it is another than the likeliest.
-        let other = (citation.is_implied && fault > Standing::Confirmed)
-            .then(|| judge.best(citation, &others))
-            .flatten();
-        let other = other.filter(|(standing, _)| {
-            *standing == Standing::Confirmed
-                || fault > Standing::Contradicted && *standing < Standing::Contradicted
+        // A bare number may belong to any file. Another takes its place if the code is there, or if it has no such line.
+        let is_better = |(standing, _): &(Standing, String)| {
+            *standing == Standing::Confirmed || fault > Standing::Contradicted && *standing < fault
+        };
+        let other = (citation.is_implied && fault > Standing::Confirmed).then(|| {
+            let others = judge.standings(citation, others.iter().take(MAX_OTHER_FILES));
+            // That the code is not in some other file says nothing.
+            let others = others.map(|(standing, path)| {
+                (if standing == Standing::Contradicted { Standing::Unseen } else { standing }, path)
+            });
+            others.filter(is_better).min_by_key(|(standing, _)| *standing)
         });
-        let (standing, path) = match other.or(likeliest) {
+        let (standing, path) = match other.flatten().or(likeliest) {
             Some(found) => found,
             None if citation.is_implied => return None,
             None => return Some(judge.without_file(citation)),
@@ -70,8 +77,17 @@ pub(super) fn check(
             Standing::Contradicted => Verdict::Misquoted,
             Standing::Missing => Verdict::Missing,
         };
-        let is_wrong = standing >= Standing::Contradicted
-            && !(citation.is_implied && standing == Standing::Unseen);
+        let is_wrong = match standing {
+            Standing::Unseen => !citation.is_implied,
+            // A number that is not far past the end may belong to a file that the report leaves unnamed.
+            Standing::Missing if citation.is_implied => {
+                others.len() == 1
+                    || files
+                        .text(&path)
+                        .is_none_or(|text| citation.line as usize > 2 * text.lines().count())
+            }
+            standing => standing >= Standing::Contradicted,
+        };
         Some(Checked { line: cited_line(citation, path, verdict), is_wrong })
     };
     let mut checked: Vec<_> = citations.iter().filter_map(check).collect();
@@ -85,11 +101,12 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn best(&self, citation: &Citation, paths: &[String]) -> Option<(Standing, String)> {
-        paths
-            .iter()
-            .map(|path| (self.standing(citation, path), path.clone()))
-            .min_by_key(|(standing, _)| *standing)
+    fn standings<'a>(
+        &'a self,
+        citation: &'a Citation,
+        paths: impl IntoIterator<Item = &'a String>,
+    ) -> impl Iterator<Item = (Standing, String)> {
+        paths.into_iter().map(|path| (self.standing(citation, path), path.clone()))
     }
 
     fn standing(&self, citation: &Citation, path: &str) -> Standing {

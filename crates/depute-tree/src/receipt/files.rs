@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use depute_agent::Scope;
 use depute_audit::Record;
-use depute_files::{decode, read_text, walk};
+use depute_files::{Search, decode, grep, read_text, walk};
 use depute_log::{Coverage, LineSet};
 use depute_policy::{Access, Decision};
 
@@ -130,6 +130,16 @@ impl depute_audit::Files for Files<'_> {
             // It may be in the sandbox's own temporary folder, or ignored and deleted.
             Err(_) => self.meant_by(path).is_empty() && self.record.has_command_naming(path),
         }
+    }
+
+    fn hold(&self, name: &str) -> bool {
+        let (scope, workspace) = (self.scope, self.scope.workspace());
+        let visible = scope.services.policy.visible(&scope.rights(), workspace);
+        workspace.folders().iter().any(|path| {
+            let search =
+                Search { pattern: name, path, glob: None, max_chars: 0, visible: &visible };
+            !grep(workspace, &search).is_ok_and(|found| found.shown.is_empty())
+        })
     }
 
     fn shown_in_part(&self, name: &str) -> Option<Coverage> {
