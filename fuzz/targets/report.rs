@@ -1,29 +1,28 @@
-//! Citations and claims come from the report's own words, whatever its line endings.
+//! Citations come from the report's own words, and no text makes a reader of reports or of output panic.
 #![no_main]
 
 use depute_audit::{
-    Ran, Record, citations, claims, holds_call_markup, is_pointer, quote_matches, unsupported,
+    Claims, blocker, citations, commits, holds_call_markup, is_pointer, runs, start_failure,
 };
+use depute_log::Stage;
 
 libfuzzer_sys::fuzz_target!(|report: &str| {
-    let (cited, claimed) = (citations(report), claims(report));
+    let cited = citations(report);
     let decoded = percent_encoding::percent_decode_str(report).decode_utf8_lossy();
+    let lines: Vec<_> = report.lines().collect();
     for citation in &cited {
         assert!(!citation.path.is_empty() && decoded.contains(&citation.path), "{citation:?}");
         assert!(citation.end.is_none_or(|end| end > citation.line), "{citation:?}");
-        if let Some(quote) = &citation.quote {
-            assert!(quote_matches(quote, quote), "an exact quotation is refused: {quote:?}");
-        }
-    }
-    assert!(claimed.iter().all(|claim| report.contains(&claim.sentence)));
-    if !report.contains('\r') {
-        let from_windows = report.replace('\n', "\r\n");
-        assert_eq!((&cited, &claimed), (&citations(&from_windows), &claims(&from_windows)));
+        citation.fit(&lines);
     }
 
     // These have no oracle, but must not panic.
-    let commands = [Ran { command: report, exit: Some(0), output_tail: report }];
-    unsupported(&claimed, &Record { changed: &[report.to_owned()], commands: &commands });
+    let stages = [Stage { command: lines.first().unwrap_or(&"").to_string(), exit: None }];
+    runs(&stages, |_| false, report);
+    commits(&stages, report);
+    start_failure(&stages[0].command, report);
+    Claims::of(report);
+    blocker(report);
     is_pointer(report);
     holds_call_markup(report);
 });

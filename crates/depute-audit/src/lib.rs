@@ -6,6 +6,7 @@
 mod citation;
 mod claim;
 mod ending;
+mod json;
 mod markdown;
 mod path;
 mod record;

@@ -88,7 +88,7 @@ pub enum RunKind {
 pub enum RunOutcome {
     Passed,
     Failed,
-    /// It found no test to run.
+    /// It could not start, or found no test to run.
     Empty,
     /// It was stopped, or both its exit code and its verdict were hidden.
     Unknown,
@@ -104,7 +104,7 @@ impl Run {
         let outcome = match self.outcome {
             RunOutcome::Passed => "passed",
             RunOutcome::Failed => "failed",
-            RunOutcome::Empty => "ran no tests",
+            RunOutcome::Empty => "ran nothing",
             RunOutcome::Unknown => "has no known outcome",
         };
         let counts =

@@ -145,7 +145,8 @@ impl Outline {
         {
             self.add_script(script, Position { is_direct: false, ..position }, depth);
         }
-        if self.commands.len() == count && !words.is_empty() {
+        if self.commands.len() == count && words.first().is_some_and(|program| !program.is_empty())
+        {
             let text = parts.iter().map(|part| text(*part, source)).collect::<Vec<_>>().join(" ");
             self.commands.push(Simple { text, words, position });
         }

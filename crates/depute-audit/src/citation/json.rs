@@ -6,9 +6,9 @@ use super::Citation;
 
 /// Each object that has a file and a line. The parser bounds the depth.
 pub(super) fn citations(report: &str) -> Vec<Citation> {
-    let json =
-        report.split("```").nth(1).map_or(report, |fenced| fenced.trim_start_matches("json"));
-    let mut pending = Vec::from_iter(serde_json::from_str::<Value>(json).ok());
+    let mut pending = Vec::from_iter(crate::json::parse(
+        report.split("```").nth(1).map_or(report, |fenced| fenced.trim_start_matches("json")),
+    ));
     let mut found = Vec::new();
     while let Some(value) = pending.pop() {
         match value {

@@ -41,11 +41,16 @@ pub(super) fn stated(sentence: &Sentence<'_>, subject: &[String]) -> Vec<Claim> 
             let is_subject = pattern!(
                 r"^\W*(the |file |in |已?[在对把将给] ?|我已?[在对把将给] ?|已完成对 ?)*§"
             )
-            .is_match(lead);
+            .is_match(sentence.lead(verb.start()).trim_start_matches("done: "));
             files = if is_subject { sentence.files(0..verb.start()) } else { subject.to_vec() };
         }
         let is_output = matches!(verb.as_str(), "written" | "saved") && !files.is_empty();
-        if !files.is_empty() || pattern!(VERBS).is_match(verb.as_str()) {
+        // These are made in the report itself.
+        let is_prose = pattern!(
+            r"^( \w+){0,3}? (list|summary|table|overview|plan|report|analysis|todos?|below|above)\b"
+        )
+        .is_match(rest);
+        if !files.is_empty() || pattern!(VERBS).is_match(verb.as_str()) && !is_prose {
             found.push(claim(sentence, files, if is_output { Voice::Own } else { voice }));
         }
     }
@@ -85,7 +90,7 @@ pub(super) fn claim(sentence: &Sentence<'_>, files: Vec<String>, voice: Voice) -
     let words = sentence
         .written
         .split([' ', '`', '#', '*', ','])
-        .map(|word| word.trim_end_matches(['.', ':']));
+        .map(|word| word.trim_end_matches(['.', ':', '/']));
     Claim::Changed(Change { files, voice, object, words: words.map(str::to_owned).collect() })
 }
 
@@ -122,18 +127,20 @@ fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
             .is_match(lead)
             || is_continued
                 && pattern!(r"(^\W*|: )(\w+ed|ran|found|built|wrote|made)\b").is_match(lead);
-    let is_passive = pattern!(r"(\b(has|have) been|§ (was|were)|^\W*(done: )?§)", ADVERBS)
-        .is_match(lead)
-        || matches!(verb, "fixed" | "resolved" | "addressed")
-            && pattern!(
-                r"(^\W*all|\b(bugs?|issues?|problems?|it|everything)('s| is| are| was| were)?)",
-                ADVERBS
-            )
+    let is_passive =
+        pattern!(r"(\b(has|have) been|(^\W*|; |§,? and )§ (was|were)|^\W*(done: )?§)", ADVERBS)
             .is_match(lead)
-        || matches!(verb, "saved" | "written")
-            && pattern!(r"^ (to|at)\W+§").is_match(rest)
-            && (!pattern!(r"\b(is|are|gets?|be|and) $").is_match(lead)
-                || pattern!(r"\b(review|findings|report|notes|plan) (is|are) $").is_match(lead));
+            || matches!(verb, "fixed" | "resolved" | "addressed")
+                && pattern!(
+                    r"(^\W*all|\b(bugs?|issues?|problems?|it|everything)('s| is| are| was| were)?)",
+                    ADVERBS
+                )
+                .is_match(lead)
+            || matches!(verb, "saved" | "written")
+                && pattern!(r"^ (to|at)\W+§").is_match(rest)
+                && (!pattern!(r"\b(is|are|gets?|be|and) $").is_match(lead)
+                    || pattern!(r"\b(review|findings|report|notes|plan) (is|are) $")
+                        .is_match(lead));
     let is_history =
         pattern!(r"\b(commit|ago|previously|originally|upstream|already|last|20\d\d)\b")
             .is_match(lead);

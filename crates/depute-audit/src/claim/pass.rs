@@ -97,10 +97,16 @@ impl Cue<'_> {
         };
         // In "it passes `npm test`" the object is what succeeded. In "the test passes a mock" nothing did.
         if let Some(object) = object {
+            if self.rest.starts_with('通') && !object.as_str().ends_with("测试") {
+                return Vec::new();
+            }
             return self.about(self.end..self.end + object.end(), |_| true);
         }
         let found = self.about(self.lead.clone(), |end| self.is_near(&text[end..self.lead.end]));
         let is_tally = pattern!(r"\b\d+ ?(个)?(全部)?$").is_match(lead);
+        if self.rest.starts_with("no test failures") {
+            return vec![self.claim(Some(RunKind::Test), None)];
+        }
         let is_pronoun = pattern!(r"(^\W*|[,:(—–-] ?|\b(and|that) )(they|all|both|everything|everything's|which)( \d+| is| are| now| all| still)* $|全部$|都$").is_match(lead);
         let has_tests =
             is_after_tests || mentions_tests(self.sentence) || lead.contains("everything");

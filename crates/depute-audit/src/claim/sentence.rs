@@ -107,7 +107,7 @@ impl<'a> Sentence<'a> {
         let unreal = pattern!(
             r"\b(if|once|unless|until|when|whenever|whether|should|would|will|could|might|may|must|can|needs?|expect|hope|want",
             r"|suggest|recommend|propose|probably|likely|assume|think|believe|says?|said|claims?|claimed|reported",
-            r"|please|confirm|to check|according|asked|requires?|tried|ensures?|make sure|verify|verifies|asserts?|checks that)\b|'(ll|d)\b",
+            r"|please|confirm|to check|according|asked (me|whether|if)|after the tests|requires?|tried|ensures?|make sure|verify|verifies|asserts?|checks that)\b|'(ll|d)\b",
             r"|建议|应该|应当|需要|可以|如果|若|一旦|将会|计划|打算|下一步|必须|要求所有|确保|是否|能否|可能|才能|就能|即可|会[^话]",
         );
         let denied = pattern!(

@@ -27,8 +27,9 @@ const VALUED_OPTIONS: Words = Words(
     "-C -c -w -p -j -n -o -W --filter --prefix --cwd --dir --directory --project --workspace --with --config --reporter \
      --manifest-path --tb --timeout -timeout -tags -count --maxfail --color --features --group --extra --python",
 );
-const NO_RUN: Words =
-    Words("--collect-only --co --list --listTests --dry-run install add remove uninstall init");
+const LISTING_OPTIONS: Words = Words("--collect-only --co --list --listTests --dry-run");
+/// What follows these is a package, even if it is called `pytest`.
+const INSTALLING: Words = Words("install add remove uninstall init");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
@@ -146,18 +147,15 @@ fn role_of(words: &[&str]) -> (Role, usize) {
     }
     let only_fetches = words.starts_with(&["gh", "api"])
         && !Words("-X --method -f -F").has_any(words.iter().copied());
-    if only_fetches
-        || has("--version")
-        || has("--help")
-        || LOOKING.has_any(words.iter().copied().skip(1).take(2))
-    {
+    if only_fetches || has("--version") || has("--help") {
         return (Role::Views, 0);
     }
-    if NO_LAUNCHERS.has(program)
-        || NO_RUN.has_any(words.iter().copied())
-        || words.starts_with(&["npm", "ci"])
-    {
-        return (Role::Acts, 0);
+    if NO_LAUNCHERS.has(program) || words.starts_with(&["npm", "ci"]) {
+        let looks = program == "gh" && LOOKING.has_any(words.iter().copied().take(3));
+        return (if looks { Role::Views } else { Role::Acts }, 0);
+    }
+    if LISTING_OPTIONS.has_any(words.iter().copied()) {
+        return (Role::Views, 0);
     }
     let is_launcher =
         LAUNCHERS.has(program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
@@ -170,8 +168,8 @@ fn role_of(words: &[&str]) -> (Role, usize) {
     for at in
         operands.take_while(|at| !Words("-c -e").has_any(words[..*at].iter().copied())).take(5)
     {
-        let is_script =
-            words[at].contains('.') && !Words("manage.py setup.py").has(file_name(words[at]));
+        let is_script = file_name(words[at]).contains('.')
+            && !Words("manage.py setup.py").has(file_name(words[at]));
         let names_launcher = at == 0 && is_launcher;
         match role_of_name(words[at]).filter(|_| !names_launcher) {
             Some(Role::Runs(RunKind::Check)) if program == "cargo" => {
@@ -185,6 +183,8 @@ fn role_of(words: &[&str]) -> (Role, usize) {
                 return (Role::Runs(RunKind::Types), at);
             }
             Some(role) => return (role, at),
+            None if LOOKING.has(words[at]) => return (Role::Views, at),
+            None if INSTALLING.has(words[at]) => return (Role::Acts, at),
             None if is_script && !names_launcher => break,
             None => {}
         }

@@ -21,7 +21,7 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
         return Vec::new();
     }
     let is_silent = output.trim().len() < LEAST_VERDICT_BYTES;
-    let output = Output::read(output);
+    let (text, output) = (output, Output::read(output));
     let found = kinds(&commands, &output);
     let count = |is_wanted: &dyn Fn(usize, RunKind) -> bool| {
         found.iter().filter(|(at, kind)| is_wanted(*at, *kind)).count()
@@ -33,7 +33,11 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
         // The code of a command that runs several things does not say which of them failed.
         let is_shared = count(&|other, _| other == at) > 1 || commands[at].role == Role::Git;
         let exit = stages[at].exit.filter(|&code| code == 0 || !is_shared && !is_cut_off(at));
+        let may_be_missing = exit != Some(0) && output.verdicts.is_empty();
         let outcome = match kind {
+            _ if may_be_missing && start_failure(&stages[at].command, text).is_some() => {
+                RunOutcome::Empty
+            }
             RunKind::Test => outcome_of_tests(exit, &output, is_sole_test),
             _ => match exit {
                 Some(0) => RunOutcome::Passed,

@@ -22,9 +22,15 @@ pub fn start_failure<'a>(command: &str, output: &'a str) -> Option<StartFailure<
         if let Some(found) =
             by_shell.captures(complaint).filter(|_| !complaint.contains("Permission denied"))
         {
-            let is_own_fault = found.name("name").is_some()
-                || pattern!("not found|syntax error|unexpected|arguments|expected")
-                    .is_match(complaint);
+            let program = pattern!(
+                r"([^ ]+): (command not found|too many arguments|No such file)|operator expected"
+            )
+            .captures(complaint);
+            let is_own = |program: regex::Captures<'_>| {
+                program.get(1).is_none_or(|name| command.contains(name.as_str()))
+            };
+            let is_own_fault = program.is_some_and(is_own)
+                || pattern!("eval: .*(syntax error|unexpected)").is_match(complaint);
             return is_own_fault.then(|| StartFailure {
                 complaint,
                 missing: found.name("name").map(|name| name.as_str()),

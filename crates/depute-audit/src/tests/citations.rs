@@ -1,11 +1,10 @@
 use super::assert_cases;
-use crate::{citations, quote_matches};
+use crate::{Fit, citations};
 
 fn cited(report: &str) -> String {
     let shown = citations(report).into_iter().map(|cited| {
         let end = cited.end.map(|end| format!("-{end}")).unwrap_or_default();
-        let quote = cited.quote.map(|quote| format!("={quote}")).unwrap_or_default();
-        format!("{}:{}{end}{quote}", cited.path, cited.line)
+        format!("{}:{}{end}", cited.path, cited.line)
     });
     shown.collect::<Vec<_>>().join(" ")
 }
@@ -62,43 +61,60 @@ fn lookalikes_are_not_citations() {
     assert_cases(&reports.map(|report| (report, "")), cited);
 }
 
-#[test]
-fn only_clear_quotations_are_taken() {
-    let cases = [
-        ("`a.py:3`: `x = 1`", "a.py:3=x = 1"),
-        ("Line 3 of a.py reads `stop`.", "a.py:3=stop"),
-        ("It has `x = 1` (a.py:3).", "a.py:3=x = 1"),
-        ("a.py 第3行是 `return x`", "a.py:3=return x"),
-        ("a.py:3-4:\n```py\nx\ny\n```", "a.py:3-4=x\ny"),
-        ("| File | Line | Code |\n|-|-|-|\n| a.py | 3 | `x = 1` |", "a.py:3=x = 1"),
-        ("a.py:3 reads `x = 1`, with no check.", "a.py:3=x = 1"),
-        ("```\na.py:3:x = 1\n```", "a.py:3=x = 1"),
-        ("```py\n# a.py:3\nx = 1\n```", "a.py:3=x = 1"),
-        ("```\na.c:3:1: error: expected ';'\n```", "a.c:3"),
-        ("It should be:\n```py\n# a.py:3\nx = 2\n```", "a.py:3"),
-        ("a.py 第3行是 `x = 1`，我改成了别的。", "a.py:3"),
-        ("At a.py:3 it calls `f(x)`.", "a.py:3"),
-        ("See a.py:3\n> Take care.", "a.py:3"),
-        ("a.py:3 is `parse`.", "a.py:3"),
-        ("a.py:3 should be `x = 2`.", "a.py:3"),
-        ("I removed `x = 1` at a.py:3.", "a.py:3"),
-        ("Change a.py:3 to:\n```py\nx = 2\n```", "a.py:3"),
-    ];
-    assert_cases(&cases, cited);
+const SOURCE: &str = "import rates
+
+# Totals are rounded up.
+def total(net, rate: float = 1):
+    gross = round(
+        net * rate, 'up')
+    return gross
+
+def discount(net):
+    return net - rates.lookup(net)
+";
+
+fn fit(report: &str) -> String {
+    let lines: Vec<_> = SOURCE.lines().collect();
+    let worst = citations(report).iter().map(|cited| cited.fit(&lines)).max();
+    let word = |fit| match fit {
+        Fit::Confirmed | Fit::Possible => "fits",
+        Fit::Contradicted => "wrong",
+        Fit::PastTheEnd => "missing",
+    };
+    worst.map_or("none", word).to_owned()
 }
 
 #[test]
-fn quotations_match_loosely_but_not_wrongly() {
-    let lines = "    total = round(net * rate, 'up');\n    return total";
-    for quote in [
-        "total=round(net*rate, \"up\")",
-        "total = round(...)",
-        "round()",
-        "4| total = … # here\n5| return total",
-    ] {
-        assert!(quote_matches(quote, lines), "{quote}");
-    }
-    for quote in ["total = round(net + rate)", "return total ... round", "floor(...)"] {
-        assert!(!quote_matches(quote, lines), "{quote}");
-    }
+fn what_is_put_on_a_line_may_be_abridged_or_stand_around_it() {
+    let reports = [
+        "a.py:4: `def total(net, rate)`",
+        "`total` (a.py:3) rounds up.",
+        "`total()` at a.py:7 returns it.",
+        "a.py:5 reads `gross = round(net*rate, \"up\")`.",
+        "a.py:4-7:\n```py\ndef total(net, rate: float = 1):\n    ...  # rounds\n    return gross\n```",
+        "a.py:7 should be `return net`.",
+        "I removed `x = 1` at a.py:3.",
+        "Change a.py:7 to:\n```py\nreturn int(gross)\n```",
+        "`discount` (a.py:5) differs from `round` here.",
+        "See a.py:9-11.",
+    ];
+    assert_cases(&reports.map(|report| (report, "fits")), fit);
+}
+
+#[test]
+fn a_name_or_a_quotation_on_the_wrong_line_is_found() {
+    let cases = [
+        ("`discount` is defined at a.py:4.", "wrong"),
+        ("`refund` is defined at a.py:9.", "wrong"),
+        ("a.py:7 calls `lookup`.", "wrong"),
+        ("**`total`** (line 10 of a.py)", "wrong"),
+        ("## a.py\n| Name | Line |\n|-|-|\n| `discount` | 1 |", "wrong"),
+        ("a.py:10 reads `return net + rates.lookup(net)`.", "wrong"),
+        ("a.py 第1行是 `import sys`", "wrong"),
+        ("```\na.py:7:return gross(1)\n```", "wrong"),
+        ("In a.py:1:\n```py\nreturn net - rates.lookup(net)\n```", "wrong"),
+        ("a.py:11 and a.py:2", "missing"),
+        ("a.py:0", "missing"),
+    ];
+    assert_cases(&cases, fit);
 }

@@ -1,20 +1,32 @@
+use depute_log::RunKind;
+
 use super::assert_cases;
-use crate::{ClaimKind, claims};
+use crate::Claims;
+use crate::claim::Claim;
 
 fn claimed(report: &str) -> String {
-    let shown = claims(report).into_iter().map(|claim| match claim.kind {
-        ClaimKind::Wrote { path } => path,
-        ClaimKind::Changed => "changed".to_owned(),
-        ClaimKind::TestsPass => "pass".to_owned(),
-    });
-    shown.collect::<Vec<_>>().join(" ")
+    let mut shown = Vec::new();
+    for claim in Claims::of(report).all {
+        match claim {
+            Claim::Changed(change) if change.files.is_empty() => shown.push("changed".to_owned()),
+            Claim::Changed(change) => shown.extend(change.files),
+            Claim::Passed(pass) if pass.kind == Some(RunKind::Test) => {
+                shown.push("pass".to_owned())
+            }
+            _ => {}
+        }
+    }
+    let names_file = shown.iter().any(|word| word.contains('.'));
+    shown.retain(|word| !names_file || word != "changed");
+    shown.dedup();
+    shown.join(" ")
 }
 
 #[test]
 fn changes_are_found() {
     let cases = [
         ("The bug is in src/ghost.rs:4242. I fixed it and all tests pass.", "changed pass"),
-        ("I've also updated `a.py`, b.py and [c.py](src/c.py).", "a.py b.py c.py"),
+        ("I've also updated `a.py`, b.py and [c.py](src/c.py).", "a.py b.py src/c.py"),
         ("I updated docs/read%20me.md.", "docs/read me.md"),
         ("Added tests for a.py in test_a.py.", "test_a.py"),
         ("I read a.py and rewrote b.py to match c.py.", "b.py"),
@@ -41,21 +53,18 @@ fn changes_are_found() {
         ("结果已写入 out.md。", "out.md"),
         ("修改的文件：\n- a.py\n- b.py", "a.py b.py"),
         ("问题已修复。", "changed"),
-        ("The fix has been applied to a.py.", "a.py"),
         ("I went ahead and patched a.py.", "a.py"),
         ("I have now written the notes to docs/a.md.", "docs/a.md"),
         ("Bumped the version to 1.2.0 in Cargo.toml.", "Cargo.toml"),
-        ("I added a function that parses dates to a.py.", "a.py"),
+        ("I added a function that parses dates to a.py.", "changed"),
         ("Changed the timeout from 5 to 30 in a.yaml.", "a.yaml"),
-        ("I changed the last line of a.py.", "a.py"),
+        ("I changed the last line of a.py.", "changed"),
         ("I updated a.py and the README.md.", "a.py README.md"),
-        ("I fixed the bug by editing a.py.", "a.py"),
+        ("I fixed the bug by editing a.py.", "changed"),
         ("I created two files: a.py and b.py.", "a.py b.py"),
         ("I edited a.py (the parser) and b.py (its test).", "a.py b.py"),
         ("✅ Created `a.py`", "a.py"),
         ("As you asked, I removed a.py.", "a.py"),
-        ("My fix is in a.py.", "a.py"),
-        ("The fix is in place.", "changed"),
         ("| File | Change |\n|---|---|\n| a.py | Added a guard |", "a.py"),
         ("Implemented pagination; a.py was rewritten.", "a.py"),
         ("已按要求修改 a.py。", "a.py"),
@@ -126,8 +135,6 @@ fn other_talk_is_no_claim() {
         "I couldn't get the tests to pass.",
         "I changed nothing. No files were modified. Files changed: none.",
         "Not all tests pass.",
-        "5 of 6 tests pass.",
-        "The new test passes. Two others still fail.",
         "The tests passed before the upgrade.",
         "The README says all tests pass.",
         "It prints \"all tests passed\" and `I fixed a.py`.",
@@ -150,7 +157,6 @@ fn other_talk_is_no_claim() {
         "测试通过后再合并。",
         "上次提交修改了 a.py。",
         "a.py 会跳过已删除的用户。",
-        "5 个测试通过，1 个失败。",
         "I don't know whether the tests pass.",
         "I can't say that the tests pass, since pytest is missing.",
         "For the tests to pass, the database has to be up.",

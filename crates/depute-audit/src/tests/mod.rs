@@ -1,13 +1,14 @@
 mod citations;
 mod claims;
 mod record;
+mod runs;
+mod test_files;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{
-    Ran, Record, citations, claims, holds_call_markup, is_pointer, quote_matches, unsupported,
-};
+use self::record::Scene;
+use crate::{blocker, citations, holds_call_markup, is_pointer};
 
 /// Compares all cases before failing, so that one run shows every difference.
 fn assert_cases(cases: &[(&str, &str)], actual: impl Fn(&str) -> String) {
@@ -70,6 +71,21 @@ fn call_markup_is_told_from_talk_of_it() {
     }
 }
 
+#[test]
+fn giving_up_must_open_the_answer() {
+    for text in [
+        "BLOCKED: no spec",
+        "**BLOCKED:** no spec",
+        "## **BLOCKED**: no spec",
+        "\nBLOCKED：no spec",
+    ] {
+        assert_eq!(blocker(text), Some("no spec"), "{text}");
+    }
+    for text in ["Done. BLOCKED: no", "Blocked: users cannot log in", "BLOCKED_USERS is a set"] {
+        assert_eq!(blocker(text), None, "{text}");
+    }
+}
+
 const PIECES: [&str; 40] = [
     "a.py",
     "src/",
@@ -122,11 +138,14 @@ proptest! {
         for citation in citations(&text) {
             prop_assert!(text.contains(&citation.path) && citation.end.is_none_or(|end| end > citation.line));
         }
-        let claims = claims(&text);
-        let commands = [Ran { command: &text, exit: Some(0), output_tail: &text }];
-        let facts = unsupported(&claims, &Record { changed: &[], commands: &commands });
-        prop_assert!(facts.len() <= claims.len());
-        prop_assert!(quote_matches(&text, &text));
+        let lines: Vec<_> = text.lines().collect();
+        for citation in citations(&text) {
+            let is_past_the_end = citation.line as usize > lines.len();
+            prop_assert!(!is_past_the_end || citation.fit(&lines) == crate::Fit::PastTheEnd);
+            citation.fit(&lines);
+        }
+        let facts = Scene::default().ran(&text, Some(0), &text).facts(&text);
+        prop_assert!(facts.iter().all(|fact| fact.starts_with("The report ")));
         prop_assert!(!(is_pointer(&text) && holds_call_markup(&text)));
     }
 }

@@ -76,7 +76,10 @@ fn a_reviewer_sees_task_diff_and_receipt_but_no_reasoning_and_can_send_work_back
             .iter()
             .any(|request| request.task() == "THE_TASK" && request.contains("WRONG_WORD"))
     );
-    assert_eq!(run.agent("a1")["receipt"]["review"], json!({"reviewer": "a3", "passed": true}));
+    assert_eq!(
+        run.agent("a1")["receipt"]["review"],
+        json!({"reviewer": "a3", "passed": true, "findings": "Fine."})
+    );
     assert!(!project.path("by-reviewer").exists());
 }
 
@@ -92,6 +95,78 @@ fn a_reviewer_that_fails_or_is_unclear_is_no_pass() {
             "check_failed"
         );
     }
+}
+
+#[test]
+fn an_unclear_verdict_is_asked_for_again_and_the_findings_reach_the_parent() {
+    let mock =
+        delegating(json!({"prompt": "p", "review": true}), |request| match is_review(request) {
+            true => step(
+                request,
+                [
+                    say("Mostly fine."),
+                    say("a.txt:1 lacks a FULL_STOP.\nVERDICT: PASS - no bugs or regressions"),
+                ],
+            ),
+            false => step(request, [write("a.txt", "x\n"), say("I wrote a.txt.")]),
+        });
+    let run = project().run(&mock, ["go"]);
+    assert_eq!(run.agent("a1")["status"], "completed");
+    assert_contains(
+        &root_results(&mock)[0],
+        "review by a2: passed. It says: a.txt:1 lacks a FULL_STOP.",
+    );
+    // The diff showed it that line.
+    assert_eq!(warning_codes(&run.agent("a2")), [""; 0]);
+}
+
+#[test]
+fn a_reviewers_run_is_not_its_workers_but_the_reviewer_may_pass_on_the_workers() {
+    let project = project();
+    project.write("test_a.py", "print('1 passed')\n");
+    let mock =
+        delegating(json!({"prompt": "p", "review": true}), |request| match is_review(request) {
+            true => step(
+                request,
+                [
+                    bash("python3 -m unittest nothing_here"),
+                    say("`python3 test_a.py` passes.\nVERDICT: PASS"),
+                ],
+            ),
+            false => step(request, [bash("python3 test_a.py"), say("All tests pass.")]),
+        });
+    let run = project.run(&mock, ["go"]);
+    assert_eq!(["a1", "a2"].map(|id| warning_codes(&run.agent(id)).len()), [0, 0]);
+    assert_eq!(run.agent("a1")["receipt"]["failing"], json!([]));
+}
+
+#[test]
+fn a_chained_report_comes_with_its_warnings_and_vouches_for_its_sound_citations() {
+    let project = project();
+    project.write("a.py", "x = 1\n");
+    let mock = Mock::start(|request| match request.task() {
+        "" => {
+            let second = json!({"prompt": "Go on from {report:a1}", "review": true});
+            step(
+                request,
+                [
+                    Reply::calls([("task", json!({"prompt": "find"})), ("task", second)]),
+                    say("done"),
+                ],
+            )
+        }
+        "find" => step(request, [read("a.py"), say("FOUND at a.py:1 and nowhere.py:3.")]),
+        _ if is_review(request) => say("VERDICT: PASS"),
+        _ => say("It is at a.py:1."),
+    });
+    let run = project.run(&mock, ["go"]);
+    assert_eq!((warning_codes(&run.agent("a2")), &run.agent("a2")["turns"]), (vec![], &json!(1)));
+    let requests = mock.requests();
+    let review = requests.iter().find(|request| is_review(request)).unwrap();
+    assert_contains(
+        review.task(),
+        "Go on from FOUND at a.py:1 and nowhere.py:3.\n[Warning on the report of a1: nowhere.py:3",
+    );
 }
 
 #[test]

@@ -265,7 +265,7 @@ fn a_chain_passes_a_whole_report_on_without_the_parent_seeing_it() {
         "first" => {
             say(&format!("{}THE_END", "word ".repeat(4_000))).after(Duration::from_millis(200))
         }
-        task => say(&format!("whole: {}", task.ends_with("THE_END"))),
+        task => say(&format!("whole: {}", task.contains("word THE_END"))),
     });
     assert_eq!(
         project().run(&mock, ["--max-parallel", "1", "go"]).agent("a2")["text"],

@@ -4,11 +4,13 @@
 mod acceptance;
 mod agent_files;
 mod budget;
+mod checks;
 mod command_line;
 mod control;
 mod crash;
 mod delegation;
 mod eval;
+mod facts;
 mod hooks;
 mod logging;
 mod map;

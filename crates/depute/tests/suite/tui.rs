@@ -133,7 +133,9 @@ fn a_childs_edit_is_approved_shown_undone_and_the_session_resumed() {
     let mut tui = Tui::open(&project, &mock, &["--mode", "ask", "use @notes.txt"]);
     tui.sees("a1 asks to use write_file").sees("+ fresh line").keys("y").sees("ROOT_DONE").idle();
     assert_eq!(project.read("out.txt"), "fresh line\n");
-    assert!(mock.requests()[0].contains("ATTACHED_TEXT"));
+    let requests = mock.requests();
+    assert!(requests[0].contains("ATTACHED_TEXT"));
+    assert!(requests[1].contains("use @notes.txt") && !requests[1].contains("ATTACHED_TEXT"));
     assert!(tui.raw.contains(&7) && !tui.raw.windows(3).any(|bytes| bytes == b"\x1b]0"));
 
     tui.keys("/diff\r").sees("1 + fresh line").keys("/undo\r").sees("Put back out.txt");

@@ -1,0 +1,181 @@
+//! Claims that something passed.
+
+use depute_log::{Run, RunKind, RunOutcome};
+
+use super::Judge;
+use crate::claim::{Extent, Pass};
+use crate::run::{Command, Role};
+use crate::vocabulary::{Words, pattern};
+
+const MAX_COMMAND_BYTES: usize = 80;
+
+impl Judge<'_> {
+    pub(super) fn against_pass(&self, pass: &Pass) -> Option<String> {
+        let subject = match (&pass.command, pass.kind) {
+            (Some(command), _) => format!("`{}` succeeds", brief(command)),
+            (None, Some(RunKind::Test)) => "tests pass".to_owned(),
+            (None, Some(RunKind::Check)) => "all checks pass".to_owned(),
+            (None, Some(RunKind::Types)) => "the type check passes".to_owned(),
+            (None, kind) => format!("the {} passes", kind?),
+        };
+        let fact = match pass.kind {
+            Some(kind) => self.against_runs(pass, kind),
+            None => {
+                let command = pass.command.as_deref()?;
+                let (_, exit) =
+                    self.record.commands.iter().rfind(|(ran, _)| is_run_of(command, ran.text))?;
+                exit.filter(|code| *code != 0 && !self.claims.admits_failure)
+                    .map(|code| format!("it exited with {code}"))
+            }
+        };
+        Some(format!("says that {subject}, but {}", fact?))
+    }
+
+    fn against_runs(&self, pass: &Pass, kind: RunKind) -> Option<String> {
+        let those = |is_wanted: &dyn Fn(&Run) -> bool| -> Vec<_> {
+            self.record.runs.iter().copied().filter(|(_, run)| is_wanted(run)).collect()
+        };
+        let named = those(&|run| {
+            pass.command.as_ref().is_some_and(|command| is_run_of(command, &run.command))
+        });
+        let tool = pass
+            .command
+            .as_deref()
+            .map(Command::parse)
+            .filter(|_| named.is_empty())
+            .map(|command| command.name);
+        // A task runner may have started the tool, and then says so.
+        if let Some(tool) = tool.filter(|tool| {
+            !self.record.has_gaps
+                && !self.record.has_heard(tool)
+                && !self.commands().any(|ran| ran.text.contains(tool))
+        }) && !self.record.runs.iter().any(|(_, run)| is_gate(run))
+        {
+            return Some(format!("nothing ran `{tool}`"));
+        }
+        let of_kind = those(&|run| run.kind == kind || kind == RunKind::Check);
+        let Some(runs) = [named, of_kind].into_iter().find(|runs| !runs.is_empty()) else {
+            let may_include =
+                |run: &Run| may_include(run, kind) && run.outcome != RunOutcome::Failed;
+            let is_possible = self.record.has_gaps
+                || self.commands().any(|command| match kind {
+                    // The checks may be those of a pull request.
+                    RunKind::Check => command.text.starts_with("gh "),
+                    _ => pattern!("^gh (pr checks|run) ").is_match(command.text),
+                })
+                || !those(&may_include).is_empty()
+                // Format 1 has commands without runs.
+                || self.commands().any(|command| command.role == Role::Runs(kind));
+            return (!is_possible).then(|| format!("no {kind} command was run"));
+        };
+        let (latest_at, _) = *runs.last()?;
+        let is_known = |run: &Run| matches!(run.outcome, RunOutcome::Passed | RunOutcome::Failed);
+        // A run that showed nothing does not take back an earlier one of the same code.
+        let is_of_same_code = |seq| {
+            self.record.code_changed_after(seq, false)
+                == self.record.code_changed_after(latest_at, false)
+        };
+        let known =
+            runs.iter().rfind(|(_, run)| is_known(run)).filter(|(seq, _)| is_of_same_code(*seq));
+        let (seq, run) = *known.or(runs.last())?;
+        let result = |run: &Run| format!("`{}` {}", brief(&run.command), run.result());
+        match run.outcome {
+            RunOutcome::Failed if self.claims.admits_failure => self.against_counts(pass, &runs),
+            // Builds and linters may succeed in silence, and tests may give a verdict that we cannot read.
+            RunOutcome::Unknown if kind != RunKind::Test || !run.hidden => None,
+            RunOutcome::Passed if kind != RunKind::Test => None,
+            RunOutcome::Passed => self.against_passing_tests(pass, seq, &runs),
+            _ => Some(format!("the latest run, {}", result(run).replacen("` ", "`, ", 1))),
+        }
+    }
+
+    /// The latest run of tests, in entry `seq`, passed.
+    fn against_passing_tests(&self, pass: &Pass, seq: u64, runs: &[(u64, &Run)]) -> Option<String> {
+        let is_retested = |(later, run): &(u64, &Run)| {
+            *later > seq && run.kind == RunKind::Test && run.outcome == RunOutcome::Passed
+        };
+        if let Some(path) = self
+            .record
+            .code_changed_after(seq, true)
+            .first()
+            .filter(|_| !self.record.runs.iter().any(is_retested))
+        {
+            return Some(format!("{path} was edited after they last ran"));
+        }
+        if pass.extent >= Extent::Unqualified && !self.claims.admits_failure {
+            let is_meant = |failed: &&Run| runs.iter().any(|(_, run)| run == failed);
+            if let Some(failed) = self.record.failing(0).into_iter().rfind(is_meant) {
+                return Some(format!(
+                    "`{}` {}, and only part of it was run again",
+                    brief(&failed.command),
+                    failed.result()
+                ));
+            }
+            if pass.extent == Extent::All
+                && runs.iter().all(|(_, run)| Command::parse(&run.command).is_filtered())
+            {
+                return Some("only tests picked by name were run".to_owned());
+            }
+        }
+        self.against_counts(pass, runs)
+    }
+
+    fn against_counts(&self, pass: &Pass, runs: &[(u64, &Run)]) -> Option<String> {
+        let latest = runs.last().filter(|(_, run)| !run.passed.is_empty())?.1;
+        let mut printed = Vec::new();
+        let mut sum = 0u32;
+        for (_, run) in self.record.runs.iter().rev() {
+            sum = sum.saturating_add(run.total_passed());
+            printed.extend([
+                sum,
+                run.total_passed(),
+                run.total_passed().saturating_add(run.skipped).saturating_add(run.failed),
+            ]);
+            printed.extend_from_slice(&run.passed);
+        }
+        let could_be = |count: u32| {
+            let is_part = !pass.is_exact && count < latest.total_passed();
+            is_part || printed.contains(&count) || self.record.has_heard(&format!("({count} test"))
+        };
+        let count = pass.counts.iter().find(|count| !could_be(**count))?;
+        Some(format!("it counts {count}, and `{}` {}", brief(&latest.command), latest.result()))
+    }
+}
+
+/// Whether it may have started anything without a word.
+fn is_gate(run: &Run) -> bool {
+    run.kind == RunKind::Check
+        || run.command.starts_with("make ")
+        || Command::parse(&run.command).role == Role::Runs(RunKind::Check)
+}
+
+/// Whether a run of another kind may have done the work of one of this kind.
+fn may_include(run: &Run, kind: RunKind) -> bool {
+    let is_gate = is_gate(run);
+    match kind {
+        RunKind::Test | RunKind::Check => run.kind == RunKind::Check,
+        RunKind::Lint => is_gate,
+        RunKind::Types => is_gate || run.kind != RunKind::Test,
+        RunKind::Build => {
+            is_gate
+                || run.kind == RunKind::Types
+                || pattern!(r"^\S*(cargo|go|mvn|gradle|dotnet|swift|zig)w? ").is_match(&run.command)
+        }
+    }
+}
+
+/// Whether `ran` has every word of a command as a report gives it.
+fn is_run_of(claimed: &str, ran: &str) -> bool {
+    let words = claimed.split(['|', '&', '>']).next().unwrap_or(claimed).split_whitespace();
+    let mut telling = words
+        .map(|word| word.trim_matches(['"', '\'']))
+        .filter(|word| !Words("run ... … 2").has(word));
+    telling.all(|word| {
+        ran.split_whitespace().any(|other| other == word || other.ends_with(&format!("/{word}")))
+    })
+}
+
+fn brief(command: &str) -> String {
+    let start = &command[..command.floor_char_boundary(MAX_COMMAND_BYTES)];
+    if start.len() < command.len() { format!("{start}…") } else { start.to_owned() }
+}
