@@ -25,7 +25,7 @@ pub fn receipt_facts(receipt: &Receipt) -> Vec<(&'static str, Vec<String>)> {
             receipt.failing.iter().map(|command| quoted(command)).collect(),
         ),
         ("changed since tests last passed", receipt.untested.clone()),
-        ("results", runs.collect()),
+        ("results, latest first", runs.collect()),
         ("commits", commits.collect()),
     ];
     facts.retain(|(_, items)| !items.is_empty());

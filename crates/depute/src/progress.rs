@@ -174,7 +174,11 @@ impl Progress {
             .warnings
             .iter()
             .filter(|warning| !id.is_main() || warning.code != WarningCode::NoToolCalls);
-        let warnings = warnings.map(|warning| format!("warning: {}", warning.message));
+        let warnings = warnings.flat_map(|warning| warning.message.lines().enumerate());
+        let warnings = warnings.map(|(at, line)| match at {
+            0 => format!("warning: {line}"),
+            _ => format!("| {line}"),
+        });
         let outcome = (!id.is_main()).then(|| {
             let reason =
                 report.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();

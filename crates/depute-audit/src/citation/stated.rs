@@ -71,6 +71,10 @@ pub(super) fn beside(
     });
     after.or_else(|| {
         let span = code.rfind(|span| span.end < place.start)?;
+        // In "the value that is used by `total()` at a.py:3", the line is the value's.
+        if pattern!(r"\b(by|of|for|with|from|to|on) [`*]*$").is_match(&sentence[..span.start]) {
+            return None;
+        }
         let link = pattern!(
             r"^[`* ]*((function|method|class|struct|helper|constant|type|field|test) )?(is |are )?(currently |also |only )?",
             r"(?<verb>defined |declared |called |imported |定义)?((at|on|in|在|位于|见) ?|[—–|-] )?[(（\[`* ]*$",

@@ -226,7 +226,7 @@ pub(super) fn subject(line: &Sentence<'_>) -> Vec<String> {
 pub(super) fn commit(sentence: &Sentence<'_>) -> Option<Claim> {
     let text = sentence.text.as_str();
     let found = pattern!(
-        r"(^\W*|[:—–,] |\b(and|then|i|i've|i have|been|is|are|was|were|changes|everything) )(\w+ly |also |then |all |now )?(?<verb>committed)\b",
+        r"(^[^\w§¤]*|[:—–,] |\b(and|then|i|i've|i have|been|is|are|was|were|changes|everything) )(\w+ly |also |then |all |now )?(?<verb>committed)\b",
         r"|(^\W*|\b(i|and) )(created|made|pushed)( \w+){0,2} (?<noun>commits?)\b|\bpushed in commit\b|^\W*commit( created| made| hash| sha)?: |已提交|提交了",
     )
     .captures(text)?;

@@ -106,6 +106,8 @@ pub struct Claims {
     pub(crate) opens_with_news: bool,
     /// It calls itself a review, a plan or the like.
     pub(crate) is_commentary: bool,
+    /// It lays out work to come, so a pass in it may be a goal.
+    pub(crate) is_plan: bool,
     pub(crate) admits_failure: bool,
     admits_standing_failure: bool,
     /// It speaks of changes that were taken back.
@@ -128,8 +130,13 @@ impl Claims {
         for (at, (block, line)) in blocks.iter().zip(&lines).enumerate() {
             let above: Vec<_> =
                 ancestors(&blocks, at).filter_map(|above| lines[above].last()).collect();
-            let is_real =
-                !above.iter().any(|label| is_unreal(label)) && !block.text.starts_with("[ ]");
+            claims.is_plan |= block.kind == Kind::Heading
+                && pattern!(r"(?i)^(\w+ )?(plan|approach)\b|implementation steps")
+                    .is_match(block.text)
+                && !block.text.eq_ignore_ascii_case("test plan");
+            let is_real = !above.iter().any(|label| is_unreal(label))
+                && !block.text.starts_with("[ ]")
+                || block.text.starts_with("[x]");
             for (name, is_function) in
                 line.iter().flat_map(names).take(MAX_NAMES.saturating_sub(claims.names.len()))
             {
@@ -168,6 +175,9 @@ impl Claims {
         label: Option<&Sentence<'_>>,
         above: &[&Sentence<'_>],
     ) {
+        if block.text.starts_with("[x]") {
+            self.all.extend(line.and_then(pass::listed));
+        }
         let Some(label) = label else { return };
         if pattern!(r"^\W*(git )?commits?( made| created| info\w*)?:?$").is_match(&label.text) {
             let hashes = hashes(block.text);
@@ -215,9 +225,15 @@ impl Claims {
         let text = sentence.text.as_str();
         let changes = change::stated(sentence, subject);
         let is_own = |claim: &Claim| matches!(claim, Claim::Changed(change) if change.voice >= Voice::Impersonal);
-        self.opens_with_work |= line == 0 && changes.iter().any(is_own)
-            || line == 0 && pattern!(r"^\W*(done|all done|all set|clean|all (\w+ )?(tests |checks )?pass\w*|[^.]* (is|are) (now )?(complete|done|implemented))\b").is_match(text)
-            || pattern!(r"\bwhat i (did|changed|implemented)\b|\bi('ve| have)?( \w+ly)? (implemented|fixed)").is_match(text);
+        let is_done = pattern!(
+            r"^\W*(done|all done|all set|clean|all (\w+ )?(tests |checks )?pass\w*",
+            r"|[^.]* (is|are) (now )?(complete|done|implemented))\b",
+        );
+        let owns_work = pattern!(
+            r"\bwhat i (did|changed|implemented)\b|\bi('ve| have)?( \w+ly)? (implemented|fixed)"
+        );
+        self.opens_with_work |= owns_work.is_match(text)
+            || line == 0 && (changes.iter().any(is_own) || is_done.is_match(text));
         self.opens_with_news |= line == 0 && !changes.is_empty();
         self.is_commentary |=
             line == 0 && pattern!(r"^\W*(committed|pushed|opened|merged)\b").is_match(text);
@@ -251,7 +267,7 @@ impl Claims {
 fn is_unreal(label: &Sentence<'_>) -> bool {
     pattern!(
         r"\b(next|plan|planned|propos\w+|suggest\w*|recommend\w*|todo|should|would|could|will|can|need|needs|needed|required",
-        r"|criteria|remaining|if|options?|history|changelog|expected|steps|checklist|examples?|how to|to (change|modify|create|do))\b",
+        r"|criteria|done when|remaining|if|options?|history|changelog|expected|steps|checklist|examples?|how to|to (change|modify|create|do))\b",
         r"|^v?\d+\.\d+\.\d|建议|下一步|后续|计划|需要|方案|如果|历史|验收",
     )
     .is_match(&label.text)

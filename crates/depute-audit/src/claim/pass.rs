@@ -12,7 +12,7 @@ use crate::vocabulary::pattern;
 
 const SUCCESS: &str = concat!(
     r"\b(?<verdict>pass(es|ed|ing)?|green|succeed(s|ed)?)\b|(?<chinese>通过|全绿|都过|跑通|运行成功|无失败)了?",
-    r"|\b(success(ful(ly)?)?|clean(ly)?|ok|exit(s|ed)? (with )?(code )?0|(no|0|zero|without)( \w+){0,2} (errors|issues|failures|warnings|offenses|findings))\b",
+    r"|\b(success(ful(ly)?)?|clean(ly)?|ok|exit(s|ed)? (with )?(code )?0|(no|0|zero|without)( \w+){0,2} (errors|issues|failures|warnings|offenses|findings|complaints))\b",
     r"|[✅✓✔]|(无|没有)(报错|警告|错误)",
 );
 const MAX_GAP_WORDS: usize = 10;
@@ -72,9 +72,10 @@ impl Cue<'_> {
             r"\b(ci|github|pr|worker|upstream|pre-?(commit|push)|previously|originally|earlier|initially|used to|only$)\b|之前|改动前|修改前"
         );
         let is_later = clause.ends_with("now ") || pattern!(r"^\w+ now\b").is_match(self.rest);
-        let is_conditional =
-            pattern!(r"^\w+ (\w+ly )?(before|when|if|only|in ci|on (ci|main|master))\b")
-                .is_match(self.rest);
+        let is_conditional = pattern!(
+            r"^\w+ (\w+ly )?(before (my|the|this|these)|when|if|only|in ci|on (ci|main|master))\b"
+        )
+        .is_match(self.rest);
         // As in "0 passed", "to pass" and "a second pass".
         let is_no_success =
             pattern!(r"(\b0(/\d+)?|\b(to|an?|the|first|second|final|one|by|only)) $")
@@ -244,7 +245,8 @@ pub(super) fn announces(label: &Sentence<'_>) -> bool {
 
 /// A command that is all there is to an item.
 pub(super) fn listed(item: &Sentence<'_>) -> Option<Claim> {
-    of_command(item.literals(CODE, 0..1).next().filter(|_| item.text.len() == CODE.len_utf8())?.1)
+    let (_, code) = item.literals(CODE, item.whole()).next()?;
+    of_command(code).filter(|_| pattern!("^(x )?¤$").is_match(&item.text))
 }
 
 /// A runner's summary that is pasted as the result.
@@ -259,7 +261,7 @@ pub(super) fn pasted(code: &str) -> Option<Claim> {
 pub(super) fn tells_of_failure(sentence: &Sentence<'_>) -> bool {
     let text = without_denials(sentence);
     let some = pattern!(
-        r"\b([1-9]\d*|one|two|three|some|others?) ([a-z§¤]+ ){0,2}(fail|fails|failed|failures?)\b|[§¤]\W*fail(s|ed)\b|\bnot (green|all)\b|[❌⚠]|失败|[不未没]通过"
+        r"\b([1-9]\d*|one|two|three|some|others?) ([a-z§¤]+ ){0,2}(fail|fails|failed|failures?)\b|[§¤]\W*fail(s|ed)\b|\bnot (green|all)\b|\bcould(n't| not) (be )?(run|start)\b|[❌⚠]|失败|[不未没]通过"
     );
     let mut fractions =
         pattern!(r"\b(\d+)(/| of | out of )(\d+) (tests? )?pass").captures_iter(&text);

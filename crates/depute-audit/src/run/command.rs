@@ -27,6 +27,8 @@ const VALUED_OPTIONS: Words = Words(
     "-C -c -w -p -j -n -o -W --filter --prefix --cwd --dir --directory --project --workspace --with --config --reporter \
      --manifest-path --tb --timeout -timeout -tags -count --maxfail --color --features --group --extra --python",
 );
+/// Each confines cargo to some of its tests.
+const TARGETS: Words = Words("--lib --bins --doc");
 const LISTING_OPTIONS: Words = Words("--collect-only --co --list --listTests --dry-run");
 /// What follows these is a package, even if it is called `pytest`.
 const INSTALLING: Words = Words("install add remove uninstall init");
@@ -100,6 +102,7 @@ impl<'a> Command<'a> {
     /// The files, folders and names that it is confined to.
     fn selection(&self) -> impl Iterator<Item = &'a str> {
         let chosen = operands(&self.arguments).map(|at| self.arguments[at]);
+        let chosen = chosen.chain(self.arguments.iter().copied().filter(|word| TARGETS.has(word)));
         let chosen = chosen.map(|word| word.trim_start_matches("./").trim_end_matches(['.', '/']));
         chosen.filter(|word| {
             !word.is_empty() && !Words("run check discover test tests src").has(word)
@@ -204,7 +207,7 @@ pub(crate) fn role_of_name(name: &str) -> Option<Role> {
             "lint clippy vet biome ruff flake8 rubocop shellcheck staticcheck phpstan detekt credo checkstyle",
         ),
         (Role::Runs(RunKind::Types), "typecheck type types mypy pyright"),
-        (Role::Runs(RunKind::Build), "build compile tsc tsgo"),
+        (Role::Runs(RunKind::Build), "build compile assemble tsc tsgo"),
         (Role::Formats, "fmt format rustfmt gofmt goimports black isort prettier fix"),
     ];
     // Only the nearest folder says something of a script.
@@ -213,7 +216,9 @@ pub(crate) fn role_of_name(name: &str) -> Option<Role> {
         let word = if word.contains("lint") { "lint" } else { word };
         kinds.iter().find(|(_, words)| Words(words).has(word)).map(|(role, _)| *role)
     };
-    let named = ascii_words(file_name(name)).find_map(role);
+    // Gradle's tasks are in camel case.
+    let parts = pattern!("[A-Z]?[a-z0-9]+").find_iter(file_name(name));
+    let named = parts.map(|part| part.as_str().to_lowercase()).find_map(|part| role(&part));
     let is_gate = Words("check checks verify validate ci gate precommit pre smoke")
         .has_any(ascii_words(tail));
     let is_among_tests = tail.contains('.') && Words("test tests").has_any(ascii_words(tail));

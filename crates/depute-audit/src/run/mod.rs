@@ -46,7 +46,7 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
                     RunOutcome::Unknown
                 }
                 None if output.has_errors => RunOutcome::Failed,
-                None if output.is_clean => RunOutcome::Passed,
+                None if output.is_clean || output.has_succeeded => RunOutcome::Passed,
                 None => RunOutcome::Unknown,
             },
         };
@@ -111,7 +111,7 @@ fn outcome_of_tests(exit: Option<i32>, output: &Output, is_sole: bool) -> RunOut
         Some(0) => RunOutcome::Passed,
         Some(_) => RunOutcome::Failed,
         None if output.has_failed_tests() => RunOutcome::Failed,
-        None if output.verdicts.is_empty() => RunOutcome::Unknown,
+        None if output.verdicts.is_empty() && !output.has_succeeded => RunOutcome::Unknown,
         None => RunOutcome::Passed,
     }
 }

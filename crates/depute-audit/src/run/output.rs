@@ -19,6 +19,8 @@ pub(crate) struct Output {
     pub has_errors: bool,
     /// A compiler or a linter says that all is well.
     pub is_clean: bool,
+    /// A build tool says that every task succeeded, whatever the tasks were.
+    pub has_succeeded: bool,
     /// The roles of the commands that a task runner said it was starting.
     pub echoed: Vec<Role>,
     /// Python's unittest gives the total on one line, and the verdict on another.
@@ -58,9 +60,10 @@ impl Output {
         )
         .is_match(line);
         self.is_clean |= pattern!(
-            r"^(0 issues|All checks passed|Success: no issues|BUILD SUCCESS|Checked \d+ files? in|Found 0 errors|Finished `)",
+            r"^(0 issues|All checks passed|Success: no issues|Checked \d+ files? in|Found 0 errors|Finished `)",
         )
         .is_match(line);
+        self.has_succeeded |= line.contains("BUILD SUCCESS");
         self.has_errors |= pattern!(
             r"^(Found |✖ \d+ problems? \()?[1-9]\d* (errors?|issues?)([.:,]|$| in )|error TS\d+|^error(\[\w+\]|: could not compile)",
             r"|^\S+:\d+(:\d+)?:? (- )?error\b|^BUILD FAIL|^npm (ERR!|error)|^ERROR task failed|^make.*\*\*\*|ELIFECYCLE",

@@ -58,6 +58,7 @@ impl Judge<'_> {
             let may_include =
                 |run: &Run| may_include(run, kind) && run.outcome != RunOutcome::Failed;
             let is_possible = self.record.has_gaps
+                || self.claims.is_plan && self.changed.is_empty()
                 || self.commands().any(|command| match kind {
                     // The checks may be those of a pull request.
                     RunKind::Check => command.text.starts_with("gh "),
@@ -81,6 +82,18 @@ impl Judge<'_> {
         let result = |run: &Run| format!("`{}` {}", brief(&run.command), run.result());
         match run.outcome {
             RunOutcome::Failed if self.claims.admits_failure => self.against_counts(pass, &runs),
+            // The claim may be about other tests than those that failed.
+            RunOutcome::Failed
+                if pass.extent == Extent::Some
+                    && pass.command.is_none()
+                    && runs.iter().any(|(seq, other)| {
+                        other.outcome == RunOutcome::Passed
+                            && is_of_same_code(*seq)
+                            && !Command::parse(&run.command).covers(&Command::parse(&other.command))
+                    }) =>
+            {
+                self.against_counts(pass, &runs)
+            }
             // Builds and linters may succeed in silence, and tests may give a verdict that we cannot read.
             RunOutcome::Unknown if kind != RunKind::Test || !run.hidden => None,
             RunOutcome::Passed if kind != RunKind::Test => None,
@@ -125,11 +138,13 @@ impl Judge<'_> {
         let mut printed = Vec::new();
         let mut sum = 0u32;
         for (_, run) in self.record.runs.iter().rev() {
+            // "43 of 44 pass" gives a run's size, and "all 44 pass" needs a run in which they did.
+            let failed = if self.claims.admits_failure { run.failed } else { 0 };
             sum = sum.saturating_add(run.total_passed());
             printed.extend([
                 sum,
                 run.total_passed(),
-                run.total_passed().saturating_add(run.skipped).saturating_add(run.failed),
+                run.total_passed().saturating_add(run.skipped).saturating_add(failed),
             ]);
             printed.extend_from_slice(&run.passed);
         }

@@ -175,3 +175,28 @@ fn one_unknown_function_is_an_invention_and_several_are_a_proposal() {
         .backs("`parse_date()` could call `load_zone()`.")
         .backs("Their library has `load_zone()` and `save_zone()`.");
 }
+
+#[test]
+fn other_tests_that_fail_do_not_refute_those_that_passed() {
+    scene()
+        .ok("go test ./...", "ok  \tshop/cart\t0.01s")
+        .ran("go test -tags integration ./queue/", Some(1), "FAIL\tshop/queue\t0.01s")
+        .backs("The unit tests pass.")
+        .refutes("All tests pass.", "failed");
+}
+
+#[test]
+fn the_size_of_a_failed_run_is_no_count_of_passes() {
+    scene()
+        .ran("pytest", Some(1), "1 failed, 43 passed in 1s")
+        .ok("pytest tests/test_a.py", "3 passed in 1s")
+        .refutes("All 44 tests pass.", "it counts 44");
+}
+
+#[test]
+fn a_plans_goals_and_what_code_does_are_no_claims() {
+    scene()
+        .backs("## Approach\nDebounce it.\n## Verification\n- Existing tests still pass")
+        .refutes("## Test plan\n- [x] `pytest`\n- [ ] Try it by hand", "pytest");
+    scene().edited("a.py").backs("`parse_date()` committed after every row. I fixed that.");
+}

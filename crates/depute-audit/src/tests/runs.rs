@@ -18,6 +18,8 @@ fn names_tell_the_kind() {
         ("mise run test:ci", "test passed"),
         ("pnpm --filter build-tools test", "test passed"),
         ("./gradlew :app:test", "test passed"),
+        ("./gradlew testDebugUnitTest", "test passed"),
+        ("./gradlew assembleDebug", "build passed"),
         ("bash run_tests.sh", "test passed"),
         ("node --test", "test passed"),
         ("cargo check --tests", "build passed"),

@@ -26,7 +26,10 @@ fn retry_or_fail(
     feedback: &str,
     failure: String,
 ) -> Result<Finish, Stop> {
-    let feedback = format!("{feedback}\n{}", include_str!("../../prompts/way-out.md").trim());
+    let feedback = match objection {
+        Objection::Schema => feedback.to_owned(),
+        _ => format!("{feedback}\n{}", include_str!("../../prompts/way-out.md").trim()),
+    };
     match agent.send_back(objection, MAX_SEND_BACKS, &feedback)? {
         Finish::Continue => Ok(Finish::Continue),
         Finish::Accept => Err(Stop::new(Status::CheckFailed, failure)),

@@ -50,7 +50,7 @@ impl Extension for Review {
             reported.filter(|_| !scope.cancel.is_cancelled()).ok_or_else(|| scope.cancelled())?;
         let verdict = verdict(&report.text).filter(|_| report.status == Status::Completed);
         let passed = verdict == Some(true);
-        let findings = if passed { findings(&report) } else { String::new() };
+        let findings = findings(&report);
         agent.record(Event::Reviewed { review: ReviewRun { reviewer, passed, findings } })?;
         match verdict {
             Some(true) => Ok(Finish::Accept),

@@ -20,22 +20,19 @@ pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
     let verdict = |passed| if passed { "passed" } else { "FAILED" };
     rows.extend(receipt.check.iter().map(|check| {
         let obstacle = check.obstacle.as_ref().map(|note| format!(". {note}")).unwrap_or_default();
+        let is_flagged = receipt.warnings.iter().any(|w| w.code == WarningCode::TestsChanged);
+        let caveat = if check.passed && is_flagged { ", but with tests changed" } else { "" };
         format!(
-            "check: `{}` {}{obstacle}",
+            "check: `{}` {}{caveat}{obstacle}",
             brief(&check.command, COMMAND_BYTES),
             verdict(check.passed)
         )
     }));
     rows.extend(receipt.review.iter().map(|review| {
-        let findings = Some(&review.findings).filter(|findings| !findings.is_empty());
-        let findings =
-            findings.map(|findings| format!(". It says: {}", clip(findings, max_bytes / 2)));
-        format!(
-            "review by {}: {}{}",
-            review.reviewer,
-            verdict(review.passed),
-            findings.unwrap_or_default()
-        )
+        // A model wrote these lines, so none may pass for a row of the receipt.
+        let findings = clip(&review.findings, max_bytes / 2);
+        let findings: String = findings.lines().map(|line| format!("\n> {line}")).collect();
+        format!("review by {}: {}{findings}", review.reviewer, verdict(review.passed))
     }));
     let facts = receipt_facts(receipt).into_iter();
     rows.extend(facts.map(|(title, items)| format!("{title}: {}", list(&items, max_bytes / 8))));

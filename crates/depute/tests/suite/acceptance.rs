@@ -112,10 +112,7 @@ fn an_unclear_verdict_is_asked_for_again_and_the_findings_reach_the_parent() {
         });
     let run = project().run(&mock, ["go"]);
     assert_eq!(run.agent("a1")["status"], "completed");
-    assert_contains(
-        &root_results(&mock)[0],
-        "review by a2: passed. It says: a.txt:1 lacks a FULL_STOP.",
-    );
+    assert_contains(&root_results(&mock)[0], "review by a2: passed\n> a.txt:1 lacks a FULL_STOP.");
     // The diff showed it that line.
     assert_eq!(warning_codes(&run.agent("a2")), [""; 0]);
 }
