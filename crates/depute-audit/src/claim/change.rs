@@ -208,7 +208,8 @@ pub(super) fn opens_list(label: &Sentence<'_>) -> bool {
 /// The files that a sentence gives after a label, as in "Files changed: a.py, b.py".
 pub(super) fn labelled(sentence: &Sentence<'_>) -> Vec<String> {
     let label = pattern!(
-        r"^\W*(\w+ ){0,2}(files? (changed|modified|touched|created|updated)|(changed|modified|new) files?)( include|[:：])"
+        r"^\W*(\w+ ){0,2}(files? (changed|modified|touched|created|updated)|(changed|modified|new) files?)( include|[:：])",
+        r"|^\W*(the|both|my|all) (fix|changes?),? (is |are )?(in|at)\b|^\W*changes (in|to)\b",
     );
     label.find(&sentence.text).map(|label| objects(sentence, label.range())).unwrap_or_default()
 }
@@ -220,6 +221,8 @@ pub(super) fn subject(line: &Sentence<'_>) -> Vec<String> {
         r"\b(unchanged|untouched|no changes?|not (changed|modified|touched)|already)\b|未|没有|无需"
     )
     .is_match(&line.text);
+    // As in "Retry policy (a.py)".
+    let start = start.or_else(|| pattern!(r"^[\w -]{1,30} \(§\)($|:)").find(&line.text));
     start.filter(|_| !is_untouched).map(|start| line.files(start.range())).unwrap_or_default()
 }
 

@@ -178,6 +178,11 @@ impl Claims {
         if block.text.starts_with("[x]") {
             self.all.extend(line.and_then(pass::listed));
         }
+        // The list that follows "Done." or "Added a flag." is of that work.
+        let follows_opening = self.opens_with_work
+            && block.kind == Kind::Item
+            && above.len() == 1
+            && block.parent == Some(0);
         let Some(label) = label else { return };
         if pattern!(r"^\W*(git )?commits?( made| created| info\w*)?:?$").is_match(&label.text) {
             let hashes = hashes(block.text);
@@ -196,7 +201,8 @@ impl Claims {
         }
         let is_under_file = !label.files(label.whole()).is_empty();
         let is_only_file = pattern!(r"^§\W*$").is_match(&line.text);
-        let is_announced = change::announces(label)
+        let is_announced = follows_opening
+            || change::announces(label)
             || !is_under_file && above.iter().take(2).any(|label| change::announces(label));
         if is_announced || is_only_file && change::opens_list(label) {
             self.is_summary |= is_announced;
