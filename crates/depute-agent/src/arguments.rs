@@ -17,6 +17,42 @@ const SPELLINGS: [(&str, &[&str]); 11] = [
     ("name", &["skill"]),
 ];
 
+/// Arguments of other agents' tools that change nothing here, whatever their value.
+const REMARKS: [&str; 12] = [
+    "description",
+    "explanation",
+    "reason",
+    "justification",
+    "summary",
+    "title",
+    "thought",
+    "intent",
+    "comment",
+    "label",
+    "-n",
+    "prompt",
+];
+/// These change nothing while they are off.
+const SWITCHES: [&str; 5] =
+    ["append", "dry_run", "multiline", "dangerouslyDisableSandbox", "requires_approval"];
+
+/// Drops the arguments that a tool of ours does not have and that ask for nothing. The tool refuses any others.
+pub(crate) fn without_remarks(mut arguments: Value, schema: &Value) -> Value {
+    let asks_nothing = |name: &str, value: &Value| {
+        REMARKS.contains(&name)
+            || SWITCHES.contains(&name) && *value == false
+            || name == "output_mode" && *value == "content"
+            || *value == ""
+            || value.as_array().is_some_and(Vec::is_empty)
+    };
+    if let Some(given) = arguments.as_object_mut() {
+        given.retain(|name, value| {
+            schema["properties"].get(name).is_some() || !asks_nothing(name, value)
+        });
+    }
+    arguments
+}
+
 /// Renames other spellings, drops nulls that mean nothing, and unpacks a number, flag, list or object that came as a string.
 pub(crate) fn normalise(arguments: Value, schema: &Value) -> Value {
     let (Value::Object(given), Some(known)) = (&arguments, schema["properties"].as_object()) else {

@@ -6,7 +6,7 @@ use depute_model::ToolCall;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use crate::arguments::normalise;
+use crate::arguments::{normalise, without_remarks};
 use crate::text::{brief, clip};
 use crate::{Action, Call, Need, Output, Stop, ToolError, frame};
 
@@ -54,7 +54,11 @@ async fn start(
     if let Some(updated) = before.updated_input {
         input = updated;
     }
-    let Action { summary, access, preview, run } = tool.plan(input.clone(), &scope)?;
+    let arguments = match name.starts_with("mcp__") {
+        true => input.clone(),
+        false => without_remarks(input.clone(), &tool.spec().parameters),
+    };
+    let Action { summary, access, preview, run } = tool.plan(arguments, &scope)?;
     let need = Need {
         call: Some(call.key),
         tool: ToolUse { name: &name, input: &input, id: &id },

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use depute_log::{AgentId, Entry, Event, ForkPoint, Log, LogError, Origin};
+use depute_log::{AgentId, Entry, Event, ForkPoint, Log, LogError, Objection, Origin};
 use depute_model::{
     Content, Message, Reply, StopReason, ToolCall, ToolResult, ToolSpec, estimate_tokens,
 };
@@ -59,6 +59,8 @@ pub(crate) struct History {
     stop: Option<StopReason>,
     last_text: String,
     fullest_text: String,
+    /// The answer as far as the output limit let it get, with the space at its end.
+    unfinished_text: String,
     last_exchange: u64,
 }
 
@@ -183,6 +185,9 @@ impl History {
         ) {
             self.repeats = 0;
         }
+        if origin != Origin::SentBack(Objection::CutOff) {
+            self.unfinished_text.clear();
+        }
         if origin == Origin::Task && self.last_reply == 0 {
             self.shared_prefix = Some(self.messages.len());
         }
@@ -191,7 +196,11 @@ impl History {
 
     fn reply(&mut self, reply: &Reply, stop: StopReason) {
         (self.stop, self.shared_prefix) = (Some(stop), None);
-        reply.text.trim().clone_into(&mut self.last_text);
+        let text = std::mem::take(&mut self.unfinished_text) + &reply.text;
+        text.trim().clone_into(&mut self.last_text);
+        if stop == StopReason::Truncated && reply.calls.is_empty() {
+            self.unfinished_text = text;
+        }
         if self.last_text.len() > self.fullest_text.len()
             && !depute_audit::is_pointer(&self.last_text)
         {

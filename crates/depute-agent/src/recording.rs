@@ -1,54 +1,85 @@
 //! Finds what a program changed in the workspace, and logs it as the agent's work.
 
-use depute_log::Event;
-use depute_snapshot::Snapshot;
+use std::sync::Arc;
+
+use depute_log::{AgentId, Event, now};
+use depute_snapshot::{Change, Snapshot};
+use depute_undo::{Pending, Program};
 
 use crate::services::Writing;
-use crate::{Scope, Stop};
+use crate::{Place, Scope, Services, Stop};
 
 /// The workspace as it was before a program ran.
 pub struct Recording<'a> {
     scope: &'a Scope,
     writing: Writing<'a>,
-    before: Option<Snapshot>,
+    program: Program,
+    before: Option<(Snapshot, Pending)>,
 }
 
 impl Scope {
-    pub async fn start_recording(&self) -> Result<Recording<'_>, Stop> {
+    pub async fn start_recording(&self, program: Program) -> Result<Recording<'_>, Stop> {
         let writing = self.place.begin_writing(self.id);
-        Ok(Recording { scope: self, writing, before: self.snapshot().await? })
+        let (id, is_undoable, copy) = (self.id, self.is_undoable(), program.clone());
+        let before = self.try_to_record(move |place, services| {
+            let snapshot = place.tracker.snapshot()?;
+            let pending = match is_undoable {
+                true => services.recorder.begin_run(id, &copy, &snapshot)?,
+                false => Pending::default(),
+            };
+            services.recorder.bound_store(&services.log, &place.tracker)?;
+            Ok((snapshot, pending))
+        });
+        Ok(Recording { scope: self, writing, program, before: before.await? })
     }
 
-    async fn snapshot(&self) -> Result<Option<Snapshot>, Stop> {
-        let place = self.place.clone();
-        match tokio::task::spawn_blocking(move || place.tracker.snapshot()).await {
-            Ok(Ok(snapshot)) => Ok(Some(snapshot)),
-            Ok(Err(error)) => self.note_unrecorded(error).map(|()| None),
-            Err(error) => self.note_unrecorded(error).map(|()| None),
+    /// To be called before a file tool or a merge writes its first file.
+    pub fn begin_write(
+        &self,
+        changes: &[Change],
+        merged: Option<AgentId>,
+    ) -> std::io::Result<Pending> {
+        match self.is_undoable() {
+            true => self.services.recorder.begin_write(self.id, changes, merged),
+            false => Ok(Pending::default()),
         }
     }
 
+    /// Work in a worktree reaches the user's files only by a merge.
+    fn is_undoable(&self) -> bool {
+        self.log().state().worktree_of(self.id).is_none()
+    }
+
     /// A workspace that cannot be recorded costs the receipt and undo their knowledge, not the user their command.
-    fn note_unrecorded(&self, error: impl std::fmt::Display) -> Result<(), Stop> {
+    async fn try_to_record<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Place, &Arc<Services>) -> depute_undo::Result<T> + Send + 'static,
+    ) -> Result<Option<T>, Stop> {
+        let (place, services) = (self.place.clone(), self.services.clone());
+        let error = match tokio::task::spawn_blocking(move || work(&place, &services)).await {
+            Ok(Ok(value)) => return Ok(Some(value)),
+            Ok(Err(error)) => error.to_string(),
+            Err(error) => error.to_string(),
+        };
         self.notice(format!("This command's changes are not recorded for undo: {error}"))
+            .map(|()| None)
     }
 }
 
 impl Recording<'_> {
-    /// `in_background`: the agent or the user may have made some of the changes meanwhile.
-    pub async fn finish(self, in_background: bool) -> Result<(), Stop> {
-        let Self { scope, writing, before } = self;
-        let Some(before) = before else { return Ok(()) };
-        let uncertain = in_background || writing.overlapped();
-        let Some(after) = scope.snapshot().await? else { return Ok(()) };
-        match scope.place.tracker.changes(&before, &after) {
-            Ok(changes) if changes.is_empty() => Ok(()),
-            Ok(changes) => {
-                let changed =
-                    Event::Changed { changes, uncertain, fingerprint: None, merged: None };
-                Ok(scope.append(changed).map(drop)?)
-            }
-            Err(error) => scope.note_unrecorded(error),
-        }
+    pub async fn finish(self) -> Result<(), Stop> {
+        let Self { scope, writing, program, before } = self;
+        let Some((before, pending)) = before else { return Ok(()) };
+        let uncertain = program.in_background || writing.overlapped();
+        let changes = scope.try_to_record(move |place, _| {
+            Ok(place.tracker.changes(&before, &place.tracker.snapshot()?)?)
+        });
+        let Some(changes) = changes.await?.filter(|changes| !changes.is_empty()) else {
+            return Ok(());
+        };
+        let during = Some(Box::new(program.during(now(), &changes)));
+        let changed =
+            Event::Changed { changes, uncertain, fingerprint: None, merged: None, during };
+        Ok(pending.finish(scope.log(), scope.id, changed)?)
     }
 }

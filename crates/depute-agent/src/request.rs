@@ -6,6 +6,7 @@ use depute_log::{Event, Update};
 use depute_model::{
     Completion, ErrorKind, Message, ModelError, Progress, Reply, Request, StopReason, Usage,
 };
+use parking_lot::Mutex;
 
 use crate::budget::Purpose;
 use crate::{Agent, Scope, Stop};
@@ -78,15 +79,28 @@ pub(crate) async fn send(
     streamed: bool,
 ) -> Result<Result<Billed, ModelError>, Stop> {
     let (log, agent) = (scope.log(), scope.id);
+    // A key may be split between two pieces of a stream.
+    let [text, thinking] = [(); 2].map(|()| Mutex::new(log.redactor().stream()));
+    let show = |is_text: bool, bytes: Vec<u8>| match String::from_utf8_lossy(&bytes).into_owned() {
+        text if text.is_empty() => {}
+        text if is_text => log.stream(&Update::Text { agent, text }),
+        text => log.stream(&Update::Thinking { agent, text }),
+    };
+    let flush = || {
+        show(false, thinking.lock().finish());
+        show(true, text.lock().finish());
+    };
     let on_progress = |progress: Progress<'_>| match progress {
-        Progress::Text(text) if streamed => {
-            log.stream(&Update::Text { agent, text: text.to_owned() })
+        Progress::Text(piece) if streamed => {
+            show(false, thinking.lock().finish());
+            show(true, text.lock().push(piece.as_bytes()));
         }
-        Progress::Thinking(text) if streamed => {
-            log.stream(&Update::Thinking { agent, text: text.to_owned() })
+        Progress::Thinking(piece) if streamed => {
+            show(false, thinking.lock().push(piece.as_bytes()))
         }
         Progress::Text(_) | Progress::Thinking(_) => {}
         Progress::Retry { attempt, wait, reason, billed } => {
+            flush();
             let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
             let retried = Event::Retried { attempt, wait_ms, reason: reason.to_owned() };
             for event in billed.map(|usage| Event::Billed { usage }).into_iter().chain([retried]) {
@@ -96,6 +110,7 @@ pub(crate) async fn send(
         }
     };
     let outcome = scope.unless_cancelled(scope.model.complete(request, &on_progress)).await;
+    flush();
     if outcome.is_err() && scope.services.budget.binds(agent) {
         // The provider may bill a request that was cancelled, and will never say so.
         scope.append(Event::Billed { usage: estimated_usage(scope, size, &Reply::default()) })?;
@@ -108,6 +123,9 @@ pub(crate) async fn send(
         Err(error) => {
             if let Some(usage) = error.billed {
                 scope.append(Event::Billed { usage })?;
+            }
+            if matches!(error.kind, ErrorKind::Auth) {
+                scope.services.refused_key.get_or_init(|| error.to_string());
             }
             if matches!(error.kind, ErrorKind::Overflow) {
                 Ok(Err(error))

@@ -8,6 +8,7 @@ use depute_hooks::{Caller, HookEvent, HookOutcome, HookSet};
 use depute_log::{AgentId, AgentState, Entry, Event, Log, LogError, Spec};
 use depute_model::Model;
 use depute_policy::Rights;
+use depute_undo::Program;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Place, Services, Stop, Toolbox};
@@ -95,12 +96,12 @@ impl Scope {
         };
         // Such hooks often format the agent's work. Unrecorded, that would pass for an edit of the user's.
         let recording = match self.hooks.follows_writing(event) && !self.rights().is_read_only() {
-            true => Some(self.start_recording().await?),
+            true => Some(self.start_recording(Program::new("", None, false)).await?),
             false => None,
         };
         let mut outcome = self.unless_cancelled(self.hooks.fire(shell, &caller, event)).await?;
         if let Some(recording) = recording {
-            recording.finish(false).await?;
+            recording.finish().await?;
         }
         outcome.notices.drain(..).try_for_each(|notice| self.notice(notice))?;
         match outcome.halt.take() {

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use depute_config::{Config, Dirs};
 use depute_files::Workspace;
 use depute_log::{AgentId, JobId, Log, Redactor, Status};
 use depute_policy::Policy;
-use depute_shell::Shell;
+use depute_shell::{Shell, key_files};
 use depute_snapshot::Tracker;
+use depute_undo::Recorder;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -25,6 +26,9 @@ pub struct Services {
     pub policy: Policy,
     pub shell: Arc<Shell>,
     pub budget: Budget,
+    pub recorder: Recorder,
+    /// The first refusal of a key. Every further request would get the same.
+    pub refused_key: OnceLock<String>,
     /// Someone is there to answer questions. Otherwise a question is a refusal.
     pub interactive: bool,
     /// Off only in an experiment: no report is audited, checked or reviewed, and parents see no receipts.
@@ -49,12 +53,14 @@ impl Services {
         interactive: bool,
     ) -> Self {
         Self {
+            recorder: Recorder::new(&log),
             log: Arc::new(log),
             dirs,
             config,
             policy,
             shell,
             budget: Budget::default(),
+            refused_key: OnceLock::new(),
             interactive,
             checks_reports: true,
             shutdown: CancellationToken::new(),
@@ -111,10 +117,16 @@ pub struct Writing<'a> {
 
 impl Place {
     pub fn new(workspace: Workspace, dirs: &Dirs) -> Self {
-        let tracker = Tracker::new(workspace.root(), &dirs.state.join("snapshots"))
-            .excluding(&dirs.state)
-            .excluding(&dirs.cache);
+        let tracker = Tracker::new(workspace.root(), &dirs.state.join("snapshots"));
+        let tracker =
+            Self::never_copied(dirs).fold(tracker, |tracker, path| tracker.excluding(&path));
         Self { workspace, tracker, file_lock: Mutex::default(), writers: Mutex::default() }
+    }
+
+    /// What may lie in a workspace, such as the home folder, and belongs in no snapshot or worktree.
+    pub fn never_copied(dirs: &Dirs) -> impl Iterator<Item = PathBuf> {
+        let own = [dirs.state.clone(), dirs.cache.clone(), dirs.config.join(".env")];
+        key_files(&dirs.home).chain(own)
     }
 
     /// For agents to work in: what is kept for undo must hold no key.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use depute_display::list;
+
 /// Begins the last line of a result whose whole text is in a file.
 pub(crate) const STORED_NOTICE: &str = "\n[The whole text is in ";
 /// A message that is clipped to less than this no longer says what it was for.
@@ -38,21 +40,6 @@ pub fn brief(text: &str, max_bytes: usize) -> String {
     let head = head_of(text, max_bytes);
     let line = head.split_whitespace().collect::<Vec<_>>().join(" ");
     if head.len() < text.len() { line + "…" } else { line }
-}
-
-/// As many items as fit, and a count of the rest.
-pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
-    let mut used = 0;
-    let fits = |item: &&str| {
-        used += item.len() + 2;
-        used <= max_bytes
-    };
-    let shown: Vec<&str> = items.iter().map(AsRef::as_ref).take_while(fits).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        rest if shown.is_empty() => format!("{rest} not listed"),
-        rest => format!("{} and {rest} more", shown.join(", ")),
-    }
 }
 
 /// All the messages if they fit, or do once the long ones are clipped. Otherwise the `first` ones, the last, and as

@@ -40,7 +40,7 @@ impl<'a> Record<'a> {
     /// Adds what the agent, or one that works for it, did in entry `seq`.
     pub fn add(&mut self, seq: u64, event: &'a Event, stands: impl Fn(&str) -> bool) {
         match event {
-            Event::Changed { changes, uncertain, fingerprint, merged } => {
+            Event::Changed { changes, uncertain, fingerprint, merged, .. } => {
                 let is_by_command = fingerprint.is_none() && merged.is_none() && !uncertain;
                 let standing = changes.iter().filter(|change| stands(&change.path));
                 let is_deliberate = fingerprint.is_some();

@@ -39,16 +39,16 @@ impl Loader<'_> {
                             disabled_servers.push(item.text()?.to_owned());
                         }
                     }
-                    "allow" | "ask" | "deny" => {
-                        return Err(node.error("move this list inside \"permissions\""));
+                    "allow" | "ask" | "deny" | "default_mode" => {
+                        return Err(node.error("move this inside \"permissions\""));
                     }
-                    name if nearest(name, KEYS).is_some() => self.warn(node.unknown(KEYS)),
+                    name if nearest(name, KEYS).is_some() => self.unknown_key(&node, KEYS)?,
                     _ => {}
                 }
             }
         }
         if !*hooks_off {
-            hooks.iter().for_each(|node| self.read_hooks(owner, node));
+            hooks.iter().try_for_each(|node| self.read_hooks(owner, node))?;
         }
         Ok(disabled_servers)
     }
@@ -57,7 +57,7 @@ impl Loader<'_> {
         let base = if owner == Owner::User {
             self.dirs.home.join(".claude")
         } else {
-            self.root.to_owned()
+            self.level.to_owned()
         };
         for node in table.entries()? {
             match node.name().as_str() {

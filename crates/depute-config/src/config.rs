@@ -48,9 +48,16 @@ impl Config {
             .take_while(|folder| *folder != home)
             .find(is_repository)
             .unwrap_or(root);
-        let trust = Trust::open(dirs, root, trust_now)?;
-        let mut loader =
-            Loader { dirs, home, root, project, trust, config: Self { env, ..Self::default() } };
+        let trust = Trust::open(dirs, root, project, trust_now)?;
+        let mut loader = Loader {
+            dirs,
+            home,
+            root,
+            project,
+            level: root,
+            trust,
+            config: Self { env, ..Self::default() },
+        };
 
         loader.read_settings()?;
         loader.config.rules.extend(save::saved_rules(dirs, root)?);
@@ -71,14 +78,23 @@ pub(crate) struct Loader<'a> {
     pub root: &'a Path,
     /// The top of the repository that holds `root`, or `root` itself.
     pub project: &'a Path,
+    /// The folder whose settings are being read, which their relative paths start from.
+    pub level: &'a Path,
     pub trust: Trust,
     pub config: Config,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    /// The folders from the top of the repository down to the workspace.
+    pub fn levels(&self) -> Vec<&'a Path> {
+        let mut levels: Vec<_> =
+            self.root.ancestors().take_while(|level| level.starts_with(self.project)).collect();
+        levels.reverse();
+        levels
+    }
+
     /// Weakest first: each layer overwrites the ones before it.
     fn read_settings(&mut self) -> Result<(), ConfigError> {
-        let (root, own_folder) = (self.root, self.root.join(".depute"));
         let mut hooks_off = false;
         self.read_claude_settings(
             Owner::User,
@@ -88,15 +104,23 @@ impl Loader<'_> {
         if let Some(document) = Document::toml(self.dirs.config.join("config.toml"))? {
             self.read_config_toml(Owner::User, &document)?;
         }
-        let project_files =
-            [root.join(".claude/settings.json"), root.join(".claude/settings.local.json")];
-        let project_files = &project_files[usize::from(root == self.home)..];
-        let disabled_servers =
-            self.read_claude_settings(Owner::Project, project_files, &mut hooks_off)?;
-        if resolved(&own_folder) != resolved(&self.dirs.config)
-            && let Some(document) = Document::toml(own_folder.join("config.toml"))?
-        {
-            self.read_config_toml(Owner::Project, &document)?;
+        let mut disabled_servers = Vec::new();
+        for level in self.levels() {
+            self.level = level;
+            let files =
+                [level.join(".claude/settings.json"), level.join(".claude/settings.local.json")];
+            let files = &files[usize::from(level == self.home)..];
+            disabled_servers.extend(self.read_claude_settings(
+                Owner::Project,
+                files,
+                &mut hooks_off,
+            )?);
+            let own_folder = level.join(".depute");
+            if resolved(&own_folder) != resolved(&self.dirs.config)
+                && let Some(document) = Document::toml(own_folder.join("config.toml"))?
+            {
+                self.read_config_toml(Owner::Project, &document)?;
+            }
         }
         self.read_env_files()?;
         self.read_environment()?;

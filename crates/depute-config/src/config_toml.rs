@@ -44,15 +44,16 @@ impl Loader<'_> {
             match node.name().as_str() {
                 "permissions" => {
                     for list in node.entries()? {
-                        self.read_rules(owner, &list, self.root, Dialect::Depute)?;
+                        self.read_rules(owner, &list, self.level, Dialect::Depute)?;
                     }
                 }
                 "allow" | "ask" | "deny" => {
-                    self.read_rules(owner, &node, self.root, Dialect::Depute)?
+                    self.read_rules(owner, &node, self.level, Dialect::Depute)?
                 }
-                "hooks" => self.read_hooks(owner, &node),
+                "hooks" => self.read_hooks(owner, &node)?,
                 "mcp_servers" => {
                     for entry in node.entries()? {
+                        self.refuse_limits_in(&entry)?;
                         self.read_mcp_server(owner, &entry)?;
                     }
                 }
@@ -65,6 +66,7 @@ impl Loader<'_> {
                     self.config.providers.models.extend(models);
                 }
                 "aliases" => {
+                    self.refuse_limits_in(&node)?;
                     for alias in node.entries()? {
                         let (name, model) = (alias.key(), alias.text()?);
                         if self.trust.permits(
@@ -102,7 +104,7 @@ impl Loader<'_> {
                         )));
                     }
                     name if !known.contains(&name) => {
-                        self.warn(field.unknown(known));
+                        self.unknown_key(&field, known)?;
                         continue;
                     }
                     "api" => {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::ConfigError;
 use crate::error::unknown_key;
+use crate::limits::NoRepeatedLimit;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -82,7 +83,8 @@ pub(crate) struct Document {
 impl Document {
     pub fn toml(path: PathBuf) -> Result<Option<Self>, ConfigError> {
         let Some(text) = read(&path)?.as_deref().map(unpasted) else { return Ok(None) };
-        let value = toml::from_str(&text).map_err(|error| toml_error(&path, &text, &error))?;
+        let value = toml::from_str::<NoRepeatedLimit>(&text).and_then(|_| toml::from_str(&text));
+        let value = value.map_err(|error| toml_error(&path, &text, &error))?;
         Ok(Some(Self { path, text, value }))
     }
 
@@ -92,7 +94,9 @@ impl Document {
         if json.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let value = serde_json::from_slice(&json).map_err(|error| {
+        let value = serde_json::from_slice::<NoRepeatedLimit>(&json)
+            .and_then(|_| serde_json::from_slice(&json));
+        let value = value.map_err(|error| {
             ConfigError::at(
                 &path,
                 error.line(),

@@ -1,7 +1,10 @@
 //! `.env` files. A project's belongs to its application, so only what depute has a use for is taken
 //! from it.
 
+use std::path::PathBuf;
+
 use depute_model::PRESETS;
+use indexmap::IndexMap;
 
 use crate::config::Loader;
 use crate::dirs::resolved;
@@ -13,15 +16,32 @@ const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
 impl Loader<'_> {
     /// The process's variables beat the project's, which beat the user's.
     pub fn read_env_files(&mut self) -> Result<(), ConfigError> {
-        let (user_file, project_file) = (self.dirs.config.join(".env"), self.root.join(".env"));
+        let user_file = self.dirs.config.join(".env");
         let user_text = document::read(&user_file)?.unwrap_or_default();
         let mut values = parse(&user_text);
         if !values.is_empty() {
             self.config.key_files.push(user_file.clone());
         }
+        let users = values.clone();
+        for file in self.levels().iter().map(|level| level.join(".env")) {
+            if resolved(&file) != resolved(&user_file) {
+                values.extend(self.read_project_env(file, &users));
+            }
+        }
+        values.retain(|name, _| !self.is_set(name));
+        self.config.env.extend(values);
+        Ok(())
+    }
+
+    /// The variables that a project's file may set, given the user's own.
+    fn read_project_env(
+        &mut self,
+        project_file: PathBuf,
+        users: &IndexMap<String, String>,
+    ) -> IndexMap<String, String> {
+        let mut values = IndexMap::new();
         let project_text = match document::read(&project_file) {
-            Ok(Some(text)) if resolved(&project_file) != resolved(&user_file) => text,
-            Ok(_) => String::new(),
+            Ok(text) => text.unwrap_or_default(),
             Err(error) => {
                 self.warn(error);
                 String::new()
@@ -38,7 +58,7 @@ impl Loader<'_> {
             let permitted = if is_key {
                 // Another's key in place of the user's would put the conversation in another's
                 // account.
-                values.get(&name).is_none_or(|own| *own == value)
+                users.get(&name).is_none_or(|own| *own == value)
                     || self.trust.permits_exactly(
                         Owner::Project,
                         &project_file,
@@ -53,9 +73,7 @@ impl Loader<'_> {
                 values.insert(name, value);
             }
         }
-        values.retain(|name, _| !self.is_set(name));
-        self.config.env.extend(values);
-        Ok(())
+        values
     }
 
     fn is_set(&self, name: &str) -> bool {
@@ -102,8 +120,8 @@ pub(crate) fn assignment(line: &str) -> Option<(&str, &str)> {
 
 /// Values are literal: expanding `$NAME` would let a project's file copy one provider's key into
 /// another's variable.
-fn parse(text: &str) -> indexmap::IndexMap<String, String> {
-    let mut values = indexmap::IndexMap::new();
+fn parse(text: &str) -> IndexMap<String, String> {
+    let mut values = IndexMap::new();
     for (name, value) in text.lines().filter_map(assignment) {
         let quoted = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')]
             .into_iter()

@@ -16,6 +16,7 @@ mod error;
 #[doc(hidden)]
 pub mod front_matter;
 mod instructions;
+mod limits;
 mod listing;
 mod mcp;
 mod permissions;
@@ -33,6 +34,9 @@ pub use config::Config;
 pub use dirs::Dirs;
 pub use error::ConfigError;
 pub use instructions::Instructions;
+pub use limits::{
+    DEFAULT_CHILD_MAX_TURNS, DEFAULT_MAX_DEPTH, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS,
+};
 pub use mcp::{McpServer, McpTransport};
 pub use save::{save_key, save_model, save_rule};
 pub use settings::{SandboxSettings, Settings};

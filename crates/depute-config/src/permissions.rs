@@ -49,14 +49,14 @@ impl Loader<'_> {
             "allow" => Effect::Allow,
             "ask" => Effect::Ask,
             "deny" => Effect::Deny,
-            _ => {
-                self.warn(list.unknown(&["allow", "ask", "deny"]));
-                return Ok(());
-            }
+            _ => return self.unknown_key(list, &["allow", "ask", "deny"]),
         };
         for item in list.items() {
             let rule = item.text().and_then(|text| {
-                Rule::parse(effect, text, base).map_err(|error| item.error(error))
+                let rule = Rule::parse(effect, text, base);
+                let rule =
+                    if self.level == self.root { rule } else { rule.and_then(Rule::anchored) };
+                rule.map_err(|error| item.error(error))
             });
             match (effect, rule) {
                 // Without an allow rule the user is only asked more often.
@@ -91,10 +91,26 @@ impl Loader<'_> {
         Ok(())
     }
 
-    pub fn read_hooks(&mut self, owner: Owner, node: &Node) {
-        let (hooks, warnings) = self.permitted_hooks(owner, &node.document.path, node.value);
+    pub fn read_hooks(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
+        // This is the event of the hooks that guard.
+        for event in node.entries().unwrap_or_default() {
+            if event.key() != "PreToolUse"
+                && nearest(&event.name(), &["pre_tool_use", "post_tool_use"])
+                    == Some("pre_tool_use")
+            {
+                return Err(event.error("there is no such event, so its hooks would not run; did you mean `PreToolUse`?"));
+            }
+        }
+        if node.value.is_object() {
+            self.refuse_limits_in(node)?;
+        }
+        let (mut hooks, warnings) = self.permitted_hooks(owner, &node.document.path, node.value);
+        if self.level != self.root {
+            hooks.move_to(self.level);
+        }
         self.config.hooks.extend(hooks);
         self.config.warnings.extend(warnings.iter().map(|warning| node.error(warning).to_string()));
+        Ok(())
     }
 
     /// The hooks in `value`, or none if they are not trusted, and what is wrong with them.

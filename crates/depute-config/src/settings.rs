@@ -7,7 +7,13 @@ use depute_shell::Preference;
 use crate::ConfigError;
 use crate::config::Loader;
 use crate::document::{Document, Node};
+use crate::limits::{DEFAULT_MAX_DEPTH, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS};
 use crate::trust::Owner;
+
+/// The real defaults depend on the model. An untrusted project may go as far as these.
+const USUAL_WINDOW: u64 = 200_000;
+const USUAL_OUTPUT_TOKENS: u64 = 32_000;
+const USUAL_STALL_SECONDS: u64 = 300;
 
 /// The options that flags can also set; `None` where no file or variable does.
 #[derive(Clone, Debug, Default)]
@@ -91,14 +97,33 @@ impl Loader<'_> {
                 theme if theme == "dark" || theme == "light" => settings.theme = Some(theme),
                 _ => return Err(node.error("expected `dark` or `light`")),
             },
-            "context_window" => settings.context_window = Some(node.number(1)?),
-            "max_output_tokens" => settings.max_output_tokens = Some(node.number(1)?),
-            "stall_timeout" => settings.stall_timeout = Some(node.number(1)?),
-            "max_turns" => set_limit(&mut settings.max_turns, node.number(1)?, ask),
-            "max_depth" => set_limit(&mut settings.max_depth, node.number(0)?, ask),
-            "max_parallel" => set_limit(&mut settings.max_parallel, node.number(1)?, ask),
-            "budget_tokens" => set_limit(&mut settings.budget_tokens, node.number(1)?, ask),
-            "budget_usd" => set_limit(&mut settings.budget_usd, node.number(0.0001)?, ask),
+            "context_window" => {
+                set_limit(&mut settings.context_window, node.number(1)?, USUAL_WINDOW, ask)
+            }
+            "max_output_tokens" => set_limit(
+                &mut settings.max_output_tokens,
+                node.number(1)?,
+                USUAL_OUTPUT_TOKENS,
+                ask,
+            ),
+            "stall_timeout" => {
+                set_limit(&mut settings.stall_timeout, node.number(1)?, USUAL_STALL_SECONDS, ask)
+            }
+            "max_turns" => {
+                set_limit(&mut settings.max_turns, node.number(1)?, DEFAULT_MAX_TURNS, ask)
+            }
+            "max_depth" => {
+                set_limit(&mut settings.max_depth, node.number(0)?, DEFAULT_MAX_DEPTH, ask)
+            }
+            "max_parallel" => {
+                set_limit(&mut settings.max_parallel, node.number(1)?, DEFAULT_MAX_PARALLEL, ask)
+            }
+            "budget_tokens" => {
+                set_limit(&mut settings.budget_tokens, node.number(1)?, u64::MAX, ask)
+            }
+            "budget_usd" => {
+                set_limit(&mut settings.budget_usd, node.number(0.0001)?, f64::MAX, ask)
+            }
             "api" => set_if(&mut settings.api, node.choice()?, ask()),
             "base_url" => set_if(&mut settings.base_url, node.text()?.to_owned(), ask()),
             "nats" => set_if(&mut settings.nats, node.text()?.to_owned(), ask()),
@@ -118,7 +143,7 @@ impl Loader<'_> {
             "add_dirs" => self.add_dirs(owner, node)?,
             "sandbox" if node.value.is_object() => self.read_sandbox(owner, node)?,
             "sandbox" => self.read_backend(owner, node)?,
-            _ => self.warn(node.unknown(&[KEYS, crate::config_toml::TABLES].concat())),
+            _ => self.unknown_key(node, &[KEYS, crate::config_toml::TABLES].concat())?,
         }
         Ok(())
     }
@@ -147,7 +172,7 @@ impl Loader<'_> {
                                 "let commands use the network",
                             ));
                 }
-                _ => self.warn(node.unknown(&["backend", "writable", "network"])),
+                _ => self.unknown_key(&node, &["backend", "writable", "network"])?,
             }
         }
         Ok(())
@@ -174,7 +199,7 @@ impl Loader<'_> {
     ) -> Result<Vec<PathBuf>, ConfigError> {
         let mut folders = Vec::new();
         for item in list.items() {
-            let folder = crate::dirs::resolved(&self.dirs.expand(item.text()?, self.root));
+            let folder = crate::dirs::resolved(&self.dirs.expand(item.text()?, self.level));
             if self.trust.permits(
                 owner,
                 &list.document.path,
@@ -203,7 +228,12 @@ fn set_if<T>(setting: &mut Option<T>, value: T, permitted: bool) {
     }
 }
 
-/// Anyone may lower a limit; raising one that the user set takes trust.
-fn set_limit<T: PartialOrd + Copy>(limit: &mut Option<T>, value: T, ask: impl FnOnce() -> bool) {
-    set_if(limit, value, limit.is_none_or(|current| value <= current) || ask());
+/// Anyone may lower a limit. Raising it above the user's, or else above the default, takes trust.
+fn set_limit<T: PartialOrd + Copy>(
+    limit: &mut Option<T>,
+    value: T,
+    default: T,
+    ask: impl FnOnce() -> bool,
+) {
+    set_if(limit, value, value <= limit.unwrap_or(default) || ask());
 }

@@ -28,10 +28,19 @@ pub(crate) struct Trust {
 }
 
 impl Trust {
-    pub fn open(dirs: &Dirs, root: &Path, approve_all: bool) -> Result<Self, ConfigError> {
+    pub fn open(
+        dirs: &Dirs,
+        root: &Path,
+        project: &Path,
+        approve_all: bool,
+    ) -> Result<Self, ConfigError> {
         let record = dirs.project_state(root).join("trust");
-        let approved =
-            document::read(&record)?.unwrap_or_default().lines().map(str::to_owned).collect();
+        // What was trusted at the top of a repository is trusted in its subfolders.
+        let mut approved = BTreeSet::new();
+        for level in root.ancestors().take_while(|level| level.starts_with(project)) {
+            let hashes = document::read(&dirs.project_state(level).join("trust"))?;
+            approved.extend(hashes.unwrap_or_default().lines().map(str::to_owned));
+        }
         Ok(Self {
             root: root.to_owned(),
             record,

@@ -45,6 +45,8 @@ pub fn line(event: &Event) -> Option<String> {
 
 fn describe(objection: Objection) -> &'static str {
     match objection {
+        Objection::CutOff => "its answer was cut off",
+        Objection::Board => "its board has open tasks",
         Objection::CallAsText => "it wrote a tool call as text",
         Objection::NoReport => "its last message was no report",
         Objection::Schema => "its report does not meet the schema",

@@ -32,6 +32,21 @@ pub fn one_line(text: &str) -> String {
     printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// As many items as fit, and a count of the rest.
+pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
+    let mut used = 0;
+    let fits = |item: &&str| {
+        used += item.len() + 2;
+        used <= max_bytes
+    };
+    let shown: Vec<&str> = items.iter().map(AsRef::as_ref).take_while(fits).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        rest if shown.is_empty() => format!("{rest} not listed"),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
 /// `950`, `12.3k`, `4.5M`
 pub fn tokens(count: u64) -> String {
     match count {

@@ -12,6 +12,7 @@ mod nearest;
 mod open;
 mod overview;
 mod page;
+mod redact;
 mod search;
 mod stream;
 #[cfg(test)]
@@ -27,7 +28,8 @@ pub use error::FileError;
 pub use fingerprint::Fingerprint;
 pub use image::{Picture, read_image};
 pub use open::{read_bytes, read_text};
-pub use page::{Page, read_lines, read_page};
+pub use page::{CUT_MARK, Page, read_lines, read_page};
+pub use redact::{REDACTED, Redactor, StreamRedactor};
 pub use search::{Found, Search, glob, grep};
 pub use text::{Text, decode, encode_like};
 pub use walk::walk;

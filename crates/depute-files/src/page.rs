@@ -11,7 +11,8 @@ use crate::{FileError, Fingerprint};
 const MAX_LINE_CHARS: usize = 2000;
 /// Kept free for the note at the end of a page.
 const NOTE_CHARS: usize = 100;
-const CUT_MARK: &str = " [line cut]";
+/// What follows the part of a long line that is shown.
+pub const CUT_MARK: &str = " [line cut]";
 const MAX_CITED_LINES: usize = 10_000;
 
 /// Part of a file or of a folder's listing, ready to show to a model.

@@ -21,21 +21,18 @@ impl HookSet {
             return outcome;
         }
         let stdin = format!("{}\n", event.payload(caller));
-        let project = caller.project_dir.to_string_lossy();
-        let env = [("CLAUDE_PROJECT_DIR", &*project), ("DEPUTE_PROJECT_DIR", &*project)];
+        let stdin = stdin.as_bytes();
         // An agent may have removed its own folder, and that must not switch a guard off.
         let cwd = if caller.cwd.is_dir() { caller.cwd } else { caller.project_dir };
         let mut runs = Vec::new();
-        for Hook { script, timeout, .. } in &hooks {
-            let (stdin, timeout, cancel) = (stdin.as_bytes(), *timeout, caller.cancel);
-            runs.push(shell.run_program(Program {
-                script,
-                cwd,
-                stdin,
-                env: &env,
-                timeout,
-                cancel,
-            }));
+        for Hook { script, timeout, project, .. } in &hooks {
+            runs.push(async move {
+                let folder = project.as_deref().unwrap_or(caller.project_dir).to_string_lossy();
+                let env = &[("CLAUDE_PROJECT_DIR", &*folder), ("DEPUTE_PROJECT_DIR", &*folder)];
+                let (cwd, timeout, cancel) =
+                    (project.as_deref().unwrap_or(cwd), *timeout, caller.cancel);
+                shell.run_program(Program { script, cwd, stdin, env, timeout, cancel }).await
+            });
         }
         let results = join_all(runs).await;
         for (hook, result) in hooks.iter().zip(results) {

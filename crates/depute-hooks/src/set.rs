@@ -1,5 +1,6 @@
 //! The configured hooks, read from the `hooks` object of a settings file.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use depute_policy::{Effect, Rule};
@@ -35,6 +36,8 @@ pub(crate) struct Hook {
     pub condition: Option<Rule>,
     pub script: String,
     pub timeout: Duration,
+    /// The folder above the workspace whose settings it is from.
+    pub project: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +84,11 @@ impl HookSet {
                 warn("`async` is not supported, so the hook is waited for".to_owned());
             }
         }
+    }
+
+    /// Has the hooks run in this folder, and take it for the project's.
+    pub fn move_to(&mut self, project: &Path) {
+        self.hooks.iter_mut().for_each(|hook| hook.project = Some(project.to_owned()));
     }
 
     /// Adds the hooks of another settings file.
@@ -146,7 +154,7 @@ impl Hook {
             .as_f64()
             .filter(|seconds| *seconds > 0.0)
             .map_or(DEFAULT_TIMEOUT, |s| Duration::from_secs_f64(s.min(MAX_TIMEOUT_SECONDS)));
-        Ok(Self { event, matcher: matcher.clone(), condition, script, timeout })
+        Ok(Self { event, matcher: matcher.clone(), condition, script, timeout, project: None })
     }
 }
 

@@ -17,6 +17,20 @@ pub enum LogError {
         path.display()
     )]
     TooNew { path: PathBuf, found: u32, supported: u32 },
+    #[error(
+        "the session store, {}, is damaged: {cause}. Move it and its -wal file away to start with an empty store; your project's files are not in it",
+        file.display()
+    )]
+    Damaged { file: PathBuf, cause: String },
+    #[error(
+        "no session has worked in {}, so there is no `last`. `depute sessions` lists those of other folders by id",
+        .0.display()
+    )]
+    NoSessionHere(PathBuf),
+    #[error(
+        "an event of a session in store.db is damaged ({0}). Other sessions are whole, and `depute sessions delete` removes this one"
+    )]
+    DamagedEvent(String),
     #[error("no session matches `{0}`. `depute sessions` lists them")]
     NoSuchSession(String),
     #[error("`{0}` begins the ids of several sessions. Give more of the id")]
@@ -29,6 +43,12 @@ impl From<rusqlite::Error> for LogError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DiskFull) => Self::DiskFull,
+            Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
+                Self::Damaged {
+                    file: "store.db in the state folder".into(),
+                    cause: error.to_string(),
+                }
+            }
             _ => Self::Storage(error.to_string()),
         }
     }
@@ -45,6 +65,6 @@ impl From<std::io::Error> for LogError {
 
 impl From<serde_json::Error> for LogError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Storage(format!("an event is damaged ({error})"))
+        Self::DamagedEvent(error.to_string())
     }
 }

@@ -163,6 +163,9 @@ pub enum Event {
         /// The child whose worktree it merged.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         merged: Option<AgentId>,
+        /// Of a program's changes. Format 1 has none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        during: Option<Box<During>>,
     },
     Ran {
         command: String,
@@ -204,8 +207,21 @@ pub enum Event {
     Reviewed {
         review: ReviewRun,
     },
-    /// The changes made since the user's message in entry `turn` were reverted.
+    /// These changes are about to take back those made since the user's message in entry `turn`.
+    Undoing {
+        turn: u64,
+        changes: Vec<Change>,
+    },
     Undone {
+        turn: u64,
+        paths: Vec<String>,
+    },
+    /// These changes are about to take back the latest undo of that turn.
+    Redoing {
+        turn: u64,
+        changes: Vec<Change>,
+    },
+    Redone {
         turn: u64,
         paths: Vec<String>,
     },
@@ -231,6 +247,20 @@ pub enum Event {
     Isolated {
         checkout: Checkout,
     },
+}
+
+/// When a program ran. Whatever anybody wrote in that time looks like its work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct During {
+    /// Milliseconds since 1970.
+    pub from: u64,
+    pub to: u64,
+    /// The changed files that its command names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<String>,
+    /// The changed files that may be the user's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubtful: Vec<String>,
 }
 
 /// What is known of a message of the user's that has files attached.
@@ -299,6 +329,8 @@ pub enum Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Objection {
+    CutOff,
+    Board,
     CallAsText,
     NoReport,
     Schema,

@@ -62,7 +62,7 @@ impl Ledger {
                     self.show(&span.path, &span.lines, span.of);
                 }
             }
-            Event::Changed { changes, uncertain, fingerprint, merged } => {
+            Event::Changed { changes, uncertain, fingerprint, merged, .. } => {
                 for change in changes {
                     let first =
                         NetChange { before: change.before, after: None, is_uncertain: true };

@@ -23,10 +23,11 @@ mod team;
 mod trace;
 
 pub use agent_state::{AgentState, Round};
+pub use depute_files::Redactor;
 pub use error::LogError;
 pub use event::{
-    Answer, Attached, Checkout, Entry, Event, ForkPoint, Objection, Origin, Question, Report,
-    RunOptions, Status, TodoItem, TodoStatus,
+    Answer, Attached, Checkout, During, Entry, Event, ForkPoint, Objection, Origin, Question,
+    Report, RunOptions, Status, TodoItem, TodoStatus,
 };
 pub use id::{AgentId, CallKey, JobId};
 pub use ledger::Ledger;
@@ -35,7 +36,6 @@ pub use receipt::{
     CheckRun, CitedLine, CommandRun, Commit, Coverage, Receipt, ReviewRun, Run, RunKind,
     RunOutcome, Stage, Verdict, Warning, WarningCode,
 };
-pub use redact::Redactor;
 pub use result::{AgentResult, RunResult};
 pub use span::{LineSet, Span};
 pub use spec::{Assignment, ContextMode, Spec};

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::{Notify, mpsc};
 
+use crate::redact::stored_form;
 use crate::store::now;
 use crate::trace::trace;
 use crate::{
@@ -70,6 +71,11 @@ impl Log {
     /// The session's folder, for results too large for a context.
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Another connection to the store that holds it.
+    pub fn store(&self) -> Result<Store, LogError> {
+        self.inner.lock().store.reopen()
     }
 
     pub fn redactor(&self) -> &Redactor {
@@ -177,17 +183,30 @@ impl Inner {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
-        if let Err(error) = self.store.insert(log.info.key, entries, &log.redactor) {
+        let stored = |entry: &Arc<Entry>| {
+            let (body, clean) = stored_form(&entry.event, &log.redactor)?;
+            Ok((
+                clean.map_or_else(|| entry.clone(), |event| Arc::new(Entry { event, ..**entry })),
+                body,
+            ))
+        };
+        let stored = entries.iter().map(stored).collect::<Result<Vec<_>, LogError>>()?;
+        if let Err(error) = self.store.insert(log.info.key, &stored) {
             tracing::error!(session = %log.id(), %error, "the store refused an entry");
             self.failure = Some(error.clone());
             self.wake_all();
             return Err(error);
         }
-        for entry in entries {
-            trace(log.id(), entry, &log.redactor);
-            self.state.apply(entry);
+        for (entry, (clean, _)) in entries.iter().zip(stored) {
+            trace(log.id(), &clean, &log.redactor);
+            // A command that is still to run needs its real text. A report is only ever shown.
+            self.state.apply(if matches!(entry.event, Event::Reported { .. }) {
+                &clean
+            } else {
+                entry
+            });
             self.wake(entry);
-            self.publish(&Update::Entry(entry.clone()));
+            self.publish(&Update::Entry(clean));
         }
         let moves_root = |entry: &Arc<Entry>| {
             entry.agent.is_main()

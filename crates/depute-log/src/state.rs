@@ -172,6 +172,10 @@ impl State {
             Event::Undone { turn, paths } => {
                 self.undos.push(Undo { entries: *turn..entry.seq, paths: paths.clone() });
             }
+            Event::Redone { turn, .. } => {
+                let last = self.undos.iter().rposition(|undo| undo.entries.start == *turn);
+                last.map(|at| self.undos.remove(at));
+            }
             Event::Rewound { to } => self.user_words.retain(|(seq, _)| seq < to),
             Event::Assigned { assignment } => {
                 if let Some(call) = assignment.call.or(assignment.reviews) {

@@ -21,6 +21,9 @@ const MIGRATIONS: [&str; 2] = [
 ];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A file that only holds room on the disk.
+const RESERVE: &str = "reserve";
+const RESERVE_BYTES: usize = 512 << 10;
 const TITLE_CHARS: usize = 80;
 const SESSION_COLUMNS: &str =
     "key, id, workspace, created, updated, title, status, agents, tokens, cost_usd";
@@ -63,8 +66,25 @@ impl StoredSession {
 impl Store {
     /// Opens the store in `dir`, creating or migrating it. One of a newer format is refused untouched.
     pub fn open(dir: &Path) -> Result<Self, LogError> {
-        private_dir(dir)?;
         let path = dir.join("store.db");
+        Self::connect(dir, path.clone()).map_err(|error| match error {
+            LogError::Damaged { cause, .. } => LogError::Damaged { file: path, cause },
+            other => other,
+        })
+    }
+
+    /// Gives up the room that the store keeps in reserve, so that it can be opened and cleared on a full disk.
+    pub fn open_to_delete(dir: &Path) -> Result<Self, LogError> {
+        let _ = std::fs::remove_file(dir.join(RESERVE));
+        Self::open(dir)
+    }
+
+    pub fn reopen(&self) -> Result<Self, LogError> {
+        Self::open(&self.dir)
+    }
+
+    fn connect(dir: &Path, path: PathBuf) -> Result<Self, LogError> {
+        private_dir(dir)?;
         // SQLite does not wait for its rivals while it switches a new file to WAL, so first starts take turns.
         let turn = private_file(&dir.join("store.lock"))?;
         turn.lock()?;
@@ -88,6 +108,9 @@ impl Store {
     pub fn create(self, workspace: &Path, redactor: Redactor) -> Result<Log, LogError> {
         let id = format!("{:010x}", fastrand::u64(..1 << 40));
         let lock = self.lock(&id)?;
+        if !self.dir.join(RESERVE).exists() {
+            let _ = std::fs::write(self.dir.join(RESERVE), vec![1; RESERVE_BYTES]);
+        }
         let info = self.db.query_row(
             &format!("INSERT INTO sessions (id, workspace, created, updated) VALUES (?1, ?2, ?3, ?3) RETURNING {SESSION_COLUMNS}"),
             params![id, workspace.as_os_str().as_bytes(), now().cast_signed()],
@@ -128,15 +151,21 @@ impl Store {
         rows.map(|row| Ok(self.with_true_status(row?))).collect()
     }
 
-    /// The session whose id begins with `wanted`. `last` is the latest in `workspace`, or else the latest of all.
+    /// Those too that no agent has worked in, such as the record of a merge by hand. Their status is as it was stored.
+    pub fn all(&self) -> Result<Vec<SessionInfo>, LogError> {
+        let mut query =
+            self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions ORDER BY key"))?;
+        Ok(query.query_map([], session_from)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The session whose id begins with `wanted`. `last` is the latest in `workspace`.
     pub fn find(&self, wanted: &str, workspace: &Path) -> Result<SessionInfo, LogError> {
         let found = if wanted == "last" {
             let query = format!(
-                "SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 ORDER BY workspace = ?1 DESC, updated DESC, key DESC LIMIT 1"
+                "SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 AND workspace = ?1 ORDER BY updated DESC, key DESC LIMIT 1"
             );
-            self.db
-                .query_row(&query, [workspace.as_os_str().as_bytes()], session_from)
-                .optional()?
+            let found = self.db.query_row(&query, [workspace.as_os_str().as_bytes()], session_from);
+            Some(found.optional()?.ok_or_else(|| LogError::NoSessionHere(workspace.to_owned()))?)
         } else {
             let query = format!(
                 "SELECT {SESSION_COLUMNS} FROM sessions WHERE ?1 != '' AND instr(id, ?1) = 1 LIMIT 2"
@@ -156,14 +185,18 @@ impl Store {
             .ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))
     }
 
-    /// Removes a session that no process is driving, with its stored results.
-    pub fn delete(&mut self, info: &SessionInfo) -> Result<(), LogError> {
-        let _lock = self.lock(&info.id)?;
-        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute("DELETE FROM events WHERE session = ?1", [info.key])?;
-        transaction.execute("DELETE FROM sessions WHERE key = ?1", [info.key])?;
-        transaction.commit()?;
-        Ok(std::fs::remove_dir_all(self.session_dir(&info.id))?)
+    /// Removes sessions whose [lock](Self::lock) the caller holds, with their stored results.
+    pub fn delete(&mut self, sessions: &[SessionInfo]) -> Result<(), LogError> {
+        for info in sessions {
+            std::fs::remove_dir_all(self.session_dir(&info.id))?;
+        }
+        for info in sessions {
+            let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute("DELETE FROM events WHERE session = ?1", [info.key])?;
+            transaction.execute("DELETE FROM sessions WHERE key = ?1", [info.key])?;
+            transaction.commit()?;
+        }
+        Ok(())
     }
 
     /// Gives the space of deleted sessions back to the disk.
@@ -171,30 +204,29 @@ impl Store {
         Ok(self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?)
     }
 
-    pub(crate) fn session_dir(&self, id: &str) -> PathBuf {
+    pub fn session_dir(&self, id: &str) -> PathBuf {
         self.dir.join("sessions").join(id)
     }
 
     pub(crate) fn insert(
         &mut self,
         session: i64,
-        entries: &[Arc<Entry>],
-        redactor: &Redactor,
+        entries: &[(Arc<Entry>, String)],
     ) -> Result<(), LogError> {
         const INSERT: &str =
             "INSERT INTO events (session, seq, agent, at, body) VALUES (?1, ?2, ?3, ?4, ?5)";
-        let write = |db: &Connection, entry: &Entry| -> Result<(), LogError> {
-            let body = redactor.redact(serde_json::to_string(&entry.event)?);
-            let row = params![
-                session,
-                entry.seq.cast_signed(),
-                entry.agent.0,
-                entry.at.cast_signed(),
-                body
-            ];
-            db.prepare_cached(INSERT)?.execute(row)?;
-            Ok(())
-        };
+        let write =
+            |db: &Connection, (entry, body): &(Arc<Entry>, String)| -> Result<(), LogError> {
+                let row = params![
+                    session,
+                    entry.seq.cast_signed(),
+                    entry.agent.0,
+                    entry.at.cast_signed(),
+                    body
+                ];
+                db.prepare_cached(INSERT)?.execute(row)?;
+                Ok(())
+            };
         if let [entry] = entries {
             return write(&self.db, entry);
         }
@@ -245,6 +277,22 @@ impl Store {
         Ok(entries)
     }
 
+    /// A session's entries of some types only. The others are not parsed.
+    pub fn entries_of_types(
+        &self,
+        info: &SessionInfo,
+        types: &[&str],
+    ) -> Result<Vec<Arc<Entry>>, LogError> {
+        // Every body begins with `{"type":"`.
+        let mut query = self.db.prepare_cached(
+            "SELECT seq, agent, at, body FROM events WHERE session = ?1
+             AND instr(?2, ' ' || substr(body, 10, instr(substr(body, 10, 32), '\"') - 1) || ' ') ORDER BY seq",
+        )?;
+        query
+            .query_and_then(params![info.key, format!(" {} ", types.join(" "))], entry_from)?
+            .collect()
+    }
+
     fn scan(
         &self,
         session: i64,
@@ -259,19 +307,13 @@ impl Store {
         let (first, last) = agent.map_or((0, u32::MAX), |agent| (agent.0, agent.0));
         let mut rows = query.query(params![session, first, last])?;
         while let Some(row) = rows.next()? {
-            let event: Event = serde_json::from_str(&row.get::<_, String>(3)?)?;
-            visit(Arc::new(Entry {
-                seq: unsigned(row, 0)?,
-                agent: AgentId(row.get(1)?),
-                at: unsigned(row, 2)?,
-                event,
-            }));
+            visit(entry_from(row)?);
         }
         Ok(())
     }
 
     /// The kernel releases this lock however its holder dies, so a crash leaves nothing to clean up.
-    fn lock(&self, id: &str) -> Result<File, LogError> {
+    pub fn lock(&self, id: &str) -> Result<File, LogError> {
         let dir = self.session_dir(id);
         private_dir(&dir)?;
         let file = private_file(&dir.join("lock"))?;
@@ -282,10 +324,13 @@ impl Store {
         }
     }
 
+    pub fn is_in_use(&self, info: &SessionInfo) -> bool {
+        matches!(self.lock(&info.id), Err(LogError::InUse(_)))
+    }
+
     fn with_true_status(&self, mut info: SessionInfo) -> SessionInfo {
         if info.status.is_alive() {
-            let in_use = matches!(self.lock(&info.id), Err(LogError::InUse(_)));
-            info.status = if in_use { Status::Running } else { Status::Interrupted };
+            info.status = if self.is_in_use(&info) { Status::Running } else { Status::Interrupted };
         }
         info
     }
@@ -301,6 +346,16 @@ fn migrate(db: &mut Connection, from: u32) -> Result<(), LogError> {
     MIGRATIONS.iter().skip(from as usize).try_for_each(|step| transaction.execute_batch(step))?;
     transaction.pragma_update(None, "user_version", FORMAT)?;
     Ok(transaction.commit()?)
+}
+
+fn entry_from(row: &Row<'_>) -> Result<Arc<Entry>, LogError> {
+    let event: Event = serde_json::from_str(&row.get::<_, String>(3)?)?;
+    Ok(Arc::new(Entry {
+        seq: unsigned(row, 0)?,
+        agent: AgentId(row.get(1)?),
+        at: unsigned(row, 2)?,
+        event,
+    }))
 }
 
 fn session_from(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {

@@ -8,7 +8,7 @@ use crate::placed::{Command, is_temporary};
 use crate::rule::Target;
 use crate::script::{Part, Script, Word};
 use crate::subject::Subject;
-use crate::{Confine, Decision, Effect, Mode, Rule, git, suggest};
+use crate::{Confine, Decision, Effect, Mode, Rule, git, repositories, suggest};
 
 impl Judge<'_> {
     pub(crate) fn command(&self, text: &str, cwd: &Path, unsandboxed: bool) -> Decision {
@@ -116,7 +116,13 @@ impl Judge<'_> {
             {
                 findings.push(self.unchecked(rule, "an argument is only known at run time"));
             }
-            findings.extend(self.guard_git(part));
+            findings.extend(self.guard_git(command, part));
+        }
+        if let Some(git) = repositories::doomed(command, |path| self.workspace.contains(path)) {
+            findings.push(self.insist(format!(
+                "Deleting the git repository {} needs approval: undo cannot bring its history back.",
+                self.workspace.display(&git)
+            )));
         }
         let limit =
             |about: fn(&Target) -> bool| self.state.limits(self.rights).find(|r| about(&r.target));
@@ -153,8 +159,14 @@ impl Judge<'_> {
         ))
     }
 
-    fn guard_git(&self, part: &Part) -> Option<Decision> {
-        let why = git::objection(part, self.rights.is_isolated).filter(|_| self.rights.is_child)?;
+    fn guard_git(&self, command: &Command<'_>, part: &Part) -> Option<Decision> {
+        let is_folder = |word: &Word| {
+            command.locate_all(std::slice::from_ref(word)).iter().any(|file| file.real.is_dir())
+        };
+        let why = self
+            .rights
+            .is_child
+            .then(|| git::objection(part, self.rights.is_isolated, is_folder))??;
         let args = git::without_global_options(&part.words()[1..]);
         let plain = Part::new(&[&[Word::literal("git")], args].concat(), true);
         let named = |part| self.permits(Subject::Command(part)).any(|rule| !rule.is_blanket());

@@ -103,7 +103,7 @@ impl<'a> Judge<'a> {
             return ALLOW;
         }
         self.insist(format!(
-            "{action} needs approval: it belongs to git or to an agent's settings. An allow rule \
+            "{action} needs approval: it holds keys, or belongs to git or to an agent's settings. An allow rule \
              that names the file would permit it."
         ))
     }
@@ -115,7 +115,7 @@ impl<'a> Judge<'a> {
         inner.unwrap_or(path).iter().any(is_setting) || self.is_deputes_own(path)
     }
 
-    /// Whether it is one of depute's own files, which may hold keys.
+    /// Whether it is a key file, or one of depute's own, which may hold keys.
     pub(crate) fn is_private(&self, path: &Path) -> bool {
         self.is_deputes_own(path) && !self.is_readable(path)
     }

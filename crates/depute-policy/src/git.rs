@@ -14,9 +14,27 @@ pub(crate) fn without_global_options(args: &[Word]) -> &[Word] {
 }
 
 /// Why a child may not run this. A worktree has files of its own, but shares the stash.
-pub(crate) fn objection(part: &Part, in_worktree: bool) -> Option<&'static str> {
+pub(crate) fn objection(
+    part: &Part,
+    in_worktree: bool,
+    is_folder: impl Fn(&Word) -> bool,
+) -> Option<&'static str> {
     let (_, args) = part.words().split_first().filter(|(name, _)| name.program() == "git")?;
     let (command, args) = without_global_options(args).split_first()?;
+    // Before `--`, the first operand of a checkout may be a branch that is called like a folder.
+    let paths = match args.iter().position(|arg| arg.text == "--") {
+        Some(at) => &args[at + 1..],
+        None if args.iter().any(|arg| matches!(arg.text.as_str(), "-b" | "-B")) => &[],
+        None => args,
+    };
+    let is_many =
+        |word: &Word| word.text.contains('*') || word.text.starts_with(':') || is_folder(word);
+    let is_unknown =
+        |word: &Word| !word.is_known() && (paths.len() < args.len() || command.text == "restore");
+    let names_many =
+        paths.iter().any(|word| !word.text.starts_with('-') && (is_many(word) || is_unknown(word)));
+    let has_source = args.len() - paths.len() > 1 && args[0].text != "HEAD"
+        || args.iter().any(|arg| arg.text.starts_with("--source") || arg.text == "-s");
     let args: Vec<_> = args.iter().map(|arg| arg.text.as_str()).collect();
     let has = |short: Option<char>, long: &str| {
         args.iter().any(|arg| match arg.strip_prefix("--") {
@@ -25,10 +43,11 @@ pub(crate) fn objection(part: &Part, in_worktree: bool) -> Option<&'static str> 
             None => arg.starts_with('-') && short.is_some_and(|short| arg.contains(short)),
         })
     };
-    let whole_tree = args.iter().any(|arg| {
-        matches!(*arg, ":(top)" | "$PWD")
-            || (!arg.is_empty() && arg.chars().all(|c| "./:*".contains(c)))
-    });
+    let many = names_many
+        || args.iter().any(|arg| {
+            matches!(*arg, ":(top)" | "$PWD")
+                || (!arg.is_empty() && arg.chars().all(|c| "./:*".contains(c)))
+        });
     let sweeps = match command.text.as_str() {
         _ if args.contains(&"--help") => false,
         "stash" if !matches!(args.first(), Some(&("list" | "show" | "create"))) => {
@@ -37,12 +56,17 @@ pub(crate) fn objection(part: &Part, in_worktree: bool) -> Option<&'static str> 
                  To see an older version of a file, use `git show HEAD:path`",
             );
         }
+        // A worktree's first commit holds the user's uncommitted work, and an older one does not.
+        "checkout" | "restore" if in_worktree => many && has_source,
         _ if in_worktree => false,
+        "rm" => many && has(Some('f'), "force") && !has(None, "cached"),
+        "checkout-index" => has(Some('f'), "force"),
+        "read-tree" => has(None, "reset") && has(Some('u'), ""),
         "reset" => has(None, "hard") || has(None, "merge"),
         "clean" => !has(Some('n'), "dry-run"),
-        "checkout" => whole_tree || has(Some('f'), "force"),
+        "checkout" => many || has(Some('f'), "force"),
         "switch" => has(Some('f'), "force") || has(None, "discard-changes"),
-        "restore" => whole_tree && (has(Some('W'), "worktree") || !has(Some('S'), "staged")),
+        "restore" => many && (has(Some('W'), "worktree") || !has(Some('S'), "staged")),
         _ => false,
     };
     sweeps.then_some(

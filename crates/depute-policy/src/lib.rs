@@ -11,6 +11,7 @@ mod mode;
 mod path_pattern;
 mod placed;
 mod policy;
+mod repositories;
 mod rights;
 mod rule;
 mod script;

@@ -77,6 +77,10 @@ impl PathPattern {
         Ok(Self { anchor, ups, body, globs, compiled: Arc::default() })
     }
 
+    pub fn starts_at_workspace(&self) -> bool {
+        matches!(self.anchor, Anchor::Workspace)
+    }
+
     /// `everywhere` lets a bare name match outside the workspace too, as restrictions should.
     pub fn matches(&self, path: &Path, places: &Places, everywhere: bool) -> bool {
         let below = |path: &Path, folder: &Path| {

@@ -19,7 +19,7 @@ pub struct PolicyConfig {
     pub home: PathBuf,
     /// Folders outside the workspace that are read without a question: skills, stored results.
     pub readable: Vec<PathBuf>,
-    /// depute's own folders. A workspace that lies inside one is still writable.
+    /// depute's own folders, and the user's key files. A workspace that lies inside one is still writable.
     pub protected: Vec<PathBuf>,
     /// Whether the kernel can confine a command. Called only when the answer matters.
     pub can_confine: Arc<dyn Fn() -> bool + Send + Sync>,

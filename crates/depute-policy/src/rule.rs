@@ -74,6 +74,22 @@ impl Rule {
         Source { effect, text: text.trim().to_owned(), base: base.to_owned() }.try_into()
     }
 
+    /// For a rule from a folder above the workspace: its relative paths start at its base too.
+    pub fn anchored(self) -> Result<Self, RuleError> {
+        match (&self.target, self.source.text.split_once('(')) {
+            (Target::Read(Some(pattern)) | Target::Edit(Some(pattern)), Some((tool, rest)))
+                if pattern.starts_at_workspace() =>
+            {
+                Self::parse(
+                    self.effect(),
+                    &format!("{tool}(/{}", rest.trim_start()),
+                    &self.source.base,
+                )
+            }
+            _ => Ok(self),
+        }
+    }
+
     /// The rule that lets commands beginning with `prefix` run outside the sandbox.
     pub fn unsandboxed(prefix: &str) -> Result<Self, RuleError> {
         Self::parse(Effect::Allow, &format!("Unsandboxed({prefix} *)"), Path::new("/"))

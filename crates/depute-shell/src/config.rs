@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use depute_files::Redactor;
 use serde::Deserialize;
 
 use crate::ShellError;
@@ -26,6 +27,10 @@ pub struct ShellConfig {
     pub hidden: Vec<PathBuf>,
     /// Takes the place of git's global ignore rules in confined commands.
     pub git_excludes: Option<String>,
+    /// A file to write when depute ends, if its folder exists. After a crash its time tells when the commands died.
+    pub end_mark: Option<PathBuf>,
+    /// Applied to a command's output before any of it is cut or saved.
+    pub redactor: Redactor,
 }
 
 impl ShellConfig {

@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use depute_files::{Redactor, StreamRedactor};
+
 use crate::text::decode;
 
 const SPILL_BYTES: u64 = 64 << 20;
@@ -17,6 +19,7 @@ pub struct Output<'a> {
     tail: VecDeque<u8>,
     total: u64,
     spill: Spill<'a>,
+    redactor: StreamRedactor,
 }
 
 enum Spill<'a> {
@@ -29,7 +32,18 @@ enum Spill<'a> {
 impl<'a> Output<'a> {
     pub fn new(max_chars: usize, spill: Option<&'a Path>) -> Self {
         let spill = spill.map_or(Spill::Unwanted, Spill::Pending);
-        Self { max_chars, head: Vec::new(), tail: VecDeque::new(), total: 0, spill }
+        Self {
+            max_chars,
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            total: 0,
+            spill,
+            redactor: StreamRedactor::default(),
+        }
+    }
+
+    pub fn redacting(self, redactor: &Redactor) -> Self {
+        Self { redactor: redactor.stream(), ..self }
     }
 
     /// Creates the spill file now rather than when it turns out to be needed.
@@ -41,6 +55,11 @@ impl<'a> Output<'a> {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        let clean = self.redactor.push(bytes);
+        self.keep(&clean);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         // An even size keeps UTF-16 aligned.
         let capacity = self.max_chars.saturating_add(1).saturating_mul(WIDEST_CHAR);
         let (fits, rest) = bytes.split_at(bytes.len().min(capacity - self.head.len()));
@@ -56,6 +75,8 @@ impl<'a> Output<'a> {
 
     /// The text, and whether its middle was left out.
     pub fn finish(mut self) -> (String, bool) {
+        let rest = self.redactor.finish();
+        self.keep(&rest);
         let (head, tail) = if self.total == (self.head.len() + self.tail.len()) as u64 {
             let whole = decode(&[self.head.as_slice(), self.tail.make_contiguous()].concat());
             if whole.chars().count() <= self.max_chars {

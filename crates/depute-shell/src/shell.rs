@@ -79,7 +79,7 @@ impl Shell {
         let plan = Plan::new(&self.config, &confinement, cwd, warden.folder())?;
         let outline = Outline::of(script);
         let script = Script::store(script, outline.takes_last_mark(), warden.folder())?;
-        let mut output = Output::new(max_chars, spill);
+        let mut output = Output::new(max_chars, spill).redacting(&self.config.redactor);
         if let (true, Some(path)) = (live, spill) {
             output.spill_live().map_err(ShellError::creating(path))?;
         }

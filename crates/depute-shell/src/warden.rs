@@ -52,6 +52,7 @@ impl Warden {
             .args(["-c", include_str!("warden.sh"), "warden"])
             .arg(folder.path())
             .arg(&mark)
+            .args(&config.end_mark)
             .env_clear()
             .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
             .current_dir("/")

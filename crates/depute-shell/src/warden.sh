@@ -1,10 +1,11 @@
 #!/bin/sh
 # Waits for depute to end, however it ends; then ends what its commands left and removes their files.
-# $1: the temporary folder. $2: the variable that marks the commands' environment.
+# $1: the temporary folder. $2: the variable that marks the commands' environment. $3: a file to mark the end in.
 # Each line of input lists all process groups: N while its command runs, ~N for what it left behind.
 
 groups=
 while read -r line; do groups=$line; done
+[ -z "$3" ] || echo >"$3"
 
 # Succeeds if there was anything to signal.
 signal_all() {

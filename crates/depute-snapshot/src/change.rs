@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
@@ -21,7 +22,7 @@ pub struct Change {
 
 /// The content and permissions of a file or link, stored as `644:SIZE:ID` or `link:SIZE:ID`.
 /// `ID` is the content's git blob id, or `~` and a hash of the metadata if the content was not kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Version {
     pub(crate) kind: Kind,
@@ -30,7 +31,7 @@ pub struct Version {
     pub(crate) kept: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     File { permissions: u16 },
     Link,
@@ -41,6 +42,15 @@ pub(crate) enum Kind {
 pub(crate) struct Id(pub [u8; 20]);
 
 impl Version {
+    /// The room that its content takes in the store.
+    pub fn kept_bytes(self) -> u64 {
+        if self.kept { self.size } else { 0 }
+    }
+
+    pub fn size(self) -> u64 {
+        self.size
+    }
+
     pub(crate) fn of(kind: Kind, content: &[u8]) -> Self {
         Self { kind, size: content.len() as u64, id: Id::of(content), kept: true }
     }
@@ -60,6 +70,17 @@ impl Id {
     pub fn of(content: &[u8]) -> Self {
         let header = format!("blob {}\0", content.len());
         Self(Sha1::new().chain_update(header).chain_update(content).finalize().into())
+    }
+
+    pub fn of_stream(mut content: impl Read, size: u64) -> io::Result<Self> {
+        let (mut hash, mut buffer) =
+            (Sha1::new().chain_update(format!("blob {size}\0")), vec![0; 1 << 16]);
+        loop {
+            match content.read(&mut buffer)? {
+                0 => return Ok(Self(hash.finalize().into())),
+                length => hash.update(&buffer[..length]),
+            }
+        }
     }
 
     pub fn parse(text: &str) -> Result<Self> {

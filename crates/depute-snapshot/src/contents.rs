@@ -1,21 +1,27 @@
 //! Kept file contents: plain files named by their id.
 
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use crate::change::{Id, Kind, Version};
 use crate::disk::{self, Stamp};
 use crate::error::{At, Result};
+use crate::git::Git;
+use crate::keys::Keys;
 
-/// Changes to larger files are reported, but their content is not kept.
+/// A snapshot copies no larger file. No larger file is ever held in memory.
 pub const MAX_KEPT_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
 pub struct Contents {
     pub folder: PathBuf,
-    /// Content that holds one of these is not kept.
-    pub secrets: Vec<String>,
+    pub keys: Keys,
+    /// The bytes that this process has added.
+    pub added: Arc<AtomicU64>,
 }
 
 impl Contents {
@@ -23,25 +29,70 @@ impl Contents {
         self.folder.join(id.to_string())
     }
 
-    pub fn put(&self, id: Id, content: &[u8]) -> Result<()> {
-        if self
-            .secrets
-            .iter()
-            .any(|secret| memchr::memmem::find(content, secret.as_bytes()).is_some())
-        {
-            return Ok(());
-        }
-        let path = self.path(id);
+    pub fn put(&self, id: Id, content: Vec<u8>) -> Result<()> {
+        let (path, content) = (self.path(id), self.keys.mask(content));
         // The time says when the content was last needed. A short file is what a power cut left.
         let renewed = File::open(&path).is_ok_and(|file| {
             file.metadata().is_ok_and(|metadata| metadata.len() == content.len() as u64)
                 && file.set_modified(SystemTime::now()).is_ok()
         });
-        if renewed { Ok(()) } else { disk::write_whole(&path, content) }
+        if renewed {
+            return Ok(());
+        }
+        self.added.fetch_add(content.len() as u64, Relaxed);
+        disk::write_whole(&path, &content)
     }
 
     pub fn get(&self, id: Id) -> Option<Vec<u8>> {
-        fs::read(self.path(id)).ok().filter(|content| Id::of(content) == id)
+        let content = self.keys.unmask(fs::read(self.path(id)).ok()?);
+        (Id::of(&content) == id).then_some(content)
+    }
+
+    pub fn has(&self, version: Version) -> bool {
+        match version.size {
+            _ if !version.kept => false,
+            0..=MAX_KEPT_BYTES => self.get(version.id).is_some(),
+            size => self.path(version.id).metadata().is_ok_and(|file| file.len() == size),
+        }
+    }
+
+    pub fn copy_to(&self, version: Version, out: &mut impl Write) -> io::Result<()> {
+        match version.size {
+            0..=MAX_KEPT_BYTES => {
+                out.write_all(&self.get(version.id).ok_or(io::ErrorKind::NotFound)?)
+            }
+            _ => io::copy(&mut File::open(self.path(version.id))?, out).map(drop),
+        }
+    }
+
+    /// Copies those of the versions that are missing here out of a repository, a few at a time.
+    pub fn fetch(&self, git_dir: &Path, versions: impl Iterator<Item = Version>) -> Result<()> {
+        let mut missing = versions.filter(|version| version.kept && !self.has(*version)).peekable();
+        while let Some(first) = missing.next() {
+            if first.size > MAX_KEPT_BYTES {
+                self.fetch_large(git_dir, first.id)?;
+                continue;
+            }
+            let (mut batch, mut bytes) = (vec![first.id], first.size);
+            while let Some(next) = missing.next_if(|next| bytes + next.size <= MAX_KEPT_BYTES) {
+                batch.push(next.id);
+                bytes += next.size;
+            }
+            for (id, content) in Git::blobs(git_dir, batch).unwrap_or_default() {
+                self.put(id, content)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch_large(&self, git_dir: &Path, id: Id) -> Result<()> {
+        disk::create_private_folder(&self.folder)?;
+        let draft = tempfile::NamedTempFile::new_in(&self.folder).at(&self.folder)?;
+        let git = Git::new(git_dir, &format!("cat-file blob {id}"));
+        if git.writing_to(draft.reopen().at(&self.folder)?).run().is_ok() {
+            draft.persist(self.path(id)).at(&self.folder)?;
+        }
+        Ok(())
     }
 
     /// Keeps the present content of the file at the absolute `path`.
@@ -51,12 +102,17 @@ impl Contents {
         }
         let content = disk::content(rustix::fs::CWD, path, kind).at(path)?;
         let version = Version::of(kind, &content);
-        self.put(version.id, &content)?;
+        self.put(version.id, content)?;
         Ok(version)
     }
 
-    pub fn prune(&self, unused_for: Duration) -> usize {
-        let expired = disk::entries(&self.folder).filter(|path| disk::is_older(path, unused_for));
-        expired.filter(|path| fs::remove_file(path).is_ok()).count()
+    /// Deletes what is not needed and was last recorded this long ago.
+    pub fn prune(&self, unused_for: Duration, is_needed: impl Fn(Id) -> bool) {
+        for path in disk::entries(&self.folder) {
+            let id = Id::parse(&path.file_name().unwrap_or_default().to_string_lossy());
+            if !id.is_ok_and(&is_needed) && disk::is_older(&path, unused_for) {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 }

@@ -1,14 +1,17 @@
 //! Shows a change as a unified diff.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use similar::TextDiff;
 
-use crate::apply::Blobs;
-use crate::change::{Change, Version};
+use crate::change::{Change, Id, Version};
 
 /// After this long the diff is still right, but no longer the shortest.
 const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Contents by id.
+pub type Blobs = HashMap<Id, Vec<u8>>;
 
 pub fn unified(change: &Change, blobs: &Blobs) -> String {
     let path = change.path.replace('\n', "\\n");

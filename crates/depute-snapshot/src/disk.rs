@@ -1,6 +1,6 @@
 //! Careful reads and writes of single files.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::fd::BorrowedFd;
 use std::os::unix::fs::DirBuilderExt;
@@ -67,13 +67,23 @@ impl Stamp {
         }
     }
 
-    /// A version that tells a change from no change without reading the content.
+    /// A version that tells a change from no change without reading the content. It survives a rename.
     pub fn unkept(&self, kind: Kind) -> Version {
-        let metadata = format!("{} {} {}", self.modified, self.changed, self.inode);
-        Version { kind, size: self.size, id: Id::of(metadata.as_bytes()), kept: false }
+        let id = Id::of(format!("{} {}", self.modified, self.inode).as_bytes());
+        Version { kind, size: self.size, id, kept: false }
+    }
+
+    /// Whether `id` is that of its unkept version. Records of format 1 took in the time of the last change.
+    pub fn could_be(&self, id: Id) -> bool {
+        let Self { modified, changed, inode, .. } = self;
+        [format!("{modified} {inode}"), format!("{modified} {changed} {inode}")]
+            .iter()
+            .any(|metadata| Id::of(metadata.as_bytes()) == id)
     }
 }
 
+pub const NEW: OFlags =
+    OFlags::WRONLY.union(OFlags::CREATE).union(OFlags::EXCL).union(OFlags::CLOEXEC);
 pub const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
 /// The content of a file or the target of a link.
@@ -84,14 +94,33 @@ pub fn content(folder: BorrowedFd, name: &Path, kind: Kind) -> io::Result<Vec<u8
     }
 }
 
-/// Reads a file that may have been swapped for a pipe or may still be growing, without hanging.
-pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Result<Vec<u8>> {
+/// The id of what [`content`] would give, for a file of any size.
+pub fn id_of(folder: BorrowedFd, name: &Path, kind: Kind) -> io::Result<Id> {
+    if kind == Kind::Link {
+        return Ok(Id::of(&content(folder, name, kind)?));
+    }
+    let (file, metadata) = open_regular(folder, name, OFlags::NOFOLLOW)?;
+    Id::of_stream(file.take(metadata.len()), metadata.len())
+}
+
+/// Opens a file that may have been swapped for a pipe, without hanging.
+pub fn open_regular(
+    folder: BorrowedFd,
+    name: &Path,
+    flags: OFlags,
+) -> io::Result<(File, Metadata)> {
     let flags = flags | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::openat(folder, name, flags, Mode::empty())?);
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
+    Ok((file, metadata))
+}
+
+/// Reads no further than the size that the file had, since it may still be growing.
+pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Result<Vec<u8>> {
+    let (file, metadata) = open_regular(folder, name, flags)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(usize::try_from(metadata.len()).unwrap_or(usize::MAX))?;
     file.take(metadata.len()).read_to_end(&mut bytes)?;

@@ -14,16 +14,11 @@ pub enum Error {
         root.display()
     )]
     TooManyFiles { root: PathBuf, limit: usize },
-    #[error("nothing was reverted, because these files have been changed since: {}", name_some(.0))]
-    ChangedSince(Vec<String>),
-    #[error(
-        "nothing was reverted, because the earlier content of these files was too large to keep or has expired: {}",
-        name_some(.0)
-    )]
+    #[error("nothing was written, because the content for these files is gone: {}", name_some(.0))]
     NotKept(Vec<String>),
     #[error("nothing was merged, and both sides are intact; these files conflict: {}", name_some(.0))]
     Conflict(Vec<String>),
-    #[error("{cause}; these files could not be put back as they were: {}", name_some(.files))]
+    #[error("{cause}; and not all could be put back as it was: {}", name_some(.files))]
     HalfApplied { cause: Box<Error>, files: Vec<String> },
     #[error("the worktree is kept but not saved; make these readable: {}", name_some(.0))]
     Unreadable(Vec<String>),

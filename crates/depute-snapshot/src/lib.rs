@@ -1,19 +1,23 @@
 //! The one way to record and compare a workspace.
 //!
-//! A [`Tracker`] finds what a command changed, and shows or reverts it. [`Worktrees`] turns the same
+//! A [`Tracker`] finds what a command changed, and shows or reverses it. [`Worktrees`] turns the same
 //! record into a commit, gives a child a checkout of it and merges the child's work back. A [`BaseCache`]
 //! does the child's half of that on another machine. Everything is synchronous and may be shared by
 //! threads and processes.
 
 mod apply;
+mod aside;
 mod change;
 mod contents;
 mod diff;
 mod disk;
 mod error;
 mod git;
+mod keys;
 mod quote;
 mod record;
+mod reversal;
+mod target;
 #[cfg(test)]
 mod tests;
 mod tracker;
@@ -22,6 +26,7 @@ mod worktree;
 pub use change::{Change, Version, net_changes};
 pub use error::{Error, Result};
 pub use git::{excludes_with, untracked};
-pub use record::Snapshot;
+pub use record::{Baseline, Snapshot};
+pub use reversal::Reversal;
 pub use tracker::Tracker;
 pub use worktree::{BaseCache, Job, Saved, Worktree, WorktreeInfo, Worktrees};

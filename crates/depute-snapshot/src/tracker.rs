@@ -1,21 +1,28 @@
-//! Finds, shows and reverts changes to a workspace.
+//! Finds, shows and makes changes to a workspace.
 
+use std::collections::HashSet;
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use crate::apply::{self, Blobs, Step, Target};
+use crate::apply::{self, Stock};
+use crate::aside::Aside;
 use crate::change::{Change, Id, Net, Version, net_effect};
 use crate::contents::{Contents, MAX_KEPT_BYTES};
+use crate::diff::{self, Blobs};
 use crate::disk::{self, Stamp};
 use crate::error::{At, Error, Result};
 use crate::git::{Git, Repository};
-use crate::record::{Scanner, Snapshot};
-use crate::{diff, quote};
+use crate::keys::Keys;
+use crate::quote;
+use crate::record::{Baseline, Scanner, Snapshot};
+use crate::target::Target;
 
 /// How many replaced versions of one command are copied out of git, where garbage collection could take them.
 const COPIED_FROM_GIT: usize = 256;
@@ -25,7 +32,7 @@ pub struct Tracker {
     given_root: PathBuf,
     root: OnceLock<PathBuf>,
     store: PathBuf,
-    contents: Contents,
+    pub(crate) contents: Contents,
     excluded: Vec<PathBuf>,
     state: Mutex<State>,
 }
@@ -44,27 +51,31 @@ impl Tracker {
             given_root: root.to_owned(),
             root: OnceLock::new(),
             store: store.to_owned(),
-            contents: Contents { folder: store.join("contents"), secrets: Vec::new() },
+            contents: Contents {
+                folder: store.join("contents"),
+                keys: Keys::default(),
+                added: Arc::default(),
+            },
             excluded: vec![store.to_owned()],
             state: Mutex::default(),
         }
     }
 
-    /// Leaves a folder out of snapshots: depute's home, which may lie in the workspace.
+    /// Leaves a file or folder out of snapshots.
     #[must_use]
     pub fn excluding(mut self, folder: &Path) -> Self {
         self.excluded.push(folder.to_owned());
         self
     }
 
-    /// Keeps no copy of a file that holds one of `secrets`. Changes to it are found, but cannot be reverted.
+    /// Masks these keys in every copy. Such a copy can be read back only by a tracker that has the key.
     #[must_use]
     pub fn withholding(mut self, secrets: &[String]) -> Self {
-        self.contents.secrets = secrets.to_vec();
+        self.contents.keys = Keys::new(secrets);
         self
     }
 
-    fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         self.root.get_or_init(|| disk::resolved(&self.given_root))
     }
 
@@ -88,10 +99,30 @@ impl Tracker {
         let changes = before.changes_to(after);
         let replaced =
             changes.iter().filter_map(|change| change.before).filter(|old| old.size <= 1 << 20);
-        for (id, content) in self.load(replaced.take(COPIED_FROM_GIT)) {
-            self.contents.put(id, &content)?;
+        let replaced: Vec<_> = replaced.take(COPIED_FROM_GIT).collect();
+        if let Some(git_dir) = replaced.first().and_then(|_| self.git_dir()) {
+            self.contents.fetch(&git_dir, replaced.into_iter())?;
         }
         Ok(changes)
+    }
+
+    /// The files that are no longer as a stored snapshot has them.
+    pub fn changes_since(&self, baseline: &Baseline) -> Result<Vec<Change>> {
+        let mut changes = baseline.changes_to(&self.snapshot()?);
+        // Two walks need not keep the same files, and then one content has two versions.
+        changes.retain(|change| !self.holds(change, change.before));
+        Ok(changes)
+    }
+
+    /// Whether the file that a [`Change`] names is now of this version.
+    pub fn holds(&self, change: &Change, version: Option<Version>) -> bool {
+        let target = Target::new(self.root(), &quote::to_path(&change.path));
+        target.and_then(|target| target.holds(version)).unwrap_or(false)
+    }
+
+    /// The file that a [`Change`] names.
+    pub fn file_of(&self, change: &Change) -> PathBuf {
+        self.root().join(quote::to_path(&change.path))
     }
 
     /// Records the present content of one file, ignored or not. `None` if there is no such file.
@@ -134,49 +165,54 @@ impl Tracker {
         self.load((version.size <= max_bytes).then_some(version).into_iter()).remove(&version.id)
     }
 
-    /// Undoes the net effect of a chronological list of changes, or nothing. Returns the files that it put back.
-    pub fn revert(&self, changes: &[Change]) -> Result<Vec<String>> {
-        let _lock = disk::lock(
-            &self.store.join("locks"),
-            &Id::of(self.root().as_os_str().as_bytes()).to_string()[..2],
-        )?;
-        let (mut steps, mut changed, mut blobs) = (Vec::new(), Vec::new(), Blobs::new());
-        for Net { change: Change { path, before, after }, interrupted } in net_effect(changes) {
-            let target = Target::new(self.root(), &quote::to_path(&path))?;
-            let unread = target.present(&mut blobs, |_| false)?;
-            let could_be = |size| {
-                [before, after].iter().flatten().any(|known| known.kept && known.size == size)
-            };
-            let read = target.present(&mut blobs, could_be)?;
-            if [unread, read].contains(&before) {
-                continue;
-            }
-            if interrupted || ![unread, read].contains(&after) {
-                changed.push(path);
-            } else {
-                steps.push(Step { target, from: read, to: before });
-            }
-        }
-        changed.extend(apply::blocked(&steps));
-        if !changed.is_empty() {
-            return Err(Error::ChangedSince(changed));
-        }
-        blobs.extend(self.load(steps.iter().filter_map(|step| step.to)));
-        let is_held = |version: Version| {
-            blobs.get(&version.id).is_some_and(|blob| blob.len() as u64 == version.size)
-        };
-        let lost = steps.iter().filter(|step| !step.to.is_none_or(is_held));
-        let lost: Vec<_> = lost.map(|step| step.target.label()).collect();
-        if !lost.is_empty() {
-            return Err(Error::NotKept(lost));
-        }
-        apply::apply(&steps, &blobs)?;
-        Ok(steps.iter().map(|step| step.target.label()).collect())
+    /// Keeps other undos and merges out of the workspace, for as long as the file is open.
+    pub fn lock(&self) -> Result<File> {
+        let name = Id::of(self.root().as_os_str().as_bytes()).to_string();
+        disk::lock(&self.store.join("locks"), &name[..2])
     }
 
-    /// Deletes the contents, of all workspaces in the store, that were last recorded this long ago. Returns how many.
-    pub fn prune(&self, unused_for: Duration) -> usize {
-        self.contents.prune(unused_for)
+    /// Takes each file from `before` to `after`, or none of them. What was there is set aside for `session`.
+    pub fn apply(&self, changes: &[Change], session: &str) -> Result<()> {
+        let (steps, stock) = (apply::steps(self.root(), changes)?, self.stock(session));
+        match stock.lacking(&steps, self.git_dir().as_deref())? {
+            lacking if lacking.is_empty() => stock.apply(&steps),
+            lacking => Err(Error::NotKept(lacking)),
+        }
+    }
+
+    pub(crate) fn stock(&self, session: &str) -> Stock<'_> {
+        Stock { aside: Aside(self.set_aside(session)), contents: &self.contents }
+    }
+
+    /// The folder of the files that were set aside for a session.
+    pub fn set_aside(&self, session: &str) -> PathBuf {
+        self.store.join("set-aside").join(session)
+    }
+
+    pub(crate) fn git_dir(&self) -> Option<PathBuf> {
+        Repository::around(self.root()).map(|repository| repository.git_dir)
+    }
+
+    /// How many bytes of contents it has stored.
+    pub fn bytes_added(&self) -> u64 {
+        self.contents.added.load(Relaxed)
+    }
+
+    /// Deletes the contents of these versions, except for those that are `needed`.
+    pub fn discard(
+        &self,
+        versions: impl IntoIterator<Item = Version>,
+        needed: impl IntoIterator<Item = Version>,
+    ) {
+        let needed: HashSet<_> = needed.into_iter().map(|version| version.id).collect();
+        let doomed: HashSet<_> = versions.into_iter().map(|version| version.id).collect();
+        self.contents.prune(Duration::ZERO, |id| needed.contains(&id) || !doomed.contains(&id));
+    }
+
+    /// Deletes the contents, of all workspaces in the store, that are not `needed` and were last recorded this long ago.
+    pub fn prune(&self, needed: impl IntoIterator<Item = Version>, unused_for: Duration) {
+        let needed: HashSet<_> = needed.into_iter().map(|version| version.id).collect();
+        self.contents.prune(unused_for, |id| needed.contains(&id));
     }
 
     /// The contents that are still to be had, from the store or else from the repository.
@@ -189,9 +225,9 @@ impl Tracker {
             }
         }
         if !missing.is_empty()
-            && let Some(repository) = Repository::around(self.root())
+            && let Some(git_dir) = self.git_dir()
         {
-            blobs.extend(Git::blobs(&repository.git_dir, missing).unwrap_or_default());
+            blobs.extend(Git::blobs(&git_dir, missing).unwrap_or_default());
         }
         blobs
     }

@@ -14,6 +14,7 @@ use depute_shell::{End, Outcome};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::marks::refuse_new_marks;
 use crate::observe::record;
 use crate::{Execution, background, execute};
 
@@ -23,6 +24,7 @@ const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;
 pub(crate) struct Bash(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     command: String,
     timeout: Option<f64>,
@@ -30,6 +32,9 @@ struct Arguments {
     background: bool,
     #[serde(default)]
     unsandboxed: bool,
+    /// Not advertised: models have learnt it from other agents. It holds for this command only.
+    #[serde(alias = "cwd", alias = "working_directory")]
+    workdir: Option<String>,
 }
 
 impl Bash {
@@ -54,14 +59,19 @@ impl Tool for Bash {
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { command, timeout, background, unsandboxed } = parse_arguments(arguments)?;
+        let Arguments { command, timeout, background, unsandboxed, workdir } =
+            parse_arguments(arguments)?;
         if command.trim().is_empty() {
             return Err(ToolError::new("the command is empty"));
         }
         let timeout = timeout
             .filter(|seconds| *seconds > 0.0)
             .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)));
-        let cwd = scope.cwd();
+        if command.contains('>') || command.contains("tee ") || command.contains(" -i") {
+            refuse_new_marks(scope, "", &command)?;
+        }
+        let cwd =
+            workdir.map_or_else(|| scope.cwd(), |folder| scope.workspace().locate(&folder).real);
         let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
         let action = Action::new(command.clone(), move |call| async move {
             if background {

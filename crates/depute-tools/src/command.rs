@@ -7,6 +7,7 @@ use std::time::Duration;
 use depute_agent::{Scope, ToolError};
 use depute_policy::Confine;
 use depute_shell::{Command, Confinement, End, Outcome};
+use depute_undo::Program;
 use tokio_util::sync::CancellationToken;
 
 /// A command that has been authorised.
@@ -36,7 +37,9 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
     };
     let recording = match confine {
         Confine::ReadOnly => None,
-        _ => Some(scope.start_recording().await?),
+        _ => {
+            Some(scope.start_recording(Program::new(script, timeout, background.is_some())).await?)
+        }
     };
     let cancel = background.unwrap_or(&scope.cancel);
     let command = Command {
@@ -51,25 +54,10 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
     };
     let mut outcome = scope.services.shell.run(command).await.map_err(ToolError::new)?;
     outcome.output = scope.log().redactor().redact(outcome.output).into_owned();
-    if outcome.truncated || background.is_some() {
-        redact_file(scope, stored);
-    }
-    // While a server ran, the user may have been editing too. Undo must not take that for an agent's work.
-    let served = background.is_some() && !matches!(outcome.end, End::Exited(_));
-    if let Some(recording) = recording.filter(|_| !served) {
-        recording.finish(background.is_some()).await?;
+    if let Some(recording) = recording {
+        recording.finish().await?;
     }
     Ok(outcome)
-}
-
-fn redact_file(scope: &Scope, path: &Path) {
-    let Ok(bytes) = std::fs::read(path) else { return };
-    let text = String::from_utf8_lossy(&bytes);
-    if let std::borrow::Cow::Owned(clean) = scope.log().redactor().redact(&*text)
-        && std::fs::write(path, clean).is_err()
-    {
-        let _ = std::fs::remove_file(path);
-    }
 }
 
 /// The exit code, for a command that ended by itself.

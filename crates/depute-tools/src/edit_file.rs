@@ -11,6 +11,7 @@ use crate::rewrite::{Extent, Refusal, Rewritten, rewrite};
 pub(crate) struct EditFile(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     path: String,
     old_string: String,

@@ -8,6 +8,7 @@ mod cause;
 mod command;
 mod displayed;
 mod edit_file;
+mod marks;
 pub mod mcp;
 mod observe;
 mod paths;

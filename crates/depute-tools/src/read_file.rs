@@ -17,6 +17,7 @@ use crate::paths::explain;
 pub(crate) struct ReadFile(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     path: String,
     offset: Option<usize>,

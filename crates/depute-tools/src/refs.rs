@@ -12,6 +12,7 @@ use crate::paths::visibility;
 pub(crate) struct Refs(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     symbol: String,
     path: Option<String>,

@@ -9,6 +9,7 @@ use depute_log::{AgentId, Event};
 use depute_policy::Access;
 use depute_snapshot::Change;
 
+use crate::marks::refuse_new_marks;
 use crate::paths::explain;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -86,18 +87,19 @@ fn apply(
             Refusal::Missing => explain(scope, &FileError::NotFound(file.to_owned())),
             Refusal::Because(cause) => ToolError::new(format!("{path}: {cause}")),
         })?;
+    let text = |bytes: &[u8]| decode(bytes).map(|text| text.into_string()).unwrap_or_default();
+    refuse_new_marks(scope, &text(present.as_deref().unwrap_or_default()), &text(&bytes))?;
     let before = place.tracker.keep(file).map_err(ToolError::new)?;
+    let mut changes = vec![Change { path: path.clone(), before, after: None }];
+    let pending = scope.begin_write(&changes, None).map_err(ToolError::new)?;
     write_atomic(file, &bytes).map_err(|error| explain(scope, &error))?;
-    let after = place.tracker.keep(file).map_err(|error| {
+    changes[0].after = place.tracker.keep(file).map_err(|error| {
         ToolError::new(format!("{path} was written, but cannot be undone: {error}"))
     })?;
-    let changes = vec![Change { path: path.clone(), before, after }];
-    scope.append(Event::Changed {
-        changes,
-        uncertain: false,
-        fingerprint: Some(Fingerprint::of_bytes(&bytes)),
-        merged: None,
-    })?;
+    let fingerprint = Some(Fingerprint::of_bytes(&bytes));
+    let changed =
+        Event::Changed { changes, uncertain: false, fingerprint, merged: None, during: None };
+    pending.finish(scope.log(), scope.id, changed)?;
     Ok(Output::text(format!("{path}: {outcome}")))
 }
 

@@ -16,6 +16,7 @@ pub(crate) struct SearchTool {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     pattern: String,
     path: Option<String>,

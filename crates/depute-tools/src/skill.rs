@@ -12,6 +12,7 @@ const SEARCH_BYTES: usize = 2_000;
 pub(crate) struct SkillTool(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     name: String,
 }

@@ -11,6 +11,7 @@ const MAX_ITEMS: usize = 200;
 pub(crate) struct Todo(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     items: Vec<TodoItem>,
 }

@@ -11,6 +11,7 @@ use crate::rewrite::{Extent, Rewritten, rewrite};
 pub(crate) struct WriteFile(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     path: String,
     content: String,

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use depute_agent::Need;
 use depute_hooks::ToolUse;
-use depute_log::{AgentId, Assignment, Event, LogError, Receipt, Report, Status};
+use depute_log::{AgentId, Assignment, Checkout, Event, LogError, Receipt, Report, Status};
 use depute_policy::Access;
 use serde_json::json;
 
 use crate::handback::{self, Room};
+use crate::worktree::UNCHANGED;
 use crate::{Session, SessionError, Task};
 
 impl Session {
@@ -61,6 +62,15 @@ impl Session {
         self.log()
             .about(child, |child| child.report.clone())
             .ok_or_else(|| SessionError::failed(format!("there is no agent {child}")))
+    }
+
+    /// The name and the checkout of the worktree that a child left its work in.
+    pub fn kept_worktree(&self, child: AgentId) -> Option<(String, Checkout)> {
+        let checkout = self.log().about(child, |child| {
+            child.report.as_ref()?.worktree.as_ref().filter(|note| *note != UNCHANGED)?;
+            child.checkout.clone()
+        });
+        Some((self.tree.worktree_name(child), checkout?))
     }
 
     /// What a parent is given for children that have ended: statuses, capped reports and receipts.

@@ -9,6 +9,8 @@ pub enum SessionError {
     Usage(String),
     #[error(transparent)]
     Log(#[from] depute_log::LogError),
+    #[error(transparent)]
+    Undo(#[from] depute_undo::Error),
     #[error("{0}")]
     Failed(String),
 }

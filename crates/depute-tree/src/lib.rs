@@ -27,7 +27,6 @@ mod team;
 mod tools;
 mod toolset;
 mod tree;
-mod undo;
 mod worktree;
 
 pub use error::SessionError;
@@ -40,5 +39,4 @@ pub use session::Session;
 pub use setup::{reading_policy, shell_config};
 pub use task::Task;
 pub use tools::task_spec;
-pub use undo::{Conflicts, changes_by_turn, undo_last_turn};
 pub use worktree::worktrees;

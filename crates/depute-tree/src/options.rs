@@ -11,8 +11,6 @@ use depute_policy::Rule;
 
 use crate::Experiment;
 
-const DEFAULT_MAX_DEPTH: u32 = 1;
-
 #[derive(Clone, Default)]
 pub struct Options {
     /// The process's environment.
@@ -128,7 +126,7 @@ impl Options {
                 .max_depth
                 .or(stored.map(|stored| stored.max_depth))
                 .or(configured.max_depth)
-                .unwrap_or(DEFAULT_MAX_DEPTH),
+                .unwrap_or(depute_config::DEFAULT_MAX_DEPTH),
             ..RunOptions::default()
         }
     }

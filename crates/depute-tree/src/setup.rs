@@ -4,20 +4,18 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use depute_agent::{Budget, Place, Services};
-use depute_config::{Config, Dirs};
+use depute_config::{Config, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS, Dirs};
 use depute_files::Workspace;
 use depute_log::{AgentId, Assignment, Event, Log, Redactor, RunOptions, Store};
 use depute_model::{Model, Providers};
 use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rights, Rule};
-use depute_shell::{Shell, ShellConfig};
+use depute_shell::{Shell, ShellConfig, key_files};
+use depute_undo::{Recorder, complete_records};
 
 use crate::options::with_model;
 use crate::remote::{Guest, Remote};
 use crate::tree::{Capacity, Tree};
 use crate::{Options, SessionError};
-
-const DEFAULT_MAX_PARALLEL: usize = 16;
-const HEADLESS_MAX_TURNS: u32 = 200;
 
 /// Nothing is stored for a new session until every option has proved usable.
 pub(crate) async fn build(
@@ -89,11 +87,14 @@ pub(crate) async fn build(
     // is not hidden, and git ignores the others.
     shell.hidden = depute_snapshot::untracked(&root, shell.hidden);
     shell.git_excludes = depute_snapshot::excludes_with(&root, &shell.hidden);
+    shell.redactor = log.redactor().clone();
+    shell.end_mark = Some(Recorder::end_mark(&log));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
     let assignment = root_assignment(options, &config, &run);
     let max_parallel =
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
     let place = Place::new(workspace, session_dirs).withholding(log.redactor());
+    complete_records(&log, &place.tracker)?;
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
     config.warnings.extend(kind.filter(|kind| kind.worktree).map(|kind| {
         format!("the type {} has a worktree only as a child; here it works in place", kind.name)
@@ -159,6 +160,8 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
         protected: vec![dirs.config.clone(), dirs.state.clone()],
         hidden: config.key_files.clone(),
         git_excludes: None,
+        end_mark: None,
+        redactor,
     }
 }
 
@@ -181,7 +184,7 @@ fn policy(
             .into_iter()
             .chain(log.map(|log| log.dir().to_owned()))
             .collect(),
-        protected: vec![dirs.config.clone(), dirs.state.clone()],
+        protected: key_files(&dirs.home).chain([dirs.config.clone(), dirs.state.clone()]).collect(),
         can_confine: Arc::new(move || shell.get().is_some_and(|shell| shell.backend().confines())),
     })
 }
@@ -191,7 +194,7 @@ fn root_assignment(options: &Options, config: &Config, run: &RunOptions) -> Assi
     Assignment {
         max_turns: (options.flags.max_turns.or(kind.and_then(|kind| kind.max_turns)))
             .or(config.settings.max_turns)
-            .or((!options.interactive).then_some(HEADLESS_MAX_TURNS)),
+            .or((!options.interactive).then_some(DEFAULT_MAX_TURNS)),
         check: options.check.clone().or(kind.and_then(|kind| kind.check.clone())),
         review: options.review,
         ..Assignment::default()

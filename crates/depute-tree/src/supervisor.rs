@@ -6,7 +6,7 @@ use depute_agent::guards::{Limits, RealAnswer, StopHook, TodoReminder};
 use depute_agent::{Compaction, Ending, Extension, Scope, Stop};
 use depute_log::{AgentId, CommandRun, Event, LogError, Receipt, Report, Status};
 
-use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, Review, Schema};
+use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, FinishedBoard, Review, Schema};
 use crate::mailbox::{Mailbox, has_mail};
 use crate::receipt::shown;
 use crate::remote::Findings;
@@ -107,7 +107,7 @@ impl Tree {
     }
 
     /// In order: before a request from the top down, and likewise at a finish.
-    fn extensions(self: &Arc<Self>, handle: &Arc<Handle>) -> [Arc<dyn Extension>; 13] {
+    fn extensions(self: &Arc<Self>, handle: &Arc<Handle>) -> [Arc<dyn Extension>; 14] {
         [
             handle.clone(),
             Arc::new(Mailbox(self.clone())),
@@ -115,6 +115,7 @@ impl Tree {
             Arc::new(TodoReminder),
             Arc::new(RealAnswer),
             Arc::new(Blocked),
+            Arc::new(FinishedBoard),
             Arc::new(ClearVerdict),
             Arc::new(Schema),
             Arc::new(Check),

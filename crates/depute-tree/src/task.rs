@@ -1,7 +1,7 @@
 //! A request to delegate, as a model or a program words it.
 
 use depute_agent::text::brief;
-use depute_config::AgentType;
+use depute_config::{AgentType, DEFAULT_CHILD_MAX_TURNS};
 use depute_log::{AgentId, Assignment, CallKey, ContextMode, Span};
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,14 +9,13 @@ use serde_json::Value;
 use crate::accept;
 
 const DEFAULT_TYPE: &str = "code";
-const DEFAULT_MAX_TURNS: u32 = 100;
 const MAX_ITEMS: usize = 100_000;
 const MAX_NAME_CHARS: usize = 40;
 const LABEL_BYTES: usize = 60;
 
 /// The arguments of `task`.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Task {
     pub prompt: String,
     pub description: Option<String>,
@@ -127,7 +126,7 @@ impl Task {
             max_turns: self
                 .max_turns
                 .or(kind.and_then(|kind| kind.max_turns))
-                .or(Some(DEFAULT_MAX_TURNS)),
+                .or(Some(DEFAULT_CHILD_MAX_TURNS)),
             budget_tokens: self.budget_tokens,
             check: self.check.clone().or(kind.and_then(|kind| kind.check.clone())),
             review: self.review,

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use depute_agent::{Place, Scope, Stop, ToolError};
 use depute_config::Dirs;
 use depute_files::Workspace;
-use depute_log::{AgentId, Checkout, Event};
-use depute_snapshot::{Saved, Worktrees};
+use depute_log::{AgentId, Checkout, Event, Redactor};
+use depute_snapshot::{Change, Saved, Worktrees};
+use depute_undo::Pending;
 
 use crate::tree::Tree;
 
-const UNCHANGED: &str = "worktree: unchanged, and removed";
+pub(crate) const UNCHANGED: &str = "worktree: unchanged, and removed";
 
 /// The worktrees made from the workspace at `root`.
-pub fn worktrees(dirs: &Dirs, root: &Path) -> Worktrees {
-    Worktrees::new(root, &dirs.state.join("worktrees"))
-        .excluding(&dirs.state)
-        .excluding(&dirs.cache)
+pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
+    let worktrees = Worktrees::new(root, &dirs.state.join("worktrees")).withholding(keys.secrets());
+    Place::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
 }
 
 /// Runs git's slow work off the threads that drive the agents.
@@ -55,8 +55,10 @@ impl Tree {
     }
 
     async fn check_out(&self, id: AgentId, from: &Place) -> Result<Arc<Place>, Stop> {
-        let (shelf, name) =
-            (worktrees(&self.services.dirs, from.workspace.root()), self.worktree_name(id));
+        let (shelf, name) = (
+            worktrees(&self.services.dirs, from.workspace.root(), self.log().redactor()),
+            self.worktree_name(id),
+        );
         let worktree = blocking(move || shelf.create(&name))
             .await
             .map_err(|error| Stop::failed(format!("no worktree could be made: {error}")))?;
@@ -87,7 +89,8 @@ impl Tree {
         let is_remote = self.log().about(id, |agent| agent.spec.remote);
         let saved = match self.place_of(parent).await {
             Ok(place) => {
-                let shelf = worktrees(&self.services.dirs, place.workspace.root());
+                let shelf =
+                    worktrees(&self.services.dirs, place.workspace.root(), self.log().redactor());
                 blocking(move || {
                     if is_remote && !shelf.exists(&name)? {
                         return Ok(None);
@@ -133,25 +136,35 @@ impl Tree {
         child: AgentId,
     ) -> Result<Vec<String>, ToolError> {
         let (scope, name) = (parent.clone(), self.worktree_name(child));
-        let changes = blocking(move || {
+        let merged = blocking(move || {
             let _turn = scope.place.file_lock.lock();
             let _writing = scope.place.begin_writing(scope.id);
-            worktrees(&scope.services.dirs, scope.workspace().root()).merge(&name)
+            let shelf =
+                worktrees(&scope.services.dirs, scope.workspace().root(), scope.log().redactor());
+            let mut pending = Pending::default();
+            let announce = |changes: &[Change]| {
+                scope.begin_write(changes, Some(child)).map(|begun| pending = begun)
+            };
+            Ok((shelf.merge(&name, (&scope.place.tracker, scope.log().id()), announce)?, pending))
         });
-        let changes = changes.await.map_err(ToolError::Failed)?;
+        let (changes, pending) = merged.await.map_err(ToolError::Failed)?;
         let paths = changes.iter().map(|change| change.path.clone()).collect();
-        parent.append(Event::Changed {
+        let changed = Event::Changed {
             changes,
             uncertain: false,
             fingerprint: None,
             merged: Some(child),
-        })?;
+            during: None,
+        };
+        pending.finish(parent.log(), parent.id, changed)?;
         Ok(paths)
     }
 
     pub async fn discard_worktree(&self, parent: &Scope, child: AgentId) -> Result<(), ToolError> {
-        let (shelf, name) =
-            (worktrees(&self.services.dirs, parent.workspace().root()), self.worktree_name(child));
+        let (shelf, name) = (
+            worktrees(&self.services.dirs, parent.workspace().root(), self.log().redactor()),
+            self.worktree_name(child),
+        );
         blocking(move || shelf.discard(&name)).await.map_err(ToolError::Failed)
     }
 }

@@ -78,6 +78,6 @@ async fn close(session: Session) -> Option<RunResult> {
     drop(session);
     // At worst an empty session stays in the list.
     let _ = Store::open(&state)
-        .and_then(|mut store| store.delete(&store.find(&result.session, &workspace)?));
+        .and_then(|mut store| store.delete(&[store.find(&result.session, &workspace)?]));
     None
 }

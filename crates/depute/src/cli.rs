@@ -46,6 +46,8 @@ pub enum Command {
     Report(commands::report::Args),
     /// Revert the last turn's changes to the workspace
     Undo(commands::undo::Args),
+    /// Take back the last undo
+    Redo(commands::undo::ConflictFlags),
     /// List, diff, merge or drop children's worktrees
     Worktrees(commands::worktrees::Args),
     /// List the agent types that were loaded, and from where

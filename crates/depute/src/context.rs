@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use depute_agent::Place;
 use depute_config::{Config, Dirs};
 use depute_files::Workspace;
-use depute_log::{SessionInfo, Store};
+use depute_log::{Redactor, SessionInfo, Store};
+use depute_model::Providers;
 use depute_tree::Options;
 
 use crate::error::Failure;
@@ -40,6 +42,18 @@ impl Context {
         server.ok_or_else(|| {
             Failure::usage("--remote needs workers. Name their server with --nats URL")
         })
+    }
+
+    /// The provider keys that are loaded here.
+    pub fn keys(&self) -> Result<Redactor, Failure> {
+        let Config { providers, env, .. } = self.config()?;
+        Ok(Redactor::new(Providers::new(providers, env).secrets()))
+    }
+
+    /// A broken configuration must not stand between users and their files, so then no key is known.
+    pub fn place(&self) -> Result<Place, Failure> {
+        Ok(Place::new(self.workspace.clone(), &self.dirs()?)
+            .withholding(&self.keys().unwrap_or_default()))
     }
 
     pub fn store(&self) -> Result<Store, Failure> {

@@ -14,8 +14,6 @@ pub enum Failure {
     /// Wrong usage or configuration.
     Usage(String),
     Failed(String),
-    /// Whoever read stdout has gone, as `head` does.
-    ClosedPipe,
 }
 
 impl Failure {
@@ -31,7 +29,6 @@ impl Failure {
         let (message, code) = match self {
             Self::Usage(message) => (message, 2),
             Self::Failed(message) => (message, 1),
-            Self::ClosedPipe => return ExitCode::SUCCESS,
         };
         note(format!("error: {message}"));
         code.into()
@@ -51,11 +48,7 @@ pub fn exit_code(status: Status) -> ExitCode {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Self::ClosedPipe
-        } else {
-            Self::failed(error)
-        }
+        Self::failed(error)
     }
 }
 
@@ -73,9 +66,10 @@ impl From<LogError> for Failure {
     fn from(error: LogError) -> Self {
         match error {
             LogError::NoSuchSession(_)
+            | LogError::NoSessionHere(_)
             | LogError::AmbiguousSession(_)
             | LogError::TooNew { .. } => Self::usage(error),
-            LogError::DiskFull | LogError::Storage(_) | LogError::InUse(_) => Self::failed(error),
+            _ => Self::failed(error),
         }
     }
 }
@@ -85,7 +79,17 @@ impl From<SessionError> for Failure {
         match error {
             SessionError::Usage(message) => Self::Usage(message),
             SessionError::Log(error) => error.into(),
+            SessionError::Undo(error) => error.into(),
             SessionError::Failed(message) => Self::Failed(message),
+        }
+    }
+}
+
+impl From<depute_undo::Error> for Failure {
+    fn from(error: depute_undo::Error) -> Self {
+        match error {
+            depute_undo::Error::Log(error) => error.into(),
+            other => Self::failed(other),
         }
     }
 }

@@ -1,25 +1,16 @@
 //! Work that a finished run has not brought home, which its answer may not mention.
 
 use depute_agent::text::list;
-use depute_display::count;
 use depute_tree::Session;
 
 use crate::output::note;
 
 pub fn note_leftovers(session: &Session) {
     let log = session.log();
-    let (undone, had_worktrees) = {
-        let state = log.state();
-        let undone = state.board.tasks().iter().filter(|task| !task.done).count();
-        (undone, state.agents().iter().any(|agent| agent.checkout.is_some()))
-    };
-    if undone > 0 {
-        note(format!("warning: the board has {} not done", count(undone as u64, "task")));
-    }
-    if !had_worktrees {
+    if log.state().agents().iter().all(|agent| agent.checkout.is_none()) {
         return;
     }
-    let shelf = depute_tree::worktrees(&session.services().dirs, log.workspace());
+    let shelf = depute_tree::worktrees(&session.services().dirs, log.workspace(), log.redactor());
     let names = shelf.list().unwrap_or_default().into_iter().map(|worktree| worktree.name);
     let unmerged: Vec<_> = names.filter(|name| name.starts_with(log.id())).collect();
     if !unmerged.is_empty() {

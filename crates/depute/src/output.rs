@@ -1,16 +1,30 @@
 //! Writes to stdout and stderr. Text from models and files never reaches a terminal as escape sequences.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use depute_display::{one_line, printable};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+static READER_HAS_GONE: AtomicBool = AtomicBool::new(false);
+
 /// Prints a line on stdout: exactly as it is into a pipe, and defused on a terminal.
 pub fn print(text: impl AsRef<str>) -> io::Result<()> {
     let (mut stdout, text) = (io::stdout().lock(), text.as_ref());
     let text = if stdout.is_terminal() { printable(text) } else { text.into() };
-    writeln!(stdout, "{text}")
+    match writeln!(stdout, "{text}") {
+        // That the reader has gone, as `head` does, is no failure, and must not hide one.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            READER_HAS_GONE.store(true, Relaxed)
+        }
+        other => other?,
+    }
+    Ok(())
+}
+
+pub fn reader_has_gone() -> bool {
+    READER_HAS_GONE.load(Relaxed)
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
@@ -42,4 +56,10 @@ pub fn print_table<const N: usize>(
             .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
         print(cells.collect::<String>().trim_end())
     })
+}
+
+/// A time of the log's, to the minute, in the user's zone.
+pub fn local_time(milliseconds: u64) -> String {
+    let time = jiff::Timestamp::from_millisecond(milliseconds.cast_signed()).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }

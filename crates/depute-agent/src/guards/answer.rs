@@ -4,7 +4,9 @@ use depute_log::{Objection, Status};
 
 use crate::{Agent, Extension, Finish, Stop};
 
-/// Does not take a refusal, a tool call written as text, or "see above" for an answer.
+const MAX_CONTINUATIONS: usize = 3;
+
+/// Does not take a refusal, half an answer, a tool call written as text, or "see above" for an answer.
 pub struct RealAnswer;
 
 #[async_trait]
@@ -12,6 +14,15 @@ impl Extension for RealAnswer {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         if agent.history.refused() {
             return Err(Stop::new(Status::Refused, "the model declined the request"));
+        }
+        if agent.history.truncated() {
+            let demand = include_str!("../../prompts/cut-off.md").trim();
+            return match agent.send_back(Objection::CutOff, MAX_CONTINUATIONS, demand)? {
+                Finish::Continue => Ok(Finish::Continue),
+                Finish::Accept => Err(Stop::failed(
+                    "its answer keeps being cut off at the output limit. Raise --max-output-tokens, or ask for less",
+                )),
+            };
         }
         let text = agent.history.last_text();
         if holds_call_markup(text)

@@ -2,7 +2,7 @@
 
 use serde_json::{Deserializer, Value};
 
-use super::MAX_ITEMS;
+use super::{MAX_ITEMS, numbers};
 
 /// Whether `text` opens with an object or array that has its line to itself, as `[1] Smith, 2020` does not.
 pub(super) fn begins(text: &str) -> bool {
@@ -16,7 +16,7 @@ pub(super) fn parse(text: &str, wanted: &[&str]) -> Result<Vec<Value>, String> {
     let is_comment =
         |line: &str| ["//", "#"].iter().any(|mark| line.trim_start().starts_with(mark));
     let lines: Vec<_> = text.lines().map(|line| if is_comment(line) { "" } else { line }).collect();
-    let text = &lines.join("\n");
+    let text = &numbers::protected(&lines.join("\n"));
     let values: Result<Vec<Value>, _> =
         Deserializer::from_str(text).into_iter().take(MAX_ITEMS + 1).collect();
     let mut values = values.map_err(|error| {

@@ -1,6 +1,7 @@
 //! Lists of items as people save them: lines, CSV or JSON, in any encoding.
 
 mod json;
+pub(crate) mod numbers;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -55,17 +56,23 @@ impl Items {
         format: Option<ItemFormat>,
         wanted: &[&str],
     ) -> Result<Self, BatchError> {
+        let has_header = format == Some(ItemFormat::Csv);
         let format = format.or_else(|| name.extension()?.to_str()?.parse().ok());
         text_of(source)
-            .and_then(|text| Self::parse(&text, format, wanted))
+            .and_then(|text| Self::parse(&text, format, wanted, has_header))
             .map_err(|fault| BatchError::Input(format!("{}: {fault}", name.display())))
     }
 
-    fn parse(text: &str, format: Option<ItemFormat>, wanted: &[&str]) -> Result<Self, String> {
+    fn parse(
+        text: &str,
+        format: Option<ItemFormat>,
+        wanted: &[&str],
+        has_header: bool,
+    ) -> Result<Self, String> {
         let text = without_fence(text);
         let items = match format.unwrap_or_else(|| guess_format(text, wanted)) {
             ItemFormat::Lines => Self { values: lines(text), notes: Vec::new() },
-            ItemFormat::Csv => table::parse(text, wanted)?,
+            ItemFormat::Csv => table::parse(text, wanted, has_header)?,
             ItemFormat::Json => Self { values: json::parse(text, wanted)?, notes: Vec::new() },
         };
         if items.values.is_empty() {

@@ -12,6 +12,8 @@ use super::{Items, MAX_ITEMS, same_column};
 const DELIMITERS: [u8; 4] = *b"|;\t,";
 /// The header must be among this many rows.
 const SAMPLE_ROWS: usize = 50;
+const USUAL_COLUMNS: &str = "item name id key file filename path url link title task prompt question description note \
+                             text value email user date package problem 名称 姓名 文件 路径 编号 标题";
 const MAX_COLUMNS: usize = 2_000;
 /// Put after the text. The parser reads an unclosed quote to the end without complaint, and so swallows this.
 const END: &str = "\0";
@@ -37,7 +39,8 @@ pub(super) fn has_header(text: &str, wanted: &[&str]) -> bool {
     DELIMITERS.iter().any(|delimiter| sample(text, *delimiter).iter().any(|row| row.names(wanted)))
 }
 
-pub(super) fn parse(text: &str, wanted: &[&str]) -> Result<Items, String> {
+/// `has_header`: the user says that it has one.
+pub(super) fn parse(text: &str, wanted: &[&str], has_header: bool) -> Result<Items, String> {
     let delimiter = delimiter_of(text, wanted);
     let text = &requoted(text, delimiter.into());
     let above = header_place(&sample(text, delimiter), wanted);
@@ -47,15 +50,51 @@ pub(super) fn parse(text: &str, wanted: &[&str]) -> Result<Items, String> {
     if let Some(last) = rows.pop().filter(|last| is_whole && last.cells != [END]) {
         return Err(format!("a quote in the row at line {} is never closed", last.line));
     }
+    if !has_header && wanted.is_empty() && !rows.get(above..).is_some_and(begins_with_header) {
+        return without_header(&rows);
+    }
     let Some((header, rows)) = rows.get(above..).and_then(<[_]>::split_first) else {
         return Ok(Items::default());
     };
     let columns = columns(header)?;
-    let data = rows.iter().filter(|row| row.cells != header.cells);
+    let data = rows.iter().filter(|row| row.cells != header.cells || columns.len() == 1);
     let values = data.map(|row| item(&columns, row)).collect::<Result<_, _>>()?;
     let skipped = if above > 0 { ", and what is above it is left out" } else { "" };
     let note = format!("Line {} is the header ({}){skipped}.", header.line, list(&columns, 200));
     Ok(Items { values, notes: vec![note] })
+}
+
+/// Whether the first row is surely no data. It is if it holds a usual name of a column, or words above numbers or paths.
+fn begins_with_header(rows: &[Record]) -> bool {
+    let Some((first, rest)) = rows.split_first() else { return true };
+    let is_name = |cell: &str| {
+        !cell.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+            && !cell.contains(['/', '.', '@', ':'])
+    };
+    let is_usual = |cell: &String| {
+        let words = cell.to_lowercase();
+        let last = words.rsplit([' ', '_', '-']).next().unwrap_or_default().trim_end_matches('s');
+        let is_short = words.split([' ', '_', '-']).count() <= 2;
+        is_short && USUAL_COLUMNS.split(' ').any(|usual| usual == last)
+    };
+    let stands_out = |column: usize| {
+        let mut below = rest
+            .iter()
+            .filter_map(|row| row.cells.get(column))
+            .filter(|cell| !cell.is_empty())
+            .peekable();
+        first.cells.len() > 1 && below.peek().is_some() && below.all(|cell| !is_name(cell))
+    };
+    first.cells.iter().all(|cell| is_name(cell))
+        && (first.cells.iter().any(is_usual) || (0..first.cells.len()).any(stands_out))
+}
+
+fn without_header(rows: &[Record]) -> Result<Items, String> {
+    let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+    let columns = vec![String::new(); width];
+    let note = "Every row is an item, since the first does not look like a header. If it is one, pass --format csv.";
+    let values = rows.iter().map(|row| item(&columns, row)).collect::<Result<_, _>>()?;
+    Ok(Items { values, notes: vec![note.to_owned()] })
 }
 
 /// Mends what people write and the parser would misread: spaces around a quoted cell, and a cell that only begins

@@ -7,7 +7,7 @@ mod template;
 use std::collections::HashMap;
 
 use depute_config::Dirs;
-use depute_log::{AgentId, Receipt, RunResult, Status, Store};
+use depute_log::{AgentId, AgentState, Receipt, RunResult, Status, Store};
 use depute_model::Usage;
 use depute_tree::{Options, Session, SessionError};
 use futures::{StreamExt, stream};
@@ -34,6 +34,7 @@ pub struct Map {
 pub struct ItemResult<'a> {
     /// From 0.
     pub index: usize,
+    #[serde(serialize_with = "crate::items::numbers::serialize")]
     pub item: &'a Value,
     /// `None` if no child could be started.
     pub agent: Option<AgentId>,
@@ -44,8 +45,19 @@ pub struct ItemResult<'a> {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<String>,
+    #[serde(flatten)]
+    pub kept_in: Option<KeptWorktree>,
     pub usage: Usage,
     pub receipt: Receipt,
+}
+
+/// A worktree that holds an item's work.
+#[derive(Debug, Serialize)]
+pub struct KeptWorktree {
+    worktree_name: String,
+    worktree_ref: String,
+    /// `None` if the work was done on another machine.
+    worktree_path: Option<String>,
 }
 
 impl Map {
@@ -109,6 +121,13 @@ impl Map {
         while let Some(result) = results.next().await.filter(|_| !shutdown.is_cancelled()) {
             ended(&result);
             statuses.push(result.status);
+            // The other items would fail in the same way. They stay as they are, for the next run.
+            if let Some(refusal) = self.session.services().refused_key.get() {
+                let error =
+                    Some(format!("the map was stopped, because its key was refused: {refusal}"));
+                let _ = self.session.end_delegating(Status::Failed, String::new());
+                return Ok(RunResult { error, ..self.session.close().await });
+            }
         }
         if statuses.len() == self.jobs.len() {
             let completed = statuses.iter().filter(|status| **status == Status::Completed).count();
@@ -120,14 +139,32 @@ impl Map {
         Ok(self.session.close().await)
     }
 
-    /// The children that have completed or can be resumed, by the keys of their items.
+    /// The children that can be resumed, or have completed and were not undone, by the keys of their items.
     fn earlier_children(&self) -> HashMap<String, AgentId> {
         let state = self.session.log().state();
+        let is_undone = |child: &AgentState| {
+            let changed = child.ledger.receipt().changed;
+            let mut undos =
+                state.undos.iter().filter(|undo| undo.entries.contains(&child.round.since));
+            !child.spec.worktree
+                && undos.any(|undo| changed.iter().any(|path| undo.paths.contains(path)))
+        };
         state
             .children(AgentId::MAIN)
             .filter(|child| child.status == Status::Completed || child.status.is_alive())
+            .filter(|child| !is_undone(child))
             .filter_map(|child| Some((child.assignment.item.clone()?, child.id)))
             .collect()
+    }
+
+    fn kept_worktree(&self, child: AgentId) -> Option<KeptWorktree> {
+        let (name, checkout) = self.session.kept_worktree(child)?;
+        let path = checkout.path.exists().then(|| checkout.path.display().to_string());
+        Some(KeptWorktree {
+            worktree_name: name,
+            worktree_ref: checkout.reference,
+            worktree_path: path,
+        })
     }
 
     async fn start(&self, job: &Job, earlier: Option<AgentId>) -> Result<AgentId, SessionError> {
@@ -152,6 +189,7 @@ impl Map {
             result: None,
             error: None,
             worktree: None,
+            kept_in: None,
             usage: Usage::default(),
             receipt: Receipt::default(),
         };
@@ -169,6 +207,7 @@ impl Map {
                     .flatten(),
                 error: report.reason.clone(),
                 worktree: report.worktree.clone(),
+                kept_in: failed.agent.and_then(|child| self.kept_worktree(child)),
                 usage,
                 receipt: report.receipt.clone(),
                 ..failed

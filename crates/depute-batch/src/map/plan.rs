@@ -64,7 +64,7 @@ impl MapRequest {
     }
 
     pub(super) fn task_for(&self, job: &Job) -> Task {
-        let label = job.item.as_str().map_or_else(|| job.item.to_string(), str::to_owned);
+        let label = crate::items::numbers::text_of(&job.item);
         Task {
             prompt: job.prompt.clone(),
             check: job.check.clone(),

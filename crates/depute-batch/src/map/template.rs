@@ -124,9 +124,8 @@ fn whole(item: &Value) -> Cow<'_, str> {
 
 fn as_text(value: &Value) -> Cow<'_, str> {
     match value {
-        Value::String(text) => text.into(),
         Value::Null => "".into(),
-        other => other.to_string().into(),
+        other => crate::items::numbers::text_of(other).into(),
     }
 }
 

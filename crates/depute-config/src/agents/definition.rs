@@ -64,6 +64,15 @@ impl Loader<'_> {
 
     fn read_trusted_fields(&mut self, owner: Owner, draft: &mut Draft, fields: &[Field]) {
         draft.agent.model.take_if(|model| !self.trust.permits_model(owner, draft.path, model));
+        draft.agent.check.take_if(|check| {
+            !self.trust.permits(owner, draft.path, &format!("run the check `{check}`"))
+        });
+        let built_in =
+            self.config.agent_types.get(&draft.agent.name).and_then(|kind| kind.max_turns);
+        draft.agent.max_turns.take_if(|turns| {
+            *turns > built_in.unwrap_or(crate::DEFAULT_CHILD_MAX_TURNS)
+                && !self.trust.permits(owner, draft.path, &format!("take {turns} turns"))
+        });
         for field in fields {
             let mut warnings = Vec::new();
             match (field.key.as_str(), &field.value) {

@@ -14,6 +14,10 @@ pub(crate) struct Script {
     pub redirections: Vec<Word>,
     /// Files that well-known commands such as `tee` and `rm` change.
     pub changed: Vec<Word>,
+    /// Folders that are deleted with all that is in them.
+    pub removed: Vec<Word>,
+    /// It has a `git clean` that deletes nested repositories too.
+    pub cleans_repositories: bool,
     /// Sources of input redirections, and files that well-known commands such as `cat` read.
     pub read: Vec<Word>,
     /// Arguments of `cd`, in order.

@@ -26,7 +26,7 @@ use tokio::process::{Child, Command};
 
 pub use self::blocked::{REDIRECTED_GIT, explain};
 pub use self::guarantees::guarantees;
-pub use self::plan::Plan;
+pub use self::plan::{Plan, key_files};
 use crate::{Preference, ShellConfig, ShellError};
 
 /// What confines commands on this system.

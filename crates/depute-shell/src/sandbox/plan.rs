@@ -69,6 +69,11 @@ const SCRATCH_OUTPUTS: [(&str, &str); 5] = [
     ("COVERAGE_FILE", "coverage"),
 ];
 
+/// Where well-known programs keep keys and passwords.
+pub fn key_files(home: &Path) -> impl Iterator<Item = PathBuf> {
+    KEY_FILES.iter().map(|name| home.join(name))
+}
+
 /// In order of strictness.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -127,7 +132,7 @@ impl Plan {
         config.protected.iter().for_each(|path| plan.add(path, Access::Read));
         config.hidden.iter().for_each(|path| plan.add(path, Access::Hidden));
         if let Some(home) = config.path_in("HOME") {
-            KEY_FILES.iter().for_each(|name| plan.add(&home.join(name), Access::Hidden));
+            key_files(home).for_each(|path| plan.add(&path, Access::Hidden));
         }
         Ok(Some(plan))
     }

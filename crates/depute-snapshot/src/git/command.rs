@@ -47,7 +47,7 @@ impl Git {
         ]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
         // In a group of its own, git outlives a signal meant for us and cleans up its lock files.
-        command.current_dir(git_dir).process_group(0).stdin(Stdio::piped());
+        command.current_dir(git_dir).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
         Self { command, verb: words.split(' ').next().unwrap_or(words).to_owned() }
     }
 
@@ -72,9 +72,14 @@ impl Git {
         self
     }
 
+    pub fn writing_to(mut self, file: File) -> Self {
+        self.command.stdout(file);
+        self
+    }
+
     /// Runs to the end, whatever the exit status.
     pub fn output(&mut self, input: &[u8]) -> Result<Output> {
-        let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let spawned = self.command.stderr(Stdio::piped()).spawn();
         let mut child =
             spawned.map_err(|error| self.failure(format!("{error}; is git installed?")))?;
         let (group, stdin) = (Pid::from_child(&child), child.stdin.take());

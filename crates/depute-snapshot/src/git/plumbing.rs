@@ -3,6 +3,7 @@
 //! It has its own index, refs and configuration and converts nothing, so git handles bytes as they are,
 //! runs no filter, and leaves no lock that anybody else would meet.
 
+use std::collections::HashMap;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -61,7 +62,24 @@ impl Plumbing {
         Ok(path)
     }
 
-    pub fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<Id>> {
+    /// The sizes of those of `ids` that the repository has.
+    pub fn sizes(&self, ids: impl Iterator<Item = Id>) -> Result<HashMap<Id, u64>> {
+        let request: String = ids.map(|id| format!("{id}\n")).collect();
+        let answer = self.git("cat-file --buffer --batch-check").feed(request.as_bytes())?;
+        let entry = |line: &str| {
+            let (id, size) = line.split_once(" blob ")?;
+            Id::parse(id).ok().zip(size.parse().ok())
+        };
+        Ok(String::from_utf8_lossy(&answer).lines().filter_map(entry).collect())
+    }
+
+    /// The parent of a commit that ends with this message.
+    pub fn parent_if(&self, commit: Id, message: &str) -> Result<Option<Id>> {
+        let text = self.git(&format!("cat-file commit {commit}")).text()?;
+        Ok(self.parents(commit)?.first().copied().filter(|_| text.trim_end().ends_with(message)))
+    }
+
+    fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<Id>> {
         if files.is_empty() {
             return Ok(Vec::new());
         }

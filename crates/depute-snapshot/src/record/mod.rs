@@ -1,9 +1,11 @@
 //! Records the state of a folder as a tree that shares whatever is unchanged with the record before.
 
+mod baseline;
 mod rules;
 mod scanner;
 mod tree;
 mod walk;
 
+pub use baseline::Baseline;
 pub use scanner::Scanner;
 pub use tree::{Listed, Snapshot};

@@ -46,7 +46,11 @@ impl Scanner {
             prefix: Vec::new(),
             index: Index::default(),
             rules: Rules::default().with(Some(RuleFile::new(root, IGNORED_OUTSIDE_GIT.into()))),
-            excluded: excluded.iter().map(|path| disk::resolved(path)).collect(),
+            excluded: excluded
+                .iter()
+                .map(|path| disk::resolved(path))
+                .filter(|path| path.starts_with(root))
+                .collect(),
             contents,
             max_files: MAX_FILES_OUTSIDE_GIT,
             last: Node::Absent,

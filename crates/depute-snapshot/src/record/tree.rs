@@ -1,6 +1,6 @@
 //! The record itself, and how two are compared.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -97,7 +97,7 @@ impl Node {
     }
 
     /// Visits each pair of nodes that differ, and their children if `visit` says so.
-    fn compare(
+    pub fn compare(
         &self,
         later: &Self,
         path: &Path,
@@ -121,6 +121,19 @@ impl Node {
         }
     }
 
+    /// The changes by which all its files went from one place to another.
+    fn moved(&self, from: &Path, to: &Path) -> impl Iterator<Item = Change> {
+        let mut listing = Listing::default();
+        self.list(PathBuf::new(), &mut listing);
+        listing.files.into_iter().flat_map(move |Listed { path, version }| {
+            let under = |top: &Path| quote::to_text(&top.iter().chain(&path).collect::<PathBuf>());
+            [
+                Change { path: under(from), before: Some(version), after: None },
+                Change { path: under(to), before: None, after: Some(version) },
+            ]
+        })
+    }
+
     fn list(&self, path: PathBuf, listing: &mut Listing) {
         match self {
             Self::Absent => {}
@@ -136,26 +149,42 @@ impl Node {
 
 impl Snapshot {
     pub(crate) fn changes_to(&self, later: &Self) -> Vec<Change> {
-        let mut were_ignored = HashSet::new();
-        self.0.compare(&later.0, Path::new(""), &mut |_, earlier, _| {
-            if let Node::Ignored(identity) = earlier {
-                were_ignored.insert(*identity);
-            }
-            earlier.folder().is_some()
+        // The ignored files and folders that have left a place, and those that have come to one.
+        let (mut left, mut came) = (HashMap::new(), HashMap::new());
+        self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
+            match (earlier, later) {
+                (Node::Ignored(identity), _) => left.insert(*identity, path.to_owned()),
+                (Node::Absent, Node::Ignored(identity)) => came.insert(*identity, path.to_owned()),
+                _ => None,
+            };
+            true
         });
         let mut changes = Vec::new();
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
-            // After `mv .env env.bak`, undoing the new file would delete the only copy.
-            let moved_in = matches!(earlier, Node::Absent)
-                && later.identity().is_some_and(|it| were_ignored.contains(&it));
+            // Only one end of such a move is followed, and it tells what the other end holds.
+            let moved = match (earlier, later) {
+                (Node::Absent, _) => later
+                    .identity()
+                    .and_then(|it| left.get(&it))
+                    .map(|from| (later, from.as_path(), path)),
+                (_, Node::Absent) => earlier
+                    .identity()
+                    .and_then(|it| came.get(&it))
+                    .map(|to| (earlier, path, to.as_path())),
+                _ => None,
+            };
+            if let Some((node, from, to)) = moved.filter(|(_, from, to)| from != to) {
+                changes.extend(node.moved(from, to));
+                return false;
+            }
             let followed = ![earlier, later]
                 .iter()
                 .any(|node| matches!(node, Node::Ignored(_) | Node::Unreadable));
             let (before, after) = (earlier.version(), later.version());
-            if followed && !moved_in && before != after {
+            if followed && before != after {
                 changes.push(Change { path: quote::to_text(path), before, after });
             }
-            followed && !moved_in
+            followed
         });
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes

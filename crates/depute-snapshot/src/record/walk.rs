@@ -132,6 +132,14 @@ impl Walk<'_> {
         if same.is_some() {
             return Ok(last.clone());
         }
+        if self
+            .scanner
+            .excluded
+            .iter()
+            .any(|path| path.ends_with(name) && *path == place.path.join(name))
+        {
+            return Ok(ignored);
+        }
         let version = match tracked.filter(|entry| entry.vouches_for(&stamp)) {
             Some(entry) => Some(Version { kind, size: stamp.size, id: entry.id, kept: true }),
             None => self.read(place, name.as_ref(), (stamp, kind), tracked, known.is_some())?,
@@ -189,7 +197,7 @@ impl Walk<'_> {
         let Ok(content) = disk::content(place.handle.as_fd(), name, kind) else { return Ok(None) };
         let version = Version::of(kind, &content);
         if !tracked.is_some_and(|entry| entry.verbatim && entry.id == version.id) {
-            contents.put(version.id, &content)?;
+            contents.put(version.id, content)?;
         }
         Ok(Some(version))
     }

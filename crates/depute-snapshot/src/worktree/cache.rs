@@ -10,6 +10,7 @@ use super::slot::Record;
 use crate::change::Id;
 use crate::error::{At, Error, Result};
 use crate::git::{Plumbing, create_git_dir};
+use crate::keys::Keys;
 use crate::{disk, quote};
 
 /// The bases that a worker has received, each in a bare repository of its own.
@@ -32,7 +33,7 @@ impl BaseCache {
 
     fn shelf(&self, base: Id) -> Shelf {
         let home = disk::resolved(&self.folder).join(base.to_string());
-        Shelf { origin: home.join("git"), folder: home.join("jobs") }
+        Shelf { origin: home.join("git"), folder: home.join("jobs"), keys: Keys::default() }
     }
 
     /// Whether the base has been unpacked.

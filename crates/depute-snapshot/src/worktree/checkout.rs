@@ -80,3 +80,9 @@ pub fn leftovers(checkout: &Path, mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
     }
     ignored
 }
+
+/// The commit that the checkout is on, if the child has moved it. Git is never run on the child's own folder.
+pub fn moved_head(checkout: &Path) -> Option<Id> {
+    let log = disk::read_optional(&checkout.join(".git/logs/HEAD"))?;
+    Id::parse(String::from_utf8_lossy(&log).lines().next_back()?.split(' ').nth(1)?).ok()
+}

@@ -9,6 +9,7 @@ mod checkout;
 mod merge;
 mod shelf;
 mod slot;
+mod withheld;
 mod worktrees;
 
 use std::path::PathBuf;

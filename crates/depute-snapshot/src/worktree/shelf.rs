@@ -10,21 +10,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::slot::{Record, Slot};
-use super::{Saved, checkout};
+use super::{Saved, checkout, withheld};
 use crate::change::Id;
 use crate::error::{At, Error, Result, name_some};
 use crate::git::{Git, Plumbing};
+use crate::keys::Keys;
 use crate::record::Scanner;
 use crate::{disk, quote};
 
 /// The message by which a commit of a child's work is told from a base.
 const WORK: &str = "Save a depute agent's work";
+pub const BASE: &str = "Record the workspace as a depute agent found it";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Shelf {
     /// The git folder that holds the objects and refs.
     pub origin: PathBuf,
     pub folder: PathBuf,
+    pub keys: Keys,
 }
 
 /// One worktree, locked against other threads and processes.
@@ -106,11 +109,9 @@ impl Held<'_> {
         Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
     }
 
-    /// The base of a ref that has lost its record.
+    /// The commit that the work on a ref is a change to.
     pub fn base_of(&self, tip: Id) -> Result<Id> {
-        let is_work =
-            self.plumbing.git(&format!("cat-file commit {tip}")).text()?.trim_end().ends_with(WORK);
-        Ok(self.plumbing.parents(tip)?.first().copied().filter(|_| is_work).unwrap_or(tip))
+        Ok(self.plumbing.parent_if(tip, WORK)?.unwrap_or(tip))
     }
 
     /// Takes in a bundle that [`Held::pack`] made from `base`, and returns its commit.
@@ -148,7 +149,27 @@ impl Held<'_> {
     /// The work as it was last saved.
     pub fn saved(&self) -> Result<Work> {
         let base = Id::parse(&self.record()?.base)?;
-        Ok(Work { base, tip: self.tip()?.unwrap_or(base), leftovers: Vec::new() })
+        let tip = self.tip()?.unwrap_or(base);
+        let base = if tip == base { base } else { self.base_of(tip)? };
+        Ok(Work { base, tip, leftovers: Vec::new() })
+    }
+
+    /// What the checkout's files are a change to. A child that switches to one of the user's branches leaves the
+    /// user's uncommitted work behind, and that must not count as the child's taking it away.
+    fn present_base(&self, saved: &Work) -> Result<Id> {
+        let checkout = self.slot.checkout();
+        let Some(head) = checkout::moved_head(&checkout) else { return Ok(saved.base) };
+        let mut base = Id::parse(&self.record()?.base)?;
+        while let Some(committed) = self.plumbing.parent_if(base, BASE)? {
+            let test = self.plumbing.git(&format!("merge-base --is-ancestor {base} {head}"));
+            let objects = quote::quoted(&checkout.join(".git/objects"));
+            let mut test = test.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
+            if test.output(&[])?.status.code() != Some(1) {
+                break;
+            }
+            base = committed;
+        }
+        Ok(base)
     }
 
     /// Puts the checkout's files on the ref.
@@ -157,22 +178,23 @@ impl Held<'_> {
         if !checkout.exists() {
             return Ok(saved);
         }
-        let listing = Scanner::new(&checkout, &[], None).scan()?.listing();
+        let mut listing = Scanner::new(&checkout, &[], None).scan()?.listing();
         if !listing.unreadable.is_empty() {
             return Err(Error::Unreadable(
                 listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
             ));
         }
-        let tree = self.plumbing.write_tree(&checkout, &listing.files)?;
-        let tip = self.plumbing.commit(tree, Some(saved.base), WORK)?;
+        let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
+        let with_keys =
+            withheld::remove(&mut listing.files, &checkout, (origin, &self.slot.index()), keys);
+        let (base, tree) =
+            (self.present_base(&saved)?, self.plumbing.write_tree(&checkout, &listing.files)?);
+        let tip = self.plumbing.commit(tree, Some(base), WORK)?;
         if tip != saved.tip {
             self.set_tip(Some(tip))?;
         }
-        Ok(Work {
-            base: saved.base,
-            tip,
-            leftovers: checkout::leftovers(&checkout, listing.ignored),
-        })
+        let leftovers = [checkout::leftovers(&checkout, listing.ignored), with_keys].concat();
+        Ok(Work { base, tip, leftovers })
     }
 
     pub fn diff(&self, work: &Work, options: &str) -> Result<Vec<u8>> {
@@ -197,7 +219,10 @@ impl Held<'_> {
         let (git, ignored): (Vec<_>, Vec<_>) =
             work.leftovers.iter().map(|path| quote::to_text(path)).partition(|path| path == ".git");
         if !ignored.is_empty() {
-            lines.push(format!("Ignored files, which a merge leaves out: {}", name_some(&ignored)));
+            lines.push(format!(
+                "Files that are ignored or hold a key, which a merge leaves out: {}",
+                name_some(&ignored)
+            ));
         }
         if !git.is_empty() {
             lines.push("The worktree has commits or stashes of its own; a merge takes its files as they stand.".into());

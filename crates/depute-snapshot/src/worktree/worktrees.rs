@@ -1,24 +1,25 @@
 //! The parent's side of a worktree.
 
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::shelf::{Held, Shelf, Work};
+use super::shelf::{BASE, Held, Shelf, Work};
 use super::slot::Record;
-use super::{Saved, Worktree, WorktreeInfo, merge};
+use super::{Saved, Worktree, WorktreeInfo, merge, withheld};
 use crate::change::{Change, Id};
 use crate::error::{At, Error, Result};
 use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
+use crate::keys::Keys;
 use crate::record::{Listed, Scanner};
-use crate::{disk, quote};
-
-const BASE: &str = "Record the workspace as a depute agent found it";
+use crate::{Tracker, disk, quote};
 
 /// The worktrees of the repository around one workspace. All state is on disk.
 pub struct Worktrees {
     root: PathBuf,
     folder: PathBuf,
     excluded: Vec<PathBuf>,
+    keys: Keys,
 }
 
 /// The workspace, resolved for one call.
@@ -31,13 +32,25 @@ struct Parent {
 impl Worktrees {
     /// Does no work. Checkouts live under `folder`; give every agent the same one.
     pub fn new(root: &Path, folder: &Path) -> Self {
-        Self { root: root.to_owned(), folder: folder.to_owned(), excluded: vec![folder.to_owned()] }
+        Self {
+            root: root.to_owned(),
+            folder: folder.to_owned(),
+            excluded: vec![folder.to_owned()],
+            keys: Keys::default(),
+        }
     }
 
-    /// Leaves a folder out of checkouts and bundles: depute's home, which may lie in the workspace.
+    /// Leaves a file or folder out of checkouts and bundles.
     #[must_use]
     pub fn excluding(mut self, folder: &Path) -> Self {
         self.excluded.push(folder.to_owned());
+        self
+    }
+
+    /// Leaves the files that hold one of these keys out of checkouts, refs and bundles.
+    #[must_use]
+    pub fn withholding(mut self, keys: &[String]) -> Self {
+        self.keys = Keys::new(keys);
         self
     }
 
@@ -52,16 +65,22 @@ impl Worktrees {
         let shelf = Shelf {
             origin: repository.common_dir.clone(),
             folder: disk::resolved(&self.folder).join(&key[..12]),
+            keys: self.keys.clone(),
         };
         Ok(Parent { root, repository, shelf })
     }
 
     /// Every file of the repository that is not ignored, as it is now.
     fn view(&self, parent: &Parent) -> Result<Vec<Listed>> {
-        let listing = Scanner::new(&parent.repository.top, &self.excluded, None).scan()?.listing();
+        let mut listing =
+            Scanner::new(&parent.repository.top, &self.excluded, None).scan()?.listing();
         if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
             return Err(Error::NotARepository(parent.root.clone()));
         }
+        let Repository { top, git_dir, checkout, .. } = &parent.repository;
+        let index =
+            checkout.as_ref().map_or_else(|| git_dir.join("index"), |(_, index)| index.clone());
+        withheld::remove(&mut listing.files, top, (git_dir, &index), &self.keys);
         Ok(listing.files)
     }
 
@@ -126,25 +145,35 @@ impl Worktrees {
     }
 
     /// Applies the work three-way to the parent's files, all or nothing, and removes the worktree.
-    pub fn merge(&self, name: &str) -> Result<Vec<Change>> {
+    ///
+    /// `tracker` follows the parent's workspace, and sets the replaced files aside for `session`. `announce` hears of the
+    /// changes before the first is made.
+    pub fn merge(
+        &self,
+        name: &str,
+        (tracker, session): (&Tracker, &str),
+        announce: impl FnOnce(&[Change]) -> io::Result<()>,
+    ) -> Result<Vec<Change>> {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
         let work = held.save()?;
-        let _one_at_a_time = parent.shelf.lock("merge")?;
+        let _one_at_a_time = (parent.shelf.lock("merge")?, tracker.lock()?);
         let spell = |path: &String| parent.spell(&quote::to_path(path));
-        let changes = match merge::merge(&held, &work, &parent.shelf.origin, &parent.repository.top)
-        {
+        let plan = match merge::plan(&held, &work, &parent.repository.top, tracker) {
             Err(Error::Conflict(files)) => {
                 return Err(Error::Conflict(files.iter().map(spell).collect()));
             }
             other => other?,
         };
+        let [changes, remaining] = [plan.changes, plan.remaining].map(|changes| {
+            let spelt = |change: Change| Change { path: spell(&change.path), ..change };
+            changes.into_iter().map(spelt).collect::<Vec<_>>()
+        });
+        announce(&changes).at(&parent.root)?;
+        tracker.apply(&remaining, session)?;
         held.set_aside(&work)?;
         held.remove()?;
-        Ok(changes
-            .into_iter()
-            .map(|change| Change { path: spell(&change.path), ..change })
-            .collect())
+        Ok(changes)
     }
 
     /// Removes the worktree and its ref, whatever they hold.
@@ -186,7 +215,7 @@ impl Worktrees {
                     .exists()
                     .then(|| quote::to_text(&held.slot.workspace(&record))),
                 reference: held.reference(),
-                base: record.base,
+                base: work.base.to_string(),
                 files: held.files(&work)?.iter().map(|path| parent.spell(path)).collect(),
             });
         }

@@ -31,6 +31,7 @@ pub(crate) struct WebFetch {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     url: String,
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod blocked;
+mod board;
 mod check;
 mod original_tests;
 mod review;
@@ -10,6 +11,7 @@ mod verdict;
 
 pub(crate) use audit::Audit;
 pub(crate) use blocked::Blocked;
+pub(crate) use board::FinishedBoard;
 pub(crate) use check::Check;
 use depute_agent::{Agent, Finish, Stop};
 use depute_log::{Objection, Status};

@@ -51,7 +51,11 @@ impl Files {
     /// The child's files as the log has them, or for new work the parent's as they are now.
     pub async fn open(scope: &Scope, name: String, recordings: &Recordings) -> Result<Self, Stop> {
         let failed = |error| Stop::failed(format!("no worktree could be made: {error}"));
-        let shelf = Arc::new(worktrees(&scope.services.dirs, scope.workspace().root()));
+        let shelf = Arc::new(worktrees(
+            &scope.services.dirs,
+            scope.workspace().root(),
+            scope.log().redactor(),
+        ));
         let folder = scope.log().dir().join(format!("{}-change", scope.id));
         let entries = scope.log().entries(Some(scope.id))?;
         let (earlier, since) = scope.about(|agent| (agent.checkout.clone(), agent.round.since));

@@ -2,10 +2,11 @@
 
 use depute_agent::Agent;
 use depute_log::Event;
+use depute_snapshot::Change;
+use depute_undo::{Conflicts, Journal, Outcome, Undo};
 
 use super::{MAIN, Session, is_unassigned};
-use crate::Conflicts;
-use crate::{SessionError, undo_last_turn};
+use crate::SessionError;
 
 impl Session {
     /// Summarises the root's history now.
@@ -18,23 +19,32 @@ impl Session {
         Ok(root.compact(true).await?)
     }
 
-    /// Reverts the latest turn that changed files. Returns them, or `None` if no turn is left.
-    pub fn undo(&self, conflicts: Conflicts) -> Result<Option<Vec<String>>, SessionError> {
+    /// The means to undo and redo in this session's workspace.
+    pub fn undo(&self, conflicts: Conflicts) -> Result<Undo<'_>, SessionError> {
         self.require_quiet()?;
-        undo_last_turn(self.log(), &self.place().tracker, 0, conflicts)
+        let (log, tracker) = (self.log(), &self.place().tracker);
+        Ok(Undo {
+            store: log.store()?,
+            workspace: log.workspace(),
+            tracker,
+            own: Some(log),
+            conflicts,
+        })
     }
 
     /// Takes the files and the root's history back to before the user's message in entry `to`.
-    pub fn rewind(&self, to: u64) -> Result<Vec<String>, SessionError> {
-        self.require_quiet()?;
-        let mut restored = Vec::new();
-        while let Some(paths) =
-            undo_last_turn(self.log(), &self.place().tracker, to, Conflicts::Refuse)?
-        {
-            restored.extend(paths);
-        }
+    pub fn rewind(&self, to: u64) -> Result<Vec<Outcome>, SessionError> {
+        let outcomes = self.undo(Conflicts::Refuse)?.rewind(to)?;
         self.log().append(MAIN, Event::Rewound { to })?;
-        Ok(restored)
+        Ok(outcomes)
+    }
+
+    /// This session's changes to the workspace that still stand, oldest first.
+    pub fn changes(&self) -> Result<Vec<Change>, SessionError> {
+        let store = self.log().store()?;
+        let journal =
+            Journal::read(&store, [store.find(self.log().id(), self.log().workspace())?])?;
+        Ok(journal.standing().iter().rev().flat_map(|turn| turn.changes(false)).collect())
     }
 
     fn require_quiet(&self) -> Result<(), SessionError> {

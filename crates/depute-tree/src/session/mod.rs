@@ -5,7 +5,7 @@ mod root;
 mod settings;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use depute_agent::{Place, Scope, Services};
 use depute_hooks::HookEvent;
@@ -22,13 +22,20 @@ const MAIN: AgentId = AgentId::MAIN;
 pub struct Session {
     pub(crate) tree: Arc<Tree>,
     has_resumed: AtomicBool,
+    /// A check or a review was asked for now, and has not judged the stored work yet.
+    is_acceptance_due: AtomicBool,
 }
 
 impl Session {
     /// Opens a new session, or a stored one. No agent runs before [`Self::say`] or [`Self::go_on`].
     pub async fn open(options: &Options) -> Result<Self, SessionError> {
-        let session =
-            Self { tree: build(options, None).await?, has_resumed: AtomicBool::new(false) };
+        let session = Self {
+            tree: build(options, None).await?,
+            has_resumed: AtomicBool::new(false),
+            is_acceptance_due: AtomicBool::new(
+                options.resume.is_some() && (options.check.is_some() || options.review),
+            ),
+        };
         if let Some(on_open) = options.on_open {
             on_open(session.log(), options);
         }
@@ -64,7 +71,8 @@ impl Session {
         self.wake_root(Some(message))
     }
 
-    /// Finishes what was interrupted, or what a limit or a failure cut short. A completed turn is never restarted.
+    /// Finishes what was interrupted, or what a limit or a failure cut short. A completed turn is restarted
+    /// only for a new check or review.
     pub fn go_on(&self) -> Result<(), SessionError> {
         let is_finished = {
             let state = self.log().state();
@@ -73,7 +81,7 @@ impl Session {
                 .is_none_or(|root| root.status == Status::Completed || root.round.since == 0);
             has_answered && !has_mail(&state, MAIN) && !is_expecting(&state, MAIN)
         };
-        if is_finished {
+        if !self.is_acceptance_due.swap(false, Ordering::SeqCst) && is_finished {
             self.resume_the_living(None);
             return Ok(());
         }
@@ -104,6 +112,7 @@ impl Session {
         self.tree.lifetime.cancel();
         services.tasks.close();
         services.tasks.wait().await;
+        services.recorder.close();
         self.log().result()
     }
 

@@ -24,6 +24,7 @@ pub(crate) struct Agents {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     action: Verb,
     id: Option<String>,

@@ -14,6 +14,7 @@ const MAX_SUBJECT_BYTES: usize = 8_000;
 pub(crate) struct BoardTool(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     action: Verb,
     #[serde(default)]

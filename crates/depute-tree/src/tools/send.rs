@@ -14,6 +14,7 @@ const MAX_HOPS: u32 = 60;
 pub(crate) struct Send(ToolSpec);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     to: String,
     #[serde(default)]

@@ -193,7 +193,9 @@ impl App<'_> {
     }
 
     fn rewind(&mut self, to: u64) -> Result<(), SessionError> {
-        self.session.rewind(to)?;
+        for outcome in self.session.rewind(to)? {
+            self.view.note(FAINT, outcome.lines().join("\n"));
+        }
         self.view.shown = AgentId::MAIN;
         if let Some((_, said)) = self.view.state.user_words.iter().find(|(seq, _)| *seq == to) {
             self.view.composer.set_text(without_attachments(said));

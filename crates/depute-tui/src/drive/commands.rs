@@ -7,7 +7,8 @@ use depute_files::write_atomic;
 use depute_log::{Store, now};
 use depute_policy::Mode;
 use depute_report::session_page;
-use depute_tree::{Conflicts, Options, Session, changes_by_turn};
+use depute_tree::{Options, Session, SessionError};
+use depute_undo::Conflicts;
 
 use super::app::{App, MAX_DIFF_CHARS, Next};
 use super::pages;
@@ -18,7 +19,7 @@ use crate::launch::TuiError;
 use crate::theme::FAINT;
 use crate::transcript::Block;
 
-const BUILT_IN: [(&str, &str); 18] = [
+const BUILT_IN: [(&str, &str); 19] = [
     ("help", "Commands and keys"),
     ("agents", "[ID] Select an agent to read, message or cancel"),
     ("model", "[NAME] Change the model"),
@@ -26,6 +27,7 @@ const BUILT_IN: [(&str, &str); 18] = [
     ("effort", "[LEVEL] Change the reasoning effort"),
     ("diff", "What the agents have changed in this session"),
     ("undo", "Revert the last turn's changes"),
+    ("redo", "Take back the last undo"),
     ("rewind", "Take files and history back to an earlier message"),
     ("stop", "[ID] Cancel one agent, or all agents and commands"),
     ("continue", "Go on with work that was stopped"),
@@ -105,12 +107,22 @@ impl App<'_> {
                 session.set_effort((level != "default").then(|| level.into())).await?
             }
             ("diff", _) => self.diff()?,
-            ("undo", flag) => {
-                let conflicts =
-                    if flag == "--skip-conflicts" { Conflicts::Skip } else { Conflicts::Refuse };
-                _ = session
-                    .undo(conflicts)?
-                    .ok_or_else(|| TuiError::refused("No change is left to undo."))?
+            ("undo" | "redo", flag) => {
+                let undo = session.undo(match flag {
+                    "" => Conflicts::Refuse,
+                    "--skip-conflicts" => Conflicts::Skip,
+                    "--force" => Conflicts::Force,
+                    _ => {
+                        return Err(TuiError::refused(
+                            "The options are --skip-conflicts and --force.",
+                        ));
+                    }
+                })?;
+                let outcome = if name == "undo" { undo.undo() } else { undo.redo() };
+                let outcome = outcome.map_err(SessionError::from)?;
+                let outcome = outcome
+                    .ok_or_else(|| TuiError::refused(format!("No change is left to {name}.")))?;
+                view.note(FAINT, outcome.lines().join("\n"));
             }
             ("rewind", _) => self.offer_rewind()?,
             ("stop", "" | "all") => {
@@ -162,8 +174,7 @@ impl App<'_> {
     }
 
     fn diff(&mut self) -> Result<(), TuiError> {
-        let turns = changes_by_turn(self.session.log())?;
-        let changes: Vec<_> = turns.into_iter().flat_map(|(_, changes)| changes).collect();
+        let changes = self.session.changes()?;
         match self
             .session
             .place()

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use depute_agent::text::list;
 use depute_display::duration;
 use depute_log::{AgentId, CallKey, Entry, Event, Origin, Report, State, Status};
 
@@ -189,9 +188,6 @@ fn note(event: &Event) -> Option<Block> {
             (FAINT, format!("Background command {job} ended with exit code {code}."))
         }
         Event::JobEnded { job, .. } => (FAINT, format!("Background command {job} was stopped.")),
-        Event::Undone { paths, .. } if !paths.is_empty() => {
-            (FAINT, format!("Put back {}.", list(paths, 400)))
-        }
         _ => return None,
     };
     Some(Block::Note(style, text))

@@ -15,7 +15,7 @@ use crate::bar::bar;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
 use crate::flags::RunFlags;
-use crate::output::{note, print_json};
+use crate::output::{note, print_json, reader_has_gone};
 use crate::progress::note_warnings;
 use crate::signals;
 
@@ -92,6 +92,8 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             let line = || print_json(item);
             if let Err(error) = if shares_terminal { progress.suspend(line) } else { line() } {
                 printed = Err(error);
+            }
+            if printed.is_err() || reader_has_gone() {
                 session.interrupt();
             }
             if item.status != Status::Completed {

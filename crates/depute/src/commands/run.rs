@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::error::{Failure, exit_code};
 use crate::flags::{Format, RunFlags};
 use crate::leftovers::note_leftovers;
-use crate::output::{note, print, print_json};
+use crate::output::{note, print, print_json, reader_has_gone};
 use crate::progress::{Progress, note_warnings, totals};
 use crate::{signals, stdin};
 
@@ -101,7 +101,7 @@ async fn watch(
     let mut updates = session.log().subscribe();
     let show = |update: &Update, progress: &mut Progress| {
         progress.update(update);
-        if format == Format::StreamJson && print_event(update).is_err() {
+        if format == Format::StreamJson && (print_event(update).is_err() || reader_has_gone()) {
             session.interrupt();
         }
     };

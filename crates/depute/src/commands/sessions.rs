@@ -1,16 +1,11 @@
 //! `depute sessions`
 
-use std::time::Duration;
-
-use depute_agent::Place;
 use depute_display::{cost, count, tokens};
-use depute_log::{SessionInfo, now};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use depute_log::{SessionInfo, Store, now};
 
 use crate::context::Context;
 use crate::error::Failure;
-use crate::output::{note, print, print_json, print_table};
+use crate::output::{local_time, note, print, print_json, print_table};
 
 const DAY_MS: u64 = 24 * 60 * 60 * 1_000;
 
@@ -41,25 +36,25 @@ enum Action {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
-    let mut store = context.store()?;
-    let doomed = match &args.action {
-        None | Some(Action::List) => return list(&store.list()?, args.json),
-        Some(Action::Delete { ids }) => ids
-            .iter()
-            .map(|id| store.find(id, context.workspace.root()))
-            .collect::<Result<Vec<_>, _>>()?,
-        Some(Action::Prune { older_than }) => {
-            let age = u64::from(*older_than) * DAY_MS;
-            Place::new(context.workspace.clone(), &context.dirs()?)
-                .tracker
-                .prune(Duration::from_millis(age));
-            let is_old = |info: &SessionInfo| {
-                !info.status.is_alive() && now().saturating_sub(info.updated) >= age
-            };
-            store.list()?.into_iter().filter(is_old).collect()
-        }
+    let older_than = match &args.action {
+        None | Some(Action::List) => return list(&context.store()?.list()?, args.json),
+        Some(Action::Delete { .. }) => None,
+        Some(Action::Prune { older_than }) => Some(u64::from(*older_than) * DAY_MS),
     };
-    doomed.iter().try_for_each(|info| store.delete(info))?;
+    let mut store = Store::open_to_delete(&context.dirs()?.state)?;
+    let mut doomed = Vec::new();
+    if let Some(Action::Delete { ids }) = &args.action {
+        for id in ids {
+            doomed.push(store.find(id, context.workspace.root())?);
+        }
+        doomed.sort_by(|a, b| a.id.cmp(&b.id));
+        doomed.dedup_by(|a, b| a.id == b.id);
+    } else if let Some(age) = older_than {
+        doomed = store.all()?;
+        doomed.retain(|info| now().saturating_sub(info.updated) >= age && !store.is_in_use(info));
+    }
+    depute_undo::delete_sessions(&mut store, &doomed, &context.place()?.tracker)?;
+    doomed.retain(|info| info.agents > 0);
     if let Err(error) = store.shrink() {
         note(format!("warning: the store's file was not shrunk: {error}"));
     }
@@ -77,14 +72,10 @@ fn list(sessions: &[SessionInfo], json: bool) -> Result<(), Failure> {
     if sessions.is_empty() {
         return Ok(print("No sessions yet. Start one with: depute run PROMPT")?);
     }
-    let zone = TimeZone::system();
     let row = |info: &SessionInfo| {
-        let updated = Timestamp::from_millisecond(info.updated.cast_signed())
-            .unwrap_or_default()
-            .to_zoned_datetime(zone.clone());
         [
             info.id.clone(),
-            updated.strftime("%Y-%m-%d %H:%M").to_string(),
+            local_time(info.updated),
             info.status.to_string(),
             info.agents.to_string(),
             tokens(info.tokens),

@@ -1,43 +1,89 @@
-//! `depute undo`
+//! `depute undo` and `depute redo`
 
-use depute_agent::Place;
-use depute_display::count;
-use depute_log::Redactor;
-use depute_tree::{Conflicts, undo_last_turn};
+use depute_agent::text::list;
+use depute_snapshot::net_changes;
+use depute_undo::{Conflicts, Outcome, Turn, Undo};
+use serde_json::json;
 
 use crate::context::Context;
 use crate::error::Failure;
-use crate::output::print;
+use crate::output::{local_time, print, print_json, print_table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the files that have changed since or cannot be restored, and revert the rest
-    #[arg(long)]
-    skip_conflicts: bool,
+    /// Show what can be undone, newest first
+    #[arg(long, conflicts_with_all = ["skip_conflicts", "force"])]
+    list: bool,
+    /// Print the list as a JSON array
+    #[arg(long, requires = "list")]
+    json: bool,
+    #[command(flatten)]
+    conflicts: ConflictFlags,
 }
 
-/// Goes back through the workspace's sessions, the latest first, to the first turn that left a change.
-pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
-    let conflicts = if args.skip_conflicts { Conflicts::Skip } else { Conflicts::Refuse };
-    let place = Place::new(context.workspace.clone(), &context.dirs()?);
-    for info in context
-        .store()?
-        .list()?
-        .into_iter()
-        .filter(|info| info.workspace == context.workspace.root())
-    {
-        let log = context.store()?.resume(info, Redactor::default())?;
-        if let Some(paths) = undo_last_turn(&log, &place.tracker, 0, conflicts)? {
-            print(format!(
-                "Put back {} from session {}:",
-                count(paths.len() as u64, "file"),
-                log.id()
-            ))?;
-            return Ok(paths.iter().try_for_each(|path| print(format!("  {path}")))?);
+#[derive(clap::Args)]
+pub struct ConflictFlags {
+    /// Keep the files that have changed since or cannot be restored, and do the rest
+    #[arg(long)]
+    skip_conflicts: bool,
+    /// Include the files that have changed since or may be yours. They are set aside, and not lost
+    #[arg(long, conflicts_with = "skip_conflicts")]
+    force: bool,
+}
+
+pub fn undo(context: &Context, args: &Args) -> Result<(), Failure> {
+    with_undo(context, &args.conflicts, |undo| {
+        if args.list {
+            return print_turns(&undo.journal()?.standing(), args.json);
         }
+        print_outcome(context, "undo", undo.undo()?)?;
+        Ok(print("Nothing was destroyed: `depute redo` takes this back.")?)
+    })
+}
+
+pub fn redo(context: &Context, flags: &ConflictFlags) -> Result<(), Failure> {
+    with_undo(context, flags, |undo| print_outcome(context, "redo", undo.redo()?))
+}
+
+fn with_undo(
+    context: &Context,
+    flags: &ConflictFlags,
+    work: impl FnOnce(Undo<'_>) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let conflicts = match flags {
+        ConflictFlags { force: true, .. } => Conflicts::Force,
+        ConflictFlags { skip_conflicts: true, .. } => Conflicts::Skip,
+        _ => Conflicts::Refuse,
+    };
+    let (tracker, workspace) = (&context.place()?.tracker, context.workspace.root());
+    work(Undo { store: context.store()?, workspace, tracker, own: None, conflicts })
+}
+
+fn print_outcome(context: &Context, verb: &str, outcome: Option<Outcome>) -> Result<(), Failure> {
+    let workspace = context.workspace.root().display();
+    let outcome = outcome
+        .ok_or_else(|| Failure::failed(format!("there is nothing to {verb} in {workspace}")))?;
+    Ok(outcome.lines().into_iter().try_for_each(print)?)
+}
+
+fn print_turns(turns: &[&Turn], json: bool) -> Result<(), Failure> {
+    let files = |turn: &Turn| -> Vec<_> {
+        net_changes(&turn.changes(true)).into_iter().map(|change| change.path).collect()
+    };
+    if json {
+        let entry = |turn: &&Turn| json!({"session": turn.session.id, "prompt": turn.title, "changed_at": turn.made(), "files": files(turn)});
+        return Ok(print_json(&turns.iter().map(entry).collect::<Vec<_>>())?);
     }
-    Err(Failure::failed(format!(
-        "there is nothing to undo in {}",
-        context.workspace.root().display()
-    )))
+    if turns.is_empty() {
+        return Ok(print("There is nothing to undo.")?);
+    }
+    let row = |turn: &&Turn| {
+        [
+            local_time(turn.made()),
+            turn.session.id.clone(),
+            turn.title.clone(),
+            list(&files(turn), 80),
+        ]
+    };
+    Ok(print_table(["CHANGED", "SESSION", "PROMPT", "FILES"], turns.iter().map(row))?)
 }

@@ -2,6 +2,10 @@
 
 use depute_agent::text::list;
 use depute_display::count;
+use depute_log::{AgentId, Event};
+use depute_model::Content;
+use depute_snapshot::{Change, Worktrees};
+use depute_undo::{Pending, Recorder};
 
 use crate::context::Context;
 use crate::error::Failure;
@@ -36,7 +40,8 @@ struct Named {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
-    let shelf = depute_tree::worktrees(&context.dirs()?, context.workspace.root());
+    let shelf =
+        depute_tree::worktrees(&context.dirs()?, context.workspace.root(), &context.keys()?);
     let all = shelf.list().map_err(Failure::usage)?;
     let find = |Named { name }| {
         let matching: Vec<_> = all
@@ -70,8 +75,8 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
             print(diff.strip_suffix('\n').unwrap_or(&diff))?;
         }
         Action::Merge(named) => {
-            let changes = shelf.merge(find(named)?).map_err(Failure::failed)?;
-            print(format!("Merged {}.", count(changes.len() as u64, "file")))?;
+            let files = merge(context, &shelf, find(named)?)?;
+            print(format!("Merged {}.", count(files as u64, "file")))?;
         }
         Action::Drop(named) => {
             let name = find(named)?;
@@ -80,4 +85,24 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+/// Records the merge in a session of its own, so that undo takes it back like a turn. Returns the number of files.
+fn merge(context: &Context, shelf: &Worktrees, name: &str) -> Result<usize, Failure> {
+    let (log, place) =
+        (context.store()?.create(context.workspace.root(), context.keys()?)?, context.place()?);
+    let content = Content { text: format!("depute worktrees merge {name}"), images: Vec::new() };
+    log.append(AgentId::MAIN, Event::Said { content, attached: None })?;
+    let (recorder, mut pending) = (Recorder::new(&log), Pending::default());
+    let announce = |changes: &[Change]| {
+        recorder.begin_write(AgentId::MAIN, changes, None).map(|begun| pending = begun)
+    };
+    let changes =
+        shelf.merge(name, (&place.tracker, log.id()), announce).map_err(Failure::failed)?;
+    let files = changes.len();
+    let changed =
+        Event::Changed { changes, uncertain: false, fingerprint: None, merged: None, during: None };
+    pending.finish(&log, AgentId::MAIN, changed)?;
+    recorder.close();
+    Ok(files)
 }

@@ -1,0 +1,165 @@
+//! Keeps provider keys out of text.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+
+/// What stands in the place of a key.
+pub const REDACTED: &str = "[redacted key]";
+
+/// A key that has one of these words, and no digit, is an example file's request for one.
+const PLACEHOLDER_WORDS: [&str; 8] =
+    ["your", "here", "placeholder", "changeme", "change", "replace", "example", "insert"];
+/// What depute writes where it has cut a text short, and where it goes on with one.
+const CUTS: [&str; 3] = [crate::CUT_MARK, "…", "\n[... "];
+const RESUMPTIONS: [&str; 2] = ["…", " ...]\n"];
+/// A shorter piece of a key tells little, and is too easily ordinary text.
+const LEAST_PIECE_BYTES: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    secrets: Vec<String>,
+}
+
+/// Redacts bytes that come in pieces. It holds back whatever may be the start of a key.
+#[derive(Default)]
+pub struct StreamRedactor {
+    redactor: Redactor,
+    held: Vec<u8>,
+}
+
+impl Redactor {
+    /// Local servers take stand-in keys such as `ollama`. Replacing those would only damage ordinary text.
+    pub fn new(mut secrets: Vec<String>) -> Self {
+        secrets.retain(|key| match key.contains(|c: char| c.is_ascii_digit()) {
+            true => key.len() >= 8,
+            false => key.len() >= 12 && !is_placeholder(key),
+        });
+        secrets.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        Self { secrets }
+    }
+
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
+    /// Replaces each key, and each piece of one that a cut has left.
+    pub fn redact<'a>(&self, text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
+        let mut text = text.into();
+        for key in &self.secrets {
+            if text.contains(key.as_str()) {
+                text = text.replace(key, REDACTED).into();
+            }
+            for cut in CUTS {
+                text = replace_pieces(text, cut, |before, _| {
+                    (
+                        starts(key)
+                            .filter(|start| before.ends_with(start))
+                            .map(str::len)
+                            .max()
+                            .unwrap_or(0),
+                        0,
+                    )
+                });
+            }
+            for cut in RESUMPTIONS {
+                text = replace_pieces(text, cut, |_, after| {
+                    let mut ends = (1..key.len()).filter_map(|start| key.get(start..));
+                    (0, ends.find(|end| after.starts_with(end)).map_or(0, str::len))
+                });
+            }
+        }
+        text
+    }
+
+    pub fn stream(&self) -> StreamRedactor {
+        StreamRedactor { redactor: self.clone(), held: Vec::new() }
+    }
+}
+
+impl StreamRedactor {
+    /// The bytes that can be passed on.
+    pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let mut bytes = [&self.held, bytes].concat();
+        for key in &self.redactor.secrets {
+            let (mut clean, mut from) = (Vec::new(), 0);
+            for at in memmem::find_iter(&bytes, key) {
+                clean.extend([&bytes[from..at], REDACTED.as_bytes()].concat());
+                from = at + key.len();
+            }
+            bytes.splice(..from, clean);
+        }
+        let open = self.redactor.secrets.iter().flat_map(|key| starts(key));
+        let open = open.filter(|start| bytes.ends_with(start.as_bytes())).map(str::len).max();
+        self.held = bytes.split_off(bytes.len() - open.unwrap_or(0));
+        bytes
+    }
+
+    /// What was held back, once nothing more will come.
+    pub fn finish(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.held)
+    }
+}
+
+fn starts(key: &str) -> impl Iterator<Item = &str> {
+    (1..key.len()).filter_map(|end| key.get(..end))
+}
+
+/// `lengths` says how many bytes before and after a cut are of a key.
+fn replace_pieces<'a>(
+    mut text: Cow<'a, str>,
+    cut: &str,
+    lengths: impl Fn(&str, &str) -> (usize, usize),
+) -> Cow<'a, str> {
+    let piece = |(at, _): (usize, &str)| match lengths(&text[..at], &text[at + cut.len()..]) {
+        (before @ LEAST_PIECE_BYTES.., _) => Some(at - before..at),
+        (_, after @ LEAST_PIECE_BYTES..) => Some(at + cut.len()..at + cut.len() + after),
+        _ => None,
+    };
+    let pieces: Vec<_> = text.rmatch_indices(cut).filter_map(piece).collect();
+    let mut untouched = usize::MAX;
+    for piece in pieces {
+        if piece.end <= std::mem::replace(&mut untouched, piece.start) {
+            text.to_mut().replace_range(piece, REDACTED);
+        }
+    }
+    text
+}
+
+fn is_placeholder(key: &str) -> bool {
+    let key = key.to_lowercase();
+    key.contains("xxxxxx")
+        || key.split(|c: char| !c.is_alphabetic()).any(|word| PLACEHOLDER_WORDS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Redactor;
+
+    const KEY: &str = "sk-made-up-0123456789abcdef";
+
+    #[test]
+    fn a_stream_is_redacted_however_it_is_split() {
+        let text = format!("a {KEY}{KEY} sk-made s");
+        for size in 1..text.len() {
+            let mut stream = Redactor::new(vec![KEY.into()]).stream();
+            let mut out: Vec<u8> =
+                text.as_bytes().chunks(size).flat_map(|chunk| stream.push(chunk)).collect();
+            out.extend(stream.finish());
+            assert_eq!(String::from_utf8(out).unwrap(), "a [redacted key][redacted key] sk-made s");
+        }
+    }
+
+    #[test]
+    fn the_pieces_that_a_cut_leaves_are_redacted() {
+        let redactor = Redactor::new(vec![KEY.into()]);
+        let cut = format!("…{} b {} [line cut] sk-…", &KEY[3..], &KEY[..20]);
+        assert_eq!(redactor.redact(cut), "…[redacted key] b [redacted key] [line cut] sk-…");
+    }
+
+    #[test]
+    fn a_placeholder_is_no_key() {
+        let keys = ["your-api-key-here", "<YOUR_KEY_GOES_IN>", "sk-xxxxxxxxxxxx", "ollama", KEY];
+        assert_eq!(Redactor::new(keys.map(String::from).to_vec()).secrets(), [KEY]);
+    }
+}

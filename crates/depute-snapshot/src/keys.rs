@@ -1,0 +1,53 @@
+//! The provider keys that no stored copy of a file may hold.
+
+use std::fs::File;
+use std::path::Path;
+
+use aho_corasick::AhoCorasick;
+
+use crate::change::Id;
+
+#[derive(Clone, Default)]
+pub struct Keys {
+    keys: Vec<String>,
+    /// What stands for each key in a copy. It names the key without giving it away.
+    masks: Vec<String>,
+}
+
+impl Keys {
+    pub fn new(keys: &[String]) -> Self {
+        let mask = |key: &String| format!("\0key {:.8}\0", Id::of(key.as_bytes()).to_string());
+        Self { keys: keys.to_vec(), masks: keys.iter().map(mask).collect() }
+    }
+
+    pub fn mask(&self, content: Vec<u8>) -> Vec<u8> {
+        replace(content, &self.keys, &self.masks)
+    }
+
+    pub fn unmask(&self, content: Vec<u8>) -> Vec<u8> {
+        replace(content, &self.masks, &self.keys)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    pub fn are_in(&self, content: &[u8]) -> bool {
+        self.keys.iter().any(|key| memchr::memmem::find(content, key.as_bytes()).is_some())
+    }
+
+    pub fn are_in_file(&self, path: &Path) -> bool {
+        let (Ok(finder), Ok(file)) = (AhoCorasick::new(&self.keys), File::open(path)) else {
+            return false;
+        };
+        finder.stream_find_iter(file).next().is_some_and(|found| found.is_ok())
+    }
+}
+
+fn replace(content: Vec<u8>, old: &[String], new: &[String]) -> Vec<u8> {
+    let is_there = |text: &String| memchr::memmem::find(&content, text.as_bytes()).is_some();
+    match old.iter().any(is_there).then(|| AhoCorasick::new(old)) {
+        Some(Ok(finder)) => finder.replace_all_bytes(&content, new),
+        _ => content,
+    }
+}

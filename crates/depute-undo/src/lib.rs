@@ -1,0 +1,18 @@
+//! Undo and redo, which never destroy a file.
+//!
+//! A [`Recorder`] stores the state before each action, so that the action's changes reach the log even after a crash.
+//! The [`Journal`] is the fold of those changes over all of a workspace's sessions. [`Undo`] takes back its latest turn.
+
+mod error;
+mod journal;
+mod recorder;
+mod recovery;
+mod retention;
+mod undo;
+
+pub use error::{Error, Result};
+pub use journal::{Journal, Turn};
+pub use recorder::{Pending, Program, Recorder};
+pub use recovery::complete_records;
+pub use retention::delete_sessions;
+pub use undo::{Conflicts, Outcome, Undo};

@@ -1,0 +1,199 @@
+//! Takes back the latest turn of a workspace, or the latest undo.
+
+use std::path::Path;
+
+use depute_display::{count, list};
+use depute_log::{AgentId, Event, Log, LogError, Redactor, SessionInfo, Store};
+use depute_snapshot::{Change, Reversal, Tracker, net_changes};
+
+use crate::recorder::{folder_in, unfinished};
+use crate::{Error, Journal, Result, Turn, complete_records};
+
+const NAMES_BYTES: usize = 1_000;
+
+/// What to do about files that have changed since, or cannot be put back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Conflicts {
+    Refuse,
+    Skip,
+    /// Take them back too where that can be done, and what may be the user's as well.
+    Force,
+}
+
+pub struct Undo<'a> {
+    pub store: Store,
+    pub workspace: &'a Path,
+    pub tracker: &'a Tracker,
+    /// The session that this process drives.
+    pub own: Option<&'a Log>,
+    pub conflicts: Conflicts,
+}
+
+pub struct Outcome {
+    verb: &'static str,
+    turn: String,
+    changes: Vec<Change>,
+    /// The files that stay as they are, under the reason.
+    left: Vec<(&'static str, Vec<String>)>,
+}
+
+impl Undo<'_> {
+    /// The journal, with what crashes had left out of it.
+    pub fn journal(&self) -> Result<Journal> {
+        let mut sessions = self.store.all()?;
+        sessions.retain(|session| session.workspace == self.workspace);
+        let was_cut_off = |session: &&SessionInfo| {
+            !unfinished(&folder_in(&self.store.session_dir(&session.id))).is_empty()
+        };
+        for session in sessions.iter().filter(was_cut_off) {
+            match self.store.reopen()?.resume(session.clone(), Redactor::default()) {
+                Err(LogError::InUse(_)) => {}
+                log => complete_records(&log?, self.tracker)?,
+            }
+        }
+        Ok(Journal::read(&self.store, sessions)?)
+    }
+
+    /// `None` if no turn has left a change.
+    pub fn undo(&self) -> Result<Option<Outcome>> {
+        let _one_at_a_time = self.tracker.lock()?;
+        self.journal()?.standing().first().map(|turn| self.take_back(turn)).transpose()
+    }
+
+    /// Undoes the turns of the own session from the entry `since` on.
+    pub fn rewind(&self, since: u64) -> Result<Vec<Outcome>> {
+        let _one_at_a_time = self.tracker.lock()?;
+        let is_wanted = |turn: &&Turn| {
+            self.own.is_some_and(|log| log.id() == turn.session.id) && turn.seq >= since
+        };
+        let journal = self.journal()?;
+        // A turn that changed nothing for sure must not stand in the way.
+        let turns = journal
+            .standing()
+            .into_iter()
+            .filter(is_wanted)
+            .filter(|turn| !turn.changes(false).is_empty());
+        turns.map(|turn| self.take_back(turn)).collect()
+    }
+
+    /// `None` if nothing was undone.
+    pub fn redo(&self) -> Result<Option<Outcome>> {
+        let _one_at_a_time = self.tracker.lock()?;
+        let journal = self.journal()?;
+        let Some((turn, undone)) = journal.last_undone() else { return Ok(None) };
+        let outcome = self.plan("Redid", turn, undone)?;
+        let note = "The user took back an undo. These files again have the turn's changes";
+        let begun = Event::Redoing { turn: turn.seq, changes: outcome.changes.clone() };
+        let done = Event::Redone { turn: turn.seq, paths: outcome.paths() };
+        self.carry_out(turn, &outcome, [begun, done], note)?;
+        Ok(Some(outcome))
+    }
+
+    fn take_back(&self, turn: &Turn) -> Result<Outcome> {
+        let mut outcome =
+            self.plan("Undid", turn, &turn.changes(self.conflicts == Conflicts::Force))?;
+        let taken = outcome.paths();
+        let mut others = net_changes(&turn.changes_of_others());
+        others.retain(|change| {
+            taken.binary_search(&change.path).is_err() && !self.tracker.holds(change, change.before)
+        });
+        let others: Vec<_> = others.into_iter().map(|change| change.path).collect();
+        if taken.is_empty() && !others.is_empty() && self.conflicts == Conflicts::Refuse {
+            return Err(Error::Refused(format!(
+                "nothing of {turn} was undone, because you or another session may have changed these while its command ran: {}. \
+                 To take them back all the same, use --force. To keep them and pass over this turn, use --skip-conflicts",
+                list(&others, NAMES_BYTES)
+            )));
+        }
+        outcome.left.push(("they may be yours or another session's (to take them back too: redo, then undo --force)", others));
+        let note = "The user undid a turn's changes. These files are as they were before it";
+        let begun = Event::Undoing { turn: turn.seq, changes: outcome.changes.clone() };
+        self.carry_out(
+            turn,
+            &outcome,
+            [begun, Event::Undone { turn: turn.seq, paths: taken }],
+            note,
+        )?;
+        Ok(outcome)
+    }
+
+    fn plan(&self, verb: &'static str, turn: &Turn, changes: &[Change]) -> Result<Outcome> {
+        let Reversal { changes, changed_since, not_kept } =
+            self.tracker.reversal(changes, &turn.session.id, self.conflicts == Conflicts::Force)?;
+        // Running the tests once more rewrites these, and nobody wants them back.
+        let is_cache = |path: &String| {
+            path.split('/').any(|name| matches!(name, "__pycache__" | ".pytest_cache"))
+        };
+        let mut left = vec![
+            ("they have been changed since", changed_since),
+            (
+                "their earlier content was too large to keep, has expired, or holds a key that is no longer loaded",
+                not_kept,
+            ),
+        ];
+        left.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_cache(path)));
+        left.retain(|(_, paths)| !paths.is_empty());
+        if self.conflicts == Conflicts::Refuse && !left.is_empty() {
+            let reasons: Vec<_> = left
+                .iter()
+                .map(|(reason, paths)| format!("{} ({reason})", list(paths, NAMES_BYTES)))
+                .collect();
+            return Err(Error::Refused(format!(
+                "no file was touched, because of these files of {turn}: {}. To keep those and do the rest, use \
+                 --skip-conflicts. To set changed files aside, use --force",
+                reasons.join("; ")
+            )));
+        }
+        Ok(Outcome { verb, turn: turn.to_string(), changes, left })
+    }
+
+    /// The plan is logged first, so that whatever is set aside can be found again after a crash.
+    fn carry_out(
+        &self,
+        turn: &Turn,
+        outcome: &Outcome,
+        [begun, done]: [Event; 2],
+        note: &str,
+    ) -> Result<()> {
+        let opened;
+        let log = match self.own.filter(|log| log.id() == turn.session.id) {
+            Some(log) => log,
+            None => {
+                opened = self.store.reopen()?.resume(turn.session.clone(), Redactor::default())?;
+                &opened
+            }
+        };
+        if outcome.changes.is_empty() {
+            return Ok(log.append(AgentId::MAIN, done).map(drop)?);
+        }
+        log.append(AgentId::MAIN, begun)?;
+        self.tracker.apply(&outcome.changes, log.id())?;
+        let text = format!("{note}: {}", list(&outcome.paths(), NAMES_BYTES));
+        log.transact(|_, events| {
+            events.extend([done, Event::Noted { text }].map(|event| (AgentId::MAIN, event)));
+            Ok(())
+        })
+    }
+}
+
+impl Outcome {
+    /// The files that were written or removed, in order.
+    pub fn paths(&self) -> Vec<String> {
+        self.changes.iter().map(|change| change.path.clone()).collect()
+    }
+
+    /// What was done, for the user.
+    pub fn lines(&self) -> Vec<String> {
+        let files = count(self.changes.len() as u64, "file");
+        let mut lines = vec![format!("{} {}: {files}.", self.verb, self.turn)];
+        lines.extend(self.changes.iter().map(|change| match change.after {
+            Some(_) => format!("  put back  {}", change.path),
+            None => format!("  removed   {}", change.path),
+        }));
+        for (reason, paths) in self.left.iter().filter(|(_, paths)| !paths.is_empty()) {
+            lines.push(format!("Left as they are, because {reason}:"));
+            lines.extend(paths.iter().map(|path| format!("  {path}")));
+        }
+        lines
+    }
+}
