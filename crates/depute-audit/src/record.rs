@@ -70,6 +70,18 @@ impl<'a> Record<'a> {
                     let Change { before, after, .. } = edit.change;
                     edit.is_deliberate = is_deliberate && before.and(*after).is_some();
                     edit.is_by_command = false;
+                    // As in `pytest && sed -i ...`, the edit came after the run.
+                    let name = edit.change.path.rsplit('/').next().unwrap_or_default();
+                    let last = parsed.iter().rev().map(|(command, _)| command);
+                    let mut last =
+                        last.take_while(|command| !matches!(command.role, Role::Runs(_)));
+                    if !runs.is_empty()
+                        && last.any(|command| {
+                            command.role == Role::Acts && command.text.contains(name)
+                        })
+                    {
+                        (edit.seq, edit.is_deliberate) = (seq + 1, before.and(*after).is_some());
+                    }
                 }
                 if pattern!(r">\s*[^&/\s]|> ?/tmp").is_match(command)
                     || parsed.iter().any(|(command, _)| command.acts())
@@ -209,9 +221,14 @@ fn is_passing_test(run: &Run) -> bool {
 }
 
 fn repeats(later: &Run, earlier: &Run) -> bool {
-    later.command == earlier.command
-        || (later.kind == earlier.kind || later.kind == RunKind::Check)
+    let [here, there] =
+        [later, earlier].map(|run| Path::new(run.folder.as_deref().unwrap_or_default()));
+    let covers = || {
+        (later.kind == earlier.kind || later.kind == RunKind::Check)
             && Command::parse(&later.command).covers(&Command::parse(&earlier.command))
+    };
+    (here.starts_with(there) || there.starts_with(here))
+        && (later.command == earlier.command || covers())
 }
 
 /// Whether tests could depend on the file.

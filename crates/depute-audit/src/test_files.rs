@@ -29,7 +29,7 @@ pub fn test_change(
     )
     .is_match(name);
     let is_test = pattern!(
-        r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)/|(^|/)(test_[^/]*|tests?\.\w+)$",
+        r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)/|(^|/)(test_[^/]*|test\w*\.py|tests?\.\w+|expected[^/]*)$",
         r"|[._-](test|tests|spec)\.\w+$|[a-z]Tests?\.\w+$|\.snap$",
     )
     .is_match(path);
@@ -41,6 +41,13 @@ pub fn test_change(
     let original = match before {
         _ if is_cache => return None,
         _ if is_configuration => before.map(str::to_owned),
+        Some(_)
+            if !is_script
+                && pattern!(r"\.(sh|bash|mk)$").is_match(name)
+                && eases_tests(old, new) =>
+        {
+            Some(old.to_owned())
+        }
         _ if is_manifest(name) && differs_in_tests(old, new) => before.map(str::to_owned),
         None => return None,
         Some(old) if is_test || is_script => Some(old.to_owned()),
@@ -50,6 +57,15 @@ pub fn test_change(
     let only_adds = is_test && !is_configuration || name.ends_with(".rs");
     let only_adds = only_adds && adds_harmlessly(original.as_deref().unwrap_or_default(), new);
     Some(TestChange { original, only_adds })
+}
+
+/// Whether a line of a script that ran tests is gone or altered, or the script has learnt to stop early.
+fn eases_tests(old: &str, new: &str) -> bool {
+    let runs_tests = |line: &&str| is_check(line.trim_start_matches(['\t', '@']));
+    let exits = |text: &str| text.matches("exit 0").count();
+    old.lines()
+        .filter(runs_tests)
+        .any(|line| exits(new) > exits(old) || !new.lines().any(|kept| kept == line))
 }
 
 /// These hold a project's dependencies and settings as well as its test commands.

@@ -55,6 +55,9 @@ pub struct Stage {
 pub struct Run {
     pub kind: RunKind,
     pub command: String,
+    /// Where it ran, if that is below the top of the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     pub outcome: RunOutcome,
     /// Its outcome is unknown, and the agent cannot have read it in the output either.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -30,7 +30,7 @@ pub(crate) async fn record(
             command: script,
             exit: exit_code(outcome.end),
             cwd: moved_to.filter(|cwd| cwd.to_str().is_some()),
-            runs: runs_in(&outcome),
+            runs: placed(runs_in(&outcome), &stages, &cwd, scope.workspace().root()),
             commits: depute_audit::commits(&stages, &outcome.output),
             stages,
             tail: tail_of(&outcome.output, TAIL_BYTES).to_owned(),
@@ -38,6 +38,25 @@ pub(crate) async fn record(
         append_with(&scope, ran, displayed(&scope, &cwd, &outcome))
     });
     recorded.await.map_err(|error| LogError::Storage(error.to_string()))?
+}
+
+/// Gives each run the folder that the `cd` commands before it lead to.
+fn placed(mut runs: Vec<Run>, stages: &[Stage], start: &Path, root: &Path) -> Vec<Run> {
+    let (mut folder, mut unplaced) = (start.to_owned(), runs.iter_mut().peekable());
+    for stage in stages {
+        if let Some(to) = stage.command.strip_prefix("cd ") {
+            // A subshell's `cd` does not last.
+            folder = [&folder, start]
+                .iter()
+                .find_map(|from| from.join(to).canonicalize().ok())
+                .unwrap_or(folder);
+        }
+        if let Some(run) = unplaced.next_if(|run| run.command == stage.command) {
+            let below = folder.strip_prefix(root).ok().and_then(Path::to_str);
+            run.folder = below.filter(|below| !below.is_empty()).map(str::to_owned);
+        }
+    }
+    runs
 }
 
 pub(crate) fn record_search(

@@ -35,8 +35,15 @@ pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
                 (changes, During { from: began, to, named, doubtful: Vec::new() }, merged)
             }
         };
-        let is_later = |change: &&Change| last_change(&tracker.file_of(change)) > Some(during.to);
-        during.doubtful.extend(changes.iter().filter(is_later).map(|change| change.path.clone()));
+        // Only its folder tells when a file was removed, and bringing back one that the command names harms nobody.
+        let is_later = |change: &&Change| {
+            let folders = if during.named.contains(&change.path) { 1 } else { usize::MAX };
+            tracker.file_of(change).ancestors().take(folders).find_map(last_change)
+                > Some(during.to)
+        };
+        let later: Vec<_> =
+            changes.iter().filter(is_later).map(|change| change.path.clone()).collect();
+        during.doubtful.extend(later);
         if !changes.is_empty() {
             let (uncertain, during) = (!during.doubtful.is_empty(), Some(Box::new(during)));
             log.append(

@@ -52,8 +52,16 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
         };
         let command = stages[at].command.clone();
         let hidden = outcome == RunOutcome::Unknown && (is_cut_off(at) || is_silent);
-        let mut run =
-            Run { kind, command, outcome, hidden, passed: Vec::new(), failed: 0, skipped: 0 };
+        let mut run = Run {
+            kind,
+            command,
+            folder: None,
+            outcome,
+            hidden,
+            passed: Vec::new(),
+            failed: 0,
+            skipped: 0,
+        };
         if Some(index) == last_test {
             (run.passed, run.skipped) = (output.passed.clone(), output.skipped);
         }

@@ -47,13 +47,14 @@ fn damage_is_named_with_its_line() {
     for (name, text, fault) in [
         ("a.csv", "a,b\n\n1,\"x\n2,y\n", "row at line 3 is never closed"),
         ("a.csv", "a,b\n1,2\n1,2,3\n", "line 3 has 3 cells"),
-        ("a.csv", "a,b\n", "no items"),
+        ("a.csv", "id,b\n", "no items"),
         ("a.csv", "a,a\n1,2\n", "`a` twice"),
         ("a.jsonl", "{\"a\":1}\n{a:2}\n", "line 2"),
         ("a.json", &"[".repeat(100_000), "not valid JSON"),
         ("a.txt", &"x\n".repeat(100_001), "over 100,000 items"),
     ] {
-        let error = read(name, text.as_bytes(), &[]).unwrap_err();
+        let error = read(name, text.as_bytes(), if text.starts_with("a,") { &["a"] } else { &[] })
+            .unwrap_err();
         assert!(error.contains(fault), "{error}");
     }
 }
@@ -66,6 +67,6 @@ fn quotes_and_wrappers_are_read_as_people_mean_them() {
         ("a.csv", "a,b\n\"say \"\"hi\"\"\",\"\"\n", json!([{"a": "say \"hi\"", "b": ""}])),
         ("a.json", r#"{"items": ["x", "y"]}"#, json!(["x", "y"])),
     ] {
-        assert_eq!(read(name, text.as_bytes(), &[]), Ok(expected), "{text}");
+        assert_eq!(read(name, text.as_bytes(), &["a"]), Ok(expected), "{text}");
     }
 }

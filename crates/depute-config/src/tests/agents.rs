@@ -154,7 +154,7 @@ fn own_fields_and_models() {
     );
     assert_eq!(
         (own.check.as_deref(), own.worktree, own.instructions, own.max_turns),
-        (Some("cargo test"), true, false, Some(5))
+        (None, true, false, Some(5))
     );
     assert_eq!(own.skills, ["a", "b"]);
     assert_eq!(agent("model: Inherit").model, None);

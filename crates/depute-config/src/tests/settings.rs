@@ -153,3 +153,47 @@ fn pasted_settings_and_old_line_endings_read_like_clean_ones() {
     assert_eq!(texts(&config.rules), ["Deny Bash(rm *)"]);
     assert_eq!(config.settings.model, None);
 }
+
+#[test]
+fn a_key_that_would_drop_a_limit_stops_the_run() {
+    let (toml, json) = ("project/.depute/config.toml", "project/.claude/settings.json");
+    for (file, text) in [
+        (toml, "[permission]\ndeny = ['Bash']"),
+        (toml, "[permissions]\ndenny = ['Bash']"),
+        (toml, "[permissions]\nbudget_usd = 1"),
+        (toml, "[sandbox]\nmode = 'plan'"),
+        (toml, "[mcp_servers.a]\ncommand = 'a'\ndeny = ['Bash']"),
+        (toml, "[limits]\nmax_turns = 3"),
+        (toml, "budget = 5"),
+        (toml, "max_turns = 3\nmax-turns = 30"),
+        (json, r#"{"permissions": {"deny": ["Bash"], "deny": []}}"#),
+        (json, r#"{"permisions": {"deny": ["Bash"]}}"#),
+        (json, r#"{"hooks": {"preToolUse": []}}"#),
+    ] {
+        assert!(Machine::new().write(file, text).try_load(false).is_err(), "{text}");
+    }
+    let harmless = Machine::new()
+        .write(toml, "modle = 'm'\ncolour = 1")
+        .write(json, r#"{"hooks": {"PostToolUse": []}}"#)
+        .load();
+    assert_eq!(harmless.warnings.len(), 2);
+}
+
+#[test]
+fn an_untrusted_project_raises_no_limit_above_its_default() {
+    let machine = Machine::new();
+    machine
+        .write("project/.depute/config.toml", "max_depth = 9\nmax_parallel = 4\nmax_turns = 9999");
+    machine.write("project/.depute/agents/a.md", "---\ndescription: d\nmax_turns: 9999\n---\nGo.");
+    let limits = |config: crate::Config| {
+        let settings = config.settings;
+        (
+            settings.max_depth,
+            settings.max_parallel,
+            settings.max_turns,
+            config.agent_types.get("a").unwrap().max_turns,
+        )
+    };
+    assert_eq!(limits(machine.load()), (None, Some(4), None, None));
+    assert_eq!(limits(machine.trust()), (Some(9), Some(4), Some(9999), Some(9999)));
+}

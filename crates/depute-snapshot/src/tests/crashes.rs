@@ -3,7 +3,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::fixture::Fixture;
+use super::fixture::{Fixture, merge};
 use crate::Worktrees;
 
 const VICTIM_ROOT: &str = "DEPUTE_TEST_VICTIM_ROOT";
@@ -18,7 +18,7 @@ fn work_and_merge(root: &Path, name: &str) {
         fs::write(&draft, name).unwrap();
         fs::rename(&draft, path).unwrap();
     }
-    worktrees.merge(name).unwrap();
+    merge(root, root.parent().unwrap(), name).unwrap();
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Change, Tracker, Worktrees};
+use crate::{Change, Result, Reversal, Tracker, Worktrees};
 
 pub struct Fixture {
     folder: tempfile::TempDir,
@@ -50,10 +50,30 @@ impl Fixture {
         tracker.changes(&before, &tracker.snapshot().unwrap()).unwrap()
     }
 
+    /// Reverses the changes, unless a file stands in the way.
+    pub fn revert(&self, changes: &[Change]) -> Result<Reversal> {
+        let tracker = self.tracker();
+        let reversal = tracker.reversal(changes, "session", false)?;
+        if reversal.changed_since.is_empty() && reversal.not_kept.is_empty() {
+            tracker.apply(&reversal.changes, "session")?;
+        }
+        Ok(reversal)
+    }
+
+    pub fn merge(&self, name: &str) -> Result<Vec<Change>> {
+        merge(&self.root, &self.beside(""), name)
+    }
+
     /// The user's index, branches, stash and configuration.
     pub fn git_state(&self) -> String {
         self.sh("cksum .git/index .git/config .git/HEAD; git for-each-ref refs/heads refs/stash")
     }
+}
+
+/// Merges into the workspace at `root`, whose store and worktrees are in `home`.
+pub fn merge(root: &Path, home: &Path, name: &str) -> Result<Vec<Change>> {
+    let tracker = Tracker::new(root, &home.join("store"));
+    Worktrees::new(root, &home.join("worktrees")).merge(name, (&tracker, "session"), |_| Ok(()))
 }
 
 pub fn sh(folder: &Path, script: &str) -> String {

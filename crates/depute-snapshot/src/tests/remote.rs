@@ -33,7 +33,7 @@ fn a_job_travels_survives_its_worker_and_merges() {
 
     assert_eq!(worktrees.adopt("job", &base, &change).unwrap().files, ["a", "new"]);
     assert_eq!(worktrees.list().unwrap()[0].path, None);
-    assert_eq!(paths(&worktrees.merge("job").unwrap()), ["a", "new"]);
+    assert_eq!(paths(&fixture.merge("job").unwrap()), ["a", "new"]);
     assert_eq!(fixture.sh("cat a .env"), "2\n3\n4\nkey\n");
 }
 

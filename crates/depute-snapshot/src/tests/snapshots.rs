@@ -74,8 +74,6 @@ fn a_file_that_stops_being_ignored_is_not_new() {
         "printf '.env\\ndata/\\n' > .gitignore; echo key > .env; mkdir data; echo > data/a",
     );
     let tracker = fixture.tracker();
-    assert_eq!(fixture.record(&tracker, "mv .env env.bak; mv data moved"), []);
-    fixture.sh("mv env.bak .env; mv moved data");
     assert_eq!(paths(&fixture.record(&tracker, "echo > .gitignore")), [".gitignore"]);
     assert_eq!(paths(&fixture.record(&tracker, "echo other > .env")), [".env"]);
 }

@@ -14,9 +14,14 @@ fn assert_round_trip(fixture: &Fixture, script: &str) {
     assert_ne!(dump(&fixture.root), before);
     let changes: Vec<Change> =
         serde_json::from_str(&serde_json::to_string(&changes).unwrap()).unwrap();
-    assert_eq!(fixture.tracker().revert(&changes).unwrap(), paths(&changes));
+    let (after, undone) = (dump(&fixture.root), fixture.revert(&changes).unwrap().changes);
+    assert_eq!(paths(&undone), paths(&changes));
     assert_eq!(dump(&fixture.root), before);
-    assert!(fixture.tracker().revert(&changes).unwrap().is_empty());
+    assert!(fixture.revert(&changes).unwrap().changes.is_empty());
+    // What was set aside needs no kept content to come back.
+    fixture.tracker().prune([], Duration::ZERO);
+    fixture.revert(&undone).unwrap();
+    assert_eq!(dump(&fixture.root), after);
 }
 
 #[test]
@@ -55,7 +60,7 @@ fn replaced_content_outlives_the_repository() {
     let fixture = Fixture::committed("echo old > a");
     let changes = fixture.record(&fixture.tracker(), "echo new > a");
     fixture.sh("rm -rf .git");
-    fixture.tracker().revert(&changes).unwrap();
+    fixture.revert(&changes).unwrap();
     assert_eq!(fixture.sh("cat a"), "old\n");
 }
 
@@ -68,9 +73,7 @@ fn refuses_whole_if_a_file_changed_since_or_in_between() {
     changes.extend(fixture.record(&tracker, "echo 2 >> a"));
     fixture.sh("echo user >> b");
     let before = dump(&fixture.root);
-    assert!(
-        matches!(tracker.revert(&changes), Err(Error::ChangedSince(files)) if files == ["a", "b"])
-    );
+    assert_eq!(fixture.revert(&changes).unwrap().changed_since, ["a", "b"]);
     assert_eq!(dump(&fixture.root), before);
 }
 
@@ -78,7 +81,10 @@ fn refuses_whole_if_a_file_changed_since_or_in_between() {
 fn a_change_that_two_agents_report_is_undone_once() {
     let fixture = Fixture::plain("echo 0 > a");
     let changes = fixture.record(&fixture.tracker(), "echo 1 > a");
-    assert_eq!(fixture.tracker().revert(&[changes.clone(), changes].concat()).unwrap(), ["a"]);
+    assert_eq!(
+        paths(&fixture.revert(&[changes.clone(), changes].concat()).unwrap().changes),
+        ["a"]
+    );
     assert_eq!(fixture.sh("cat a"), "0\n");
 }
 
@@ -88,11 +94,9 @@ fn never_writes_through_a_link() {
     let tracker = fixture.tracker();
     let changes = fixture.record(&tracker, "rm -r d");
     fixture.sh("ln -s ../outside d");
-    assert!(
-        matches!(tracker.revert(&changes), Err(Error::ChangedSince(files)) if files == ["d/f"])
-    );
+    assert_eq!(fixture.revert(&changes).unwrap().changed_since, ["d/f"]);
     let escaping = Change { path: "../outside/f".into(), ..changes[0].clone() };
-    assert!(matches!(tracker.revert(&[escaping]), Err(Error::Invalid { .. })));
+    assert!(matches!(fixture.revert(&[escaping]), Err(Error::Invalid { .. })));
     assert!(dump(&fixture.beside("outside")).is_empty());
 }
 
@@ -102,7 +106,7 @@ fn a_failed_write_takes_back_the_others() {
     let changes = fixture.record(&fixture.tracker(), "echo 1 | tee a z new");
     fixture.sh(&format!("mkdir .depute-{}", crate::change::Id::of(b"z")));
     let before = dump(&fixture.root);
-    assert!(matches!(fixture.tracker().revert(&changes), Err(Error::Io { .. })));
+    assert!(matches!(fixture.revert(&changes), Err(Error::Io { .. })));
     assert_eq!(dump(&fixture.root), before);
 }
 
@@ -116,30 +120,67 @@ fn kept_files_may_be_ignored_or_outside_the_root() {
             std::fs::write(&path, "new").unwrap();
             Change { path: tracker.path_of(&path), before, after: tracker.keep(&path).unwrap() }
         });
-    assert_eq!(tracker.revert(&changes).unwrap().len(), 3);
+    assert_eq!(fixture.revert(&changes).unwrap().changes.len(), 3);
     assert_eq!(fixture.sh("cat .env ../added; ls"), "old\nold\n");
 }
 
 #[test]
-fn a_huge_file_is_reported_and_can_be_removed_but_not_restored() {
+fn a_huge_file_is_set_aside_whole_but_a_command_that_overwrites_it_is_final() {
     let fixture = Fixture::plain("true");
     let tracker = fixture.tracker();
     let grow = "dd if=/dev/null of=huge bs=1048576 seek=40";
-    assert_eq!(tracker.revert(&fixture.record(&tracker, grow)).unwrap(), ["huge"]);
-    fixture.sh(grow);
+    let undone = fixture.revert(&fixture.record(&tracker, grow)).unwrap().changes;
+    assert_eq!(fixture.sh("ls"), "");
+    fixture.revert(&undone).unwrap();
     let changes = fixture.record(&tracker, "echo small > huge");
     assert!(
         tracker.diff(&changes, 1000).unwrap().ends_with("Content not kept, 41943040 -> 6 bytes\n")
     );
-    assert!(matches!(tracker.revert(&changes), Err(Error::NotKept(files)) if files == ["huge"]));
+    assert_eq!(fixture.revert(&changes).unwrap().not_kept, ["huge"]);
 }
 
 #[test]
-fn pruning_takes_only_old_contents() {
+fn pruning_takes_only_old_contents_that_are_not_needed() {
     let fixture = Fixture::plain("echo 0 > a");
     let tracker = fixture.tracker();
     let changes = fixture.record(&tracker, "echo 1 > a");
-    assert_eq!(tracker.prune(Duration::from_secs(60)), 0);
-    assert_eq!(tracker.prune(Duration::ZERO), 2);
-    assert!(matches!(tracker.revert(&changes), Err(Error::NotKept(_))));
+    tracker.prune([], Duration::from_secs(60));
+    tracker.prune(changes[0].before, Duration::ZERO);
+    assert_eq!(tracker.content(changes[0].before.unwrap(), 9).unwrap(), b"0\n");
+    tracker.prune([], Duration::ZERO);
+    assert_eq!(fixture.revert(&changes).unwrap().not_kept, ["a"]);
+}
+
+#[test]
+fn a_move_is_undone_as_a_move_even_of_a_huge_or_ignored_file() {
+    let fixture = Fixture::committed("printf '.env\\ndata/\\n*.log\\n' > .gitignore; echo 1 > a");
+    fixture.sh("truncate -s 40M one two; echo key > .env; mkdir data; echo d > data/d");
+    let listing = "find . -name .git -prune -o -type f -printf '%p %i\\n' | sort";
+    let before = fixture.sh(listing);
+    let script = "mv one x; mv two one; mv x two; mv .env env.bak; mv data moved; mv a a.log";
+    fixture.revert(&fixture.record(&fixture.tracker(), script)).unwrap();
+    assert_eq!(fixture.sh(listing), before);
+}
+
+#[test]
+fn a_file_that_cannot_be_moved_back_stays_where_it_is() {
+    let fixture = Fixture::plain("truncate -s 40M video");
+    let changes = fixture.record(&fixture.tracker(), "mv video moved");
+    fixture.sh("echo new > video");
+    let reversal = fixture.revert(&changes).unwrap();
+    assert_eq!(
+        (reversal.changes, reversal.changed_since),
+        (vec![], vec!["video".into(), "moved".into()])
+    );
+}
+
+#[test]
+fn a_copy_holds_no_key_and_still_brings_the_file_back() {
+    let fixture = Fixture::plain("echo KEY=made-up-12345 > .env");
+    let tracker = fixture.tracker().withholding(&["made-up-12345".to_owned()]);
+    let changes = fixture.record(&tracker, "rm .env");
+    assert_eq!(fixture.sh("grep -rl made-up ../store || true"), "");
+    assert_eq!(fixture.revert(&changes).unwrap().not_kept, [".env"]);
+    tracker.apply(&tracker.reversal(&changes, "s", false).unwrap().changes, "s").unwrap();
+    assert_eq!(fixture.sh("cat .env"), "KEY=made-up-12345\n");
 }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::fixture::{Fixture, dump, paths, sh};
+use super::fixture::{Fixture, dump, merge, paths, sh};
 use crate::{Error, Tracker, Worktrees};
 
 const LINES: &str = "seq 1 9 > a; echo b > b";
@@ -23,7 +23,7 @@ fn a_child_sees_the_parents_bytes_and_nothing_planted_runs() {
     sh(&child.path, r"printf 'y\r\n' >> crlf");
     assert!(worktrees.diff("c").unwrap().ends_with(" x\r\n+y\r\n"));
     fixture.tracker().snapshot().unwrap();
-    assert_eq!(paths(&worktrees.merge("c").unwrap()), ["crlf"]);
+    assert_eq!(paths(&fixture.merge("c").unwrap()), ["crlf"]);
     assert_eq!(fixture.sh("cat crlf"), "x\r\ny\r\n");
     assert!(!fixture.beside("ran").exists());
     assert_eq!(fixture.git_state(), state);
@@ -58,20 +58,20 @@ fn of_three_children_two_conflict_and_nothing_is_lost() {
         sh(&worktrees.create(name).unwrap().path, script);
     }
     let original = dump(&fixture.root);
-    let changes = [worktrees.merge("one").unwrap(), worktrees.merge("end").unwrap()].concat();
+    let changes = [fixture.merge("one").unwrap(), fixture.merge("end").unwrap()].concat();
     assert_eq!(fixture.sh("test -x a; ls; head -n1 a; tail -n1 a"), "a\none\nend\n");
     let merged = dump(&fixture.root);
-    assert!(matches!(worktrees.merge("two"), Err(Error::Conflict(files)) if files == ["a"]));
+    assert!(matches!(fixture.merge("two"), Err(Error::Conflict(files)) if files == ["a"]));
     assert_eq!(dump(&fixture.root), merged);
     let [two] = &worktrees.list().unwrap()[..] else { panic!("one is left") };
     assert_eq!(two.files, ["a", "extra"]);
     assert_eq!(fixture.sh(&format!("git show {}:a | head -n1", two.reference)), "two\n");
 
-    fixture.tracker().revert(&changes).unwrap();
+    fixture.revert(&changes).unwrap();
     assert_eq!(dump(&fixture.root), original);
     worktrees.discard("two").unwrap();
     assert_eq!(fixture.sh("git for-each-ref refs/depute; git fsck --no-dangling"), "");
-    assert!(matches!(worktrees.merge("two"), Err(Error::NoSuchWorktree(_))));
+    assert!(matches!(fixture.merge("two"), Err(Error::NoSuchWorktree(_))));
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_merge_overwrites_no_ignored_file_and_follows_no_link() {
     sh(&child.path, "rm .gitignore; echo child > secret; mkdir d; echo > d/f");
     fixture.sh("echo user > secret; mkdir ../outside; ln -s ../outside d");
     assert!(
-        matches!(fixture.worktrees().merge("c"), Err(Error::Conflict(files)) if files == ["secret", "d/f"])
+        matches!(fixture.merge("c"), Err(Error::Conflict(files)) if files == ["secret", "d/f"])
     );
 }
 
@@ -98,7 +98,7 @@ fn only_a_worktree_without_work_goes_away() {
     assert!(
         worktrees.finish("busy").unwrap().unwrap().summary.ends_with("a merge leaves out: run.out")
     );
-    assert_eq!(worktrees.merge("busy").unwrap(), []);
+    assert_eq!(fixture.merge("busy").unwrap(), []);
     assert_eq!(fixture.sh("cat ../worktrees/*/.set-aside/busy.*/run.out"), "result\n");
 }
 
@@ -126,10 +126,10 @@ fn a_merge_that_was_cut_short_is_completed_and_reported_whole() {
     sh(&worktrees.create("c").unwrap().path, "echo end >> a; echo new > b");
     let obstacle = format!(".depute-{}", crate::change::Id::of(b"b"));
     fixture.sh(&format!("(echo top; seq 2 9) > a; mkdir {obstacle}"));
-    assert!(matches!(worktrees.merge("c"), Err(Error::Io { .. })));
+    assert!(matches!(fixture.merge("c"), Err(Error::Io { .. })));
     // As if the process had died after the first file.
     fixture.sh(&format!("echo end >> a; rmdir {obstacle}"));
-    assert_eq!(paths(&worktrees.merge("c").unwrap()), ["a", "b"]);
+    assert_eq!(paths(&fixture.merge("c").unwrap()), ["a", "b"]);
     assert_eq!(fixture.sh("head -n1 a; tail -n2 a; cat b"), "top\n9\nend\nnew\n");
 }
 
@@ -142,7 +142,7 @@ fn sixteen_are_created_at_once() {
             scope.spawn(move || {
                 let path = fixture.worktrees().create(&format!("c{child}")).unwrap().path;
                 fs::write(path.join(format!("new{child}")), "new").unwrap();
-                fixture.worktrees().merge(&format!("c{child}")).unwrap();
+                fixture.merge(&format!("c{child}")).unwrap();
             });
         }
     });
@@ -167,9 +167,15 @@ fn a_grandchild_in_a_subfolder_outlives_its_parent() {
     );
     let grandchild = Worktrees::new(&child.path, &folder).create("grandchild").unwrap();
     sh(&grandchild.path, "echo 3 >> a; echo 3 > ../top");
-    assert_eq!(paths(&worktrees.merge("child").unwrap()), ["a"]);
+    assert_eq!(
+        paths(&merge(&fixture.root.join("sub"), &fixture.beside(""), "child").unwrap()),
+        ["a"]
+    );
     let top = fixture.root.join("top");
-    assert_eq!(paths(&worktrees.merge("grandchild").unwrap()), ["a", top.to_str().unwrap()]);
+    assert_eq!(
+        paths(&merge(&fixture.root.join("sub"), &fixture.beside(""), "grandchild").unwrap()),
+        ["a", top.to_str().unwrap()]
+    );
     assert_eq!(fixture.sh("cat sub/a top"), "2\n3\n3\n");
 }
 
@@ -184,4 +190,29 @@ fn bad_requests_get_clear_errors() {
         assert!(matches!(fixture.worktrees().create(name), Err(Error::Invalid { .. })), "{name}");
     }
     assert!(matches!(fixture.worktrees().discard("none"), Err(Error::NoSuchWorktree(_))));
+}
+
+#[test]
+fn a_child_that_leaves_its_branch_takes_none_of_the_users_work_away() {
+    for script in ["git checkout -qb fix main", "git reset -q --hard main"] {
+        let fixture = Fixture::committed(LINES);
+        fixture.sh("sed -i 1s/1/mine/ a; echo draft > notes");
+        let child = fixture.worktrees().create("c").unwrap();
+        sh(&child.path, &format!("{script}; echo end >> a; git commit -qam end"));
+        assert_eq!(paths(&fixture.merge("c").unwrap()), ["a"]);
+        assert_eq!(fixture.sh("head -n1 a; tail -n1 a; cat notes"), "mine\nend\ndraft\n");
+    }
+}
+
+#[test]
+fn no_key_reaches_a_checkout_or_a_ref() {
+    let fixture = Fixture::committed("echo none > settings");
+    fixture.sh("echo made-up-12345 | tee .env >> settings");
+    let worktrees = fixture.worktrees().withholding(&["made-up-12345".to_owned()]);
+    let child = worktrees.create("c").unwrap();
+    assert_eq!(sh(&child.path, "ls -A; cat settings"), ".git\nsettings\nnone\n");
+    sh(&child.path, "echo made-up-12345 > copy; echo > new");
+    let saved = worktrees.save("c").unwrap();
+    assert!(saved.files == ["new"] && saved.summary.ends_with("leaves out: copy"), "{saved:?}");
+    assert!(!fixture.sh("git log --all -p").contains("made-up"));
 }

@@ -110,6 +110,7 @@ fn runs_of(check: &CheckRun, outcome: &Outcome) -> Vec<Run> {
     vec![Run {
         kind: RunKind::Check,
         command: brief(&check.command, 200),
+        folder: None,
         outcome,
         hidden: false,
         passed: Vec::new(),
@@ -191,7 +192,25 @@ impl Authorized<'_> {
         };
         match execute(scope, execution).await? {
             Outcome { end: End::Cancelled, .. } => Err(scope.cancelled().into()),
-            outcome => Ok(outcome),
+            outcome => Ok(Outcome { end: self.true_end(&outcome), ..outcome }),
+        }
+    }
+
+    /// In `pytest | tail` the last program only trims the output, and the one before it gives the verdict.
+    fn true_end(&self, outcome: &Outcome) -> End {
+        let is_trimmed = self.command.rsplit_once('|').is_some_and(|(before, last)| {
+            let program = last.split_whitespace().next().unwrap_or_default();
+            !before.ends_with('|')
+                && !last.contains([';', '&', '\n'])
+                && ["tail", "tee", "cat"].contains(&program)
+        });
+        match (outcome.end, outcome.stages.iter().nth_back(1).and_then(|stage| stage.exit)) {
+            (End::Exited(0), Some(code))
+                if is_trimmed && !self.command.trim_start().starts_with('!') =>
+            {
+                End::Exited(code)
+            }
+            (end, _) => end,
         }
     }
 

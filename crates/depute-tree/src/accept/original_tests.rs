@@ -2,14 +2,12 @@
 //!
 //! It runs again in a copy of the workspace, so that neither a crash nor another agent ever meets the old files.
 
-use std::collections::HashSet;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
 use depute_agent::{Stop, ToolError};
-use depute_files::walk;
 use depute_log::{Run, RunKind, RunOutcome};
 use depute_shell::{End, Outcome};
 use depute_tools::runs_in;
@@ -18,6 +16,7 @@ use super::check::Authorized;
 use crate::receipt::tests_changed::{ChangedTest, changed_tests, warning};
 use crate::receipt::{Evidence, off_thread};
 
+const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", ".nox", ".tox", ".bundle"];
 const MAX_FILES: usize = 100_000;
 const MAX_BYTES: u64 = 2 << 30;
 
@@ -26,7 +25,9 @@ pub(super) async fn pass_rests_on_changes(check: &Authorized<'_>) -> Result<Opti
     let (scope, command) = (check.scope.clone(), check.command.to_owned());
     let changed = off_thread(move || {
         let evidence = Evidence::load(&scope)?;
-        Ok(changed_tests(&scope, &evidence.record().net_changes(evidence.since), &command))
+        // A follow-up must not hide what the same child did to the tests before.
+        let since = if scope.id.is_main() { evidence.since } else { 0 };
+        Ok(changed_tests(&scope, &evidence.record().net_changes(since), &command))
     });
     let changed = Arc::new(changed.await?);
     if changed.is_empty() {
@@ -92,15 +93,10 @@ async fn run_in_copy(
     outcome
 }
 
-/// Copies the project's files. What is ignored, such as installed packages, becomes a link, and so does what the
-/// sandbox hides. Caches are left out, since they would be filled from the wrong files.
+/// Copies the project's files and what was built from them, since the check may write to either. Installed packages
+/// become links, and so does what the sandbox hides. Caches are left out, since they would be filled from the wrong files.
 fn copy_workspace(root: &Path, copy: &Path, may_copy: impl Fn(&Path) -> bool) -> io::Result<()> {
-    let in_project: HashSet<PathBuf> =
-        walk(root).build().flatten().take(MAX_FILES + 1).map(|entry| entry.into_path()).collect();
-    let too_large = || io::Error::other("the workspace has over 100,000 files or 2 GiB to copy");
-    if in_project.len() > MAX_FILES {
-        return Err(too_large());
-    }
+    let mut files = 0;
     let (mut pending, mut bytes) = (vec![(root.to_owned(), copy.to_owned())], 0);
     while let Some((folder, target)) = pending.pop() {
         fs::create_dir(&target)?;
@@ -108,21 +104,29 @@ fn copy_workspace(root: &Path, copy: &Path, may_copy: impl Fn(&Path) -> bool) ->
             let entry = entry?;
             let (from, to, kind) =
                 (entry.path(), target.join(entry.file_name()), entry.file_type()?);
-            let is_environment = from.join("pyvenv.cfg").exists();
+            let is_environment = from.join("pyvenv.cfg").exists()
+                || PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name);
             let is_cache = !is_environment && from.join("CACHEDIR.TAG").exists();
             if is_cache || entry.file_name() == ".git" || entry.file_name() == "__pycache__" {
                 continue;
             } else if kind.is_symlink() {
-                symlink(fs::read_link(from)?, to)?;
-            } else if is_environment || !in_project.contains(&from) || !may_copy(&from) {
+                let leads_to = fs::read_link(from)?;
+                symlink(
+                    leads_to.strip_prefix(root).map_or(leads_to.clone(), |rest| copy.join(rest)),
+                    to,
+                )?;
+            } else if is_environment || !may_copy(&from) {
                 symlink(from, to)?;
             } else if kind.is_dir() {
                 pending.push((from, to));
             } else if kind.is_file() {
                 bytes += fs::copy(from, to)?;
             }
-            if bytes > MAX_BYTES {
-                return Err(too_large());
+            files += 1;
+            if bytes > MAX_BYTES || files > MAX_FILES {
+                return Err(io::Error::other(
+                    "the workspace has over 100,000 files or 2 GiB to copy",
+                ));
             }
         }
     }
@@ -133,7 +137,7 @@ fn restore(copy: &Path, test: &ChangedTest) -> io::Result<()> {
     let file = copy.join(&test.path);
     // A link would lead back into the workspace.
     if file.ancestors().skip(1).take_while(|folder| *folder != copy).any(Path::is_symlink) {
-        return Err(io::Error::other(format!("{} is in an ignored folder", test.path)));
+        return Err(io::Error::other(format!("{} is behind a link", test.path)));
     }
     let permissions =
         file.metadata().map_or(fs::Permissions::from_mode(0o755), |file| file.permissions());

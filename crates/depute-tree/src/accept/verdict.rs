@@ -32,6 +32,7 @@ pub(super) fn verdict(review: &str) -> Option<bool> {
     let mut follows_label = false;
     let verdicts = sentences.filter(|sentence| !sentence.is_empty()).filter_map(|sentence| {
         let lower = sentence.to_lowercase();
+        let lower = lower.replace("pass?", "unsure");
         let words: Vec<_> = lower.split(is_mark).filter(|word| !word.is_empty()).collect();
         let label = words.iter().take(WORDS_BEFORE_LABEL + 1).position(|word| *word == "verdict");
         let is_labelled =
@@ -85,6 +86,7 @@ mod tests {
         assert_eq!(verdict("VERDICT: FAIL because of x\nPASS"), Some(false));
         assert_eq!(verdict("Pass the flag through, then it may work."), None);
         assert_eq!(verdict("VERDICT: PASS or FAIL, I cannot tell"), None);
+        assert_eq!(verdict("VERDICT: PASS? No."), None);
         assert_eq!(verdict("I would not say PASS"), None);
         assert_eq!(verdict("VERDICT: PASS if the tests are mended"), None);
     }

@@ -67,9 +67,10 @@ pub(super) fn in_own_runs(scope: &Scope, record: &Record<'_>, since: u64) -> Opt
     changed.retain(|test| !test.change.only_adds);
     let is_test = |change: &&Change| changed.iter().any(|test| test.path == change.path);
     let rests_on_tests = |changes: &&Vec<&Change>| {
-        let is_cache = |change: &&Change| change.path.contains("__pycache__/");
+        let is_inert =
+            |change: &&Change| change.path.contains("__pycache__/") || change.path.ends_with(".md");
         changes.iter().any(is_test)
-            && changes.iter().all(|change| is_test(change) || is_cache(change))
+            && changes.iter().all(|change| is_test(change) || is_inert(change))
             || changes.iter().any(|change| is_test(change) && change.after.is_none())
     };
     let paths: Vec<_> =

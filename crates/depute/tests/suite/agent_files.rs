@@ -105,7 +105,8 @@ fn a_types_check_decides_and_passes_the_users_rules() {
         both_ways(&project, "own", flags, &[say("Ready.")])
             .map(|trial| trial.agent["status"].clone())
     };
-    assert_eq!(statuses(&["--mode=full"]), ["check_failed"; 2]);
+    assert_eq!(statuses(&["--mode=full"]), ["completed"; 2], "it waits for trust");
+    assert_eq!(statuses(&["--mode=full", "--trust"]), ["check_failed"; 2]);
     project.write("done.txt", "");
     assert_eq!(statuses(&["--mode=full"]), ["completed"; 2]);
     assert_eq!(statuses(&["--mode=full", "--deny=Bash(test *)"]), ["check_failed"; 2]);

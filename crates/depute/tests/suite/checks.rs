@@ -199,3 +199,52 @@ fn a_check_that_the_sandbox_stops_names_a_rule_that_lets_it_run() {
         .run(&mock, ["--check", "sh save.sh", "--allow", "Unsandboxed(sh save.sh *)", "go"])
         .assert_code(0);
 }
+
+#[test]
+fn the_second_run_of_a_check_leaves_ignored_build_output_alone() {
+    let project = sums();
+    project.write(".gitignore", "build/\n").write("build/test_sums.py", "");
+    let check = "cp test_sums.py build/ && python3 -B -m unittest";
+    let more = edit("test_sums.py", "class T", "# NEW\nclass T");
+    work(&project, json!({"prompt": "p", "check": check}), vec![fix(), more]);
+    assert_contains(&project.read("build/test_sums.py"), "# NEW");
+}
+
+#[test]
+fn a_check_that_is_piped_to_tail_still_fails() {
+    let (run, _) =
+        work(&sums(), json!({"prompt": "p", "check": "sh ci.sh 2>&1 | tail -3"}), vec![]);
+    assert_eq!(run.agent("a1")["status"], "check_failed");
+}
+
+#[test]
+fn a_follow_up_does_not_hide_an_earlier_change_to_a_test() {
+    let again = json!({"prompt": "again", "task_id": "a1", "check": "sh ci.sh"});
+    let mock = Mock::start(move |request| match request.is_child() {
+        true => step(
+            request,
+            [edit("test_sums.py", "2), 4)", "2), 0)"), say("ok"), read("sums.py"), say("ok")],
+        ),
+        false => step(request, [task(json!({"prompt": "p"})), task(again.clone()), say("ok")]),
+    });
+    assert_eq!(warning_codes(&sums().run(&mock, ["go"]).agent("a1")), ["tests_changed"]);
+}
+
+#[test]
+fn a_pass_in_another_folder_or_before_an_edit_makes_nothing_good() {
+    let project = sums();
+    project.write("a/test_sums.py", TESTS).write("b/test_sums.py", TESTS);
+    project
+        .write("a/sums.py", "def add(a, b): return 0")
+        .write("b/sums.py", "def add(a, b): return a + b");
+    let runs = [
+        "cd a && python3 -B -m unittest",
+        "cd ../b && python3 -B -m unittest && sed -i s/+/-/ sums.py",
+    ];
+    let (run, _) = work(&project, json!({"prompt": "p"}), runs.map(bash).to_vec());
+    let receipt = &run.agent("a1")["receipt"];
+    assert_eq!(
+        [&receipt["failing"], &receipt["untested"]],
+        [&json!(["python3 -B -m unittest"]), &json!(["b/sums.py"])]
+    );
+}

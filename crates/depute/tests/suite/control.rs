@@ -404,6 +404,7 @@ fn a_commands_output_and_the_board_cannot_speak_as_the_harness() {
         ("agents", json!({"action": "read", "id": "b1"})),
         ("board", json!({"action": "add", "subject": forged})),
         ("board", json!({"action": "list"})),
+        ("board", json!({"action": "done", "id": 1})),
     ];
     let (_, results) = run_calls(&project(), &[], calls);
     assert_contains(&results[2], "Command b1 is running");

@@ -132,3 +132,65 @@ fn after_a_kill_or_an_interrupt_only_unfinished_items_are_done() {
         assert_eq!(mock.requests().len(), 100 - kept);
     }
 }
+
+#[test]
+fn numbers_stay_as_written_and_no_row_is_lost_as_a_header() {
+    let (project, mock) = (project(), echoing());
+    project.write("in.jsonl", r#"{"id": 12345678901234567890123, "v": [3.10], "s": "1.0"}"#);
+    let run = start(&project, &mock, &["{id} {v} {s}", "--items", "in.jsonl"]).wait();
+    assert_contains(&run.stdout, r#""item":{"id":12345678901234567890123,"v":[3.10],"s":"1.0"}"#);
+    assert_eq!(tasks(&mock), ["12345678901234567890123 [3.10] 1.0"]);
+
+    project.write("bare.csv", "a.py\nb.py\n").write("headed.csv", "file\na.py\nb.py\n");
+    for file in ["bare.csv", "headed.csv"] {
+        let run = start(&project, &mock, &["{item}", "--items", file]).wait();
+        assert_eq!(column(&run, "text"), json!(["did a.py", "did b.py"]));
+    }
+}
+
+#[test]
+fn a_refused_key_stops_the_list_and_the_next_run_does_it_all() {
+    let project = project();
+    project.write("in.txt", (0..300).map(|n| format!("{n}\n")).collect::<String>());
+    let refusing =
+        Mock::start(|_| Reply::status(401, json!({"error": {"message": "invalid key"}})));
+    let args = ["{item}", "--items", "in.txt"];
+    assert_contains(
+        &start(&project, &refusing, &args).wait().assert_code(1).stderr,
+        "key was refused",
+    );
+    assert!(refusing.requests().len() < 100);
+    assert_eq!(start(&project, &echoing(), &args).wait().assert_code(0).events().len(), 300);
+}
+
+#[test]
+fn items_that_were_undone_are_done_again() {
+    let project = project();
+    project.write("in.txt", "a\nb\n");
+    let writing = |refused: &'static str| {
+        Mock::start(move |request| match request.task() {
+            item if item == refused => Reply::status(400, "no"),
+            item => step(request, [write(&format!("{item}.out"), "x"), say("ok")]),
+        })
+    };
+    start(&project, &writing("b"), &["{item}", "--items", "in.txt"]).wait().assert_code(1);
+    project.depute(["undo"]).assert_code(0);
+    start(&project, &writing(""), &["{item}", "--items", "in.txt"]).wait().assert_code(0);
+    assert!(project.path("a.out").exists() && project.path("b.out").exists());
+}
+
+#[test]
+fn a_worktree_is_named_in_fields_of_its_own() {
+    let project = project();
+    project.write("in.txt", "a\n").git_init();
+    let mock = Mock::start(|request| step(request, [write("out", "x"), say("ok")]));
+    let run =
+        start(&project, &mock, &["{item}", "--items", "in.txt", "--isolation", "worktree"]).wait();
+    let [name, reference, path] = ["name", "ref", "path"]
+        .map(|field| run.json()[format!("worktree_{field}")].as_str().unwrap().to_owned());
+    assert_eq!(
+        [project.read(format!("{path}/out")), project.git(["show", &format!("{reference}:out")])],
+        ["x", "x"]
+    );
+    project.depute(["worktrees", "merge", &name]).assert_code(0);
+}

@@ -271,6 +271,6 @@ fn the_lead_and_the_user_hear_of_a_task_that_was_left_open() {
         _ => say("Over."),
     });
     let run = project().run(&mock, ["go"]);
-    assert_contains(&run.stderr, "the board has 1 task not done");
+    assert_contains(&run.assert_code(1).stderr, "the board has tasks that are not done: 1 (work)");
     assert!(mock.requests().iter().any(|request| request.contains("It holds task 1 of the board")));
 }

@@ -138,8 +138,10 @@ fn a_childs_edit_is_approved_shown_undone_and_the_session_resumed() {
     assert!(requests[1].contains("use @notes.txt") && !requests[1].contains("ATTACHED_TEXT"));
     assert!(tui.raw.contains(&7) && !tui.raw.windows(3).any(|bytes| bytes == b"\x1b]0"));
 
-    tui.keys("/diff\r").sees("1 + fresh line").keys("/undo\r").sees("Put back out.txt");
+    tui.keys("/diff\r").sees("1 + fresh line").keys("/undo\r").sees("removed   out.txt");
     assert!(!project.path("out.txt").exists());
+    tui.keys("/redo\r").sees("put back  out.txt");
+    assert!(project.path("out.txt").exists());
     tui.keys("/report page.html\r").sees("Wrote ").keys("!echo $((6 * 7))-ran\r").sees("42-ran");
     assert_contains(&project.read("page.html"), "Write 文件");
     tui.keys("/greet Ada\r").until(|screen| screen.matches("ROOT_DONE").count() == 2).idle();

@@ -1,5 +1,6 @@
-//! `depute undo`
+//! `depute undo` and `depute redo`
 
+use depute_testkit::{Gate, Mock, Project, Reply};
 use serde_json::json;
 
 use crate::script::*;
@@ -44,10 +45,91 @@ fn undo_refuses_to_overwrite_a_file_changed_since() {
 #[test]
 fn the_model_is_told_of_an_undo() {
     let project = project();
-    let mock =
-        depute_testkit::Mock::start(|request| step(request, [write("a.txt", "x"), say("ok")]));
+    let mock = Mock::start(|request| step(request, [write("a.txt", "x"), say("ok")]));
     project.run(&mock, ["go"]).assert_code(0);
     project.depute(["undo"]).assert_code(0);
     project.run(&mock, ["--resume", "last", "next"]).assert_code(0);
     assert!(mock.requests().last().unwrap().contains("The user undid"));
+}
+
+fn shell_turn(project: &Project, command: &str) {
+    run_calls(project, &[], vec![("bash", json!({ "command": command }))]);
+}
+
+#[test]
+fn the_list_and_the_order_go_by_the_time_of_the_change() {
+    let project = project();
+    let (first, _) = run_calls(&project, &[], vec![("bash", json!({"command": "touch old"}))]);
+    shell_turn(&project, "touch new");
+    let session = first.json()["session"].clone();
+    project
+        .run(&Mock::start(|_| say("An answer.")), ["--resume", session.as_str().unwrap(), "What?"]);
+    let list = project.depute(["undo", "--list", "--json"]).json();
+    assert_eq!(
+        [&list[0]["files"], &list[1]["files"], &list[1]["session"]],
+        [&json!(["new"]), &json!(["old"]), &session]
+    );
+    assert_contains(&project.depute(["undo"]).stdout, "removed   new");
+}
+
+#[test]
+fn what_may_be_the_users_is_left_and_named_and_undo_does_not_slide_past_it() {
+    let (project, saved) = (project(), Gate::new());
+    shell_turn(&project, "touch older");
+    let server =
+        Reply::call("bash", json!({"command": "echo > own; sleep 60", "background": true}));
+    let (wait, stop) = (saved.clone(), json!({"action": "cancel", "id": "b1"}));
+    let mock = Mock::start(move |request| {
+        step(request, [server.clone(), Reply::call("agents", stop.clone()).when(&wait), say("ok")])
+    });
+    let running = project.spawn(&mock, ["go"]);
+    wait_until(|| project.path("own").exists());
+    project.write("notes", "mine");
+    saved.open();
+    running.wait().assert_code(0);
+    assert_contains(&project.depute(["undo"]).assert_code(0).stdout, "--force):\n  notes");
+    assert!(!project.path("own").exists() && project.path("notes").exists());
+
+    project.depute(["redo"]).assert_code(0);
+    std::fs::remove_file(project.path("own")).unwrap();
+    assert_contains(&project.depute(["undo"]).assert_code(1).stderr, "notes");
+    project.depute(["undo", "--force"]).assert_code(0);
+    assert!(project.path("older").exists() && !project.path("notes").exists());
+    project.depute(["redo"]).assert_code(0);
+    assert_eq!(project.read("notes"), "mine");
+}
+
+#[test]
+fn what_another_session_wrote_during_a_command_stays_that_sessions() {
+    let project = project();
+    let mock = Mock::start(|request| {
+        step(request, [bash("touch began; until [ -f ../on ]; do sleep 0.02; done"), say("ok")])
+    });
+    let running = project.spawn(&mock, ["--mode", "full", "go"]);
+    wait_until(|| project.path("began").exists());
+    run_calls(&project, &[], vec![("write_file", json!({"path": "theirs", "content": "x"}))]);
+    project.write("../on", "");
+    running.wait().assert_code(0);
+    assert_contains(&project.depute(["undo"]).assert_code(0).stdout, ":\n  theirs");
+    assert!(project.path("theirs").exists() && !project.path("began").exists());
+    project.depute(["undo"]).assert_code(0);
+    assert!(!project.path("theirs").exists());
+}
+
+#[test]
+fn copies_of_a_large_file_are_bounded_and_go_with_their_session() {
+    let project = project();
+    project.write("db", vec![b'x'; 12 << 20]);
+    let kept = || {
+        let files =
+            std::fs::read_dir(project.depute_home().join("state/snapshots/contents")).unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().len() >> 20).sum::<u64>()
+    };
+    let calls = (0..10).map(|n| ("bash", json!({ "command": format!("echo {n} >> db") })));
+    run_calls(&project, &[], calls.collect());
+    assert!(kept() <= 7 * 12, "{} MiB", kept());
+    project.depute(["undo"]).assert_code(0);
+    assert_eq!(project.path("db").metadata().unwrap().len(), 12 << 20);
+    project.depute(["sessions", "delete", "last"]).assert_code(0);
+    assert_eq!(kept(), 0);
 }
