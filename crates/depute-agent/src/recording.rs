@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use depute_log::{AgentId, Event, now};
+use depute_log::{AgentId, Event, State, now};
 use depute_snapshot::{Change, Snapshot};
 use depute_undo::{Pending, Program};
 
@@ -31,6 +31,22 @@ impl Scope {
             Ok((snapshot, pending))
         });
         Ok(Recording { scope: self, writing, program, before: before.await? })
+    }
+
+    /// For a program that nobody waits for, such as one started with `&`.
+    pub async fn record_until_turn_ends(self: &Arc<Self>, program: Program) {
+        let (scope, (has_begun, begun)) = (self.clone(), tokio::sync::oneshot::channel::<()>());
+        self.services.tasks.spawn(async move {
+            // Only a failed log gives an error here, and that reaches the agent by itself.
+            let recording = scope.start_recording(program).await?;
+            drop(has_begun);
+            let has_ended = |state: &State| {
+                state.agent(AgentId::MAIN).filter(|root| !root.status.is_alive()).map(drop)
+            };
+            scope.lifetime.run_until_cancelled(scope.log().until(AgentId::MAIN, has_ended)).await;
+            recording.finish().await
+        });
+        let _ = begun.await;
     }
 
     /// To be called before a file tool or a merge writes its first file.
@@ -71,13 +87,17 @@ impl Recording<'_> {
         let Self { scope, writing, program, before } = self;
         let Some((before, pending)) = before else { return Ok(()) };
         let uncertain = program.in_background || writing.overlapped();
-        let changes = scope.try_to_record(move |place, _| {
-            Ok(place.tracker.changes(&before, &place.tracker.snapshot()?)?)
+        let found = scope.try_to_record(move |place, _| {
+            let after = place.tracker.snapshot()?;
+            let changes = place.tracker.changes(&before, &after)?;
+            Ok((place.tracker.ignored_losses(&before, &after, &changes), changes))
         });
-        let Some(changes) = changes.await?.filter(|changes| !changes.is_empty()) else {
+        let Some((losses, changes)) = found.await? else { return Ok(()) };
+        let during = program.during(now(), &changes, losses);
+        if changes.is_empty() && during.lost.is_empty() {
             return Ok(());
-        };
-        let during = Some(Box::new(program.during(now(), &changes)));
+        }
+        let during = Some(Box::new(during));
         let changed =
             Event::Changed { changes, uncertain, fingerprint: None, merged: None, during };
         Ok(pending.finish(scope.log(), scope.id, changed)?)

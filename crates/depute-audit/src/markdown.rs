@@ -6,6 +6,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 /// Longer sentences are split. Work within a sentence may be quadratic, so this keeps the whole linear.
 const MAX_SENTENCE_BYTES: usize = 1000;
+/// What follows is not read. A text this long is data, and reading it would hold up its agent.
+const MAX_REPORT_BYTES: usize = 256 << 10;
 const MAX_ANCESTORS: usize = 6;
 
 pub(crate) struct Block<'a> {
@@ -32,6 +34,7 @@ pub(crate) fn ancestors(blocks: &[Block<'_>], of: usize) -> impl Iterator<Item =
 }
 
 pub(crate) fn blocks(report: &str) -> Vec<Block<'_>> {
+    let report = &report[..report.floor_char_boundary(MAX_REPORT_BYTES)];
     let mut outline = Outline { report, ..Outline::default() };
     for (event, range) in Parser::new_ext(report, Options::ENABLE_TABLES).into_offset_iter() {
         outline.read(event, range);

@@ -66,8 +66,11 @@ impl Loader<'_> {
                     self.config.providers.models.extend(models);
                 }
                 "aliases" => {
-                    self.refuse_limits_in(&node)?;
                     for alias in node.entries()? {
+                        // Every other limit that can land here is no text, and fails below.
+                        if alias.name() == "mode" {
+                            self.unknown_key(&alias, &[])?;
+                        }
                         let (name, model) = (alias.key(), alias.text()?);
                         if self.trust.permits(
                             owner,

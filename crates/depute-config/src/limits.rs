@@ -62,7 +62,20 @@ impl Loader<'_> {
 fn is_limit(key: &str) -> bool {
     let name = snake_case(key);
     nearest(&name, &LIMITS).is_some_and(|limit| limit != "mode" || name != "model")
-        || name.split('_').any(|word| ["budget", "deny", "denied", "disallowed"].contains(&word))
+        || name.split('_').any(|word| {
+            [
+                "budget",
+                "cost",
+                "turns",
+                "deny",
+                "denied",
+                "disallow",
+                "disallowed",
+                "block",
+                "blocked",
+            ]
+            .contains(&word)
+        })
 }
 
 fn holds_limit(value: &Value) -> bool {

@@ -261,6 +261,9 @@ pub struct During {
     /// The changed files that may be the user's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubtful: Vec<String>,
+    /// The ignored files that its command names, and has removed or changed. Undo cannot bring them back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
 }
 
 /// What is known of a message of the user's that has files attached.

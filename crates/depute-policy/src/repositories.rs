@@ -17,9 +17,17 @@ pub(crate) fn doomed(
 ) -> Option<PathBuf> {
     let mut pending: Vec<_> =
         command.script.removed.iter().flat_map(|word| expand(command, word)).collect();
+    // What a variable holds, or where a folder has just been moved, cannot be seen. It may be any nested repository.
+    let has_moves = command.script.parts.iter().any(|part| part.text.starts_with("mv "));
+    let is_temporary = ["mktemp", "TMPDIR"].iter().any(|sign| command.text.contains(sign));
+    let is_unclear = !is_temporary
+        && command.script.removed.iter().any(|word| !word.is_known() && !word.text.contains('/'))
+        || has_moves && pending.iter().any(|path| !path.exists());
     pending.retain(|path| is_in_workspace(path));
     // `git clean` spares the repository that it works in.
-    let cleaned = command.folders.iter().filter(|_| command.script.cleans_repositories);
+    let cleaned = command.folders.iter().filter(|folder| {
+        (is_unclear || command.script.cleans_repositories) && is_in_workspace(folder)
+    });
     pending
         .extend(cleaned.flat_map(|folder| entries(folder)).filter(|path| !path.ends_with(".git")));
     let mut seen = 0;

@@ -21,6 +21,7 @@ mod warden;
 pub use command::{Captured, Command, Confinement, Daemon, End, Outcome, Program};
 pub use config::{Preference, ShellConfig};
 pub use error::ShellError;
+pub use outline::may_leave_running;
 pub use sandbox::{Backend, key_files};
 pub use shell::Shell;
 pub use stages::Stage;

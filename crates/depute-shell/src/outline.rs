@@ -1,6 +1,6 @@
 //! The simple commands of a script, and how they hang together.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 const MAX_SCRIPT_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 64;
@@ -56,10 +56,7 @@ impl Outline {
     }
 
     fn add_script(&mut self, source: &str, at: Position, depth: usize) {
-        let mut parser = Parser::new();
-        let is_ready = source.len() <= MAX_SCRIPT_BYTES
-            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
-        let tree = is_ready.then(|| parser.parse(source, None)).flatten();
+        let tree = parse(source);
         let Some(root) = tree.as_ref().map(|tree| tree.root_node()) else { return };
         // Where the grammar is lost, the commands are still worth knowing, but nothing else can be trusted.
         self.is_open_ended |= root.has_error();
@@ -182,4 +179,27 @@ fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
 fn is_assignment(word: &str) -> bool {
     word.split_once('=')
         .is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}
+
+/// Whether the script has an `&` that may leave a program running when the script has ended.
+pub fn may_leave_running(script: &str) -> bool {
+    let has_operator = |tree: Tree| {
+        let mut pending = vec![tree.root_node()];
+        while let Some(node) = pending.pop() {
+            if node.kind() == "&" {
+                return true;
+            }
+            pending.extend(node.children(&mut node.walk()));
+        }
+        false
+    };
+    script.replace("&&", "").replace(">&", "").contains('&')
+        && parse(script).is_none_or(has_operator)
+}
+
+fn parse(source: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    let is_ready = source.len() <= MAX_SCRIPT_BYTES
+        && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
+    is_ready.then(|| parser.parse(source, None)).flatten()
 }

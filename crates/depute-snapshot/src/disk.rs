@@ -69,18 +69,24 @@ impl Stamp {
 
     /// A version that tells a change from no change without reading the content. It survives a rename.
     pub fn unkept(&self, kind: Kind) -> Version {
-        let id = Id::of(format!("{} {}", self.modified, self.inode).as_bytes());
+        let [mut id, inode] =
+            [self.modified.to_string(), self.inode.to_string()].map(|part| Id::of(part.as_bytes()));
+        id.0[TIME_BYTES..].copy_from_slice(&inode.0[TIME_BYTES..]);
         Version { kind, size: self.size, id, kept: false }
     }
 
-    /// Whether `id` is that of its unkept version. Records of format 1 took in the time of the last change.
-    pub fn could_be(&self, id: Id) -> bool {
+    /// Whether `version` may be its unkept one. The inode is left out, since a file that comes back from another file
+    /// system has a new one.
+    pub fn could_be(&self, version: Version) -> bool {
         let Self { modified, changed, inode, .. } = self;
-        [format!("{modified} {inode}"), format!("{modified} {changed} {inode}")]
-            .iter()
-            .any(|metadata| Id::of(metadata.as_bytes()) == id)
+        let in_format_1 = Id::of(format!("{modified} {changed} {inode}").as_bytes());
+        self.unkept(version.kind).id.0[..TIME_BYTES] == version.id.0[..TIME_BYTES]
+            || version.id == in_format_1
     }
 }
+
+/// This much of an unkept version's id comes from the file's time, and the rest from its inode.
+const TIME_BYTES: usize = 10;
 
 pub const NEW: OFlags =
     OFlags::WRONLY.union(OFlags::CREATE).union(OFlags::EXCL).union(OFlags::CLOEXEC);

@@ -105,7 +105,7 @@ impl Target {
                 if known.kept {
                     self.present()? == version
                 } else {
-                    stamp.could_be(known.id)
+                    stamp.could_be(known)
                 }
             }
             (found, _) => found.is_none() && version.is_none(),
@@ -146,6 +146,19 @@ impl Target {
         let from = self.open_parent(&self.relative, false)?;
         let to = other.open_parent(&other.relative, true)?;
         rustix::fs::renameat(from, self.name(), to, other.name())?;
+        // A repository's history follows the last of its files.
+        for (old, new) in self.relative.ancestors().zip(other.relative.ancestors()).skip(1) {
+            let [old, new] = [self.base.join(old), other.base.join(new)];
+            if old == new || old == self.base {
+                break;
+            }
+            self.remove_empty_folders();
+            let is_all_that_is_left =
+                old.join(".git").is_dir() && disk::entries(&old).nth(1).is_none();
+            if is_all_that_is_left && new.join(".git").symlink_metadata().is_err() {
+                std::fs::rename(old.join(".git"), new.join(".git"))?;
+            }
+        }
         self.remove_empty_folders();
         Ok(())
     }
@@ -162,10 +175,9 @@ impl Target {
         for folder in self.relative.ancestors().skip(1).filter(|_| self.in_workspace) {
             let Some(name) = folder.file_name() else { break };
             let parent = self.open_parent(folder, false);
-            if parent
-                .and_then(|parent| rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR))
-                .is_err()
-            {
+            let removed =
+                parent.and_then(|parent| rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR));
+            if removed.is_err_and(|error| error != Errno::NOENT) {
                 break;
             }
         }

@@ -96,7 +96,7 @@ impl Tracker {
 
     /// The files that differ between two snapshots, in the order of their paths.
     pub fn changes(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Change>> {
-        let changes = before.changes_to(after);
+        let changes = before.changes_to(after, self.root());
         let replaced =
             changes.iter().filter_map(|change| change.before).filter(|old| old.size <= 1 << 20);
         let replaced: Vec<_> = replaced.take(COPIED_FROM_GIT).collect();
@@ -104,6 +104,23 @@ impl Tracker {
             self.contents.fetch(&git_dir, replaced.into_iter())?;
         }
         Ok(changes)
+    }
+
+    /// The ignored files that were removed or changed between two snapshots, and the ignored folders that were removed.
+    pub fn ignored_losses(
+        &self,
+        before: &Snapshot,
+        after: &Snapshot,
+        changes: &[Change],
+    ) -> Vec<String> {
+        let was_moved = |path: &PathBuf| {
+            changes.iter().any(|change| quote::to_path(&change.path).starts_with(path))
+        };
+        let changed = before.ignored_changes(after).into_iter();
+        let lost = changed.filter(|path| {
+            !path.ends_with(".git") && !self.root().join(path).is_dir() && !was_moved(path)
+        });
+        lost.map(|path| quote::to_text(&path)).collect()
     }
 
     /// The files that are no longer as a stored snapshot has them.

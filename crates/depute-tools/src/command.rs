@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use depute_agent::{Scope, ToolError};
 use depute_policy::Confine;
-use depute_shell::{Command, Confinement, End, Outcome};
+use depute_shell::{Command, Confinement, End, Outcome, may_leave_running};
 use depute_undo::Program;
 use tokio_util::sync::CancellationToken;
 
@@ -35,6 +35,9 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         Confine::Workspace => Confinement::Workspace { folders },
         Confine::ReadOnly => Confinement::ReadOnly { folders },
     };
+    if confine != Confine::ReadOnly && background.is_none() && may_leave_running(script) {
+        scope.record_until_turn_ends(Program::new(script, None, true)).await;
+    }
     let recording = match confine {
         Confine::ReadOnly => None,
         _ => {

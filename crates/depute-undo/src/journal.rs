@@ -1,6 +1,6 @@
 //! The turns that changed a workspace, over all its sessions, and who made each change.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use depute_log::{During, Entry, Event, LogError, SessionInfo, State, Store};
@@ -64,7 +64,7 @@ impl Journal {
 
     /// The turns whose changes stand, the latest change first.
     pub fn standing(&self) -> Vec<&Turn> {
-        let stands = |turn: &&Turn| !net_changes(&turn.changes(true)).is_empty();
+        let stands = |turn: &&Turn| !turn.files().is_empty();
         let mut turns: Vec<_> = self.0.iter().filter(stands).collect();
         turns.sort_by_key(|turn| std::cmp::Reverse((turn.made(), turn.seq)));
         turns
@@ -171,6 +171,7 @@ impl Turn {
                 for record in &mut left {
                     record.changes.retain(|(_, author)| *author == Author::Unknown);
                 }
+                left.retain(|record| !record.changes.is_empty());
                 self.records.splice(..0, left);
             }
             _ => {}
@@ -179,9 +180,26 @@ impl Turn {
 
     /// When its latest change was made, in milliseconds since 1970.
     pub fn made(&self) -> u64 {
-        let is_own =
-            |record: &&Record| record.changes.iter().any(|(_, author)| *author <= Author::Unknown);
+        let is_own = |record: &&Record| {
+            record.changes.is_empty()
+                || record.changes.iter().any(|(_, author)| *author <= Author::Unknown)
+        };
         self.records.iter().filter(is_own).map(|record| record.times().1).max().unwrap_or(0)
+    }
+
+    /// All that it changed, or may have.
+    pub fn files(&self) -> Vec<String> {
+        net_changes(&self.changes(true))
+            .into_iter()
+            .map(|change| change.path)
+            .chain(self.lost())
+            .collect()
+    }
+
+    /// The ignored files that its commands removed or changed.
+    pub(crate) fn lost(&self) -> Vec<String> {
+        let runs = self.records.iter().filter_map(|record| record.during.as_ref());
+        runs.flat_map(|during| during.lost.clone()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Its changes in the order of time, and if asked those that may be somebody else's.
@@ -209,8 +227,7 @@ impl std::fmt::Display for Turn {
 
 impl Record {
     fn new(changes: &[Change], at: u64, during: Option<Box<During>>) -> Self {
-        let doubtful: std::collections::HashSet<_> =
-            during.iter().flat_map(|during| &during.doubtful).collect();
+        let doubtful: HashSet<_> = during.iter().flat_map(|during| &during.doubtful).collect();
         let authored = |change: &Change| {
             let is_doubtful = doubtful.contains(&change.path);
             (change.clone(), if is_doubtful { Author::Unknown } else { Author::ThisTurn })

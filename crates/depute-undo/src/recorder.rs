@@ -59,15 +59,17 @@ impl Program {
         Self { names: words.map(str::to_owned).collect(), in_background, timeout, began: now() }
     }
 
-    /// What the log should know of a run that ended at `ended` and seems to have made these changes.
-    pub fn during(&self, ended: u64, changes: &[Change]) -> During {
+    /// What the log should know of a run that ended at `ended` and seems to have made these changes
+    /// and `lost` these ignored files.
+    pub fn during(&self, ended: u64, changes: &[Change], mut lost: Vec<String>) -> During {
         let is_named =
             |path: &String| path.rsplit('/').next().is_some_and(|name| self.names.contains(name));
         let (named, others): (Vec<_>, _) =
             changes.iter().map(|change| change.path.clone()).partition(is_named);
         // People go on working while a command runs in the background.
         let doubtful = if self.in_background { others } else { Vec::new() };
-        During { from: self.began, to: ended, named, doubtful }
+        lost.retain(is_named);
+        During { from: self.began, to: ended, named, doubtful, lost }
     }
 }
 

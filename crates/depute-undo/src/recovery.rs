@@ -22,7 +22,11 @@ pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
         let (changes, mut during, merged) = match action {
             Action::Run { program, baseline } => {
                 let changes = tracker.changes_since(&read_baseline(&folder, baseline))?;
-                let during = program.during(end(&folder, program.began, program.timeout), &changes);
+                let during = program.during(
+                    end(&folder, program.began, program.timeout),
+                    &changes,
+                    Vec::new(),
+                );
                 (changes, during, None)
             }
             Action::Write { mut changes, merged, began } => {
@@ -32,7 +36,11 @@ pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
                 changes.retain(|change| !tracker.holds(change, change.before));
                 let named = changes.iter().map(|change| change.path.clone()).collect();
                 let to = end(&folder, began, Some(LONGEST_WRITE));
-                (changes, During { from: began, to, named, doubtful: Vec::new() }, merged)
+                (
+                    changes,
+                    During { from: began, to, named, doubtful: Vec::new(), lost: Vec::new() },
+                    merged,
+                )
             }
         };
         // Only its folder tells when a file was removed, and bringing back one that the command names harms nobody.

@@ -57,7 +57,35 @@ impl Undo<'_> {
     /// `None` if no turn has left a change.
     pub fn undo(&self) -> Result<Option<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
-        self.journal()?.standing().first().map(|turn| self.take_back(turn)).transpose()
+        let journal = self.journal()?;
+        let latest = journal.standing().into_iter().next();
+        if self.conflicts == Conflicts::Refuse {
+            self.refuse_if_later_elsewhere(latest.map_or(0, Turn::made))?;
+        }
+        latest.map(|turn| self.take_back(turn)).transpose()
+    }
+
+    /// A session that was started in a folder above or below this one may have made the latest change here.
+    fn refuse_if_later_elsewhere(&self, than: u64) -> Result<()> {
+        let mut sessions = self.store.all()?;
+        sessions.retain(|SessionInfo { workspace, .. }| {
+            workspace != self.workspace
+                && (workspace.starts_with(self.workspace) || self.workspace.starts_with(workspace))
+        });
+        let journal = Journal::read(&self.store, sessions)?;
+        let is_here = |turn: &&Turn| {
+            turn.files()
+                .iter()
+                .any(|file| turn.session.workspace.join(file).starts_with(self.workspace))
+        };
+        match journal.standing().into_iter().take_while(|turn| turn.made() > than).find(is_here) {
+            None => Ok(()),
+            Some(turn) => Err(Error::Refused(format!(
+                "the latest change here was made by {turn}, which worked in {0}. Take it back with `depute undo -C {0}`, \
+                 or pass over it with --skip-conflicts",
+                turn.session.workspace.display()
+            ))),
+        }
     }
 
     /// Undoes the turns of the own session from the entry `since` on.
@@ -90,8 +118,18 @@ impl Undo<'_> {
     }
 
     fn take_back(&self, turn: &Turn) -> Result<Outcome> {
-        let mut outcome =
-            self.plan("Undid", turn, &turn.changes(self.conflicts == Conflicts::Force))?;
+        let (is_forced, lost) = (self.conflicts == Conflicts::Force, turn.lost());
+        let mut changes = turn.changes(is_forced);
+        // After `gzip app.log`, the new file is all that is left of the old.
+        let is_remnant = |change: &mut Change| {
+            !is_forced
+                && change.before.is_none()
+                && lost.iter().any(|lost| change.path.starts_with(lost.as_str()))
+        };
+        let remnants: Vec<_> =
+            changes.extract_if(.., is_remnant).map(|change| change.path).collect();
+        changes.retain(|change| !remnants.contains(&change.path));
+        let mut outcome = self.plan("Undid", turn, &changes)?;
         let taken = outcome.paths();
         let mut others = net_changes(&turn.changes_of_others());
         others.retain(|change| {
@@ -105,6 +143,14 @@ impl Undo<'_> {
                 list(&others, NAMES_BYTES)
             )));
         }
+        if taken.is_empty() && !lost.is_empty() && self.conflicts == Conflicts::Refuse {
+            return Err(Error::Refused(format!(
+                "{turn} cannot be undone, because no copy is kept of ignored files: {}. To pass over this turn, use --skip-conflicts",
+                list(&lost, NAMES_BYTES)
+            )));
+        }
+        outcome.left.push(("they are ignored, so no copy was kept", lost));
+        outcome.left.push(("they may be the only copy of an ignored file", remnants));
         outcome.left.push(("they may be yours or another session's (to take them back too: redo, then undo --force)", others));
         let note = "The user undid a turn's changes. These files are as they were before it";
         let begun = Event::Undoing { turn: turn.seq, changes: outcome.changes.clone() };

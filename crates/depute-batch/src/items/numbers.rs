@@ -10,6 +10,10 @@ use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 /// Strings are matched too, so that digits within them are passed over.
+#[allow(
+    clippy::expect_used,
+    reason = "the pattern is fixed, and any test would find a mistake in it"
+)]
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:[^"\\\n]|\\.)*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"#)
         .expect("a valid pattern")

@@ -50,7 +50,7 @@ impl Script {
                         .iter()
                         .any(|test| arg.starts_with('-') && arg.ends_with(test))
                 });
-                let spares_git = texts().any(|arg| matches!(arg, "-prune" | "-not" | "!"));
+                let spares_git = texts().any(|arg| matches!(arg, "-o" | "-not" | "!"));
                 if !is_picky || !spares_git && texts().any(|arg| arg.ends_with(".git")) {
                     self.removed
                         .extend(args.iter().take_while(|arg| !arg.text.starts_with('-')).cloned());

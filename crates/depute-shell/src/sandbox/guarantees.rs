@@ -28,7 +28,7 @@ pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
         ],
         Backend::Landlock => vec![
             WRITES,
-            "Key files outside the writable folders cannot be read, though their names can be listed.",
+            "Key files in the home folder cannot be read, though their names can be listed.",
             network(
                 "There is no network, not even localhost, so tests cannot start a server. Bubblewrap allows that.",
             ),

@@ -1,5 +1,5 @@
 //! The Landlock back end. Its rules can only add rights, so nothing inside a writable folder can
-//! be protected or hidden.
+//! be protected, and hiding something there costs the reading of new files beside it.
 
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -82,7 +82,10 @@ fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
         allow_reading(&mut ruleset, path, &hidden)?;
     }
     for path in plan.paths(Access::Write).chain(HARMLESS_DEVICES.map(Path::new)) {
-        allow(&mut ruleset, path, write)?;
+        // In the home folder, only the rules above give reading. A new file there is readable from the next command on.
+        let holds_keys = plan.key_files.iter().any(|file| file.starts_with(path));
+        let reading = AccessFs::ReadFile | AccessFs::Execute;
+        allow(&mut ruleset, path, if holds_keys { write & !reading } else { write })?;
     }
     if !plan.rules.keys().any(|path| path.starts_with(SHARED_MEMORY)) {
         allow(&mut ruleset, Path::new(SHARED_MEMORY), write & !AccessFs::ResolveUnix)?;

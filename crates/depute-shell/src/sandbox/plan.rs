@@ -89,6 +89,8 @@ pub struct Plan {
     pub rules: BTreeMap<PathBuf, Access>,
     /// Paths that must stay absent. No rule can say that, so they are removed after the command.
     pub forbidden: Vec<PathBuf>,
+    /// The user's key files that exist. They are among the hidden paths.
+    pub key_files: Vec<PathBuf>,
     pub read_only: bool,
     pub network: bool,
     pub cwd: PathBuf,
@@ -132,7 +134,10 @@ impl Plan {
         config.protected.iter().for_each(|path| plan.add(path, Access::Read));
         config.hidden.iter().for_each(|path| plan.add(path, Access::Hidden));
         if let Some(home) = config.path_in("HOME") {
-            key_files(home).for_each(|path| plan.add(&path, Access::Hidden));
+            let present: Vec<_> =
+                key_files(home).filter_map(|path| path.canonicalize().ok()).collect();
+            present.iter().for_each(|path| plan.add(path, Access::Hidden));
+            plan.key_files = present;
         }
         Ok(Some(plan))
     }

@@ -1,14 +1,18 @@
 //! The record itself, and how two are compared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rustix::fs::CWD;
 
 use super::rules::RuleFile;
 use crate::change::{Change, Version};
 use crate::disk::{Identity, Stamp};
 use crate::quote;
+
+const MAX_LOOK_UPS: usize = 10_000;
 
 /// The state of a workspace at one moment. Cheap to clone.
 #[derive(Clone)]
@@ -148,17 +152,28 @@ impl Node {
 }
 
 impl Snapshot {
-    pub(crate) fn changes_to(&self, later: &Self) -> Vec<Change> {
+    /// `root` is looked at only for what has come into an ignored folder.
+    pub(crate) fn changes_to(&self, later: &Self, root: &Path) -> Vec<Change> {
         // The ignored files and folders that have left a place, and those that have come to one.
         let (mut left, mut came) = (HashMap::new(), HashMap::new());
+        let (mut ignored, mut gone) = (Vec::new(), HashSet::new());
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
             match (earlier, later) {
-                (Node::Ignored(identity), _) => left.insert(*identity, path.to_owned()),
-                (Node::Absent, Node::Ignored(identity)) => came.insert(*identity, path.to_owned()),
-                _ => None,
-            };
+                (Node::Ignored(identity), _) => drop(left.insert(*identity, path.to_owned())),
+                (Node::Absent, Node::Ignored(identity)) => {
+                    drop(came.insert(*identity, path.to_owned()))
+                }
+                (_, Node::Absent) => gone.extend(path.file_name().map(OsStr::to_owned)),
+                _ => {}
+            }
+            ignored.extend(matches!(later, Node::Ignored(_)).then(|| path.to_owned()));
             true
         });
+        // As in `mv video.mp4 data/`.
+        let places = ignored.iter().flat_map(|folder| gone.iter().map(|name| folder.join(name)));
+        for path in places.take(MAX_LOOK_UPS) {
+            came.extend(Stamp::at(CWD, &root.join(&path)).map(|stamp| (stamp.identity(), path)));
+        }
         let mut changes = Vec::new();
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
             // Only one end of such a move is followed, and it tells what the other end holds.
@@ -188,6 +203,18 @@ impl Snapshot {
         });
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes
+    }
+
+    /// The ignored files and folders that are gone from their place, or have changed. One that was moved is among them.
+    pub(crate) fn ignored_changes(&self, later: &Self) -> Vec<PathBuf> {
+        let mut changed = Vec::new();
+        self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
+            if let (Node::Ignored(_), Node::Absent | Node::Ignored(_)) = (earlier, later) {
+                changed.push(path.to_owned());
+            }
+            true
+        });
+        changed
     }
 
     pub(crate) fn listing(&self) -> Listing {

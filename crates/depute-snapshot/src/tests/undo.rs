@@ -155,9 +155,11 @@ fn pruning_takes_only_old_contents_that_are_not_needed() {
 fn a_move_is_undone_as_a_move_even_of_a_huge_or_ignored_file() {
     let fixture = Fixture::committed("printf '.env\\ndata/\\n*.log\\n' > .gitignore; echo 1 > a");
     fixture.sh("truncate -s 40M one two; echo key > .env; mkdir data; echo d > data/d");
-    let listing = "find . -name .git -prune -o -type f -printf '%p %i\\n' | sort";
+    fixture
+        .sh("git init -q n; mkdir n/sub keep.log; echo n | tee n/a n/sub/b; truncate -s 41M three");
+    let listing = "find . -path ./.git -prune -o -type f -printf '%p %i\\n' | sort";
     let before = fixture.sh(listing);
-    let script = "mv one x; mv two one; mv x two; mv .env env.bak; mv data moved; mv a a.log";
+    let script = "mv one x; mv two one; mv x two; mv .env env.bak; mv data moved; mv a a.log; mv n m; mv three keep.log/";
     fixture.revert(&fixture.record(&fixture.tracker(), script)).unwrap();
     assert_eq!(fixture.sh(listing), before);
 }

@@ -194,7 +194,9 @@ fn bad_requests_get_clear_errors() {
 
 #[test]
 fn a_child_that_leaves_its_branch_takes_none_of_the_users_work_away() {
-    for script in ["git checkout -qb fix main", "git reset -q --hard main"] {
+    for script in
+        ["git checkout -qb fix main", "git reset -q --hard main", "git revert --no-edit HEAD"]
+    {
         let fixture = Fixture::committed(LINES);
         fixture.sh("sed -i 1s/1/mine/ a; echo draft > notes");
         let child = fixture.worktrees().create("c").unwrap();
@@ -207,7 +209,7 @@ fn a_child_that_leaves_its_branch_takes_none_of_the_users_work_away() {
 #[test]
 fn no_key_reaches_a_checkout_or_a_ref() {
     let fixture = Fixture::committed("echo none > settings");
-    fixture.sh("echo made-up-12345 | tee .env >> settings");
+    fixture.sh("echo made-up-12345 | tee .env staged >> settings; git add staged");
     let worktrees = fixture.worktrees().withholding(&["made-up-12345".to_owned()]);
     let child = worktrees.create("c").unwrap();
     assert_eq!(sh(&child.path, "ls -A; cat settings"), ".git\nsettings\nnone\n");

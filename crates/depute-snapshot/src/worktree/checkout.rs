@@ -86,3 +86,8 @@ pub fn moved_head(checkout: &Path) -> Option<Id> {
     let log = disk::read_optional(&checkout.join(".git/logs/HEAD"))?;
     Id::parse(String::from_utf8_lossy(&log).lines().next_back()?.split(' ').nth(1)?).ok()
 }
+
+pub fn is_on_first_branch(checkout: &Path, name: &str) -> bool {
+    let head = disk::read_optional(&checkout.join(".git/HEAD"));
+    head.is_none_or(|head| head.trim_ascii_end().ends_with(format!("/depute-{name}").as_bytes()))
+}

@@ -156,20 +156,40 @@ impl Held<'_> {
 
     /// What the checkout's files are a change to. A child that switches to one of the user's branches leaves the
     /// user's uncommitted work behind, and that must not count as the child's taking it away.
-    fn present_base(&self, saved: &Work) -> Result<Id> {
+    fn present_base(&self, saved: &Work, tree: Id) -> Result<Id> {
         let checkout = self.slot.checkout();
-        let Some(head) = checkout::moved_head(&checkout) else { return Ok(saved.base) };
+        let head = checkout::moved_head(&checkout);
+        if head.is_none() && checkout::is_on_first_branch(&checkout, self.name) {
+            return Ok(saved.base);
+        }
         let mut base = Id::parse(&self.record()?.base)?;
         while let Some(committed) = self.plumbing.parent_if(base, BASE)? {
-            let test = self.plumbing.git(&format!("merge-base --is-ancestor {base} {head}"));
+            let test = self
+                .plumbing
+                .git(&format!("merge-base --is-ancestor {base} {}", head.unwrap_or(base)));
             let objects = quote::quoted(&checkout.join(".git/objects"));
             let mut test = test.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-            if test.output(&[])?.status.code() != Some(1) {
+            // As after `git revert`, the commit may be there and all of its work gone.
+            let present = self.files_between(committed, tree, "--diff-filter=d")?;
+            let is_kept = self
+                .files_between(committed, base, "--no-renames")?
+                .iter()
+                .any(|file| present.contains(file));
+            if is_kept && test.output(&[])?.status.code() != Some(1) {
                 break;
             }
             base = committed;
         }
         Ok(base)
+    }
+
+    fn files_between(&self, base: Id, tip: Id, options: &str) -> Result<Vec<PathBuf>> {
+        let names = self.diff(
+            &Work { base, tip, leftovers: Vec::new() },
+            &format!("-z --name-only {options}"),
+        )?;
+        let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
     /// Puts the checkout's files on the ref.
@@ -186,9 +206,9 @@ impl Held<'_> {
         }
         let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
         let with_keys =
-            withheld::remove(&mut listing.files, &checkout, (origin, &self.slot.index()), keys);
-        let (base, tree) =
-            (self.present_base(&saved)?, self.plumbing.write_tree(&checkout, &listing.files)?);
+            withheld::remove(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
+        let tree = self.plumbing.write_tree(&checkout, &listing.files)?;
+        let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;
         if tip != saved.tip {
             self.set_tip(Some(tip))?;
@@ -203,9 +223,7 @@ impl Held<'_> {
 
     /// The changed files, from the top of the repository.
     pub fn files(&self, work: &Work) -> Result<Vec<PathBuf>> {
-        let names = self.diff(work, "-z --name-only")?;
-        let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+        self.files_between(work.base, work.tip, "--no-renames")
     }
 
     /// `spell` turns a path from the top of the repository into the caller's terms.

@@ -1,38 +1,56 @@
 //! Keeps provider keys out of the commits that depute makes.
 
-use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::change::{Kind, Version};
-use crate::git::{Git, Index, IndexEntry};
+use crate::change::{Id, Kind, Version};
+use crate::error::Result;
+use crate::git::Git;
 use crate::keys::Keys;
 use crate::record::Listed;
 
-/// Takes out the files under `top` that would bring a key into the repository, and returns them. A tracked one stays,
-/// as the index has it.
+/// Takes out the files under `top` that hold a key which `commit` lacks, and returns them. One that the commit has stays,
+/// as it is there.
 pub fn remove(
     files: &mut Vec<Listed>,
     top: &Path,
-    (git_dir, index): (&Path, &Path),
+    (git_dir, commit): (&Path, Option<Id>),
     keys: &Keys,
-) -> Vec<PathBuf> {
-    let (index, mut withheld) = (LazyCell::new(|| Index::read(index)), Vec::new());
+) -> Result<Vec<PathBuf>> {
+    if keys.is_empty() {
+        return Ok(Vec::new());
+    }
+    let listing = commit
+        .map(|commit| Git::new(git_dir, &format!("ls-tree -r -z --full-tree {commit}")).run());
+    let listing = listing.transpose()?.unwrap_or_default();
+    let committed: HashMap<_, _> = listing.split(|&byte| byte == 0).filter_map(entry).collect();
+    let mut withheld = Vec::new();
     files.retain_mut(|Listed { path, version }| {
-        let is_new_content = !version.kept && version.kind != Kind::Link;
-        if keys.is_empty() || !is_new_content || !keys.are_in_file(&top.join(&*path)) {
+        let known = committed.get(path.as_os_str().as_bytes()).copied();
+        if known == Some(version.id)
+            || version.kind == Kind::Link
+            || !keys.are_in_file(&top.join(&*path))
+        {
             return true;
         }
-        let tracked = IndexEntry::find(&index.entries, path.as_os_str().as_bytes());
-        let committed = Git::blobs(git_dir, tracked.map(|entry| entry.id)).unwrap_or_default();
         // The user has put it there already.
-        if committed.values().any(|content| keys.are_in(content)) {
+        if Git::blobs(git_dir, known)
+            .unwrap_or_default()
+            .values()
+            .any(|content| keys.are_in(content))
+        {
             return true;
         }
         withheld.push(path.clone());
-        tracked
-            .inspect(|entry| *version = Version { id: entry.id, kept: true, ..*version })
-            .is_some()
+        known.inspect(|&id| *version = Version { id, kept: true, ..*version }).is_some()
     });
-    withheld
+    Ok(withheld)
+}
+
+/// Reads `MODE blob ID`, a tab and a path.
+fn entry(line: &[u8]) -> Option<(&[u8], Id)> {
+    let (header, path) = line.split_at(memchr::memchr(b'\t', line)?);
+    let (_, id) = str::from_utf8(header).ok()?.split_once(" blob ")?;
+    Some((&path[1..], Id::parse(id).ok()?))
 }

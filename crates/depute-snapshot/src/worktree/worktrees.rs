@@ -77,10 +77,8 @@ impl Worktrees {
         if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
             return Err(Error::NotARepository(parent.root.clone()));
         }
-        let Repository { top, git_dir, checkout, .. } = &parent.repository;
-        let index =
-            checkout.as_ref().map_or_else(|| git_dir.join("index"), |(_, index)| index.clone());
-        withheld::remove(&mut listing.files, top, (git_dir, &index), &self.keys);
+        let Repository { top, git_dir, .. } = &parent.repository;
+        withheld::remove(&mut listing.files, top, (git_dir, parent.head()?), &self.keys)?;
         Ok(listing.files)
     }
 
@@ -88,10 +86,7 @@ impl Worktrees {
     fn local_base(&self, parent: &Parent, plumbing: &Plumbing) -> Result<Id> {
         let repository = &parent.repository;
         let tree = plumbing.write_tree(&repository.top, &self.view(parent)?)?;
-        let head = match repository.checkout {
-            Some((base, _)) => Some(base),
-            None => Git::resolve(&repository.git_dir, "HEAD")?,
-        };
+        let head = parent.head()?;
         match head {
             Some(head)
                 if Git::resolve(&repository.git_dir, &format!("{head}^{{tree}}"))?
@@ -271,6 +266,14 @@ impl Worktrees {
 }
 
 impl Parent {
+    /// The commit that its files are a change to.
+    fn head(&self) -> Result<Option<Id>> {
+        match self.repository.checkout {
+            Some((base, _)) => Ok(Some(base)),
+            None => Git::resolve(&self.repository.git_dir, "HEAD"),
+        }
+    }
+
     fn prefix(&self) -> &Path {
         self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
     }

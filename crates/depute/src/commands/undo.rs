@@ -1,7 +1,6 @@
 //! `depute undo` and `depute redo`
 
 use depute_agent::text::list;
-use depute_snapshot::net_changes;
 use depute_undo::{Conflicts, Outcome, Turn, Undo};
 use serde_json::json;
 
@@ -67,11 +66,8 @@ fn print_outcome(context: &Context, verb: &str, outcome: Option<Outcome>) -> Res
 }
 
 fn print_turns(turns: &[&Turn], json: bool) -> Result<(), Failure> {
-    let files = |turn: &Turn| -> Vec<_> {
-        net_changes(&turn.changes(true)).into_iter().map(|change| change.path).collect()
-    };
     if json {
-        let entry = |turn: &&Turn| json!({"session": turn.session.id, "prompt": turn.title, "changed_at": turn.made(), "files": files(turn)});
+        let entry = |turn: &&Turn| json!({"session": turn.session.id, "prompt": turn.title, "changed_at": turn.made(), "files": turn.files()});
         return Ok(print_json(&turns.iter().map(entry).collect::<Vec<_>>())?);
     }
     if turns.is_empty() {
@@ -82,7 +78,7 @@ fn print_turns(turns: &[&Turn], json: bool) -> Result<(), Failure> {
             local_time(turn.made()),
             turn.session.id.clone(),
             turn.title.clone(),
-            list(&files(turn), 80),
+            list(&turn.files(), 80),
         ]
     };
     Ok(print_table(["CHANGED", "SESSION", "PROMPT", "FILES"], turns.iter().map(row))?)

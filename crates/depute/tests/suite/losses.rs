@@ -94,13 +94,17 @@ fn key_files_stay_closed_when_the_workspace_is_the_home_folder() {
     project
         .write(project.home().join(".ssh/id"), "SECRET")
         .write(project.home().join(".netrc"), "SECRET");
-    let calls = vec![
-        ("grep", json!({"pattern": "SECRE."})),
-        ("read_file", json!({"path": ".ssh/id"})),
-        ("bash", json!({"command": "true"})),
-    ];
-    let (_, results) = run_calls(&project, &["-C", project.home().to_str().unwrap()], calls);
-    assert!(!results.concat().contains("SECRET"), "{results:?}");
+    for backend in ["bubblewrap", "landlock"].into_iter().filter(|backend| has_sandbox(backend)) {
+        project.write(project.depute_home().join("config.toml"), format!("sandbox = '{backend}'"));
+        let calls = vec![
+            ("grep", json!({"pattern": "SECRE."})),
+            ("read_file", json!({"path": ".ssh/id"})),
+            ("bash", json!({"command": "cat .ssh/* .netrc; echo open > note"})),
+            ("bash", json!({"command": "cat note"})),
+        ];
+        let (_, results) = run_calls(&project, &["-C", project.home().to_str().unwrap()], calls);
+        assert!(!results.concat().contains("SECRET") && results[3] == "open\n", "{results:?}");
+    }
     assert_eq!(files_with(&project, "SECRET"), "");
 }
 
@@ -128,6 +132,8 @@ fn deleting_a_repository_or_sweeping_a_folder_is_not_done_unasked() {
     let commands = [
         "rm -rf vendor",
         "rm -r *",
+        "for d in vendor; do rm -rf $d; done",
+        "find . -name .git -prune -exec rm -rf {} +",
         "cd vendor && rm -fR l?b",
         "rm -rf .[a-z]*",
         "find . -mindepth 1 -delete",
@@ -142,7 +148,7 @@ fn deleting_a_repository_or_sweeping_a_folder_is_not_done_unasked() {
         &delegating(json!({"prompt": "p"}), move |request| step(request, calls.clone())),
         ["go"],
     );
-    assert_eq!(warning_codes(&run.agent("a1")), ["denied"; 8]);
+    assert_eq!(warning_codes(&run.agent("a1")), ["denied"; 10]);
     assert!(project.path("vendor/lib/.git/HEAD").exists() && !project.path("build").exists());
     assert_eq!(project.read("src/a"), "mine");
 }

@@ -133,3 +133,33 @@ fn copies_of_a_large_file_are_bounded_and_go_with_their_session() {
     project.depute(["sessions", "delete", "last"]).assert_code(0);
     assert_eq!(kept(), 0);
 }
+
+#[test]
+fn undo_never_slides_past_a_turn_that_it_has_no_record_of() {
+    let project = project();
+    project.write(".gitignore", "*.log\n").write("app.log", "only").write("src/a", "a").git_init();
+    shell_turn(&project, "touch older");
+    shell_turn(&project, "gzip app.log");
+    assert_contains(&project.depute(["undo"]).assert_code(1).stderr, "ignored files: app.log");
+    assert_contains(&project.depute(["undo", "--skip-conflicts"]).stdout, "  app.log.gz");
+    assert!(project.path("app.log.gz").exists());
+
+    run_calls(&project, &["-C", "src"], vec![("bash", json!({"command": "rm a"}))]);
+    assert_contains(&project.depute(["undo"]).assert_code(1).stderr, "undo -C");
+    project.depute(["undo", "-C", "src"]).assert_code(0);
+
+    let late = "(until [ -f ../on ]; do sleep 0.02; done; echo late > src/a) &";
+    let mock = Mock::start({
+        let (on, file) = (project.path("../on"), project.path("src/a"));
+        move |request| {
+            if request.turn() == 1 {
+                std::fs::write(&on, "").unwrap();
+                wait_until(|| std::fs::read(&file).unwrap() == b"late\n");
+            }
+            step(request, [bash(late), say("ok")])
+        }
+    });
+    project.run(&mock, ["--mode", "full", "go"]).assert_code(0);
+    project.depute(["undo"]).assert_code(0);
+    assert!(project.read("src/a") == "a" && project.path("older").exists());
+}
