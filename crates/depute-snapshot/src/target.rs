@@ -149,7 +149,8 @@ impl Target {
         // A repository's history follows the last of its files.
         for (old, new) in self.relative.ancestors().zip(other.relative.ancestors()).skip(1) {
             let [old, new] = [self.base.join(old), other.base.join(new)];
-            if old == new || old == self.base {
+            let has_moved_whole = self.path().strip_prefix(&old) == other.path().strip_prefix(&new);
+            if !has_moved_whole || old == self.base {
                 break;
             }
             self.remove_empty_folders();

@@ -87,6 +87,12 @@ pub fn moved_head(checkout: &Path) -> Option<Id> {
     Id::parse(String::from_utf8_lossy(&log).lines().next_back()?.split(' ').nth(1)?).ok()
 }
 
+/// Whether the child has reverted a commit with this message.
+pub fn has_reverted(checkout: &Path, message: &str) -> bool {
+    let log = disk::read_optional(&checkout.join(".git/logs/HEAD")).unwrap_or_default();
+    String::from_utf8_lossy(&log).contains(&format!("Revert \"{message}"))
+}
+
 pub fn is_on_first_branch(checkout: &Path, name: &str) -> bool {
     let head = disk::read_optional(&checkout.join(".git/HEAD"));
     head.is_none_or(|head| head.trim_ascii_end().ends_with(format!("/depute-{name}").as_bytes()))

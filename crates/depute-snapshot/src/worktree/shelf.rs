@@ -169,13 +169,16 @@ impl Held<'_> {
                 .git(&format!("merge-base --is-ancestor {base} {}", head.unwrap_or(base)));
             let objects = quote::quoted(&checkout.join(".git/objects"));
             let mut test = test.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-            // As after `git revert`, the commit may be there and all of its work gone.
+            // The commit may still be in the history, and all of its work gone from the files.
             let present = self.files_between(committed, tree, "--diff-filter=d")?;
             let is_kept = self
                 .files_between(committed, base, "--no-renames")?
                 .iter()
                 .any(|file| present.contains(file));
-            if is_kept && test.output(&[])?.status.code() != Some(1) {
+            if is_kept
+                && !checkout::has_reverted(&checkout, BASE)
+                && test.output(&[])?.status.code() != Some(1)
+            {
                 break;
             }
             base = committed;
