@@ -1,6 +1,6 @@
 //! Takes a set of files from one version to another: all or none, and with nothing destroyed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use crate::aside::Aside;
@@ -46,13 +46,18 @@ pub fn blocked(steps: &[Step]) -> Vec<String> {
 }
 
 fn actions(steps: &[Step]) -> Vec<Action<'_>> {
-    let mut leaving = HashMap::<Version, Vec<&Step>>::new();
+    // Equal files are paired in the order of their paths, which a move of their folder keeps.
+    let mut leaving = HashMap::<Version, VecDeque<&Step>>::new();
     for step in steps.iter().filter(|step| step.to.is_none()) {
-        step.from.into_iter().for_each(|from| leaving.entry(from).or_default().push(step));
+        step.from.into_iter().for_each(|from| leaving.entry(from).or_default().push_back(step));
     }
     let (mut moves, mut writes) = (Vec::new(), Vec::new());
     for (step, version) in steps.iter().filter_map(|step| Some((step, step.to?))) {
-        match leaving.get_mut(&version).filter(|_| step.target.is_free()).and_then(Vec::pop) {
+        match leaving
+            .get_mut(&version)
+            .filter(|_| step.target.is_free())
+            .and_then(VecDeque::pop_front)
+        {
             Some(source) => moves.push(Action::Move { from: &source.target, to: &step.target }),
             None => writes.push(Action::Write(step)),
         }
