@@ -25,7 +25,7 @@ impl Tracker {
         let mut stranded = HashSet::new();
         for Net { change: Change { path, before, after }, interrupted } in net_effect(changes) {
             let target = Target::new(self.root(), &quote::to_path(&path))?;
-            if target.holds(before)? {
+            if target.holds(before)? && !target.holds_same_file(after)? {
                 continue;
             }
             let present = match (target.holds(after)?, overwrite) {

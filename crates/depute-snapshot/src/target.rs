@@ -112,6 +112,11 @@ impl Target {
         })
     }
 
+    /// Whether the very file of an unkept version is there, and not just one of its size and time.
+    pub fn holds_same_file(&self, version: Option<Version>) -> Result<bool> {
+        Ok(self.find()?.is_some_and(|(stamp, kind, _)| Some(stamp.unkept(kind)) == version))
+    }
+
     /// Whether something that is not being removed stands where this file or one of its folders must go.
     pub fn is_blocked(&self, removed: &HashSet<PathBuf>) -> bool {
         let mut path = self.base.clone();

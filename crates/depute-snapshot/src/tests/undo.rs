@@ -154,7 +154,9 @@ fn pruning_takes_only_old_contents_that_are_not_needed() {
 #[test]
 fn a_move_is_undone_as_a_move_even_of_a_huge_or_ignored_file() {
     let fixture = Fixture::committed("printf '.env\\ndata/\\n*.log\\n' > .gitignore; echo 1 > a");
-    fixture.sh("truncate -s 40M one two; echo key > .env; mkdir data; echo d > data/d");
+    fixture.sh(
+        "truncate -s 40M one two; touch -r one two; echo key > .env; mkdir data; echo d > data/d",
+    );
     fixture
         .sh("git init -q n; mkdir n/sub keep.log; echo n | tee n/a n/sub/b; truncate -s 41M three");
     let listing = "find . -path ./.git -prune -o -type f -printf '%p %i\\n' | sort";
