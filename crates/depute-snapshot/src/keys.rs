@@ -33,7 +33,7 @@ impl Keys {
     }
 
     pub fn are_in(&self, content: &[u8]) -> bool {
-        self.keys.iter().any(|key| memchr::memmem::find(content, key.as_bytes()).is_some())
+        holds_any(content, &self.keys)
     }
 
     pub fn are_in_file(&self, path: &Path) -> bool {
@@ -44,9 +44,12 @@ impl Keys {
     }
 }
 
+fn holds_any(content: &[u8], texts: &[String]) -> bool {
+    texts.iter().any(|text| memchr::memmem::find(content, text.as_bytes()).is_some())
+}
+
 fn replace(content: Vec<u8>, old: &[String], new: &[String]) -> Vec<u8> {
-    let is_there = |text: &String| memchr::memmem::find(&content, text.as_bytes()).is_some();
-    match old.iter().any(is_there).then(|| AhoCorasick::new(old)) {
+    match holds_any(&content, old).then(|| AhoCorasick::new(old)) {
         Some(Ok(finder)) => finder.replace_all_bytes(&content, new),
         _ => content,
     }

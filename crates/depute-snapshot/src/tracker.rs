@@ -127,14 +127,14 @@ impl Tracker {
     pub fn changes_since(&self, baseline: &Baseline) -> Result<Vec<Change>> {
         let mut changes = baseline.changes_to(&self.snapshot()?);
         // Two walks need not keep the same files, and then one content has two versions.
-        changes.retain(|change| !self.holds(change, change.before));
+        changes.retain(|change| !self.is_as_before(change));
         Ok(changes)
     }
 
-    /// Whether the file that a [`Change`] names is now of this version.
-    pub fn holds(&self, change: &Change, version: Option<Version>) -> bool {
+    /// Whether the file that a [`Change`] names is as it was before that change.
+    pub fn is_as_before(&self, change: &Change) -> bool {
         let target = Target::new(self.root(), &quote::to_path(&change.path));
-        target.and_then(|target| target.holds(version)).unwrap_or(false)
+        target.and_then(|target| target.holds(change.before)).unwrap_or(false)
     }
 
     /// The file that a [`Change`] names.

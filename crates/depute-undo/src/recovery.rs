@@ -33,7 +33,7 @@ pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
                 for change in &mut changes {
                     change.after = tracker.keep(&tracker.file_of(change))?;
                 }
-                changes.retain(|change| !tracker.holds(change, change.before));
+                changes.retain(|change| !tracker.is_as_before(change));
                 let named = changes.iter().map(|change| change.path.clone()).collect();
                 let to = end(&folder, began, Some(LONGEST_WRITE));
                 (

@@ -133,7 +133,7 @@ impl Undo<'_> {
         let taken = outcome.paths();
         let mut others = net_changes(&turn.changes_of_others());
         others.retain(|change| {
-            taken.binary_search(&change.path).is_err() && !self.tracker.holds(change, change.before)
+            taken.binary_search(&change.path).is_err() && !self.tracker.is_as_before(change)
         });
         let others: Vec<_> = others.into_iter().map(|change| change.path).collect();
         if taken.is_empty() && !others.is_empty() && self.conflicts == Conflicts::Refuse {

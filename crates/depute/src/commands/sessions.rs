@@ -36,23 +36,24 @@ enum Action {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
-    let older_than = match &args.action {
+    let open = || Ok::<_, Failure>(Store::open_to_delete(&context.dirs()?.state)?);
+    let (mut store, mut doomed) = match &args.action {
         None | Some(Action::List) => return list(&context.store()?.list()?, args.json),
-        Some(Action::Delete { .. }) => None,
-        Some(Action::Prune { older_than }) => Some(u64::from(*older_than) * DAY_MS),
-    };
-    let mut store = Store::open_to_delete(&context.dirs()?.state)?;
-    let mut doomed = Vec::new();
-    if let Some(Action::Delete { ids }) = &args.action {
-        for id in ids {
-            doomed.push(store.find(id, context.workspace.root())?);
+        Some(Action::Delete { ids }) => {
+            let store = open()?;
+            let named = ids.iter().map(|id| store.find(id, context.workspace.root()));
+            let mut named = named.collect::<Result<Vec<_>, _>>()?;
+            named.sort_by(|a, b| a.id.cmp(&b.id));
+            named.dedup_by(|a, b| a.id == b.id);
+            (store, named)
         }
-        doomed.sort_by(|a, b| a.id.cmp(&b.id));
-        doomed.dedup_by(|a, b| a.id == b.id);
-    } else if let Some(age) = older_than {
-        doomed = store.all()?;
-        doomed.retain(|info| now().saturating_sub(info.updated) >= age && !store.is_in_use(info));
-    }
+        Some(Action::Prune { older_than }) => {
+            let (store, age) = (open()?, u64::from(*older_than) * DAY_MS);
+            let mut old = store.all()?;
+            old.retain(|info| now().saturating_sub(info.updated) >= age && !store.is_in_use(info));
+            (store, old)
+        }
+    };
     depute_undo::delete_sessions(&mut store, &doomed, &context.place()?.tracker)?;
     doomed.retain(|info| info.agents > 0);
     if let Err(error) = store.shrink() {

@@ -1,8 +1,9 @@
 //! `depute worktrees`
 
+use depute_agent::Place;
 use depute_agent::text::list;
 use depute_display::count;
-use depute_log::{AgentId, Event};
+use depute_log::{AgentId, Event, Redactor};
 use depute_model::Content;
 use depute_snapshot::{Change, Worktrees};
 use depute_undo::{Pending, Recorder};
@@ -40,8 +41,8 @@ struct Named {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
-    let shelf =
-        depute_tree::worktrees(&context.dirs()?, context.workspace.root(), &context.keys()?);
+    let keys = context.keys()?;
+    let shelf = depute_tree::worktrees(&context.dirs()?, context.workspace.root(), &keys);
     let all = shelf.list().map_err(Failure::usage)?;
     let find = |Named { name }| {
         let matching: Vec<_> = all
@@ -75,7 +76,7 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
             print(diff.strip_suffix('\n').unwrap_or(&diff))?;
         }
         Action::Merge(named) => {
-            let files = merge(context, &shelf, find(named)?)?;
+            let files = merge(context, &shelf, keys, find(named)?)?;
             print(format!("Merged {}.", count(files as u64, "file")))?;
         }
         Action::Drop(named) => {
@@ -88,9 +89,14 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
 }
 
 /// Records the merge in a session of its own, so that undo takes it back like a turn. Returns the number of files.
-fn merge(context: &Context, shelf: &Worktrees, name: &str) -> Result<usize, Failure> {
-    let (log, place) =
-        (context.store()?.create(context.workspace.root(), context.keys()?)?, context.place()?);
+fn merge(
+    context: &Context,
+    shelf: &Worktrees,
+    keys: Redactor,
+    name: &str,
+) -> Result<usize, Failure> {
+    let place = Place::new(context.workspace.clone(), &context.dirs()?).withholding(&keys);
+    let log = context.store()?.create(context.workspace.root(), keys)?;
     let content = Content { text: format!("depute worktrees merge {name}"), images: Vec::new() };
     log.append(AgentId::MAIN, Event::Said { content, attached: None })?;
     let (recorder, mut pending) = (Recorder::new(&log), Pending::default());
