@@ -166,12 +166,7 @@ impl Turn {
                 self.records.push(Record::new(changes, entry.at, None))
             }
             (Event::Redone { .. }, _) => {
-                // What the undo left in doubt can again be taken back with the turn.
-                let mut left = self.undos.pop().and_then(|undo| undo.records).unwrap_or_default();
-                for record in &mut left {
-                    record.changes.retain(|(_, author)| *author == Author::Unknown);
-                }
-                left.retain(|record| !record.changes.is_empty());
+                let left = self.undos.pop().map(Undoing::left).unwrap_or_default();
                 self.records.splice(..0, left);
             }
             _ => {}
@@ -222,6 +217,20 @@ impl Turn {
 impl std::fmt::Display for Turn {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "\"{}\" in session {}", self.title, self.session.id)
+    }
+}
+
+impl Undoing {
+    /// The part of the turn that it did not take back. After a redo, that stands again.
+    fn left(self) -> Vec<Record> {
+        let taken: HashSet<_> = self.changes.iter().map(|change| &change.path).collect();
+        let mut records = self.records.unwrap_or_default();
+        for record in &mut records {
+            record.changes.retain(|(change, author)| {
+                *author == Author::Unknown || !taken.contains(&change.path)
+            });
+        }
+        records
     }
 }
 

@@ -209,10 +209,10 @@ impl Undo<'_> {
                 &opened
             }
         };
+        log.append(AgentId::MAIN, begun)?;
         if outcome.changes.is_empty() {
             return Ok(log.append(AgentId::MAIN, done).map(drop)?);
         }
-        log.append(AgentId::MAIN, begun)?;
         self.tracker.apply(&outcome.changes, log.id())?;
         let text = format!("{note}: {}", list(&outcome.paths(), NAMES_BYTES));
         log.transact(|_, events| {

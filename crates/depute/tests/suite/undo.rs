@@ -163,3 +163,34 @@ fn undo_never_slides_past_a_turn_that_it_has_no_record_of() {
     project.depute(["undo"]).assert_code(0);
     assert!(project.read("src/a") == "a" && project.path("older").exists());
 }
+
+#[test]
+fn redo_takes_back_an_undo_that_only_passed_over_a_turn() {
+    let project = project();
+    shell_turn(&project, "echo 1 > first");
+    shell_turn(&project, "echo 1 > second");
+    project.depute(["undo"]).assert_code(0);
+    project.write("first", "mine");
+    let listed = || project.depute(["undo", "--list", "--json"]).json()[0]["files"].clone();
+    project.depute(["undo", "--skip-conflicts"]).assert_code(0);
+    assert_eq!(listed(), json!(null));
+
+    project.depute(["redo"]).assert_code(0);
+    assert!(!project.path("second").exists());
+    assert_eq!(listed(), json!(["first"]));
+    project.depute(["redo"]).assert_code(0);
+    assert_eq!([project.read("first"), project.read("second")], ["mine", "1\n"]);
+}
+
+#[test]
+fn what_an_undo_skipped_can_be_forced_after_a_redo() {
+    let project = project();
+    shell_turn(&project, "echo 1 > a; echo 1 > b");
+    project.write("a", "mine");
+    for args in [&["undo", "--skip-conflicts"][..], &["redo"], &["undo", "--force"]] {
+        project.depute(args).assert_code(0);
+    }
+    assert!(!project.path("a").exists() && !project.path("b").exists());
+    project.depute(["redo"]).assert_code(0);
+    assert_eq!([project.read("a"), project.read("b")], ["mine", "1\n"]);
+}
