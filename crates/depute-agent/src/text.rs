@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-pub use depute_display::list;
+pub use depute_display::{brief, list};
 
 /// Begins the last line of a result whose whole text is in a file.
 pub(crate) const STORED_NOTICE: &str = "\n[The whole text is in ";
@@ -32,14 +32,6 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     let (head, tail) = (head_of(text, half), tail_of(text, half));
     format!("{head}\n[... {} bytes left out ...]\n{tail}", text.len() - head.len() - tail.len())
         .into()
-}
-
-/// The start of `text` on one line.
-pub fn brief(text: &str, max_bytes: usize) -> String {
-    let text = text.trim();
-    let head = head_of(text, max_bytes);
-    let line = head.split_whitespace().collect::<Vec<_>>().join(" ");
-    if head.len() < text.len() { line + "…" } else { line }
 }
 
 /// All the messages if they fit, or do once the long ones are clipped. Otherwise the `first` ones, the last, and as

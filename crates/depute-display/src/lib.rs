@@ -32,6 +32,14 @@ pub fn one_line(text: &str) -> String {
     printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The start of `text` on one line.
+pub fn brief(text: &str, max_bytes: usize) -> String {
+    let text = text.trim();
+    let head = &text[..text.floor_char_boundary(max_bytes)];
+    let line = head.split_whitespace().collect::<Vec<_>>().join(" ");
+    if head.len() < text.len() { line + "…" } else { line }
+}
+
 /// As many items as fit, and a count of the rest.
 pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
     let mut used = 0;

@@ -2,7 +2,7 @@
 
 use depute_log::{CommandRun, Receipt, Run};
 
-use crate::one_line;
+use crate::{brief, printable};
 
 const COMMAND_BYTES: usize = 60;
 
@@ -52,6 +52,5 @@ pub fn command_ending(run: &CommandRun) -> String {
 }
 
 fn quoted(command: &str) -> String {
-    let start = &command[..command.floor_char_boundary(COMMAND_BYTES)];
-    format!("`{}{}`", one_line(start), if start.len() < command.len() { "…" } else { "" })
+    format!("`{}`", brief(&printable(command), COMMAND_BYTES))
 }

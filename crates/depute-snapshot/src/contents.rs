@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
 
 use crate::change::{Id, Kind, Version};
 use crate::disk::{self, Stamp};
@@ -31,12 +30,8 @@ impl Contents {
 
     pub fn put(&self, id: Id, content: Vec<u8>) -> Result<()> {
         let (path, content) = (self.path(id), self.keys.mask(content));
-        // The time says when the content was last needed. A short file is what a power cut left.
-        let renewed = File::open(&path).is_ok_and(|file| {
-            file.metadata().is_ok_and(|metadata| metadata.len() == content.len() as u64)
-                && file.set_modified(SystemTime::now()).is_ok()
-        });
-        if renewed {
+        // A short file is what a power cut left.
+        if path.metadata().is_ok_and(|file| file.len() == content.len() as u64) {
             return Ok(());
         }
         self.added.fetch_add(content.len() as u64, Relaxed);
@@ -106,11 +101,11 @@ impl Contents {
         Ok(version)
     }
 
-    /// Deletes what is not needed and was last recorded this long ago.
-    pub fn prune(&self, unused_for: Duration, is_needed: impl Fn(Id) -> bool) {
+    /// Deletes what is not needed.
+    pub fn prune(&self, is_needed: impl Fn(Id) -> bool) {
         for path in disk::entries(&self.folder) {
             let id = Id::parse(&path.file_name().unwrap_or_default().to_string_lossy());
-            if !id.is_ok_and(&is_needed) && disk::is_older(&path, unused_for) {
+            if !id.is_ok_and(&is_needed) {
                 let _ = fs::remove_file(path);
             }
         }

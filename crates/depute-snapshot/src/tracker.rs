@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustix::io::Errno;
@@ -223,13 +223,13 @@ impl Tracker {
     ) {
         let needed: HashSet<_> = needed.into_iter().map(|version| version.id).collect();
         let doomed: HashSet<_> = versions.into_iter().map(|version| version.id).collect();
-        self.contents.prune(Duration::ZERO, |id| needed.contains(&id) || !doomed.contains(&id));
+        self.contents.prune(|id| needed.contains(&id) || !doomed.contains(&id));
     }
 
-    /// Deletes the contents, of all workspaces in the store, that are not `needed` and were last recorded this long ago.
-    pub fn prune(&self, needed: impl IntoIterator<Item = Version>, unused_for: Duration) {
+    /// Deletes the contents, of all workspaces in the store, that are not `needed`.
+    pub fn prune(&self, needed: impl IntoIterator<Item = Version>) {
         let needed: HashSet<_> = needed.into_iter().map(|version| version.id).collect();
-        self.contents.prune(unused_for, |id| needed.contains(&id));
+        self.contents.prune(|id| needed.contains(&id));
     }
 
     /// The contents that are still to be had, from the store or else from the repository.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::time::Duration;
 
 use depute_log::{Event, SessionInfo, Store};
 use depute_snapshot::{Change, Tracker, Version, net_changes};
@@ -55,7 +54,7 @@ pub fn delete_sessions(store: &mut Store, doomed: &[SessionInfo], tracker: &Trac
     // A running session may have kept files that are in no record yet.
     match others.iter().any(|session| store.is_in_use(session)) {
         true => tracker.discard(recorded(store, doomed)?, needed),
-        false => tracker.prune(needed, Duration::ZERO),
+        false => tracker.prune(needed),
     }
     for session in doomed {
         let _ = fs::remove_dir_all(tracker.set_aside(&session.id));

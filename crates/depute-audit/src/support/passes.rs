@@ -1,5 +1,6 @@
 //! Claims that something passed.
 
+use depute_display::brief;
 use depute_log::{Run, RunKind, RunOutcome};
 
 use super::Judge;
@@ -12,7 +13,7 @@ const MAX_COMMAND_BYTES: usize = 80;
 impl Judge<'_> {
     pub(super) fn against_pass(&self, pass: &Pass) -> Option<String> {
         let subject = match (&pass.command, pass.kind) {
-            (Some(command), _) => format!("`{}` succeeds", brief(command)),
+            (Some(command), _) => format!("`{}` succeeds", brief(command, MAX_COMMAND_BYTES)),
             (None, Some(RunKind::Test)) => "tests pass".to_owned(),
             (None, Some(RunKind::Check)) => "all checks pass".to_owned(),
             (None, Some(RunKind::Types)) => "the type check passes".to_owned(),
@@ -79,7 +80,8 @@ impl Judge<'_> {
         let known =
             runs.iter().rfind(|(_, run)| is_known(run)).filter(|(seq, _)| is_of_same_code(*seq));
         let (seq, run) = *known.or(runs.last())?;
-        let result = |run: &Run| format!("`{}` {}", brief(&run.command), run.result());
+        let result =
+            |run: &Run| format!("`{}` {}", brief(&run.command, MAX_COMMAND_BYTES), run.result());
         match run.outcome {
             RunOutcome::Failed if self.claims.admits_failure => self.against_counts(pass, &runs),
             // The claim may be about other tests than those that failed.
@@ -120,7 +122,7 @@ impl Judge<'_> {
             if let Some(failed) = self.record.failing(0).into_iter().rfind(is_meant) {
                 return Some(format!(
                     "`{}` {}, and only part of it was run again",
-                    brief(&failed.command),
+                    brief(&failed.command, MAX_COMMAND_BYTES),
                     failed.result()
                 ));
             }
@@ -153,7 +155,11 @@ impl Judge<'_> {
             is_part || printed.contains(&count) || self.record.has_heard(&format!("({count} test"))
         };
         let count = pass.counts.iter().find(|count| !could_be(**count))?;
-        Some(format!("it counts {count}, and `{}` {}", brief(&latest.command), latest.result()))
+        Some(format!(
+            "it counts {count}, and `{}` {}",
+            brief(&latest.command, MAX_COMMAND_BYTES),
+            latest.result()
+        ))
     }
 }
 
@@ -188,9 +194,4 @@ fn is_run_of(claimed: &str, ran: &str) -> bool {
     telling.all(|word| {
         ran.split_whitespace().any(|other| other == word || other.ends_with(&format!("/{word}")))
     })
-}
-
-fn brief(command: &str) -> String {
-    let start = &command[..command.floor_char_boundary(MAX_COMMAND_BYTES)];
-    if start.len() < command.len() { format!("{start}…") } else { start.to_owned() }
 }

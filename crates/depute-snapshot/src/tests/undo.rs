@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use super::fixture::{Fixture, dump, paths};
 use crate::{Change, Error};
 
@@ -19,7 +17,7 @@ fn assert_round_trip(fixture: &Fixture, script: &str) {
     assert_eq!(dump(&fixture.root), before);
     assert!(fixture.revert(&changes).unwrap().changes.is_empty());
     // What was set aside needs no kept content to come back.
-    fixture.tracker().prune([], Duration::ZERO);
+    fixture.tracker().prune([]);
     fixture.revert(&undone).unwrap();
     assert_eq!(dump(&fixture.root), after);
 }
@@ -140,14 +138,13 @@ fn a_huge_file_is_set_aside_whole_but_a_command_that_overwrites_it_is_final() {
 }
 
 #[test]
-fn pruning_takes_only_old_contents_that_are_not_needed() {
+fn pruning_takes_only_contents_that_are_not_needed() {
     let fixture = Fixture::plain("echo 0 > a");
     let tracker = fixture.tracker();
     let changes = fixture.record(&tracker, "echo 1 > a");
-    tracker.prune([], Duration::from_secs(60));
-    tracker.prune(changes[0].before, Duration::ZERO);
+    tracker.prune(changes[0].before);
     assert_eq!(tracker.content(changes[0].before.unwrap(), 9).unwrap(), b"0\n");
-    tracker.prune([], Duration::ZERO);
+    tracker.prune([]);
     assert_eq!(fixture.revert(&changes).unwrap().not_kept, ["a"]);
 }
 

@@ -3,6 +3,7 @@
 //! A worktree is made in the order ref, record, checkout, and its checkout is the first to go. Each
 //! step is atomic, so whatever a crash leaves is a worktree that can be listed, resumed or dropped.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -170,7 +171,8 @@ impl Held<'_> {
             let objects = quote::quoted(&checkout.join(".git/objects"));
             let mut test = test.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
             // The commit may still be in the history, and all of its work gone from the files.
-            let present = self.files_between(committed, tree, "--diff-filter=d")?;
+            let present: HashSet<_> =
+                self.files_between(committed, tree, "--diff-filter=d")?.into_iter().collect();
             let is_kept = self
                 .files_between(committed, base, "--no-renames")?
                 .iter()
