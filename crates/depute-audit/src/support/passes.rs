@@ -13,7 +13,7 @@ const MAX_COMMAND_BYTES: usize = 80;
 impl Judge<'_> {
     pub(super) fn against_pass(&self, pass: &Pass) -> Option<String> {
         let subject = match (&pass.command, pass.kind) {
-            (Some(command), _) => format!("`{}` succeeds", brief(command, MAX_COMMAND_BYTES)),
+            (Some(command), _) => format!("{} succeeds", quoted(command)),
             (None, Some(RunKind::Test)) => "tests pass".to_owned(),
             (None, Some(RunKind::Check)) => "all checks pass".to_owned(),
             (None, Some(RunKind::Types)) => "the type check passes".to_owned(),
@@ -80,8 +80,6 @@ impl Judge<'_> {
         let known =
             runs.iter().rfind(|(_, run)| is_known(run)).filter(|(seq, _)| is_of_same_code(*seq));
         let (seq, run) = *known.or(runs.last())?;
-        let result =
-            |run: &Run| format!("`{}` {}", brief(&run.command, MAX_COMMAND_BYTES), run.result());
         match run.outcome {
             RunOutcome::Failed if self.claims.admits_failure => self.against_counts(pass, &runs),
             // The claim may be about other tests than those that failed.
@@ -100,7 +98,7 @@ impl Judge<'_> {
             RunOutcome::Unknown if kind != RunKind::Test || !run.hidden => None,
             RunOutcome::Passed if kind != RunKind::Test => None,
             RunOutcome::Passed => self.against_passing_tests(pass, seq, &runs),
-            _ => Some(format!("the latest run, {}", result(run).replacen("` ", "`, ", 1))),
+            _ => Some(format!("the latest run, {}, {}", quoted(&run.command), run.result())),
         }
     }
 
@@ -121,8 +119,8 @@ impl Judge<'_> {
             let is_meant = |failed: &&Run| runs.iter().any(|(_, run)| run == failed);
             if let Some(failed) = self.record.failing(0).into_iter().rfind(is_meant) {
                 return Some(format!(
-                    "`{}` {}, and only part of it was run again",
-                    brief(&failed.command, MAX_COMMAND_BYTES),
+                    "{} {}, and only part of it was run again",
+                    quoted(&failed.command),
                     failed.result()
                 ));
             }
@@ -155,11 +153,7 @@ impl Judge<'_> {
             is_part || printed.contains(&count) || self.record.has_heard(&format!("({count} test"))
         };
         let count = pass.counts.iter().find(|count| !could_be(**count))?;
-        Some(format!(
-            "it counts {count}, and `{}` {}",
-            brief(&latest.command, MAX_COMMAND_BYTES),
-            latest.result()
-        ))
+        Some(format!("it counts {count}, and {} {}", quoted(&latest.command), latest.result()))
     }
 }
 
@@ -194,4 +188,8 @@ fn is_run_of(claimed: &str, ran: &str) -> bool {
     telling.all(|word| {
         ran.split_whitespace().any(|other| other == word || other.ends_with(&format!("/{word}")))
     })
+}
+
+fn quoted(command: &str) -> String {
+    format!("`{}`", brief(command, MAX_COMMAND_BYTES))
 }
