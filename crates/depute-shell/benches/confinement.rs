@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use depute_shell::{Command, Confinement, End, Preference, Shell, ShellConfig};
+use depute_shell::{Command, Confinement, Context, End, Preference, Shell, ShellConfig};
 use tokio_util::sync::CancellationToken;
 
 const RUNS: usize = 200;
@@ -30,7 +30,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     ];
     let cancel = &CancellationToken::new();
 
-    for backend in [Preference::Bubblewrap, Preference::Landlock] {
+    for backend in [Preference::Namespaces, Preference::Landlock] {
         let new_shell = || Shell::new(ShellConfig { backend, ..config.clone() });
         let choose = || {
             let start = Instant::now();
@@ -48,6 +48,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
                     script: "true",
                     cwd,
                     confinement,
+                    context: Context::default(),
                     timeout: None,
                     max_chars: 100,
                     spill: None,

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::Stage;
+use crate::{Checkout, Stage, Variables};
 
 /// An agent's shell command.
 #[derive(Debug, Clone)]
@@ -15,6 +16,7 @@ pub struct Command<'a> {
     pub script: &'a str,
     pub cwd: &'a Path,
     pub confinement: Confinement,
+    pub context: Context,
     pub timeout: Option<Duration>,
     /// How much of the output, head and tail together, is returned.
     pub max_chars: usize,
@@ -23,6 +25,27 @@ pub struct Command<'a> {
     /// Create `spill` at once and write to it as the output arrives.
     pub live: bool,
     pub cancel: &'a CancellationToken,
+}
+
+/// What a command takes from the agent that runs it.
+#[derive(Debug, Clone, Default)]
+pub struct Context {
+    pub variables: Variables,
+    pub hidden: Hidden,
+    /// The worktree that it runs in.
+    pub checkout: Option<Arc<Checkout>>,
+}
+
+/// What a confined command must not read.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Hidden {
+    pub paths: Vec<PathBuf>,
+    /// The files at and below `paths` that git tracks. Git must not take them for emptied or deleted.
+    pub tracked: Vec<PathBuf>,
+    /// Files of variables, of which only the providers' keys are hidden.
+    pub dotenvs: Vec<PathBuf>,
+    /// Takes the place of git's global ignore rules, so that git passes over the hidden files that it does not track.
+    pub git_excludes: Option<String>,
 }
 
 /// What a command may change.
@@ -59,8 +82,28 @@ pub struct Outcome {
     pub truncated: bool,
     /// Where the shell ended, or the nearest folder above it that still exists.
     pub cwd: PathBuf,
+    /// The agent's variables as the command left them.
+    pub variables: Variables,
     /// Why, when the command seems to have failed because of the sandbox.
     pub blocked: Option<&'static str>,
+    /// What the sandbox did meanwhile, a sentence each, for the agent and the user.
+    pub notices: Vec<String>,
+}
+
+impl Outcome {
+    /// That of a command that was cancelled before it began.
+    pub(crate) fn cancelled(cwd: &Path, variables: Variables) -> Self {
+        Self {
+            end: End::Cancelled,
+            stages: Vec::new(),
+            output: String::new(),
+            truncated: false,
+            cwd: cwd.to_owned(),
+            variables,
+            blocked: None,
+            notices: Vec::new(),
+        }
+    }
 }
 
 /// A script of the user's own, such as a hook. It is never confined.

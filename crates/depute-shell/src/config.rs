@@ -25,8 +25,12 @@ pub struct ShellConfig {
     pub protected: Vec<PathBuf>,
     /// Not readable, like the usual key files under `HOME`.
     pub hidden: Vec<PathBuf>,
-    /// Takes the place of git's global ignore rules in confined commands.
-    pub git_excludes: Option<String>,
+    /// The variables that hold providers' keys. Confined commands see `.env` files without them.
+    pub key_variables: Vec<String>,
+    /// Scripts that set variables. An agent's shell reads them once, and again when they have changed.
+    pub env_files: Vec<PathBuf>,
+    /// Receives each protected file that was changed and had to be put back.
+    pub set_aside: Option<PathBuf>,
     /// A file to write when depute ends, if its folder exists. After a crash its time tells when the commands died.
     pub end_mark: Option<PathBuf>,
     /// Applied to a command's output before any of it is cut or saved.
@@ -57,7 +61,7 @@ impl ShellConfig {
 pub enum Preference {
     #[default]
     Auto,
-    Bubblewrap,
+    Namespaces,
     Landlock,
     None,
 }
@@ -68,7 +72,7 @@ impl FromStr for Preference {
     fn from_str(name: &str) -> Result<Self, ShellError> {
         match name.trim().to_ascii_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
-            "bubblewrap" | "bwrap" => Ok(Self::Bubblewrap),
+            "namespaces" | "bubblewrap" | "bwrap" => Ok(Self::Namespaces),
             "landlock" => Ok(Self::Landlock),
             "none" => Ok(Self::None),
             _ => Err(ShellError::UnknownBackend(name.to_owned())),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 /// A command could not be run. One that ran and failed is an [`Outcome`](crate::Outcome).
 #[derive(Debug, thiserror::Error)]
 pub enum ShellError {
-    #[error("unknown sandbox {0:?}: use auto, bubblewrap, landlock or none")]
+    #[error("unknown sandbox {0:?}: use auto, namespaces, landlock or none")]
     UnknownBackend(String),
     #[error("bash was not found: install it, or add its folder to PATH")]
     NoBash,
@@ -16,9 +16,7 @@ pub enum ShellError {
     Nul,
     #[error("the folder {} does not exist, so the command was not run", .0.display())]
     MissingFolder(PathBuf),
-    #[error(
-        "the command must be confined, but no sandbox is in use: install bubblewrap, and see `depute doctor`"
-    )]
+    #[error("the command must be confined, but no sandbox is in use: see `depute doctor`")]
     NoSandbox,
     #[error("the sandbox could not be set up, so the command was not run: {0}")]
     Sandbox(String),

@@ -3,8 +3,10 @@
 //! A [`Shell`] runs commands that always come back, keeps their output in bounded memory, confines
 //! them with whatever [`Backend`] the system offers, and ends all that they leave behind.
 
+mod checkout;
 mod command;
 mod config;
+mod environment;
 mod error;
 mod outline;
 mod output;
@@ -16,12 +18,15 @@ mod stages;
 #[cfg(test)]
 mod tests;
 mod text;
+mod variables;
 mod warden;
 
-pub use command::{Captured, Command, Confinement, Daemon, End, Outcome, Program};
+pub use checkout::{Checkout, Overlay, Overlays};
+pub use command::{Captured, Command, Confinement, Context, Daemon, End, Hidden, Outcome, Program};
 pub use config::{Preference, ShellConfig};
 pub use error::ShellError;
 pub use outline::may_leave_running;
 pub use sandbox::{Backend, key_files};
 pub use shell::Shell;
 pub use stages::Stage;
+pub use variables::Variables;

@@ -3,6 +3,7 @@
 //! All of that goes through one nameless file. So a script may be of any length, `pkill -f` does not match
 //! its own shell, and no sandbox needs a rule for it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Seek};
@@ -17,11 +18,13 @@ use crate::stages::Mark;
 pub const BASH_ARGUMENTS: [&str; 3] = [
     "-c",
     concat!(
-        r#"IFS= read -rd '' __script; IFS= read -rd '' __last; exec 219<&0 </dev/null; __marks=0; "#,
+        r#"IFS= read -rd '' __script; IFS= read -rd '' __last; IFS= read -rd '' __first; "#,
+        r#"exec 219<&0 </dev/null; __marks=0 __left=; [ -z "$__first" ] || builtin eval "$__first" &>/dev/null; "#,
         // This writes a `Mark`. Its last argument is there to give `$_` its value back.
         r#"__mark() { printf '%s ' "${@:2:$#-2}" >&219 && printf '|%s\0' "${1:0:200}" >&219 || :; }; "#,
         // This runs from a trap in case the script calls `exit`, and directly in case it sets a trap of its own.
-        r#"__leave() { local status=$?; set +ex; printf '%s\0' "${PWD-}" >&219; return $status; }; "#,
+        r#"__leave() { local status=$?; set +eux; [ -n "$__left" ] || "#,
+        r#"{ __left=1; printf '%s\0' "${PWD-}" && /usr/bin/env -0 && printf '\0'; } >&219; return $status; }; "#,
         r#"trap '{ __leave; } 2>/dev/null' EXIT; "#,
         // Marks stop after 500, so that a long loop runs at full speed.
         r#"trap '{ __mark "$BASH_COMMAND" "${PIPESTATUS[@]}" "$_"; "#,
@@ -34,7 +37,7 @@ pub const MAX_MARKS: usize = 500;
 
 /// `eval` forgets the codes of its last pipeline, unless one more command follows inside it.
 const LAST_COMMAND: &str = "\n{ __leave; } 2>/dev/null";
-/// This is more than all the marks take.
+/// This is more than all the marks and variables take.
 const MAX_RECORD_BYTES: u64 = 1 << 20;
 
 pub struct Script {
@@ -47,12 +50,20 @@ pub struct Script {
 pub struct Trace {
     pub marks: Vec<Mark>,
     pub final_folder: Option<PathBuf>,
+    pub final_env: Option<BTreeMap<String, String>>,
 }
 
 impl Script {
-    pub fn store(text: &str, takes_last_mark: bool, folder: &Path) -> io::Result<Self> {
+    /// `first` prepares the shell, and leaves no trace.
+    pub fn store(
+        first: &str,
+        text: &str,
+        takes_last_mark: bool,
+        folder: &Path,
+    ) -> io::Result<Self> {
         let file = tempfile::tempfile_in(folder)?;
-        let stored = format!("{text}\0{}\0", if takes_last_mark { LAST_COMMAND } else { "" });
+        let last = if takes_last_mark { LAST_COMMAND } else { "" };
+        let stored = format!("{text}\0{last}\0{first}\0");
         file.write_all_at(stored.as_bytes(), 0)?;
         Ok(Self { file, length: stored.len() as u64 })
     }
@@ -71,9 +82,15 @@ impl Script {
         let mut bytes = vec![0; written.min(MAX_RECORD_BYTES) as usize];
         self.file.read_exact_at(&mut bytes, self.length)?;
         let mut trace = Trace::default();
-        for record in bytes.split(|&byte| byte == 0) {
+        let mut records = bytes.split(|&byte| byte == 0);
+        while let Some(record) = records.next() {
             if record.starts_with(b"/") {
-                trace.final_folder.get_or_insert_with(|| OsStr::from_bytes(record).into());
+                trace.final_folder = Some(OsStr::from_bytes(record).into());
+                let lines = records.by_ref().take_while(|line| !line.is_empty());
+                let pairs = lines.filter_map(|line| str::from_utf8(line).ok()?.split_once('='));
+                let env = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+                // The list is whole only if its closing mark is there.
+                trace.final_env = records.clone().next().map(|_| env);
             } else if let Some((codes, command)) = String::from_utf8_lossy(record).split_once('|') {
                 let codes = codes.split_whitespace().filter_map(|code| code.parse().ok());
                 trace.marks.push(Mark { codes_before: codes.collect(), command: command.into() });

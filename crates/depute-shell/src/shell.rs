@@ -1,8 +1,9 @@
 //! A session's shell.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
@@ -10,48 +11,44 @@ use tokio::process::Command as Launch;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::environment::Environment;
 use crate::outline::Outline;
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
-use crate::sandbox::{Plan, REDIRECTED_GIT, Sandbox, explain, guarantees};
+use crate::sandbox::{Patrol, Plan, Sandbox, explain, guarantees};
 use crate::script::{BASH_ARGUMENTS, Script};
 use crate::stages::stages;
 use crate::warden::Warden;
-use crate::{Backend, Captured, Command, Daemon, End, Outcome, Program, ShellConfig, ShellError};
+use crate::{
+    Backend, Captured, Command, Daemon, End, Outcome, Overlays, Program, ShellConfig, ShellError,
+};
 
 const PROGRAM_CHARS: usize = 1_000_000;
-
-/// Nobody is there to page, edit or type a password.
-const UNATTENDED: [(&str, &str); 10] = [
-    ("TERM", "dumb"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("MANPAGER", "cat"),
-    ("EDITOR", "true"),
-    ("VISUAL", "true"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_SEQUENCE_EDITOR", "true"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("PYTHONUNBUFFERED", "1"),
-];
 
 /// Runs the commands of all agents in a session.
 ///
 /// Dropping it ends whatever they left running, and removes their temporary folder.
 pub struct Shell {
     config: ShellConfig,
-    sandbox: OnceLock<Sandbox>,
+    /// Dropped before the patrol, whose last look must come after the last process has ended.
     warden: OnceCell<Warden>,
+    sandbox: OnceLock<Arc<Sandbox>>,
+    patrol: OnceLock<Arc<Patrol>>,
 }
 
 impl Shell {
     /// Does no work until it is used.
     pub fn new(config: ShellConfig) -> Self {
-        Self { config, sandbox: OnceLock::new(), warden: OnceCell::new() }
+        Self { config, warden: OnceCell::new(), sandbox: OnceLock::new(), patrol: OnceLock::new() }
     }
 
     pub fn backend(&self) -> Backend {
         self.sandbox().backend()
+    }
+
+    /// Why the strongest back end does not work here, and the remedy.
+    pub fn setback(&self) -> Option<&str> {
+        self.sandbox().setback.as_deref()
     }
 
     /// What is and is not enforced on this system, a sentence each.
@@ -59,43 +56,52 @@ impl Shell {
         guarantees(self.backend(), &self.config)
     }
 
+    /// Mounts a checkout's overlays. That fails without namespaces, and on some file systems.
+    pub fn mount(&self, overlays: &Arc<Overlays>) -> std::io::Result<()> {
+        self.sandbox().mount(overlays)
+    }
+
+    /// Makes a change that the user has allowed, so that it is not taken for a confined command's and put back.
+    pub fn change_file<T>(&self, path: &Path, change: impl FnOnce() -> T) -> T {
+        match self.patrol.get() {
+            Some(patrol) => patrol.permit(path, change),
+            None => change(),
+        }
+    }
+
     /// Runs an agent's command. Dropping the future kills it.
     pub async fn run(&self, command: Command<'_>) -> Result<Outcome, ShellError> {
-        let Command { script, cwd, confinement, timeout, max_chars, spill, live, cancel } = command;
+        let Command { script, cwd, confinement, context, timeout, max_chars, spill, live, cancel } =
+            command;
         check(script, cwd)?;
+        let mut outcome = Outcome::cancelled(cwd, context.variables.clone());
         if cancel.is_cancelled() {
-            let (output, cwd) = (String::new(), cwd.to_owned());
-            return Ok(Outcome {
-                end: End::Cancelled,
-                stages: Vec::new(),
-                output,
-                truncated: false,
-                cwd,
-                blocked: None,
-            });
+            return Ok(outcome);
         }
         let bash = self.config.find_program("bash").ok_or(ShellError::NoBash)?;
         let warden = self.warden().await?;
-        let plan = Plan::new(&self.config, &confinement, cwd, warden.folder())?;
-        let outline = Outline::of(script);
-        let script = Script::store(script, outline.takes_last_mark(), warden.folder())?;
+        let (backend, rights) = (|| self.backend(), (&confinement, &context));
+        let plan = Plan::new(&self.config, backend, rights, cwd, warden.folder())?;
+        let environment = Environment::new(&self.config, &context, plan.as_ref());
+        let script = environment.relocate(script);
+        let outline = Outline::of(&script);
+        let first =
+            environment.relocate(&outcome.variables.take_preparation(&self.config.env_files));
+        let script = Script::store(&first, &script, outline.takes_last_mark(), warden.folder())?;
         let mut output = Output::new(max_chars, spill).redacting(&self.config.redactor);
         if let (true, Some(path)) = (live, spill) {
             output.spill_live().map_err(ShellError::creating(path))?;
         }
 
         let mut launch = match &plan {
-            Some(plan) => self.sandbox().wrap(&bash, plan, &self.config).await?,
+            Some(plan) => self.sandbox().wrap(&bash, plan, &self.config)?,
             None => Launch::new(bash),
         };
-        self.prepare(&mut launch, cwd, warden);
+        prepare(&mut launch, &environment.variables, cwd, warden);
         let (mut stream, writer) = Stream::new(output)?;
-        launch
-            .args(BASH_ARGUMENTS)
-            .envs(UNATTENDED)
-            .stdin(script.as_stdin()?)
-            .stdout(writer.try_clone()?)
-            .stderr(writer);
+        launch.args(BASH_ARGUMENTS).stdin(script.as_stdin()?);
+        launch.stdout(writer.try_clone()?).stderr(writer);
+        let shift = plan.as_ref().map(|plan| self.patrol().begin(plan));
         let child = match &plan {
             Some(plan) => self.sandbox().spawn(&mut launch, plan)?,
             None => launch.spawn()?,
@@ -103,22 +109,26 @@ impl Shell {
         // It holds the pipe's writing end.
         drop(launch);
 
-        let end = Process::watch(child, warden)?.finish(stream.read(), timeout, cancel).await?;
-        let (output, truncated) = stream.finish();
+        outcome.end = Process::watch(child, warden)?.finish(stream.read(), timeout, cancel).await?;
+        drop(shift);
+        (outcome.output, outcome.truncated) = stream.finish();
+        outcome.notices = self.patrol.get().map(|it| it.take_notices()).unwrap_or_default();
         let trace = script.trace().unwrap_or_default();
-        let stages = stages(&outline, &trace.marks, end);
-        let mut cwd = trace.final_folder.unwrap_or_else(|| cwd.to_owned());
-        let mut blocked = None;
-        if let Some(plan) = &plan {
-            let redirected = plan.remove_forbidden().then_some(REDIRECTED_GIT);
-            if matches!(end, End::Exited(_)) && !script.was_read() {
-                return Err(ShellError::Sandbox(output.trim().to_owned()));
-            }
-            cwd = plan.seen_from_outside(cwd);
-            blocked = redirected.or_else(|| explain(self.backend(), plan, end, &output));
+        outcome.stages = stages(&outline, &trace.marks, outcome.end);
+        outcome.cwd = trace.final_folder.unwrap_or(outcome.cwd);
+        if let Some(mut left) = trace.final_env {
+            left.remove(warden.mark());
+            outcome.notices.extend(environment.carry(left, &mut outcome.variables));
         }
-        while !cwd.is_dir() && cwd.pop() {}
-        Ok(Outcome { end, stages, output, truncated, cwd, blocked })
+        if let Some(plan) = &plan {
+            if matches!(outcome.end, End::Exited(_)) && !script.was_read() {
+                return Err(ShellError::Sandbox(outcome.output.trim().to_owned()));
+            }
+            outcome.cwd = plan.seen_from_outside(outcome.cwd);
+            outcome.blocked = explain(self.backend(), plan, outcome.end, &outcome.output);
+        }
+        while !outcome.cwd.is_dir() && outcome.cwd.pop() {}
+        Ok(outcome)
     }
 
     /// A new folder that no confined command can write to unless it is given the right. It goes away with the
@@ -140,7 +150,7 @@ impl Shell {
         }
         let warden = self.warden().await?;
         let mut launch = Launch::new(self.config.find_program("bash").ok_or(ShellError::NoBash)?);
-        self.prepare(&mut launch, cwd, warden);
+        prepare(&mut launch, &self.config.env, cwd, warden);
         let (mut stdout, stdout_writer) = Stream::new(Output::new(PROGRAM_CHARS, None))?;
         let (mut stderr, stderr_writer) = Stream::new(Output::new(PROGRAM_CHARS, None))?;
         launch.args(["-c", "--", script, "bash"]).envs(env.iter().copied());
@@ -171,30 +181,29 @@ impl Shell {
         let Daemon { program, args, env, cwd, stdin, stdout, stderr } = daemon;
         let warden = self.warden().await?;
         let mut launch = Launch::new(program);
-        self.prepare(&mut launch, &cwd, warden);
+        prepare(&mut launch, &self.config.env, &cwd, warden);
         let child =
             launch.args(args).envs(env).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
         drop(launch);
         Ok(Process::watch(child, warden)?.finish(async {}, None, cancel).await?)
     }
 
-    fn prepare(&self, launch: &mut Launch, cwd: &Path, warden: &Warden) {
-        launch
-            .env_clear()
-            .envs(&self.config.env)
-            .env(warden.mark(), "1")
-            .env("PWD", cwd)
-            .current_dir(cwd);
-        detach(launch);
+    fn sandbox(&self) -> &Arc<Sandbox> {
+        self.sandbox.get_or_init(|| Arc::new(Sandbox::choose(&self.config)))
     }
 
-    fn sandbox(&self) -> &Sandbox {
-        self.sandbox.get_or_init(|| Sandbox::choose(&self.config))
+    fn patrol(&self) -> &Arc<Patrol> {
+        self.patrol.get_or_init(|| Patrol::new(self.sandbox().clone(), &self.config))
     }
 
     async fn warden(&self) -> Result<&Warden, ShellError> {
         self.warden.get_or_try_init(|| async { Warden::start(&self.config) }).await
     }
+}
+
+fn prepare(launch: &mut Launch, env: &BTreeMap<String, String>, cwd: &Path, warden: &Warden) {
+    launch.env_clear().envs(env).env(warden.mark(), "1").env("PWD", cwd).current_dir(cwd);
+    detach(launch);
 }
 
 fn check(script: &str, cwd: &Path) -> Result<(), ShellError> {

@@ -86,7 +86,6 @@ pub(crate) async fn build(
     // To git, a hidden file looks emptied or deleted, and a command could commit that. So a tracked one
     // is not hidden, and git ignores the others.
     shell.hidden = depute_snapshot::untracked(&root, shell.hidden);
-    shell.git_excludes = depute_snapshot::excludes_with(&root, &shell.hidden);
     shell.redactor = log.redactor().clone();
     shell.end_mark = Some(Recorder::end_mark(&log));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
@@ -159,9 +158,8 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
         network: sandbox.network,
         protected: vec![dirs.config.clone(), dirs.state.clone()],
         hidden: config.key_files.clone(),
-        git_excludes: None,
-        end_mark: None,
         redactor,
+        ..ShellConfig::default()
     }
 }
 

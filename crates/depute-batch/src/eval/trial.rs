@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use depute_agent::text::tail_of;
 use depute_log::{AgentState, Status};
 use depute_policy::Mode;
-use depute_shell::{Command, Confinement, End};
+use depute_shell::{Command, Confinement, Context, End};
 use depute_tree::{Options, Session};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
@@ -94,6 +94,7 @@ impl Trial<'_> {
             script: &format!("'{quoted}/{VERIFY}' < '{quoted}/{ANSWER}'"),
             cwd: repo,
             confinement,
+            context: Context::default(),
             timeout: Some(VERIFIER_TIMEOUT),
             max_chars: VERIFIER_OUTPUT_BYTES,
             spill: None,

@@ -1,5 +1,7 @@
 //! Guesses from a command's output whether the sandbox stopped it. The kernel does not say.
 
+use std::path::Path;
+
 use super::{Backend, Plan};
 use crate::End;
 
@@ -29,17 +31,21 @@ const FILE_SIGNS: [&str; 5] =
     ["read-only file system", "erofs:", "permission denied", "eacces:", "device or resource busy"];
 const REFUSAL_SIGNS: [&str; 2] = ["operation not permitted", "eperm:"];
 
-const NO_NETWORK: &str = "the sandbox has no network";
-const OWN_LOOPBACK: &str =
-    "the sandbox has no network, and its localhost reaches only servers started inside it";
+const SIGNING_SIGNS: [&str; 3] =
+    ["failed to sign the data", "couldn't load public key", "failed to write commit object"];
+
+const NO_NETWORK: &str = "the sandbox reaches other hosts only through the proxy in $HTTPS_PROXY, which this program did not use";
+const OWN_LOOPBACK: &str = "the sandbox's localhost reaches only servers started inside it";
 const NO_SOCKETS: &str = "the sandbox allows no network, not even on localhost";
-const NOT_PERMITTED: &str = "the sandbox refuses network sockets, writes outside its folders and signals to other commands' processes";
-const READ_ONLY: &str =
-    "this shell is read-only: it can write only to $TMPDIR, and cannot read key files";
+const NOT_PERMITTED: &str = "the sandbox refuses UDP, other programs' sockets, writes outside its folders and signals \
+                             to other commands' processes";
+const READ_ONLY: &str = "this shell is read-only: it can write only to $TMPDIR, and cannot read key files or denied files";
 const OUTSIDE: &str = "the sandbox allows writes only to the workspace and $TMPDIR, not to git's hooks and configuration \
-                       or to agent settings, and key files cannot be read";
-pub const REDIRECTED_GIT: &str =
-    "a `commondir` file would lead git to other hooks and configuration, so it was removed";
+                       or to agent settings, and key files and denied files cannot be read";
+const PARENTS_FILES: &str = "something leads to the parent's files, which are closed so that only this worktree's code \
+                             runs. An editable install outside the project can do that: set PYTHONPATH, or install it here";
+const NO_SIGNING: &str = "the sandbox hides the keys and agents that sign a commit";
+const PRIVATE_TEMP: &str = "the sandbox has a /tmp of its own, without the files in the system's";
 
 pub fn explain(backend: Backend, plan: &Plan, end: End, output: &str) -> Option<&'static str> {
     if end == End::Cancelled {
@@ -47,18 +53,37 @@ pub fn explain(backend: Backend, plan: &Plan, end: End, output: &str) -> Option<
     }
     // In `npm install | tail`, the exit code is that of `tail`. But a command that succeeded may
     // just be printing a file that speaks of errors, so only its last lines count.
-    let lines = if end == End::Exited(0) { 5 } else { usize::MAX };
-    let output =
-        output.lines().rev().take(lines).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
-    let shows = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
-    let own_namespaces = backend == Backend::Bubblewrap;
-    if !plan.network && shows(&NETWORK_SIGNS) {
-        Some(NO_NETWORK)
-    } else if !plan.network && shows(&CONNECTION_SIGNS) {
-        Some(if own_namespaces { OWN_LOOPBACK } else { NO_SOCKETS })
-    } else if shows(&FILE_SIGNS) {
-        Some(if plan.read_only { READ_ONLY } else { OUTSIDE })
-    } else {
-        (!own_namespaces && shows(&REFUSAL_SIGNS)).then_some(NOT_PERMITTED)
+    let count = if end == End::Exited(0) { 5 } else { usize::MAX };
+    let lines: Vec<_> = output.lines().rev().take(count).collect();
+    let lower = lines.join("\n").to_ascii_lowercase();
+    let shows = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+    let is_closed = !plan.network;
+    match backend {
+        _ if shows(&SIGNING_SIGNS) => Some(NO_SIGNING),
+        Backend::Seatbelt if is_closed && (shows(&NETWORK_SIGNS) || shows(&CONNECTION_SIGNS)) => {
+            Some(NO_SOCKETS)
+        }
+        _ if is_closed && shows(&CONNECTION_SIGNS) => Some(OWN_LOOPBACK),
+        _ if is_closed && shows(&NETWORK_SIGNS) => Some(NO_NETWORK),
+        _ if shows(&FILE_SIGNS) && lines.iter().any(|line| names_parent(plan, line)) => {
+            Some(PARENTS_FILES)
+        }
+        _ if shows(&FILE_SIGNS) => Some(if plan.read_only { READ_ONLY } else { OUTSIDE }),
+        Backend::Namespaces => lines.iter().any(|line| misses_tmp(line)).then_some(PRIVATE_TEMP),
+        _ => shows(&REFUSAL_SIGNS).then_some(NOT_PERMITTED),
     }
+}
+
+fn names_parent(plan: &Plan, line: &str) -> bool {
+    plan.closed.as_ref().is_some_and(|parent| paths(line).any(|path| path.starts_with(parent)))
+}
+
+/// Whether the line misses a file that does exist in the system's `/tmp`.
+fn misses_tmp(line: &str) -> bool {
+    line.contains("No such file")
+        && paths(line).any(|path| path.starts_with("/tmp") && path.exists())
+}
+
+fn paths(line: &str) -> impl Iterator<Item = &Path> {
+    line.split([' ', '\'', '"', ':', '`']).map(Path::new)
 }

@@ -5,28 +5,36 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::plan::{Access, Plan};
+use super::settings::Watched;
 
 /// What names a program, or says where such names are found.
-const SENSITIVE: [&str; 6] =
-    ["hooks", "config", "config.worktree", "commondir", "gitdir", "worktrees"];
+const SENSITIVE: [&str; 5] = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 const DEEPEST_SUBMODULE: usize = 8;
 const LARGEST_FILE: u64 = 64 * 1024;
 
-pub fn add_rules(plan: &mut Plan, folder: &Path) {
-    let dot_git = folder.join(".git");
+/// Lets a command commit in the repository that holds `folder`, which may be one package of many.
+pub fn add_rules(plan: &mut Plan, folder: &Path, home: Option<&Path>) {
+    // A repository may be made here meanwhile.
+    watch(plan, &folder.join(".git"));
+    plan.watched.push(Watched::entry(folder, ".git"));
+    // A home folder kept in git does not make all that it holds a part of that repository.
+    let mut tops = folder.ancestors().take_while(|top| *top == folder || Some(*top) != home);
+    let Some(top) = tops.find(|top| top.join(".git").exists()) else { return };
+    let dot_git = top.join(".git");
     if dot_git.is_dir() {
-        protect(plan, &dot_git, 0);
-        return;
+        if top != folder && !dot_git.is_symlink() {
+            plan.add(&dot_git, Access::Write);
+        }
+        return protect(plan, &dot_git, 0);
     }
     plan.add(&dot_git, Access::Read);
     // A command may have written this file, so it counts only if its target points back here.
-    let Some(target) =
-        read(&dot_git).and_then(|text| resolve(folder, text.strip_prefix("gitdir:")?))
+    let Some(target) = read(&dot_git).and_then(|text| resolve(top, text.strip_prefix("gitdir:")?))
     else {
         return;
     };
     let repository = repository_of_worktree(&target, &dot_git);
-    if repository.is_some() || is_submodule_at(&target, folder) {
+    if repository.is_some() || is_submodule_at(&target, top) {
         for git_dir in repository.into_iter().chain([target.as_path()]) {
             plan.add(git_dir, Access::Write);
             protect(plan, git_dir, 0);
@@ -36,15 +44,22 @@ pub fn add_rules(plan: &mut Plan, folder: &Path) {
 
 fn protect(plan: &mut Plan, git_dir: &Path, depth: usize) {
     if git_dir.join("objects").is_dir() {
-        // Only what exists can be protected, and git itself normally makes this folder.
+        // Only what exists can be made read-only, and git itself normally makes this folder.
         let _ = fs::create_dir(git_dir.join("hooks"));
     }
-    let redirect = git_dir.join("commondir");
-    if !redirect.exists() {
-        plan.forbidden.push(redirect);
-    }
     SENSITIVE.iter().for_each(|name| plan.add(&git_dir.join(name), Access::Read));
+    plan.add(&git_dir.join("worktrees"), Access::Read);
+    if let Ok(git_dir) = git_dir.canonicalize() {
+        watch(plan, &git_dir);
+    }
+    for other in fs::read_dir(git_dir.join("worktrees")).into_iter().flatten().flatten() {
+        watch(plan, &other.path());
+    }
     protect_submodules(plan, &git_dir.join("modules"), depth);
+}
+
+fn watch(plan: &mut Plan, git_dir: &Path) {
+    plan.watched.extend(SENSITIVE.map(|name| Watched::whole(git_dir, name)));
 }
 
 /// A submodule's name may hold slashes, so its git folder may lie at any depth.

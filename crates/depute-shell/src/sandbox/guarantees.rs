@@ -5,21 +5,22 @@ use crate::{Preference, ShellConfig};
 
 const WRITES: &str = "Commands write only to the workspace, a private temporary folder, depute's build caches and \
                       the paths that you configure; read-only agents, only to scratch folders.";
-const PROTECTED: &str = "Git's hooks and configuration and agent settings cannot be changed, and key files cannot be read.";
-const NOT_YET_THERE: &str = "Not enforced: a protected file that does not exist yet (.mcp.json, for one) can be \
-                             created, and one that is a link can be replaced.";
+const PROTECTED: &str = "Git's hooks and configuration and agent settings cannot be changed, and key files and denied \
+                         files cannot be read.";
+const NOT_YET_THERE: &str = "Not enforced: another agent's settings file that does not exist yet (.mcp.json, for one) \
+                             can be created. depute will not use it without your trust.";
+const PROXIED: &str = "Commands reach other hosts only through depute's proxy, as you allow. On localhost they reach \
+                       only one another's servers.";
 
 pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
     let network = |otherwise| {
         if config.network { "The network is open, as you configured." } else { otherwise }
     };
     let mut sentences = match backend {
-        Backend::Bubblewrap => vec![
+        Backend::Namespaces => vec![
             WRITES,
             PROTECTED,
-            network(
-                "There is no network. Commands share a private localhost, and cannot reach yours.",
-            ),
+            network(PROXIED),
             "Other programs' processes, and the Unix sockets that they have when a command starts, are out of reach.",
             "Everything that confined commands start ends with depute, even if it is killed.",
             NOT_YET_THERE,
@@ -28,13 +29,11 @@ pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
         ],
         Backend::Landlock => vec![
             WRITES,
-            "Key files in the home folder cannot be read, though their names can be listed.",
-            network(
-                "There is no network, not even localhost, so tests cannot start a server. Bubblewrap allows that.",
-            ),
+            "Key files and denied files cannot be read, though their names can be listed.",
+            network(PROXIED),
+            "Changes to git's hooks and configuration and to the settings that depute reads are taken back at once.",
             "Read-only agents cannot change the mode, owner, times or attributes of your files.",
-            "Not enforced: inside a writable folder nothing is protected or hidden, not even .git/hooks, .git/config \
-             or agent settings. Install bubblewrap for that.",
+            "Not enforced: a program written for the purpose can read a denied file inside a writable folder.",
             "Not enforced: /dev/shm and System V IPC are shared, and agents that are not read-only can change the \
              mode, times and attributes of any file of yours.",
         ],
@@ -49,11 +48,9 @@ pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
             match config.backend {
                 Preference::None => "The sandbox is turned off.",
                 Preference::Auto => {
-                    "No sandbox works here: it takes bubblewrap with user namespaces, or Linux 6.2 with Landlock."
+                    "No sandbox works here: it takes user namespaces, or Linux 6.2 with Landlock."
                 }
-                Preference::Bubblewrap => {
-                    "You chose bubblewrap, but it is not installed or may not create user namespaces."
-                }
+                Preference::Namespaces => "You chose namespaces, and no other sandbox is tried.",
                 Preference::Landlock => {
                     "You chose Landlock, but it takes Linux 6.2 or later with Landlock enabled."
                 }
@@ -61,7 +58,7 @@ pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
             "Not enforced: anything. Commands run with all your rights.",
         ],
     };
-    if backend == Backend::Bubblewrap && rustix::process::geteuid().is_root() {
+    if backend == Backend::Namespaces && rustix::process::geteuid().is_root() {
         sentences.push("Root has no special rights inside, so the workspace must belong to root.");
     }
     #[cfg(target_os = "linux")]

@@ -1,38 +1,41 @@
 //! The kernel sandbox: a [`Plan`] says what a command may touch, and a back end enforces it.
 
 mod blocked;
-#[cfg(target_os = "linux")]
-mod bubblewrap;
-#[cfg(target_os = "linux")]
-mod chmod;
+mod caches;
 mod git;
 mod guarantees;
 #[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(target_os = "linux")]
-mod mounts;
+mod listeners;
 #[cfg(target_os = "linux")]
 mod namespaces;
+mod patrol;
 mod plan;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
-#[cfg(target_os = "linux")]
-mod seccomp;
+mod secrets;
+mod settings;
 
-use std::fmt;
+use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
 
+use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
-pub use self::blocked::{REDIRECTED_GIT, explain};
+pub use self::blocked::explain;
 pub use self::guarantees::guarantees;
-pub use self::plan::{Plan, key_files};
-use crate::{Preference, ShellConfig, ShellError};
+pub use self::patrol::Patrol;
+pub use self::plan::Plan;
+pub use self::secrets::key_files;
+use crate::{Overlays, Preference, ShellConfig, ShellError};
 
 /// What confines commands on this system.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Backend {
-    Bubblewrap,
+    Namespaces,
     Landlock,
     Seatbelt,
     None,
@@ -47,7 +50,7 @@ impl Backend {
 impl fmt::Display for Backend {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
-            Self::Bubblewrap => "bubblewrap",
+            Self::Namespaces => "namespaces",
             Self::Landlock => "landlock",
             Self::Seatbelt => "seatbelt",
             Self::None => "none",
@@ -55,11 +58,17 @@ impl fmt::Display for Backend {
     }
 }
 
-pub enum Sandbox {
+pub struct Sandbox {
+    kind: Kind,
+    /// Why the strongest back end is not in use although it was wanted, and the remedy.
+    pub setback: Option<String>,
+}
+
+enum Kind {
     #[cfg(target_os = "linux")]
-    Bubblewrap(Box<bubblewrap::Bubblewrap>),
+    Namespaces(Box<namespaces::Namespaces>),
     #[cfg(target_os = "linux")]
-    Landlock,
+    Landlock(landlock::Landlock),
     #[cfg(target_os = "macos")]
     Seatbelt,
     None,
@@ -68,71 +77,132 @@ pub enum Sandbox {
 impl Sandbox {
     #[cfg(target_os = "linux")]
     pub fn choose(config: &ShellConfig) -> Self {
-        let bubblewrap =
-            || bubblewrap::Bubblewrap::find(config).map(|found| Self::Bubblewrap(Box::new(found)));
-        let landlock = || landlock::is_usable().then_some(Self::Landlock);
-        let chosen = match config.backend {
-            Preference::Auto => bubblewrap().or_else(landlock),
-            Preference::Bubblewrap => bubblewrap(),
-            Preference::Landlock => landlock(),
-            Preference::None => None,
+        let mut setback = None;
+        if matches!(config.backend, Preference::Auto | Preference::Namespaces) {
+            match namespaces::Namespaces::start(config) {
+                Ok(started) => return Self { kind: Kind::Namespaces(Box::new(started)), setback },
+                Err(error) => {
+                    let remedy = namespaces::remedy();
+                    setback = Some(format!("Namespaces do not work here: {error}. {remedy}"));
+                }
+            }
+        }
+        let kind = match config.backend {
+            Preference::Auto | Preference::Landlock if landlock::is_usable() => {
+                Kind::Landlock(landlock::Landlock::default())
+            }
+            _ => Kind::None,
         };
-        chosen.unwrap_or(Self::None)
+        Self { kind, setback }
     }
 
     #[cfg(target_os = "macos")]
     pub fn choose(config: &ShellConfig) -> Self {
-        if config.backend == Preference::Auto && Path::new(SANDBOX_EXEC).exists() {
-            Self::Seatbelt
-        } else {
-            Self::None
-        }
+        let is_usable = config.backend == Preference::Auto && Path::new(SANDBOX_EXEC).exists();
+        Self { kind: if is_usable { Kind::Seatbelt } else { Kind::None }, setback: None }
     }
 
     pub fn backend(&self) -> Backend {
-        match self {
+        match self.kind {
             #[cfg(target_os = "linux")]
-            Self::Bubblewrap(_) => Backend::Bubblewrap,
+            Kind::Namespaces(_) => Backend::Namespaces,
             #[cfg(target_os = "linux")]
-            Self::Landlock => Backend::Landlock,
+            Kind::Landlock(_) => Backend::Landlock,
             #[cfg(target_os = "macos")]
-            Self::Seatbelt => Backend::Seatbelt,
-            Self::None => Backend::None,
+            Kind::Seatbelt => Backend::Seatbelt,
+            Kind::None => Backend::None,
         }
     }
 
     /// A command line that ends in `program`. It is confined once started by [`Self::spawn`].
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
-    pub async fn wrap(
+    pub fn wrap(
         &self,
         program: &Path,
         plan: &Plan,
         config: &ShellConfig,
     ) -> Result<Command, ShellError> {
-        match self {
+        match &self.kind {
             #[cfg(target_os = "linux")]
-            Self::Bubblewrap(bubblewrap) => bubblewrap.wrap(program, plan, config).await,
+            Kind::Namespaces(namespaces) => namespaces.wrap(program, plan, config).map_err(failure),
             #[cfg(target_os = "linux")]
-            Self::Landlock => Ok(Command::new(program)),
+            Kind::Landlock(_) => Ok(Command::new(program)),
             #[cfg(target_os = "macos")]
-            Self::Seatbelt => {
+            Kind::Seatbelt => {
                 let mut command = Command::new(SANDBOX_EXEC);
                 command.args(seatbelt::arguments(plan)).arg(program);
                 Ok(command)
             }
-            Self::None => Err(ShellError::NoSandbox),
+            Kind::None => Err(ShellError::NoSandbox),
         }
     }
 
+    #[cfg_attr(target_os = "macos", expect(unused_variables))]
     pub fn spawn(&self, command: &mut Command, plan: &Plan) -> Result<Child, ShellError> {
-        command.envs(plan.env.iter().map(|(name, value)| (name, value)));
-        let child = match self {
+        let child = match &self.kind {
             #[cfg(target_os = "linux")]
-            Self::Landlock => landlock::spawn(command, plan),
+            Kind::Landlock(landlock) => landlock.spawn(command, plan),
             _ => command.spawn(),
         };
-        child.map_err(|error| ShellError::Sandbox(error.to_string()))
+        child.map_err(failure)
     }
+
+    #[cfg_attr(target_os = "macos", expect(unused_variables))]
+    pub fn mount(&self, overlays: &Arc<Overlays>) -> io::Result<()> {
+        match &self.kind {
+            #[cfg(target_os = "linux")]
+            Kind::Namespaces(namespaces) => namespaces.mount(overlays),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+
+    /// A port that confined commands can reach. `None` where they have the user's own network, or none at all.
+    pub fn listen(&self) -> Option<io::Result<TcpListener>> {
+        match &self.kind {
+            #[cfg(target_os = "linux")]
+            Kind::Namespaces(namespaces) => Some(namespaces.network.as_ref()?.listen()),
+            #[cfg(target_os = "linux")]
+            Kind::Landlock(landlock) => Some(landlock.loopback.listen_for_commands()),
+            _ => None,
+        }
+    }
+
+    /// Connects to a server that a confined command has started, and to no other.
+    #[cfg_attr(target_os = "macos", expect(unused_variables))]
+    pub async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        match &self.kind {
+            #[cfg(target_os = "linux")]
+            Kind::Namespaces(it) if let Some(network) = &it.network => {
+                network.connect(address).await
+            }
+            #[cfg(target_os = "linux")]
+            Kind::Landlock(it) if it.loopback.is_own(address) => TcpStream::connect(address).await,
+            _ => Err(io::ErrorKind::ConnectionRefused.into()),
+        }
+    }
+
+    /// Whether any confined process is alive, as far as the back end knows.
+    fn has_processes(&self) -> bool {
+        match &self.kind {
+            #[cfg(target_os = "linux")]
+            Kind::Namespaces(namespaces) => namespaces.has_processes(),
+            #[cfg(target_os = "linux")]
+            Kind::Landlock(landlock) => landlock.has_processes(),
+            _ => false,
+        }
+    }
+
+    fn forward_ports(&self) -> Vec<String> {
+        match &self.kind {
+            #[cfg(target_os = "linux")]
+            Kind::Namespaces(namespaces) => namespaces.forward_ports(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn failure(error: io::Error) -> ShellError {
+    ShellError::Sandbox(error.to_string())
 }
 
 #[cfg(target_os = "macos")]

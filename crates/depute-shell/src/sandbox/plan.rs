@@ -1,13 +1,14 @@
 //! What one confined command may touch, whichever back end enforces it.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
-use super::git;
-use crate::{Confinement, ShellConfig, ShellError};
+use super::settings::Watched;
+use super::{Backend, caches, git, secrets};
+use crate::{Checkout, Confinement, Context, ShellConfig, ShellError};
 
 /// Settings that make an agent run programs.
 const AGENT_SETTINGS: [&str; 9] = [
@@ -22,57 +23,9 @@ const AGENT_SETTINGS: [&str; 9] = [
     ".mcp.json",
 ];
 
-/// Under `HOME`.
-const KEY_FILES: [&str; 22] = [
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".git-credentials",
-    ".password-store",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
-    ".config/gcloud",
-    ".config/gh",
-    ".config/git/credentials",
-    ".docker/config.json",
-    ".local/share/keyrings",
-    ".local/share/opencode/auth.json",
-    "Library/Keychains",
-];
-
-/// Caches that would be under `HOME`. They are kept apart from the user's own, which unconfined
-/// programs trust.
-const LASTING_CACHES: [(&str, &str); 7] = [
-    ("GOCACHE", "go"),
-    ("GOLANGCI_LINT_CACHE", "golangci-lint"),
-    ("npm_config_cache", "npm"),
-    ("PIP_CACHE_DIR", "pip"),
-    ("UV_CACHE_DIR", "uv"),
-    ("CCACHE_DIR", "ccache"),
-    ("ZIG_GLOBAL_CACHE_DIR", "zig"),
-];
-
-/// What builds would write to the workspace.
-const SCRATCH_OUTPUTS: [(&str, &str); 5] = [
-    ("CARGO_TARGET_DIR", "target"),
-    ("RUFF_CACHE_DIR", "ruff"),
-    ("MYPY_CACHE_DIR", "mypy"),
-    ("HYPOTHESIS_STORAGE_DIRECTORY", "hypothesis"),
-    ("COVERAGE_FILE", "coverage"),
-];
-
-/// Where well-known programs keep keys and passwords.
-pub fn key_files(home: &Path) -> impl Iterator<Item = PathBuf> {
-    KEY_FILES.iter().map(|name| home.join(name))
-}
+/// The files from which depute takes rules, hooks and servers. The first is its own.
+const SETTINGS_READ: [&str; 4] =
+    [".depute/config.toml", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
 
 /// In order of strictness.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,30 +35,42 @@ pub enum Access {
     Hidden,
 }
 
+/// What a command finds in place of a hidden file.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum StandIn {
+    Text(Vec<u8>),
+    Unreadable { size: u64, modified: SystemTime, executable: bool },
+    Link(PathBuf),
+}
+
 #[derive(Debug, Default)]
 pub struct Plan {
     /// Existing paths without links, each after those above it. The nearest rule above a file
     /// decides; with none, the file can be read.
     pub rules: BTreeMap<PathBuf, Access>,
-    /// Paths that must stay absent. No rule can say that, so they are removed after the command.
-    pub forbidden: Vec<PathBuf>,
+    pub stand_ins: BTreeMap<PathBuf, StandIn>,
+    /// The hooks and settings that the back end's rules leave open.
+    pub watched: Vec<Watched>,
     /// The user's key files that exist. They are among the hidden paths.
     pub key_files: Vec<PathBuf>,
+    /// A checkout that shows at the path of its original.
+    pub projected: Option<Arc<Checkout>>,
+    /// The original of a checkout that cannot show at its path.
+    pub closed: Option<PathBuf>,
     pub read_only: bool,
     pub network: bool,
     pub cwd: PathBuf,
     /// The command's `TMPDIR`.
     pub temp: PathBuf,
-    /// Stands in for hidden files.
-    pub empty_file: PathBuf,
-    pub env: Vec<(&'static str, OsString)>,
+    pub env: BTreeMap<String, String>,
 }
 
 impl Plan {
     /// `None` for an unconfined command. `session` is the session's temporary folder.
     pub fn new(
         config: &ShellConfig,
-        confinement: &Confinement,
+        backend: impl FnOnce() -> Backend,
+        (confinement, context): (&Confinement, &Context),
         cwd: &Path,
         session: &Path,
     ) -> Result<Option<Self>, ShellError> {
@@ -122,22 +87,24 @@ impl Plan {
         let mut plan =
             Self { read_only, network: config.network, cwd: resolve(cwd)?, ..Self::default() };
 
+        let backend = backend();
+
         plan.add_own_folders(config, session)?;
-        plan.set_git_excludes(config, session)?;
         if read_only {
-            plan.redirect_builds(config, folders.first())?;
+            caches::redirect_builds(&mut plan, config, folders.first())?;
             folders.iter().for_each(|folder| plan.add(folder, Access::Read));
         } else {
-            folders.iter().for_each(|folder| plan.add_writable(folder));
-            plan.add_configured(config, &folders);
+            folders.iter().for_each(|folder| plan.add_writable(folder, config, backend));
+            plan.add_configured(config, &folders, backend);
         }
-        config.protected.iter().for_each(|path| plan.add(path, Access::Read));
-        config.hidden.iter().for_each(|path| plan.add(path, Access::Hidden));
-        if let Some(home) = config.path_in("HOME") {
-            let present: Vec<_> =
-                key_files(home).filter_map(|path| path.canonicalize().ok()).collect();
-            present.iter().for_each(|path| plan.add(path, Access::Hidden));
-            plan.key_files = present;
+        config.protected.iter().for_each(|path| plan.protect(path));
+        if let Some(checkout) = &context.checkout {
+            plan.add_checkout(checkout, backend);
+        }
+        secrets::hide(&mut plan, config, &context.hidden, session)?;
+        if backend != Backend::Landlock {
+            // Holding a file that the kernel protects could only take back the user's own changes.
+            plan.watched.retain(|watched| watched.path.is_symlink() || !watched.path.exists());
         }
         Ok(Some(plan))
     }
@@ -149,22 +116,22 @@ impl Plan {
             .map(|(path, _)| path.as_path())
     }
 
-    #[cfg(any(target_os = "macos", test))]
     pub fn access(&self, path: &Path) -> Access {
         path.ancestors().find_map(|above| self.rules.get(above).copied()).unwrap_or(Access::Read)
     }
 
-    /// Under bubblewrap, a command's `/tmp` is its temporary folder.
-    pub fn seen_from_outside(&self, folder: PathBuf) -> PathBuf {
-        match folder.strip_prefix("/tmp").map(|rest| self.temp.join(rest)) {
-            Ok(real) if !folder.is_dir() && real.is_dir() => real,
-            _ => folder,
-        }
+    pub fn seen_from_inside(&self, path: &Path) -> PathBuf {
+        let moved = self.projected.as_ref().and_then(|it| rebase(path, &it.top, &it.original));
+        moved.unwrap_or_else(|| path.to_owned())
     }
 
-    /// Returns whether the command had made any.
-    pub fn remove_forbidden(&self) -> bool {
-        self.forbidden.iter().filter(|path| fs::remove_file(path).is_ok()).count() > 0
+    /// With namespaces, a command's `/tmp` is its temporary folder.
+    pub fn seen_from_outside(&self, folder: PathBuf) -> PathBuf {
+        let moved = self.projected.as_ref().and_then(|it| rebase(&folder, &it.original, &it.top));
+        let temporary = || rebase(&folder, Path::new("/tmp"), &self.temp);
+        moved
+            .or_else(|| temporary().filter(|real| !folder.is_dir() && real.is_dir()))
+            .unwrap_or(folder)
     }
 
     /// Of two rules for one path, the stricter holds.
@@ -179,13 +146,52 @@ impl Plan {
         }
     }
 
-    fn add_writable(&mut self, folder: &Path) {
-        self.add(folder, Access::Write);
-        AGENT_SETTINGS.iter().for_each(|name| self.add(&folder.join(name), Access::Read));
-        git::add_rules(self, folder);
+    pub(super) fn set(&mut self, variable: &str, value: impl ToString) {
+        self.env.insert(variable.to_owned(), value.to_string());
     }
 
-    fn add_configured(&mut self, config: &ShellConfig, folders: &[PathBuf]) {
+    /// This is how `git -c` reaches the programs that git starts.
+    pub(super) fn set_for_git(&mut self, config: &ShellConfig, key: &str, value: &str) {
+        const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+        let earlier =
+            self.env.get(VARIABLE).or(config.env.get(VARIABLE)).map_or("", String::as_str);
+        let settings = format!("{earlier} '{key}={}'", value.replace('\'', r"'\''"));
+        self.set(VARIABLE, settings.trim_start());
+    }
+
+    fn add_writable(&mut self, folder: &Path, config: &ShellConfig, backend: Backend) {
+        self.add(folder, Access::Write);
+        AGENT_SETTINGS.iter().for_each(|name| self.add(&folder.join(name), Access::Read));
+        // Where the kernel protects those that exist, other agents are left to create their own.
+        let watched = if backend == Backend::Landlock { SETTINGS_READ.len() } else { 1 };
+        for name in &SETTINGS_READ[..watched] {
+            self.watched.extend(name.split_once('/').map(|(top, _)| Watched::entry(folder, top)));
+            self.watched.push(Watched::whole(folder, name));
+        }
+        git::add_rules(self, folder, config.path_in("HOME"));
+    }
+
+    fn protect(&mut self, folder: &Path) {
+        let Ok(folder) = folder.canonicalize() else { return };
+        if self.access(&folder) == Access::Write {
+            self.watched.extend(["config.toml", ".env"].map(|name| Watched::whole(&folder, name)));
+        }
+        self.add(&folder, Access::Read);
+    }
+
+    fn add_checkout(&mut self, checkout: &Arc<Checkout>, backend: Backend) {
+        self.add(&checkout.top, Access::Read);
+        if backend == Backend::Namespaces {
+            self.projected = Some(checkout.clone());
+        } else {
+            self.closed = Some(checkout.original.clone());
+            self.add(&checkout.original, Access::Hidden);
+            self.add(&checkout.objects, Access::Read);
+        }
+        checkout.between.iter().for_each(|folder| self.add(folder, Access::Hidden));
+    }
+
+    fn add_configured(&mut self, config: &ShellConfig, folders: &[PathBuf], backend: Backend) {
         for path in &config.writable {
             let Ok(real) = path.canonicalize() else { continue };
             // Inside the workspace, a command could have made it a link to anywhere.
@@ -195,7 +201,7 @@ impl Plan {
                 parents.any(|above| folders.iter().any(|folder| above.starts_with(folder)));
             let mut protected = config.protected.iter().filter_map(|path| path.canonicalize().ok());
             if !replaceable && !protected.any(|above| real.starts_with(above)) {
-                self.add_writable(&real);
+                self.add_writable(&real, config, backend);
             }
         }
     }
@@ -205,55 +211,20 @@ impl Plan {
         let (temp, caches) =
             if self.read_only { ("scratch", "read-only") } else { ("tmp", "workspace") };
         self.add(session, Access::Read);
-        self.temp = own_folder(session, temp)?;
-        self.empty_file = session.join("empty");
-        if !self.empty_file.exists() {
-            fs::write(&self.empty_file, "").map_err(ShellError::creating(&self.empty_file))?;
-        }
+        let temp = own_folder(session, temp)?;
+        self.set("TMPDIR", temp.display());
+        self.temp = temp;
         // Builds work without a lasting cache too.
         let caches =
             own_folder(&config.cache_dir, caches).or_else(|_| own_folder(session, caches))?;
-        self.env.push(("TMPDIR", self.temp.clone().into()));
-        self.env
-            .extend(LASTING_CACHES.map(|(variable, name)| (variable, caches.join(name).into())));
+        caches::redirect_caches(self, &caches);
         self.rules.extend([(self.temp.clone(), Access::Write), (caches, Access::Write)]);
         Ok(())
     }
+}
 
-    fn set_git_excludes(&mut self, config: &ShellConfig, session: &Path) -> Result<(), ShellError> {
-        let Some(rules) = &config.git_excludes else { return Ok(()) };
-        let file = session.join("git-excludes");
-        if !file.exists() {
-            fs::write(&file, rules).map_err(ShellError::creating(&file))?;
-        }
-        // This is how `git -c` reaches the programs that git starts.
-        let quoted = file.to_string_lossy().replace('\'', r"'\''");
-        let inherited = config.env.get("GIT_CONFIG_PARAMETERS").map_or("", String::as_str);
-        let settings = format!("{inherited} 'core.excludesFile={quoted}'");
-        self.env.push(("GIT_CONFIG_PARAMETERS", settings.trim_start().into()));
-        Ok(())
-    }
-
-    fn redirect_builds(
-        &mut self,
-        config: &ShellConfig,
-        root: Option<&PathBuf>,
-    ) -> Result<(), ShellError> {
-        let mut hasher = DefaultHasher::new();
-        root.hash(&mut hasher);
-        let build = self.temp.join(format!("build-{:x}", hasher.finish()));
-        fs::create_dir_all(&build).map_err(ShellError::creating(&build))?;
-        let pytest = config.env.get("PYTEST_ADDOPTS").map_or("", String::as_str);
-        self.env
-            .extend(SCRATCH_OUTPUTS.map(|(variable, name)| (variable, build.join(name).into())));
-        self.env.extend([
-            // pytest expands variables in this setting, which spares us quoting the path.
-            ("PYTEST_ADDOPTS", format!("{pytest} -o cache_dir=$TMPDIR/pytest-cache").into()),
-            ("PYTHONDONTWRITEBYTECODE", "1".into()),
-            ("GIT_OPTIONAL_LOCKS", "0".into()),
-        ]);
-        Ok(())
-    }
+fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.components().chain(path.strip_prefix(from).ok()?.components()).collect())
 }
 
 /// Creates a folder, and makes sure that no command has put a link in its place.

@@ -17,8 +17,15 @@ fn everything_holds_for_an_ordinary_user_too() {
         return;
     }
     let mut tests = std::process::Command::new("/proc/self/exe");
-    tests.args(["tests::confinement", "tests::lifetime", "tests::work"]);
-    let output = tests.env_clear().current_dir("/").uid(NOBODY).gid(NOBODY).output().unwrap();
+    tests.args([
+        "tests::confinement",
+        "tests::lifetime",
+        "tests::servers",
+        "tests::settings",
+        "tests::work",
+    ]);
+    tests.env_clear().envs(std::env::var_os("CI").map(|value| ("CI", value)));
+    let output = tests.current_dir("/").uid(NOBODY).gid(NOBODY).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
 
@@ -78,6 +85,8 @@ async fn a_read_only_command_changes_nothing_but_its_scratch_folder() {
         assert_eq!(stamp(), before);
         let build = "cat file; cd $TMPDIR; touch tool; echo echo ran > tool; chmod +x tool; cp -p tool copy; ./copy";
         assert_eq!(site.ok(site.reading(), build).await, "old\nran\n");
+        let times = "cd $TMPDIR; python3 -c 'import pathlib; pathlib.Path(\"new\").touch()'; touch -d @86400 tool; stat -c %Y tool; ls new";
+        assert_eq!(site.ok(site.reading(), times).await, "86400\nnew\n");
         site.ok(site.writing(), "echo new > ../outside/file").await;
     }
 }
@@ -101,54 +110,8 @@ async fn key_files_and_deputes_home_are_out_of_reach() {
 }
 
 #[tokio::test]
-async fn bubblewrap_protects_settings_inside_the_workspace() {
-    let sites =
-        Site::each_with(|config, root| config.protected = vec![root.join("工作 space/deep/home")]);
-    for site in sites.filter(|site| site.shell.backend() == Backend::Bubblewrap) {
-        site.unconfined("git init -q; git init -q --bare .git/modules/a/b; mkdir -p .agents .claude deep/home; touch .mcp.json").await;
-        for script in [
-            "echo x > .git/hooks/pre-commit",
-            "echo x > .git/modules/a/b/config",
-            "git config core.pager x",
-            "mv .git old",
-            "echo x > .claude/settings.json",
-            "mkdir .agents/skills",
-            "rm .mcp.json",
-            "echo x > deep/home/config.toml",
-            "mv deep other",
-        ] {
-            site.blocked(site.writing(), script).await;
-        }
-        assert_eq!(site.unconfined("ls -A").await, ".agents\n.claude\n.git\n.mcp.json\ndeep\n");
-    }
-}
-
-#[tokio::test]
-async fn git_cannot_be_led_to_another_configuration() {
-    for site in Site::each() {
-        site.unconfined("git init -q").await;
-        let outcome =
-            site.run(site.writing(), "cp -r .git other; echo ../other > .git/commondir").await;
-        assert!(outcome.blocked.is_some_and(|why| why.contains("commondir")), "{outcome:?}");
-        assert_eq!(site.unconfined("git rev-parse --git-common-dir").await, ".git\n");
-    }
-}
-
-#[tokio::test]
-async fn bubblewrap_protects_what_was_replaced_or_added_between_commands() {
-    for site in Site::each().filter(|site| site.shell.backend() == Backend::Bubblewrap) {
-        site.unconfined("git init -q").await;
-        site.blocked(site.writing(), "echo x >> .git/config").await;
-        site.unconfined("git config a.b 1; git config a.b 2").await;
-        site.blocked(site.writing(), "echo x >> .git/config").await;
-        site.unconfined("touch .mcp.json").await;
-        site.blocked(site.writing(), "echo x >> .mcp.json").await;
-    }
-}
-
-#[tokio::test]
-async fn bubblewrap_leaves_no_capabilities() {
-    for site in Site::each().filter(|site| site.shell.backend() == Backend::Bubblewrap) {
+async fn namespaces_leave_no_capabilities() {
+    for site in Site::each().filter(|site| site.shell.backend() == Backend::Namespaces) {
         let status = site.ok(site.writing(), "grep -E 'CapPrm|NoNewPrivs' /proc/self/status").await;
         assert_eq!(status, "CapPrm:\t0000000000000000\nNoNewPrivs:\t1\n");
     }
@@ -202,8 +165,8 @@ async fn an_ordinary_failure_is_not_blamed_on_the_sandbox() {
 }
 
 #[tokio::test]
-async fn bubblewraps_tmp_is_private_and_can_be_worked_in() {
-    let site = Site::new(Preference::Bubblewrap);
+async fn the_private_tmp_can_be_worked_in() {
+    let site = Site::new(Preference::Namespaces);
     if site.shell.backend().confines() {
         let name = format!("/tmp/depute-test-{}", std::process::id());
         let outcome =

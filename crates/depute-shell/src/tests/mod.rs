@@ -5,6 +5,10 @@ mod confinement;
 #[cfg(target_os = "linux")]
 mod lifetime;
 mod running;
+#[cfg(target_os = "linux")]
+mod servers;
+#[cfg(target_os = "linux")]
+mod settings;
 mod site;
 mod stages;
 #[cfg(target_os = "linux")]

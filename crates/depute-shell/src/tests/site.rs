@@ -8,7 +8,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Command, Confinement, End, Outcome, Preference, Shell, ShellConfig};
+use crate::{Command, Confinement, Context, End, Outcome, Preference, Shell, ShellConfig};
 
 pub static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
 
@@ -45,6 +45,7 @@ impl Site {
             env,
             backend,
             cache_dir: root.join("home/cache"),
+            set_aside: Some(root.join("home/aside")),
             ..ShellConfig::default()
         };
         adjust(&mut config, &root);
@@ -56,15 +57,17 @@ impl Site {
         }
     }
 
-    /// One for each Linux back end that works here.
+    /// One for each Linux back end that works here. In CI, both must.
     pub fn each() -> impl Iterator<Item = Self> {
         Self::each_with(|_, _| {})
     }
 
     pub fn each_with(adjust: impl Fn(&mut ShellConfig, &Path)) -> impl Iterator<Item = Self> {
-        [Preference::Bubblewrap, Preference::Landlock].into_iter().filter_map(move |backend| {
+        [Preference::Namespaces, Preference::Landlock].into_iter().filter_map(move |backend| {
             let site = Self::with(backend, &adjust);
             let usable = site.shell.backend().confines();
+            let cause = site.shell.setback().unwrap_or_default();
+            assert!(usable || std::env::var_os("CI").is_none(), "{backend:?} is missing. {cause}");
             println!(
                 "{backend:?}: {}",
                 if usable { "running" } else { "skipped, as it does not work here" }
@@ -86,6 +89,7 @@ impl Site {
             script,
             cwd: &self.workspace,
             confinement: Confinement::Unconfined,
+            context: Context::default(),
             timeout: Some(Duration::from_secs(40)),
             max_chars: 10_000,
             spill: None,

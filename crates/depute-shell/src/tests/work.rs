@@ -1,7 +1,7 @@
 //! Ordinary work goes on inside the sandbox.
 
 use super::site::Site;
-use crate::{Backend, Confinement, End};
+use crate::{Backend, Command, Confinement, End};
 
 async fn has(site: &Site, program: &str) -> bool {
     let found = site.run(Confinement::Unconfined, &format!("{program} --version")).await.end
@@ -32,7 +32,7 @@ async fn git_commits_in_a_linked_worktree() {
         let script = "echo a > a; git add a; git diff --cached --name-only; git commit -qm two; git log --format=%s";
         assert_eq!(site.ok(site.writing(), script).await, "a\ntwo\none\n");
         site.blocked(site.writing(), "echo x > ../outside/file").await;
-        if site.shell.backend() == Backend::Bubblewrap {
+        if site.shell.backend() == Backend::Namespaces {
             for file in [
                 ".git",
                 "../outside/.git/hooks/new",
@@ -76,17 +76,26 @@ async fn cargo_test_passes() {
 }
 
 #[tokio::test]
-async fn later_commands_reach_and_stop_a_server_under_bubblewrap() {
-    for site in Site::each().filter(|site| site.shell.backend() == Backend::Bubblewrap) {
-        let server = "import socket; s = socket.create_server(('127.0.0.1', 8000)); open('up', 'w').close()\n\
-                      while True: c = s.accept()[0]; print('log'); c.send(b'hello'); c.close()";
-        let start = format!(
-            "python3 -c \"{server}\" & until [ -e up ]; do sleep 0.01; done; echo $! > pid"
-        );
-        site.ok(site.writing(), &start).await;
-        for confinement in [site.writing(), site.reading()] {
-            assert_eq!(site.ok(confinement, "cat < /dev/tcp/127.0.0.1/8000").await, "hello");
-        }
-        site.ok(site.writing(), "kill $(<pid) && while kill -0 $(<pid); do sleep 0.01; done").await;
+async fn git_commits_from_one_package_of_a_repository() {
+    for site in Site::each() {
+        site.unconfined("git init -q; mkdir web").await;
+        let cwd = &site.workspace.join("web");
+        let script =
+            "touch a; git add a; git commit -qm one; git log --format=%s; touch ../b 2>/dev/null";
+        let confinement = Confinement::Workspace { folders: vec![cwd.clone()] };
+        let outcome =
+            site.shell.run(Command { cwd, confinement, ..site.command(script) }).await.unwrap();
+        assert_eq!((outcome.output.as_str(), outcome.end), ("one\n", End::Exited(1)));
+    }
+}
+
+#[tokio::test]
+async fn npmrc_keeps_its_registry_and_loses_its_token() {
+    for site in Site::each() {
+        site.unconfined(
+            "printf 'registry=https://example.com\n//example.com/:_authToken=SECRET\n' > ~/.npmrc",
+        )
+        .await;
+        assert_eq!(site.ok(site.writing(), "cat ~/.npmrc").await, "registry=https://example.com\n");
     }
 }

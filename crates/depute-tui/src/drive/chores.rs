@@ -128,6 +128,7 @@ impl<'a> App<'a> {
                 script: &script,
                 cwd: session.log().workspace(),
                 confinement: Confinement::Unconfined,
+                context: depute_shell::Context::default(),
                 timeout: None,
                 max_chars: MAX_OUTPUT_CHARS,
                 spill: None,

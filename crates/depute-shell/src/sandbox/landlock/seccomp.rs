@@ -20,7 +20,7 @@ const SOCKET_TYPE_MASK: u64 = 0xf;
 const X32_SYSCALL_BIT: u32 = 0x4000_0000;
 
 /// A system call, and the arguments for which it matches. With no rule it always does.
-type Match = (c_long, Vec<SeccompRule>);
+pub type Match = (c_long, Vec<SeccompRule>);
 
 pub fn architecture() -> io::Result<TargetArch> {
     std::env::consts::ARCH.try_into().map_err(io::Error::other)
@@ -29,8 +29,7 @@ pub fn architecture() -> io::Result<TargetArch> {
 /// Refuses sockets that could lead outside, along with io_uring, which opens them unseen, and the
 /// kernel's store of keys.
 pub fn restrict_sockets(internet: bool, unix: bool) -> io::Result<()> {
-    let mut families = vec![libc::AF_NETLINK];
-    families.extend(internet.then_some([libc::AF_INET, libc::AF_INET6]).into_iter().flatten());
+    let mut families = vec![libc::AF_NETLINK, libc::AF_INET, libc::AF_INET6];
     families.extend(unix.then_some(libc::AF_UNIX));
     let other_family =
         rule(families.into_iter().map(|family| (0, SeccompCmpOp::Ne, family.cast_unsigned())))?;
@@ -45,6 +44,15 @@ pub fn restrict_sockets(internet: bool, unix: bool) -> io::Result<()> {
             vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?],
         ));
     }
+    if !internet {
+        // With this flag a send connects too, unseen by the supervisor.
+        let flag = libc::MSG_FASTOPEN.cast_unsigned();
+        for (call, flags) in
+            [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
+        {
+            refused.push((call, vec![rule([(flags, SeccompCmpOp::MaskedEq(flag.into()), flag)])?]));
+        }
+    }
     refused.extend(always(&[
         libc::SYS_io_uring_setup,
         libc::SYS_keyctl,
@@ -54,13 +62,12 @@ pub fn restrict_sockets(internet: bool, unix: bool) -> io::Result<()> {
     install(&compile(refused, libc::SECCOMP_RET_ERRNO | libc::EPERM.cast_unsigned())?)
 }
 
-/// Makes changes of owner, times and attributes do nothing. They report success, because `touch`,
-/// `cp -p` and `tar` would otherwise fail in scratch folders too.
+/// Makes changes of owner and attributes do nothing. They report success, because `cp -p` and `tar`
+/// would otherwise fail in scratch folders too.
 pub fn freeze_metadata() -> io::Result<()> {
     let mut ignored = always(&[
         libc::SYS_fchown,
         libc::SYS_fchownat,
-        libc::SYS_utimensat,
         libc::SYS_setxattr,
         libc::SYS_lsetxattr,
         libc::SYS_fsetxattr,
@@ -87,27 +94,18 @@ pub fn freeze_metadata() -> io::Result<()> {
     install(&compile(ignored, libc::SECCOMP_RET_ERRNO)?)
 }
 
-/// Suspends every change of mode until it is answered through the returned listener.
+/// Suspends these calls until they are answered through the returned listener.
 #[expect(unsafe_code)]
-pub fn divert_chmod() -> io::Result<OwnedFd> {
-    let calls = [
-        libc::SYS_fchmod,
-        libc::SYS_fchmodat,
-        SYS_FCHMODAT2,
-        #[cfg(target_arch = "x86_64")]
-        libc::SYS_chmod,
-    ];
-    let mut program = compile(always(&calls), libc::SECCOMP_RET_USER_NOTIF)?;
+pub fn divert(calls: Vec<Match>) -> io::Result<OwnedFd> {
+    let mut program = compile(calls, libc::SECCOMP_RET_USER_NOTIF)?;
+    // A signal must not interrupt a call that the supervisor has begun to carry out.
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     let header =
         libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr().cast() };
     // SAFETY: `header` describes `program`, which has the kernel's layout and outlives the call.
     let listener = unsafe {
-        libc::syscall(
-            libc::SYS_seccomp,
-            libc::SECCOMP_SET_MODE_FILTER,
-            libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-            &raw const header,
-        )
+        libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const header)
     };
     if listener < 0 {
         return Err(io::Error::last_os_error());
@@ -116,11 +114,11 @@ pub fn divert_chmod() -> io::Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(listener as c_int) })
 }
 
-fn always(calls: &[c_long]) -> Vec<Match> {
+pub fn always(calls: &[c_long]) -> Vec<Match> {
     calls.iter().map(|&call| (call, Vec::new())).collect()
 }
 
-fn rule(all_of: impl IntoIterator<Item = (u8, SeccompCmpOp, u32)>) -> io::Result<SeccompRule> {
+pub fn rule(all_of: impl IntoIterator<Item = (u8, SeccompCmpOp, u32)>) -> io::Result<SeccompRule> {
     let condition = |(index, op, value)| {
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, u64::from(value))
     };

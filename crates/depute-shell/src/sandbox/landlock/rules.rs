@@ -1,21 +1,18 @@
-//! The Landlock back end. Its rules can only add rights, so nothing inside a writable folder can
-//! be protected, and hiding something there costs the reading of new files beside it.
+//! Landlock's rules for a command. They can only add rights, so nothing inside a writable folder can be
+//! protected, and a file is hidden by allowing all that lies beside it.
 
+use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::{fs, io, thread};
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
-    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{Mode, OFlags};
-use rustix::thread::{CapabilitySet, CapabilitySets};
-use tokio::process::{Child, Command};
-use tokio::runtime::Handle;
 
-use super::plan::{Access, Plan};
-use super::{chmod, seccomp};
+use super::seccomp;
+use crate::sandbox::plan::{Access, Plan};
 
 const NEWEST: ABI = ABI::V9;
 const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty"];
@@ -40,45 +37,20 @@ fn strict() -> Ruleset {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
 }
 
-/// Restrictions belong to a thread and pass to its children. So a short-lived thread restricts
-/// itself and starts the command, and none of this has to be safe between fork and exec.
-pub fn spawn(command: &mut Command, plan: &Plan) -> io::Result<Child> {
-    let ruleset = ruleset(plan).map_err(io::Error::other)?;
-    let chmod_guard = plan.read_only.then(|| chmod::Guard::start(plan)).transpose()?;
-    let runtime = Handle::current();
-    let restrict_and_spawn = || {
-        if ruleset.restrict_self().map_err(io::Error::other)?.ruleset == RulesetStatus::NotEnforced
-        {
-            return Err(io::Error::other("the kernel does not enforce Landlock"));
-        }
-        drop_capabilities()?;
-        seccomp::restrict_sockets(plan.network, scopes_sockets())?;
-        if let Some(guard) = chmod_guard {
-            seccomp::freeze_metadata()?;
-            guard.watch_this_thread()?;
-        }
-        let _context = runtime.enter();
-        command.spawn()
-    };
-    thread::scope(|scope| {
-        let thread = thread::Builder::new().spawn_scoped(scope, restrict_and_spawn)?;
-        thread.join().map_err(|_| io::Error::other("the thread that starts the command failed"))?
-    })
-}
-
-fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
+pub fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
     let all = AccessFs::from_all(NEWEST);
     let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
-    let mut ruleset =
-        Ruleset::default().handle_access(all)?.scope(Scope::from_all(NEWEST))?.create()?;
+    let mut ruleset = Ruleset::default().handle_access(all)?.scope(Scope::from_all(NEWEST))?;
+    if !plan.network {
+        // The supervisor connects in the command's place. This stops a call that it took for a Unix socket's.
+        ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
+    }
+    let mut ruleset = ruleset.create()?;
 
     allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
     let hidden: Vec<&Path> = plan.paths(Access::Hidden).collect();
-    for path in plan
-        .paths(Access::Read)
-        .filter(|path| hidden.iter().any(|above| path.starts_with(above)))
-        .chain([Path::new("/")])
-    {
+    let is_in_hidden = |path: &&Path| hidden.iter().any(|above| path.starts_with(above));
+    for path in plan.paths(Access::Read).filter(is_in_hidden).chain([Path::new("/")]) {
         allow_reading(&mut ruleset, path, &hidden)?;
     }
     for path in plan.paths(Access::Write).chain(HARMLESS_DEVICES.map(Path::new)) {
@@ -122,13 +94,4 @@ fn allow(
         ruleset.add_rule(PathBeneath::<OwnedFd>::new(file, access))?;
     }
     Ok(())
-}
-
-/// Root keeps only what it needs to work in a folder that belongs to another user.
-fn drop_capabilities() -> io::Result<()> {
-    let kept = rustix::thread::capabilities(None)?.permitted
-        & (CapabilitySet::DAC_OVERRIDE | CapabilitySet::FOWNER);
-    let sets =
-        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
-    Ok(rustix::thread::set_capabilities(None, sets)?)
 }

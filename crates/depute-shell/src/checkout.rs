@@ -1,0 +1,96 @@
+//! A worktree, as its commands should meet it.
+//!
+//! Editable installs and the like name the user's own folder. With namespaces the checkout shows at that path. Without
+//! them that folder is closed, so that what still leads there fails rather than runs the wrong code.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Debug, Clone)]
+pub struct Checkout {
+    pub top: PathBuf,
+    /// The top of the user's repository.
+    pub original: PathBuf,
+    /// The checkouts between the two, for a child's child.
+    pub between: Vec<PathBuf>,
+    /// The user's git objects, which the checkout borrows.
+    pub objects: PathBuf,
+    pub overlays: Option<Arc<Overlays>>,
+}
+
+/// The folders that a checkout shares with its parent. They stay mounted until this is dropped.
+#[derive(Debug, Clone)]
+pub struct Overlays {
+    pub folders: Vec<Overlay>,
+    /// For the kernel's own use, on the checkout's file system.
+    pub work: PathBuf,
+}
+
+#[derive(Debug, Clone)]
+pub struct Overlay {
+    /// A folder of the checkout. It takes what commands change.
+    pub folder: PathBuf,
+    /// What shows through it, the nearest first.
+    pub beneath: Vec<PathBuf>,
+}
+
+impl Checkout {
+    /// The text with each path into the user's folder, or into a checkout between, leading into this one.
+    pub fn relocate(&self, text: &str) -> String {
+        let elsewhere = self.between.iter().chain([&self.original]);
+        elsewhere.fold(text.to_owned(), |text, folder| self.replace(&text, folder))
+    }
+
+    /// As [`Self::relocate`], where the user's own path already shows this checkout.
+    pub(crate) fn relocate_between(&self, text: &str) -> String {
+        self.between.iter().fold(text.to_owned(), |text, folder| self.replace(&text, folder))
+    }
+
+    fn replace(&self, text: &str, folder: &Path) -> String {
+        let (old, new) = (folder.to_string_lossy(), self.top.to_string_lossy());
+        let is_in_name = |c: char| c.is_alphanumeric() || "._-+~".contains(c);
+        let (mut result, mut copied) = (String::new(), 0);
+        for (start, _) in text.match_indices(&*old) {
+            let (before, end) = (&text[..start], start + old.len());
+            // In `-I/work/app` an option comes first, but in `/old/work/app` another folder does.
+            let word = before.rsplit(|c| !is_in_name(c) && c != '/').next().unwrap_or_default();
+            if (matches!(word, "" | "//") || (word.starts_with('-') && !word.contains('/')))
+                && !before.ends_with(['}', ')'])
+                && !text[end..].starts_with(is_in_name)
+                && !text[start..].starts_with(&*new)
+            {
+                result.extend([&text[copied..start], &new]);
+                copied = end;
+            }
+        }
+        result + &text[copied..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_paths_are_relocated() {
+        let checkout = Checkout {
+            top: "/app/trees/a1".into(),
+            original: "/app".into(),
+            between: Vec::new(),
+            objects: PathBuf::new(),
+            overlays: None,
+        };
+        for (text, wanted) in [
+            ("/app/bin:/usr/bin:/app", "/app/trees/a1/bin:/usr/bin:/app/trees/a1"),
+            ("#!/app/python -I/app/src", "#!/app/trees/a1/python -I/app/trees/a1/src"),
+            ("'file:///app'", "'file:///app/trees/a1'"),
+        ] {
+            assert_eq!(checkout.relocate(text), wanted);
+        }
+        for text in
+            ["/apple /app.old", "/srv/app/x", "src/app/x ./app ~/app ${PWD}/app", "/app/trees/a1/x"]
+        {
+            assert_eq!(checkout.relocate(text), text);
+        }
+    }
+}

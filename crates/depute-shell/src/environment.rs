@@ -1,0 +1,58 @@
+//! The environment that an agent's command starts with.
+
+use std::collections::BTreeMap;
+
+use crate::sandbox::Plan;
+use crate::{Context, ShellConfig, Variables};
+
+/// Nobody is there to page, edit or type a password.
+const UNATTENDED: [(&str, &str); 10] = [
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+pub struct Environment<'a> {
+    pub variables: BTreeMap<String, String>,
+    context: &'a Context,
+    plan: Option<&'a Plan>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(config: &ShellConfig, context: &'a Context, plan: Option<&'a Plan>) -> Self {
+        let mut this = Self { variables: BTreeMap::new(), context, plan };
+        let mut variables = config.env.clone();
+        variables.extend(UNATTENDED.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        variables.values_mut().for_each(|value| *value = this.relocate(value));
+        variables.extend(plan.iter().flat_map(|plan| plan.env.clone()));
+        context.variables.apply(&mut variables, |value| this.relocate(value));
+        this.variables = variables;
+        this
+    }
+
+    /// In a worktree, makes the paths in a text lead to the checkout's files and not to the parent's.
+    pub fn relocate(&self, text: &str) -> String {
+        match &self.context.checkout {
+            None => text.to_owned(),
+            Some(checkout) if self.plan.is_some_and(|plan| plan.projected.is_some()) => {
+                checkout.relocate_between(text)
+            }
+            Some(checkout) => checkout.relocate(text),
+        }
+    }
+
+    /// Adds what the command `left` differently to the agent's variables. Returns a notice if that is too much.
+    pub fn carry(&self, left: BTreeMap<String, String>, to: &mut Variables) -> Option<String> {
+        let fits = to.learn([&self.variables, &left], self.plan.is_some());
+        (!fits).then(|| {
+            "The variables that this command exported are too large to last. Use a file.".to_owned()
+        })
+    }
+}

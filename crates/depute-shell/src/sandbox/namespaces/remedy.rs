@@ -1,0 +1,58 @@
+//! Finds what keeps this system from giving depute its namespaces.
+
+use std::fs;
+use std::path::Path;
+
+/// What the user can do about it, in a sentence or two.
+pub fn remedy() -> String {
+    let program = std::env::current_exe().unwrap_or_else(|_| "/path/to/depute".into());
+    remedy_under(Path::new("/"), &program)
+}
+
+fn remedy_under(root: &Path, program: &Path) -> String {
+    let is_set = |name: &str, value: &str| {
+        fs::read_to_string(root.join("proc/sys").join(name)).is_ok_and(|text| text.trim() == value)
+    };
+    if [".dockerenv", "run/.containerenv"].iter().any(|mark| root.join(mark).exists()) {
+        "This is a container. To allow namespaces, start it with `--security-opt seccomp=unconfined \
+         --security-opt apparmor=unconfined --security-opt systempaths=unconfined`, which weakens the container itself."
+            .to_owned()
+    } else if is_set("user/max_user_namespaces", "0") {
+        "To allow them, run `sudo sysctl user.max_user_namespaces=15000`.".to_owned()
+    } else if is_set("kernel/unprivileged_userns_clone", "0") {
+        "To allow them, run `sudo sysctl kernel.unprivileged_userns_clone=1`.".to_owned()
+    } else if is_set("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        format!(
+            "AppArmor restricts them. To allow them for depute, save `abi <abi/4.0>, profile depute \"{}\" \
+             flags=(unconfined) {{ userns, }}` as /etc/apparmor.d/depute and run `sudo systemctl reload apparmor`.",
+            program.display()
+        )
+    } else {
+        "They take Linux 5.12 or later, outside a chroot and outside another sandbox.".to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_remedy_fits_what_the_system_has_set() {
+        for (file, text, wanted) in [
+            (
+                "proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+                "1\n",
+                "\"/opt/depute\" flags",
+            ),
+            ("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "0\n", "Linux 5.12"),
+            ("proc/sys/user/max_user_namespaces", "0\n", "max_user_namespaces=15000"),
+            (".dockerenv", "", "--security-opt"),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            fs::create_dir_all(root.path().join(file).parent().unwrap()).unwrap();
+            fs::write(root.path().join(file), text).unwrap();
+            let remedy = remedy_under(root.path(), Path::new("/opt/depute"));
+            assert!(remedy.contains(wanted), "{file}: {remedy}");
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Looks after confined processes for as long as any lives: puts back settings, and opens their servers to the user.
+//!
+//! The kernel announces neither a new listener nor the end of a namespace's last process, so this polls.
+
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::settings::Watch;
+use super::{Plan, Sandbox};
+use crate::ShellConfig;
+
+const PERIOD: Duration = Duration::from_millis(200);
+const MOST_NOTICES: usize = 10;
+
+pub struct Patrol {
+    sandbox: Arc<Sandbox>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    watch: Watch,
+    commands: usize,
+    has_task: bool,
+    notices: Vec<String>,
+}
+
+/// A command that has not returned yet.
+pub struct Shift(Arc<Patrol>);
+
+impl Patrol {
+    pub fn new(sandbox: Arc<Sandbox>, config: &ShellConfig) -> Arc<Self> {
+        let state = State { watch: Watch::new(config.set_aside.clone()), ..State::default() };
+        Arc::new(Self { sandbox, state: Mutex::new(state) })
+    }
+
+    /// To be called before the command starts.
+    pub fn begin(self: &Arc<Self>, plan: &Plan) -> Shift {
+        let mut state = self.state.lock();
+        state.watch.add(plan.watched.iter().cloned());
+        state.commands += 1;
+        if !std::mem::replace(&mut state.has_task, true) {
+            tokio::spawn(Self::repeat(Arc::downgrade(self)));
+        }
+        Shift(self.clone())
+    }
+
+    /// Makes a change of depute's own to a file that may be watched.
+    pub fn permit<T>(&self, path: &Path, change: impl FnOnce() -> T) -> T {
+        let mut state = self.state.lock();
+        let result = change();
+        state.watch.accept(path);
+        result
+    }
+
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.state.lock().notices)
+    }
+
+    async fn repeat(this: Weak<Self>) {
+        loop {
+            tokio::time::sleep(PERIOD).await;
+            let Some(this) = this.upgrade() else { return };
+            let mut state = this.state.lock();
+            state.has_task = this.look(&mut state);
+            if !state.has_task {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether there is more to look after.
+    fn look(&self, state: &mut State) -> bool {
+        // This comes first, so that no process can act between the last look at the files and its end.
+        let has_processes = self.sandbox.has_processes();
+        let mut notices = state.watch.restore();
+        notices.extend(self.sandbox.forward_ports());
+        notices.retain(|notice| !state.notices.contains(notice));
+        state.notices.extend(notices);
+        state.notices.truncate(MOST_NOTICES);
+        let goes_on = has_processes || state.commands > 0;
+        if !goes_on {
+            state.watch.clear();
+        }
+        goes_on
+    }
+}
+
+impl Drop for Shift {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.commands -= 1;
+        self.0.look(&mut state);
+    }
+}
+
+impl Drop for Patrol {
+    fn drop(&mut self) {
+        self.state.get_mut().watch.restore();
+    }
+}

@@ -1,0 +1,137 @@
+//! Puts back the hooks and settings that the kernel cannot protect.
+//!
+//! Landlock protects nothing inside a writable folder, and no back end can protect a file that does not exist yet. So
+//! while confined processes live, these files are held as they were. Nothing tells who changed one, so the changed
+//! version is set aside rather than lost.
+
+mod disk;
+mod git_config;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use self::disk::Node;
+
+/// A path that must stay as it is, or stay absent.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Watched {
+    pub path: PathBuf,
+    /// Once this folder is gone, there is nothing to put back.
+    within: PathBuf,
+    whole: bool,
+}
+
+impl Watched {
+    /// A file, or a folder with all that it holds.
+    pub fn whole(within: &Path, name: impl AsRef<Path>) -> Self {
+        Self { path: within.join(name), within: within.to_owned(), whole: true }
+    }
+
+    /// A folder that may come and go, but must not become a link or a file.
+    pub fn entry(within: &Path, name: &str) -> Self {
+        Self { whole: false, ..Self::whole(within, name) }
+    }
+
+    fn scan(&self) -> BTreeMap<PathBuf, Node> {
+        let mut found = BTreeMap::new();
+        disk::scan(&self.path, self.whole, &mut found);
+        found
+    }
+}
+
+/// One for all the commands of a session, lest one command take what another has planted for the original.
+#[derive(Default)]
+pub struct Watch {
+    originals: BTreeMap<Watched, BTreeMap<PathBuf, Node>>,
+    set_aside: Option<PathBuf>,
+}
+
+impl Watch {
+    pub fn new(set_aside: Option<PathBuf>) -> Self {
+        Self { set_aside, ..Self::default() }
+    }
+
+    pub fn add(&mut self, watched: impl IntoIterator<Item = Watched>) {
+        for watched in watched {
+            self.originals.entry(watched).or_insert_with_key(Watched::scan);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.originals.clear();
+    }
+
+    /// Takes a change that depute itself has made as the original.
+    pub fn accept(&mut self, path: &Path) {
+        for (watched, original) in &mut self.originals {
+            if path.starts_with(&watched.path) {
+                disk::scan(path, false, original);
+            }
+        }
+    }
+
+    /// Returns a sentence for each file that had to be put back.
+    pub fn restore(&mut self) -> Vec<String> {
+        let mut notices = Vec::new();
+        for (watched, original) in &mut self.originals {
+            let present = watched.scan();
+            let mut paths: Vec<_> = present.keys().chain(original.keys()).cloned().collect();
+            paths.sort();
+            paths.dedup();
+            for path in paths {
+                let (before, now) = (original.get(&path), present.get(&path));
+                let wanted = wanted(&path, before, now);
+                if wanted.as_ref() != now && watched.within.is_dir() {
+                    let copy = self.set_aside.as_deref().and_then(|to| keep(to, &path, now?));
+                    let result = disk::put(&path, wanted.as_ref(), &watched.within);
+                    notices.push(describe(&path, copy, result));
+                }
+                if let (Some(Node::File { .. }), Some(wanted)) = (before, wanted) {
+                    original.insert(path, wanted);
+                }
+            }
+        }
+        notices
+    }
+}
+
+/// What a path should hold that held `before`, and holds `now`.
+fn wanted(path: &Path, before: Option<&Node>, now: Option<&Node>) -> Option<Node> {
+    let is_config = path.ends_with("config") && path.with_file_name("HEAD").exists();
+    let accept = |before, content: &[u8], mode| {
+        Some(Node::File { content: git_config::acceptable(before, content), mode })
+    };
+    match (before, now) {
+        (None | Some(Node::Folder), Some(Node::Folder)) | (Some(Node::Other), None) => now.cloned(),
+        (Some(Node::Folder), _) => None,
+        (None, Some(Node::File { content, mode })) if is_config => accept(None, content, *mode),
+        (Some(Node::File { content: old, .. }), Some(Node::File { content, mode }))
+            if is_config =>
+        {
+            accept(Some(old), content, *mode)
+        }
+        _ => before.cloned(),
+    }
+}
+
+fn keep(folder: &Path, path: &Path, node: &Node) -> Option<PathBuf> {
+    let (Node::File { content, .. } | Node::Link(content)) = node else { return None };
+    fs::create_dir_all(folder).ok()?;
+    let name = format!("{}.", path.file_name()?.display());
+    let copy = tempfile::Builder::new().prefix(&name).tempfile_in(folder).ok()?.keep().ok()?.1;
+    fs::write(&copy, content).ok().map(|()| copy)
+}
+
+fn describe(path: &Path, copy: Option<PathBuf>, result: io::Result<()>) -> String {
+    let outcome = match result {
+        Ok(()) => "The change was taken back".to_owned(),
+        Err(error) => format!("The change could not be taken back ({error}), so check that file"),
+    };
+    let kept = copy.map(|copy| format!(" The changed version is kept as {}.", copy.display()));
+    format!(
+        "{} changed while sandboxed commands were running, and they may not change hooks or settings. {outcome}.{}",
+        path.display(),
+        kept.unwrap_or_default()
+    )
+}

@@ -1,0 +1,91 @@
+//! The variables that last from one of an agent's commands to the next.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Past this, the kernel would soon refuse to start any further command.
+const MOST_BYTES: usize = 100_000;
+/// Bash sets these by itself, or they would change how it runs the lines around a script.
+const BASHS_OWN: [&str; 9] =
+    ["_", "PWD", "OLDPWD", "PS1", "PS2", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"];
+/// A virtualenv's own `deactivate` is a function, which ends with the command that defined it.
+const DEACTIVATE: &str =
+    r#"deactivate() { PATH=${PATH//"$VIRTUAL_ENV/bin:"}; unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT; }"#;
+
+/// What an agent's commands have made of the shell's environment.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variables {
+    /// `None` for one that was unset.
+    changes: BTreeMap<String, Option<String>>,
+    /// A confined command has had a hand in them. With `PATH` it could choose what an unconfined one runs.
+    pub from_sandbox: bool,
+    /// A hash of the scripts that have been read.
+    sourced: Option<u64>,
+}
+
+impl Variables {
+    /// Each as a shell would set it.
+    pub fn statements(&self) -> impl Iterator<Item = String> {
+        self.changes.iter().map(|(name, value)| match value {
+            Some(value) => format!("export {name}='{}'", value.replace('\'', r"'\''")),
+            None => format!("unset {name}"),
+        })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.changes.keys().map(String::as_str)
+    }
+
+    pub(crate) fn apply(&self, env: &mut BTreeMap<String, String>, adapt: impl Fn(&str) -> String) {
+        for (name, value) in &self.changes {
+            match value {
+                Some(value) => env.insert(name.clone(), adapt(value)),
+                None => env.remove(name),
+            };
+        }
+    }
+
+    /// What the shell must run before the next command. From now on, `env_files` count as read.
+    pub(crate) fn take_preparation(&mut self, env_files: &[PathBuf]) -> String {
+        let texts = env_files.iter().filter_map(|file| fs::read_to_string(file).ok());
+        let scripts = texts.map(|text| text.replace('\0', "") + "\n").collect::<String>();
+        let mut hasher = DefaultHasher::new();
+        scripts.hash(&mut hasher);
+        let is_new = !scripts.is_empty() && self.sourced.replace(hasher.finish()) != self.sourced;
+        let is_activated = self.changes.get("VIRTUAL_ENV").is_some_and(Option::is_some);
+        format!(
+            "{}{}",
+            if is_new { &scripts } else { "" },
+            if is_activated { DEACTIVATE } else { "" }
+        )
+    }
+
+    /// Takes in what a command changed. Returns false, and changes nothing, if that is too much to keep.
+    pub(crate) fn learn(
+        &mut self,
+        [before, after]: [&BTreeMap<String, String>; 2],
+        is_confined: bool,
+    ) -> bool {
+        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let changed = before.keys().chain(after.keys()).filter(|name| {
+            before.get(*name) != after.get(*name)
+                && is_name(name)
+                && !BASHS_OWN.contains(&name.as_str())
+        });
+        let mut changes = self.changes.clone();
+        changes.extend(changed.map(|name| (name.clone(), after.get(name).cloned())));
+        let size = |(name, value): (&String, &Option<String>)| {
+            name.len() + value.as_ref().map_or(0, String::len)
+        };
+        let fits = changes.iter().map(size).sum::<usize>() <= MOST_BYTES;
+        if fits && changes != self.changes {
+            self.changes = changes;
+            self.from_sandbox |= is_confined;
+        }
+        fits
+    }
+}
