@@ -125,7 +125,8 @@ impl Place {
 
     /// What may lie in a workspace, such as the home folder, and belongs in no snapshot or worktree.
     pub fn never_copied(dirs: &Dirs) -> impl Iterator<Item = PathBuf> {
-        let own = [dirs.state.clone(), dirs.cache.clone(), dirs.config.join(".env")];
+        let own =
+            [dirs.state.clone(), dirs.worktrees(), dirs.cache.clone(), dirs.config.join(".env")];
         key_files(&dirs.home).chain(own)
     }
 

@@ -54,6 +54,13 @@ impl Dirs {
         })
     }
 
+    /// Where checkouts go. Many tools pass over all that lies under a dot folder, as the state folder usually does.
+    pub fn worktrees(&self) -> PathBuf {
+        let (in_state, in_home) =
+            (self.state.join("worktrees"), self.home.join("depute-worktrees"));
+        if has_dot_folder(&in_state) && !has_dot_folder(&in_home) { in_home } else { in_state }
+    }
+
     /// Where the user's answers about the project at the resolved path `root` are kept.
     pub(crate) fn project_state(&self, root: &Path) -> PathBuf {
         self.state.join("projects").join(digest(root.as_os_str().as_encoded_bytes()))
@@ -71,4 +78,11 @@ impl Dirs {
 /// The path with links resolved, or as given when nothing is there.
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Judges the real path, of which the end need not exist yet.
+fn has_dot_folder(path: &Path) -> bool {
+    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    let real = path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned());
+    real.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
 }

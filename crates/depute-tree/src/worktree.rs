@@ -16,7 +16,9 @@ pub(crate) const UNCHANGED: &str = "worktree: unchanged, and removed";
 
 /// The worktrees made from the workspace at `root`.
 pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
-    let worktrees = Worktrees::new(root, &dirs.state.join("worktrees")).withholding(keys.secrets());
+    let worktrees = Worktrees::new(root, &dirs.worktrees())
+        .also_finding(&dirs.state.join("worktrees"))
+        .withholding(keys.secrets());
     Place::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
 }
 

@@ -33,7 +33,12 @@ impl BaseCache {
 
     fn shelf(&self, base: Id) -> Shelf {
         let home = disk::resolved(&self.folder).join(base.to_string());
-        Shelf { origin: home.join("git"), folder: home.join("jobs"), keys: Keys::default() }
+        Shelf {
+            origin: home.join("git"),
+            folder: home.join("jobs"),
+            former: None,
+            keys: Keys::default(),
+        }
     }
 
     /// Whether the base has been unpacked.

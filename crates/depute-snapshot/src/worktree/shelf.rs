@@ -3,7 +3,7 @@
 //! A worktree is made in the order ref, record, checkout, and its checkout is the first to go. Each
 //! step is atomic, so whatever a crash leaves is a worktree that can be listed, resumed or dropped.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -28,12 +28,16 @@ pub struct Shelf {
     /// The git folder that holds the objects and refs.
     pub origin: PathBuf,
     pub folder: PathBuf,
+    /// Where older worktrees may lie.
+    pub former: Option<PathBuf>,
     pub keys: Keys,
 }
 
 /// One worktree, locked against other threads and processes.
 pub struct Held<'a> {
     shelf: &'a Shelf,
+    /// The one of the shelf's folders that it lies in. The two may be on different file systems.
+    folder: &'a Path,
     name: &'a str,
     pub slot: Slot,
     lock: File,
@@ -58,6 +62,16 @@ impl Shelf {
         disk::lock(&self.folder.join(".locks"), name)
     }
 
+    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.folder).chain(&self.former)
+    }
+
+    /// All that may be worktrees.
+    pub fn names(&self) -> BTreeSet<String> {
+        let entries = self.folders().flat_map(|folder| disk::entries(folder));
+        entries.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
+    }
+
     pub fn hold<'a>(&'a self, name: &'a str) -> Result<Held<'a>> {
         if !(1..=128).contains(&name.len())
             || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
@@ -69,16 +83,24 @@ impl Shelf {
         }
         // Lock files can never be deleted safely, so names share a fixed set.
         let lock = self.lock(&Id::of(name.as_bytes()).to_string()[..2])?;
-        let slot = Slot { folder: self.folder.join(name) };
-        Ok(Held { shelf: self, name, slot, plumbing: self.plumbing()?, lock })
+        let folder = self.folders().find(|folder| folder.join(name).exists());
+        let folder = folder.unwrap_or(&self.folder);
+        let plumbing = Plumbing::new(&self.origin, &folder.join(".scratch"))?;
+        Ok(Held {
+            shelf: self,
+            folder,
+            name,
+            slot: Slot { folder: folder.join(name) },
+            plumbing,
+            lock,
+        })
     }
 
     /// Deletes what killed processes left half made, and what was set aside long ago.
     fn sweep(&self) {
-        for (folder, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
-            for path in
-                disk::entries(&self.folder.join(folder)).filter(|path| disk::is_older(path, age))
-            {
+        for (name, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
+            let entries = self.folders().flat_map(|folder| disk::entries(&folder.join(name)));
+            for path in entries.filter(|path| disk::is_older(path, age)) {
                 let _ = fs::remove_dir_all(path);
             }
         }
@@ -106,7 +128,7 @@ impl Held<'_> {
             Some(tip) => format!("update-ref {reference} {tip}"),
             None => format!("update-ref -d {reference}"),
         };
-        let lock = self.lock.try_clone().at(&self.shelf.folder)?;
+        let lock = self.lock.try_clone().at(self.folder)?;
         Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
     }
 
@@ -261,7 +283,7 @@ impl Held<'_> {
         if work.leftovers.is_empty() {
             return Ok(());
         }
-        let parent = self.shelf.folder.join(".set-aside");
+        let parent = self.folder.join(".set-aside");
         disk::create_private_folder(&parent)?;
         let folder =
             tempfile::Builder::new().prefix(&format!("{}.", self.name)).tempdir_in(&parent);

@@ -18,6 +18,7 @@ use crate::{Tracker, disk, quote};
 pub struct Worktrees {
     root: PathBuf,
     folder: PathBuf,
+    former: Option<PathBuf>,
     excluded: Vec<PathBuf>,
     keys: Keys,
 }
@@ -35,9 +36,17 @@ impl Worktrees {
         Self {
             root: root.to_owned(),
             folder: folder.to_owned(),
+            former: None,
             excluded: vec![folder.to_owned()],
             keys: Keys::default(),
         }
+    }
+
+    /// Names a folder where checkouts used to be made. Those that are there stay there.
+    #[must_use]
+    pub fn also_finding(mut self, former: &Path) -> Self {
+        self.former = Some(former.to_owned());
+        self
     }
 
     /// Leaves a file or folder out of checkouts and bundles.
@@ -62,9 +71,11 @@ impl Worktrees {
             return Err(Error::Sha256(repository.top));
         }
         let key = Id::of(repository.git_dir.as_os_str().as_bytes()).to_string();
+        let own = |folder: &Path| disk::resolved(folder).join(&key[..12]);
         let shelf = Shelf {
             origin: repository.common_dir.clone(),
-            folder: disk::resolved(&self.folder).join(&key[..12]),
+            folder: own(&self.folder),
+            former: self.former.as_deref().map(own),
             keys: self.keys.clone(),
         };
         Ok(Parent { root, repository, shelf })
@@ -193,8 +204,7 @@ impl Worktrees {
     pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
         let parent = self.parent()?;
         let mut list = Vec::new();
-        for folder in disk::entries(&parent.shelf.folder) {
-            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        for name in parent.shelf.names() {
             let held = match parent.shelf.hold(&name) {
                 Err(Error::Invalid { .. }) => continue,
                 other => other?,
@@ -203,7 +213,7 @@ impl Worktrees {
             // A child that is still at work may delete a file under our hands.
             let work = held.save().or_else(|_| held.saved())?;
             list.push(WorktreeInfo {
-                name: name.to_string(),
+                name: name.clone(),
                 path: held
                     .slot
                     .checkout()
@@ -214,7 +224,6 @@ impl Worktrees {
                 files: held.files(&work)?.iter().map(|path| parent.spell(path)).collect(),
             });
         }
-        list.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(list)
     }
 

@@ -62,7 +62,8 @@ impl Host {
         flags.mode = Some(flags.mode.or(config.settings.mode).unwrap_or_default());
         flags.nats = flags.nats.take().or(config.settings.nats.clone());
         (options.env, options.trust) = (config.env.clone(), false);
-        let home = Dirs::new(&options.env).map_err(SessionError::usage)?.state.join("workers");
+        let home =
+            Dirs::new(&options.env).map_err(SessionError::usage)?.worktrees().join("workers");
         let bases = Bases::new(&home)
             .map_err(|error| SessionError::failed(format!("{}: {error}", home.display())))?;
         Ok(Self { options, rules: config.rules.clone(), model, redactor, bases })

@@ -39,7 +39,7 @@ impl Worker {
 }
 
 fn leftovers(machine: &Project) -> usize {
-    std::fs::read_dir(machine.depute_home().join("state/workers")).unwrap().count()
+    std::fs::read_dir(machine.depute_home().join("state/worktrees/workers")).unwrap().count()
 }
 
 fn repository() -> Project {

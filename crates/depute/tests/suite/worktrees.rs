@@ -1,6 +1,6 @@
 //! Agents that write at the same time: in one workspace, and in checkouts of their own.
 
-use depute_testkit::{Gate, Mock, Project, Reply};
+use depute_testkit::{Gate, Mock, Project, Reply, Running};
 use serde_json::json;
 
 use crate::script::*;
@@ -259,4 +259,50 @@ fn a_continued_child_cannot_gain_a_worktree() {
     });
     repository().run(&mock, ["go"]).assert_code(0);
     assert!(root_results(&mock)[1].starts_with("Error: a1 works in your workspace"));
+}
+
+pub fn isolated(prompt: &str) -> Reply {
+    task(json!({"prompt": prompt, "isolation": "worktree"}))
+}
+
+#[test]
+fn new_checkouts_avoid_dot_folders_and_older_ones_are_still_found() {
+    let project = repository();
+    let mock = Mock::start(|request| match request.task() {
+        "" => step(
+            request,
+            [
+                Reply::calls(
+                    ["one", "two", "three"]
+                        .map(|name| ("task", json!({"prompt": name, "isolation": "worktree"}))),
+                ),
+                say("done"),
+                Reply::calls([
+                    ("task", json!({"prompt": "one", "task_id": "a1"})),
+                    ("task", json!({"prompt": "four", "isolation": "worktree"})),
+                ]),
+                say("done"),
+            ],
+        ),
+        name if request.turn() % 2 == 0 => bash(&format!("pwd -P >> {name}")),
+        _ => say("ok"),
+    });
+    // The project's own home is under a dot folder too, so these checkouts go where they always went.
+    project.run(&mock, ["go"]).assert_code(0);
+
+    let home = tempfile::Builder::new().prefix("home").tempdir().unwrap();
+    let at_home = |mut command: std::process::Command| {
+        let run = Running::start(command.env("HOME", home.path())).wait();
+        run.assert_code(0);
+        run
+    };
+    at_home(project.run_command(&mock, ["--resume", "last", "more"]));
+    assert_eq!(at_home(project.command(["worktrees"])).stdout.matches("refs/depute").count(), 4);
+    for [action, name] in [["merge", "a1"], ["drop", "a2"], ["merge", "a3"], ["merge", "a4"]] {
+        at_home(project.command(["worktrees", action, name]));
+    }
+    let (old, new) = (project.read("one"), project.read("four"));
+    assert_eq!(old.matches("/depute-home/state/worktrees/").count(), 2, "{old}");
+    assert!(new.contains("/depute-worktrees/") && !new.contains("/."), "{new}");
+    assert_eq!(at_home(project.command(["worktrees", "--json"])).json(), json!([]));
 }
