@@ -7,7 +7,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{FileType, Mode, OFlags, Stat};
+use rustix::fs::{CWD, FileType, Mode, OFlags, Stat};
+use rustix::io::Errno;
 
 use crate::change::{Id, Kind, Version};
 use crate::error::{At, Result};
@@ -109,6 +110,27 @@ pub fn id_of(folder: BorrowedFd, name: &Path, kind: Kind) -> io::Result<Id> {
     Id::of_stream(file.take(metadata.len()), metadata.len())
 }
 
+/// Writes what [`content`] would give to the file `to`, and returns its kind and size. `None` if no file or link is
+/// at `from` any longer.
+pub fn copy_content(from: &Path, to: &Path) -> io::Result<Option<(Kind, u64)>> {
+    let stamp = match Stamp::at(CWD, from) {
+        Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
+        other => other?,
+    };
+    let Some(kind) = stamp.kind() else { return Ok(None) };
+    let mut copy = File::create(to)?;
+    let copied = match kind {
+        Kind::Link => content(CWD, from, kind).map(|target| io::copy(&mut &*target, &mut copy)),
+        Kind::File { .. } => open_regular(CWD, from, OFlags::NOFOLLOW)
+            .map(|(file, metadata)| io::copy(&mut file.take(metadata.len()), &mut copy)),
+    };
+    match copied {
+        Ok(size) => Ok(Some((kind, size?))),
+        Err(error) if Stamp::at(CWD, from) == Ok(stamp) => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
 /// Opens a file that may have been swapped for a pipe, without hanging.
 pub fn open_regular(
     folder: BorrowedFd,
@@ -135,7 +157,7 @@ pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Resul
 
 /// A file that need not exist, by its absolute path.
 pub fn read_optional(path: &Path) -> Option<Vec<u8>> {
-    read_regular(rustix::fs::CWD, path, OFlags::empty()).ok()
+    read_regular(CWD, path, OFlags::empty()).ok()
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {

@@ -1,11 +1,12 @@
 //! The provider keys that no stored copy of a file may hold.
 
-use std::fs::File;
 use std::path::Path;
 
 use aho_corasick::AhoCorasick;
+use rustix::fs::{CWD, OFlags};
 
 use crate::change::Id;
+use crate::disk;
 
 #[derive(Clone, Default)]
 pub struct Keys {
@@ -37,7 +38,8 @@ impl Keys {
     }
 
     pub fn are_in_file(&self, path: &Path) -> bool {
-        let (Ok(finder), Ok(file)) = (AhoCorasick::new(&self.keys), File::open(path)) else {
+        let file = disk::open_regular(CWD, path, OFlags::empty());
+        let (Ok(finder), Ok((file, _))) = (AhoCorasick::new(&self.keys), file) else {
             return false;
         };
         finder.stream_find_iter(file).next().is_some_and(|found| found.is_ok())

@@ -7,5 +7,5 @@ mod repository;
 
 pub use command::Git;
 pub use index::{Index, IndexEntry};
-pub use plumbing::{Plumbing, create_git_dir};
+pub use plumbing::{Plumbing, VERBATIM, create_git_dir};
 pub use repository::{Repository, excludes_with, untracked};

@@ -11,13 +11,16 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::Git;
-use crate::change::{Id, Kind};
+use crate::change::{Id, Version};
 use crate::disk;
-use crate::error::{At, Error, Result};
+use crate::error::{At, Result};
 use crate::quote;
 use crate::record::Listed;
 
 const BUNDLED_REF: &str = "refs/heads/depute";
+/// The attributes under which git stores and checks out bytes as they are.
+pub const VERBATIM: &str = "* -text -filter -ident -working-tree-encoding\n";
+const COPIES_AT_ONCE: usize = 2_000;
 
 pub struct Plumbing {
     folder: TempDir,
@@ -37,8 +40,7 @@ impl Plumbing {
         disk::create_private_folder(scratch)?;
         let folder = TempDir::new_in(scratch).at(scratch)?;
         create_git_dir(folder.path(), "unborn")?;
-        let attributes = "* -text -filter -ident -working-tree-encoding\n";
-        fs::write(folder.path().join("info/attributes"), attributes).at(folder.path())?;
+        fs::write(folder.path().join("info/attributes"), VERBATIM).at(folder.path())?;
         Ok(Self { folder, objects: common_dir.join("objects") })
     }
 
@@ -80,34 +82,48 @@ impl Plumbing {
     }
 
     fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<Id>> {
-        if files.is_empty() {
-            return Ok(Vec::new());
-        }
         let paths: String = files.iter().map(|path| quote::quoted(path) + "\n").collect();
         let ids = self.git("hash-object -w --no-filters --stdin-paths").feed(paths.as_bytes())?;
         String::from_utf8_lossy(&ids).lines().map(Id::parse).collect()
     }
 
-    /// Writes the listed files under `top` as a tree.
-    pub fn write_tree(&self, top: &Path, files: &[Listed]) -> Result<Id> {
-        let mut unwritten = Vec::new();
-        for file in files.iter().filter(|file| !file.version.kept) {
-            let path = top.join(&file.path);
-            unwritten.push(match file.version.kind {
-                Kind::Link => self.file(fs::read_link(&path).at(&path)?.as_os_str().as_bytes())?,
-                Kind::File { .. } => path,
-            });
+    /// Stores the listed files under `top` as they are now, and returns those that are still there.
+    ///
+    /// Git is given copies, since it gives up on a file that goes or shrinks under its hands.
+    pub fn store(&self, top: &Path, files: Vec<Listed>) -> Result<Vec<Listed>> {
+        let (mut stored, new): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| file.version.kept);
+        for batch in new.chunks(COPIES_AT_ONCE) {
+            let folder = TempDir::new_in(self.folder.path()).at(self.folder.path())?;
+            let (mut copies, mut found) = (Vec::new(), Vec::new());
+            for Listed { path, .. } in batch {
+                let (original, copy) =
+                    (top.join(path), folder.path().join(copies.len().to_string()));
+                if let Some((kind, size)) = disk::copy_content(&original, &copy).at(&original)? {
+                    copies.push(copy);
+                    found.push((path.clone(), kind, size));
+                }
+            }
+            for ((path, kind, size), id) in found.into_iter().zip(self.write_blobs(&copies)?) {
+                stored.push(Listed { path, version: Version { kind, size, id, kept: true } });
+            }
         }
-        let mut written = self.write_blobs(&unwritten)?.into_iter();
+        Ok(stored)
+    }
+
+    /// Writes the listed files under `top` as a tree.
+    pub fn write_tree(&self, top: &Path, files: Vec<Listed>) -> Result<Id> {
+        let mut files = self.store(top, files)?;
+        // Git adds to its index fastest at the end.
+        files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         let mut entries = Vec::new();
         for Listed { path, version } in files {
-            let id = if version.kept { Some(version.id) } else { written.next() };
-            let id = id
-                .ok_or_else(|| Error::invalid(quote::to_text(path), "a file that git can store"))?;
-            entries.extend(format!("{} {id}\t", version.kind.git_mode()).as_bytes());
+            entries.extend(format!("{} {}\t", version.kind.git_mode(), version.id).as_bytes());
             entries.extend(path.as_os_str().as_bytes());
             entries.push(0);
         }
+        // An earlier tree may have left one.
+        let _ = fs::remove_file(self.path("index"));
         self.git("update-index -z --index-info").feed(&entries)?;
         self.git("write-tree").id()
     }

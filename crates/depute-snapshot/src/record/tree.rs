@@ -45,6 +45,7 @@ pub(super) struct Folder {
     pub nodes: Vec<Node>,
 }
 
+#[derive(Clone)]
 pub struct Listed {
     pub path: PathBuf,
     pub version: Version,

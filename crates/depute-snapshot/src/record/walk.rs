@@ -147,7 +147,12 @@ impl Walk<'_> {
         let file = |version| {
             Node::File(Arc::new(File { stamp, settled: self.is_settled(&stamp), version }))
         };
-        Ok(version.map_or(Node::Unreadable, file))
+        let is_gone = || Stamp::at(place.handle.as_fd(), name.as_ref()) == Err(Errno::NOENT);
+        Ok(match version {
+            Some(version) => file(version),
+            None if is_gone() => Node::Absent,
+            None => Node::Unreadable,
+        })
     }
 
     fn subfolder(&self, place: &Place, name: &OsStr, stamp: &Stamp, last: &Node) -> Result<Node> {

@@ -1,6 +1,8 @@
 use std::fs;
 
 use super::fixture::{Fixture, dump, merge, paths, sh};
+use crate::git::Plumbing;
+use crate::record::Scanner;
 use crate::{Error, Tracker, Worktrees};
 
 const LINES: &str = "seq 1 9 > a; echo b > b";
@@ -217,4 +219,19 @@ fn no_key_reaches_a_checkout_or_a_ref() {
     let saved = worktrees.save("c").unwrap();
     assert!(saved.files == ["new"] && saved.summary.ends_with("leaves out: copy"), "{saved:?}");
     assert!(!fixture.sh("git log --all -p").contains("made-up"));
+}
+
+#[test]
+fn files_that_change_after_the_listing_are_stored_as_they_are_then() {
+    let fixture =
+        Fixture::plain("git init -q; mkdir d; echo 1 | tee gone d/f folder pipe link grown");
+    let listing = Scanner::new(&fixture.root, &[], None).scan().unwrap().listing();
+    fixture.sh("rm -r gone d folder pipe link; mkdir folder; mkfifo pipe; ln -s grown link; echo 2 >> grown");
+    let plumbing = Plumbing::new(&fixture.root.join(".git"), &fixture.beside("scratch")).unwrap();
+    let tree = plumbing.write_tree(&fixture.root, listing.files).unwrap();
+    assert_eq!(
+        fixture
+            .sh(&format!("git ls-tree -r --name-only {tree}; git show {tree}:grown {tree}:link")),
+        "grown\nlink\n1\n2\ngrown"
+    );
 }

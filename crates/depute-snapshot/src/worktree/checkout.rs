@@ -8,7 +8,7 @@ use super::Slot;
 use crate::change::Id;
 use crate::disk;
 use crate::error::{At, Result};
-use crate::git::{Git, Plumbing, create_git_dir};
+use crate::git::{Git, Plumbing, VERBATIM, create_git_dir};
 
 /// Ignored files that tools make again at need, besides folders that are tagged as caches.
 const DISPOSABLE: [&str; 7] =
@@ -43,6 +43,8 @@ pub fn create(
     let refs = Git::new(origin, "for-each-ref refs/heads refs/remotes refs/tags");
     write("packed-refs", &refs.arg("--format=%(objectname) %(refname)").run()?)?;
     write("config", config(origin)?.as_bytes())?;
+    // The commit holds the files as they were on disk, so a git that converts would find them all changed.
+    write("info/attributes", VERBATIM.as_bytes())?;
     for name in ["shallow", "info/exclude"] {
         disk::read_optional(&origin.join(name)).map_or(Ok(()), |content| write(name, &content))?;
     }
@@ -51,10 +53,11 @@ pub fn create(
     fs::rename(&draft, slot.checkout()).at(&slot.folder)
 }
 
-/// The user's name carries over, so that the child can commit.
+/// The user's name carries over, so that the child can commit. The user's signing key is out of its reach.
 fn config(origin: &Path) -> Result<String> {
-    let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n[user]\n");
-    config += "\tname = depute\n\temail = depute@localhost\n";
+    let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n");
+    config += "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
+    config += "[user]\n\tname = depute\n\temail = depute@localhost\n";
     let user = Git::new(origin, r"config -z --get-regexp ^user\.(name|email)$").output(&[])?.stdout;
     for (key, value) in
         String::from_utf8_lossy(&user).split('\0').filter_map(|entry| entry.split_once('\n'))

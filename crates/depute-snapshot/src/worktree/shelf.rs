@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -234,7 +235,7 @@ impl Held<'_> {
         let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
         let with_keys =
             withheld::remove(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
-        let tree = self.plumbing.write_tree(&checkout, &listing.files)?;
+        let tree = self.plumbing.write_tree(&checkout, listing.files)?;
         let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;
         if tip != saved.tip {
@@ -291,7 +292,10 @@ impl Held<'_> {
         for path in &work.leftovers {
             let to = folder.join(path);
             disk::create_private_folder(to.parent().unwrap_or(&folder))?;
-            fs::rename(self.slot.checkout().join(path), &to).at(&to)?;
+            match fs::rename(self.slot.checkout().join(path), &to) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                moved => moved.at(&to)?,
+            }
         }
         Ok(())
     }

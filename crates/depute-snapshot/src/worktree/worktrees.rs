@@ -96,7 +96,7 @@ impl Worktrees {
     /// The parent's view on top of its history.
     fn local_base(&self, parent: &Parent, plumbing: &Plumbing) -> Result<Id> {
         let repository = &parent.repository;
-        let tree = plumbing.write_tree(&repository.top, &self.view(parent)?)?;
+        let tree = plumbing.write_tree(&repository.top, self.view(parent)?)?;
         let head = parent.head()?;
         match head {
             Some(head)
@@ -244,7 +244,7 @@ impl Worktrees {
         });
         let plumbing = parent.shelf.plumbing()?;
         Ok(plumbing
-            .commit(plumbing.write_tree(&parent.repository.top, &files)?, None, BASE)?
+            .commit(plumbing.write_tree(&parent.repository.top, files)?, None, BASE)?
             .to_string())
     }
 

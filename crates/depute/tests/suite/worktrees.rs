@@ -306,3 +306,51 @@ fn new_checkouts_avoid_dot_folders_and_older_ones_are_still_found() {
     assert!(new.contains("/depute-worktrees/") && !new.contains("/."), "{new}");
     assert_eq!(at_home(project.command(["worktrees", "--json"])).json(), json!([]));
 }
+
+/// Has a child look at its checkout, commit a change to `file`, and be merged.
+fn assert_starts_clean(project: &Project, file: &'static str) {
+    let before = project.read(file);
+    assert_eq!(project.git(["status", "--short"]), "");
+    let mock = Mock::start(move |request| match request.is_child() {
+        true => {
+            let look = "git status --short; touch *; git status --short; git diff; echo looked";
+            let change =
+                format!(r"printf 'more\r\n' >> {file} && git commit -qam more && echo made");
+            step(request, [bash(look), bash(&change), say("ok")])
+        }
+        false => {
+            let merge = Reply::call("agents", json!({"action": "merge", "id": "a1"}));
+            step(request, [isolated("p"), merge, say("done")])
+        }
+    });
+    project.run(&mock, ["go"]).assert_code(0);
+    let child = mock.requests().into_iter().rfind(|request| request.is_child()).unwrap();
+    let results = child.results();
+    assert!(results[0].starts_with("looked") && results[1].starts_with("made"), "{results:?}");
+    assert_eq!(project.read(file), before + "more\r\n");
+    assert_eq!(project.git(["status", "--short"]).trim(), format!("M {file}"));
+}
+
+#[test]
+fn converted_files_start_clean_and_a_commit_needs_no_signing_key() {
+    let project = project();
+    project.git(["config", "--global", "core.autocrlf", "true"]);
+    project.write(".gitattributes", "*.cmd text eol=crlf\n*.c ident\n").write("go.cmd", "a\r\n");
+    project.write("id.c", "$Id: 0123 $\r\n").write("plain", "a\r\n").git_init();
+    project.git(["config", "--global", "commit.gpgsign", "true"]);
+    assert_starts_clean(&project, "go.cmd");
+}
+
+#[test]
+fn files_in_git_lfs_start_clean_and_whole() {
+    let project = project();
+    if !["/usr/bin", "/usr/local/bin"].iter().any(|bin| project.path(bin).join("git-lfs").exists())
+    {
+        return skip_without("git-lfs");
+    }
+    project.git(["lfs", "install", "--skip-repo"]);
+    project.write(".gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n");
+    project.write("one.bin", "weights\0").write("two.bin", "others\0").git_init();
+    assert_contains(&project.git(["show", "HEAD:one.bin"]), "oid sha256:");
+    assert_starts_clean(&project, "one.bin");
+}
