@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use rustix::fs::{CWD, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::change::{Id, Kind, Version};
 use crate::error::{At, Result};
@@ -158,6 +160,15 @@ pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Resul
 /// A file that need not exist, by its absolute path.
 pub fn read_optional(path: &Path) -> Option<Vec<u8>> {
     read_regular(CWD, path, OFlags::empty()).ok()
+}
+
+/// One of our own files. `None` if it is absent or not understood.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&read_optional(path)?).ok()
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_whole(path, &serde_json::to_vec(value).at(path)?)
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {

@@ -1,6 +1,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::Conflict;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -16,8 +18,16 @@ pub enum Error {
     TooManyFiles { root: PathBuf, limit: usize },
     #[error("nothing was written, because the content for these files is gone: {}", name_some(.0))]
     NotKept(Vec<String>),
-    #[error("nothing was merged, and both sides are intact; these files conflict: {}", name_some(.0))]
-    Conflict(Vec<String>),
+    #[error("nothing was merged, and both sides are intact; these files conflict: {}", paths_of(.0))]
+    Conflict(Vec<Conflict>),
+    #[error(
+        "nothing was merged: {0} conflicts, and no name beside it is free for the child's version"
+    )]
+    NoNameBeside(String),
+    #[error(
+        "the worktree was not moved: the parent's {0} is ignored, holds a key or has just changed"
+    )]
+    NotInBase(String),
     #[error("{cause}; and not all could be put back as it was: {}", name_some(.files))]
     HalfApplied { cause: Box<Error>, files: Vec<String> },
     #[error("the worktree is kept but not saved; make these readable: {}", name_some(.0))]
@@ -36,6 +46,10 @@ impl Error {
     pub(crate) fn invalid(text: impl Into<String>, expected: &'static str) -> Self {
         Self::Invalid { text: text.into(), expected }
     }
+}
+
+fn paths_of(conflicts: &[Conflict]) -> String {
+    name_some(&conflicts.iter().map(|conflict| conflict.path.clone()).collect::<Vec<_>>())
 }
 
 /// The first few names, and a count of the rest.

@@ -29,4 +29,7 @@ pub use git::{excludes_with, untracked};
 pub use record::{Baseline, Snapshot};
 pub use reversal::Reversal;
 pub use tracker::Tracker;
-pub use worktree::{BaseCache, Job, Saved, Worktree, WorktreeInfo, Worktrees};
+pub use worktree::{
+    BaseCache, Conflict, Destination, Job, Merged, OnConflict, Rebased, Saved, Worktree,
+    WorktreeInfo, Worktrees,
+};

@@ -13,6 +13,7 @@ mod error;
 mod experiment;
 mod handback;
 mod mailbox;
+mod merge;
 mod message;
 mod options;
 mod receipt;

@@ -7,8 +7,7 @@ use depute_agent::{Place, Scope, Stop, ToolError};
 use depute_config::Dirs;
 use depute_files::Workspace;
 use depute_log::{AgentId, Checkout, Event, Redactor};
-use depute_snapshot::{Change, Saved, Worktrees};
-use depute_undo::Pending;
+use depute_snapshot::{Saved, Worktrees};
 
 use crate::tree::Tree;
 
@@ -129,37 +128,6 @@ impl Tree {
             Some(format!("its child {}: {note}", child.id))
         });
         own.into_iter().chain(below).reduce(|notes, note| notes + "\n" + &note)
-    }
-
-    /// Applies a child's work to its parent's files. Returns the files that changed.
-    pub async fn merge_worktree(
-        &self,
-        parent: &Arc<Scope>,
-        child: AgentId,
-    ) -> Result<Vec<String>, ToolError> {
-        let (scope, name) = (parent.clone(), self.worktree_name(child));
-        let merged = blocking(move || {
-            let _turn = scope.place.file_lock.lock();
-            let _writing = scope.place.begin_writing(scope.id);
-            let shelf =
-                worktrees(&scope.services.dirs, scope.workspace().root(), scope.log().redactor());
-            let mut pending = Pending::default();
-            let announce = |changes: &[Change]| {
-                scope.begin_write(changes, Some(child)).map(|begun| pending = begun)
-            };
-            Ok((shelf.merge(&name, (&scope.place.tracker, scope.log().id()), announce)?, pending))
-        });
-        let (changes, pending) = merged.await.map_err(ToolError::Failed)?;
-        let paths = changes.iter().map(|change| change.path.clone()).collect();
-        let changed = Event::Changed {
-            changes,
-            uncertain: false,
-            fingerprint: None,
-            merged: Some(child),
-            during: None,
-        };
-        pending.finish(parent.log(), parent.id, changed)?;
-        Ok(paths)
     }
 
     pub async fn discard_worktree(&self, parent: &Scope, child: AgentId) -> Result<(), ToolError> {

@@ -81,6 +81,10 @@ impl Plumbing {
         Ok(self.parents(commit)?.first().copied().filter(|_| text.trim_end().ends_with(message)))
     }
 
+    pub fn write_blob(&self, content: &[u8]) -> Result<()> {
+        self.write_blobs(&[self.file(content)?]).map(drop)
+    }
+
     fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<Id>> {
         let paths: String = files.iter().map(|path| quote::quoted(path) + "\n").collect();
         let ids = self.git("hash-object -w --no-filters --stdin-paths").feed(paths.as_bytes())?;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Change, Result, Reversal, Tracker, Worktrees};
+use crate::{Change, Error, OnConflict, Result, Reversal, Tracker, Worktrees};
 
 pub struct Fixture {
     folder: tempfile::TempDir,
@@ -73,7 +73,8 @@ impl Fixture {
 /// Merges into the workspace at `root`, whose store and worktrees are in `home`.
 pub fn merge(root: &Path, home: &Path, name: &str) -> Result<Vec<Change>> {
     let tracker = Tracker::new(root, &home.join("store"));
-    Worktrees::new(root, &home.join("worktrees")).merge(name, (&tracker, "session"), |_| Ok(()))
+    let worktrees = Worktrees::new(root, &home.join("worktrees"));
+    Ok(worktrees.merge(name, OnConflict::Refuse, (&tracker, "session"), |_| Ok(()))?.changes)
 }
 
 pub fn sh(folder: &Path, script: &str) -> String {
@@ -117,4 +118,10 @@ pub fn dump(folder: &Path) -> Vec<String> {
 
 pub fn paths(changes: &[Change]) -> Vec<&str> {
     changes.iter().map(|change| change.path.as_str()).collect()
+}
+
+/// The files for which a merge was refused.
+pub fn conflicts(merged: Result<Vec<Change>>) -> Vec<String> {
+    let Err(Error::Conflict(conflicts)) = merged else { panic!("no conflict: {merged:?}") };
+    conflicts.into_iter().map(|conflict| conflict.path).collect()
 }

@@ -1,3 +1,4 @@
+mod conflicts;
 mod crashes;
 mod fixture;
 mod remote;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::fixture::{Fixture, dump, merge, paths, sh};
+use super::fixture::{Fixture, conflicts, dump, merge, paths, sh};
 use crate::git::Plumbing;
 use crate::record::Scanner;
 use crate::{Error, Tracker, Worktrees};
@@ -63,7 +63,7 @@ fn of_three_children_two_conflict_and_nothing_is_lost() {
     let changes = [fixture.merge("one").unwrap(), fixture.merge("end").unwrap()].concat();
     assert_eq!(fixture.sh("test -x a; ls; head -n1 a; tail -n1 a"), "a\none\nend\n");
     let merged = dump(&fixture.root);
-    assert!(matches!(fixture.merge("two"), Err(Error::Conflict(files)) if files == ["a"]));
+    assert_eq!(conflicts(fixture.merge("two")), ["a"]);
     assert_eq!(dump(&fixture.root), merged);
     let [two] = &worktrees.list().unwrap()[..] else { panic!("one is left") };
     assert_eq!(two.files, ["a", "extra"]);
@@ -82,9 +82,7 @@ fn a_merge_overwrites_no_ignored_file_and_follows_no_link() {
     let child = fixture.worktrees().create("c").unwrap();
     sh(&child.path, "rm .gitignore; echo child > secret; mkdir d; echo > d/f");
     fixture.sh("echo user > secret; mkdir ../outside; ln -s ../outside d");
-    assert!(
-        matches!(fixture.merge("c"), Err(Error::Conflict(files)) if files == ["secret", "d/f"])
-    );
+    assert_eq!(conflicts(fixture.merge("c")), ["secret", "d/f"]);
 }
 
 #[test]

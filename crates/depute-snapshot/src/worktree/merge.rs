@@ -1,21 +1,27 @@
 //! Works out the merge of a child's work into a working tree, file by file. Only the files that the child changed are read.
+//!
+//! A plan settles every conflict without loss: with markers, or else by leaving the parent's side as it is and putting
+//! the child's beside it. Whether a plan with conflicts is carried out is for the caller to say.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::conflict::{self, CHILD, Cause, Conflict, PARENT};
 use super::shelf::{Held, Work};
 use crate::change::{Change, Id, Kind, Version};
 use crate::contents::MAX_KEPT_BYTES;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::git::Plumbing;
 use crate::target::Target;
 use crate::{Tracker, apply, disk, quote};
 
 const PLAIN: Kind = Kind::File { permissions: 0o644 };
+/// How many names are tried for the child's version of a file.
+const MAX_NAMES: usize = 20;
 
 /// A file as git sees it: its mode and content.
 type Side = Option<(&'static str, Id)>;
@@ -31,47 +37,56 @@ struct Edit {
 struct Journal {
     tip: String,
     changes: Vec<Change>,
+    #[serde(default)]
+    conflicts: Vec<Conflict>,
 }
 
 enum Outcome {
     Merged(Option<Version>),
-    Conflict,
+    /// The file with markers, and its hunks.
+    Marked(Version, String),
+    Unmergeable(Cause),
 }
 
 /// Paths are from the top of the repository.
+#[derive(Default)]
 pub struct Plan {
     /// All that the merge changes.
     pub changes: Vec<Change>,
     /// Those that an earlier attempt has not made yet.
     pub remaining: Vec<Change>,
+    pub conflicts: Vec<Conflict>,
 }
 
 struct Merger<'a> {
     plumbing: &'a Plumbing,
     tracker: &'a Tracker,
+    top: &'a Path,
+    edits: &'a [Edit],
     /// Of the blobs that the edits name.
     sizes: HashMap<Id, u64>,
+    /// The changes of an earlier attempt, by path.
+    begun: HashMap<String, Change>,
+    plan: Plan,
 }
 
 pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<Plan> {
-    let edits = parse(&held.diff(work, "-z --raw --no-abbrev")?)?;
+    let edits = &parse(&held.diff(work, "-z --raw --no-abbrev")?)?;
     let blobs = edits.iter().flat_map(|edit| [edit.base, edit.theirs]).flatten();
-    let sizes = held.plumbing.sizes(blobs.map(|(_, id)| id))?;
-    let merger = Merger { plumbing: &held.plumbing, tracker, sizes };
-    let journal = disk::read_optional(&held.slot.journal())
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let begun = journal
-        .filter(|journal: &Journal| journal.tip == work.tip.to_string())
-        .map(|journal| journal.changes);
-    let mut begun: HashMap<_, _> =
-        begun.into_iter().flatten().map(|change| (change.path.clone(), change)).collect();
+    let (plumbing, sizes) = (&held.plumbing, held.plumbing.sizes(blobs.map(|(_, id)| id))?);
+    let journal: Option<Journal> = disk::read_json(&held.slot.journal());
+    let (begun, marked) = journal
+        .filter(|journal| journal.tip == work.tip.to_string())
+        .map(|journal| (journal.changes, journal.conflicts))
+        .unwrap_or_default();
+    let begun = begun.into_iter().map(|change| (change.path.clone(), change)).collect();
+    let mut merger = Merger { plumbing, tracker, top, edits, sizes, begun, plan: Plan::default() };
 
-    let (mut remaining, mut changes, mut conflicts) = (Vec::new(), Vec::new(), Vec::new());
-    for edit in &edits {
+    for edit in edits {
         let (target, path) = (Target::new(top, &edit.path)?, quote::to_text(&edit.path));
         let ours = target.present()?;
-        if let Some(done) = begun.remove(&path).filter(|change| change.after == ours) {
-            changes.push(done);
+        if merger.take_over(&path, ours) {
+            merger.plan.conflicts.extend(marked.iter().find(|known| known.path == path).cloned());
             continue;
         }
         // Git may not have this content, and both merging lines and showing the change need it.
@@ -79,22 +94,26 @@ pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<P
             tracker.keep(&target.path())?;
         }
         match merger.merge_file(edit, ours)? {
-            Outcome::Conflict => conflicts.push(path),
-            Outcome::Merged(merged) if merged == ours => {}
-            Outcome::Merged(merged) => {
-                let change = Change { path, before: ours, after: merged };
-                changes.push(change.clone());
-                remaining.push(change);
+            Outcome::Merged(merged) => merger.change(path, ours, merged),
+            Outcome::Marked(version, hunks) => {
+                merger.change(path.clone(), ours, Some(version));
+                merger.plan.conflicts.push(Conflict { hunks, ..Conflict::new(path, Cause::Lines) });
             }
+            Outcome::Unmergeable(cause) => merger.keep_both(edit, cause)?,
         }
     }
-    conflicts.extend(apply::blocked(&apply::steps(top, &remaining)?));
-    if !conflicts.is_empty() {
-        return Err(Error::Conflict(conflicts));
+    merger.avoid_obstacles()?;
+    merger.add_unresolved(disk::read_json(&held.slot.handed_back()).unwrap_or_default())?;
+    Ok(merger.plan)
+}
+
+impl Plan {
+    /// Notes that it is about to be carried out.
+    pub fn begin(&self, held: &Held, work: &Work) -> Result<()> {
+        let (changes, conflicts) = (self.changes.clone(), self.conflicts.clone());
+        let journal = Journal { tip: work.tip.to_string(), changes, conflicts };
+        disk::write_json(&held.slot.journal(), &journal)
     }
-    let (journal, path) = (Journal { tip: work.tip.to_string(), changes }, held.slot.journal());
-    disk::write_whole(&path, &serde_json::to_vec(&journal).at(&path)?)?;
-    Ok(Plan { changes: journal.changes, remaining })
 }
 
 /// The side that changed, unless both did and differ.
@@ -102,44 +121,75 @@ fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     if ours == base || ours == theirs { Some(theirs) } else { (theirs == base).then_some(ours) }
 }
 
+/// The kind of a file with this mode in git, which keeps as much as it can of the permissions that are `present`.
+fn kind_of(mode: &str, present: Option<Version>) -> Kind {
+    let permissions = match present.map(|version| version.kind) {
+        Some(Kind::File { permissions }) => permissions,
+        _ => 0o644,
+    };
+    match mode {
+        "120000" => Kind::Link,
+        _ if (Kind::File { permissions }).git_mode() == mode => Kind::File { permissions },
+        "100755" => Kind::File { permissions: permissions | (permissions & 0o444) >> 2 },
+        _ => Kind::File { permissions: permissions & !0o111 },
+    }
+}
+
 impl Merger<'_> {
+    fn change(&mut self, path: String, before: Option<Version>, after: Option<Version>) {
+        if before != after {
+            let change = Change { path, before, after };
+            self.plan.changes.push(change.clone());
+            self.plan.remaining.push(change);
+        }
+    }
+
+    /// Counts the file as done if an earlier attempt has written it.
+    fn take_over(&mut self, path: &str, present: Option<Version>) -> bool {
+        let done = self.begun.remove(path).filter(|change| change.after == present);
+        done.map(|done| self.plan.changes.push(done)).is_some()
+    }
+
     fn merge_file(&self, edit: &Edit, present: Option<Version>) -> Result<Outcome> {
         let ours = present.map(|version| (version.kind.git_mode(), version.id));
         let sized = |id: Id| match present.filter(|present| present.id == id) {
             Some(present) => Ok(present),
             None => self.stored(id),
         };
-        let (mode, content) =
-            match (pick(edit.base, ours, edit.theirs), [edit.base, ours, edit.theirs]) {
-                (Some(None), _) => return Ok(Outcome::Merged(None)),
-                (Some(Some((mode, id))), _) => (mode, sized(id)?),
-                (None, [Some(base), Some(ours), Some(theirs)])
-                    if [base, ours, theirs].iter().all(|s| s.0 != "120000") =>
-                {
-                    let content = match pick(base.1, ours.1, theirs.1) {
-                        Some(id) => Some(sized(id)?),
-                        None => {
-                            self.merge_lines([sized(ours.1)?, sized(base.1)?, sized(theirs.1)?])?
-                        }
-                    };
-                    let Some(side) = pick(base.0, ours.0, theirs.0).zip(content) else {
-                        return Ok(Outcome::Conflict);
-                    };
-                    side
-                }
-                (None, _) => return Ok(Outcome::Conflict),
-            };
-        let permissions = match present.map(|version| version.kind) {
-            Some(Kind::File { permissions }) => permissions,
-            _ => 0o644,
+        let with_mode = |mode, content| Version { kind: kind_of(mode, present), ..content };
+        let (ours, theirs) = match (pick(edit.base, ours, edit.theirs), ours, edit.theirs) {
+            (Some(None), ..) => return Ok(Outcome::Merged(None)),
+            (Some(Some((mode, id))), ..) => {
+                return Ok(Outcome::Merged(Some(with_mode(mode, sized(id)?))));
+            }
+            (None, None, _) => return Ok(Outcome::Unmergeable(Cause::DeletedByParent)),
+            (None, _, None) => return Ok(Outcome::Unmergeable(Cause::DeletedByChild)),
+            (None, Some(ours), Some(theirs)) => (ours, theirs),
         };
-        let kind = match mode {
-            "120000" => Kind::Link,
-            _ if (Kind::File { permissions }).git_mode() == mode => Kind::File { permissions },
-            "100755" => Kind::File { permissions: permissions | (permissions & 0o444) >> 2 },
-            _ => Kind::File { permissions: permissions & !0o111 },
+        let (base_mode, base) = edit.base.unzip();
+        let mode = pick(base_mode, Some(ours.0), Some(theirs.0)).flatten();
+        let has_link = [base_mode, Some(ours.0), Some(theirs.0)].contains(&Some("120000"));
+        let Some(mode) = mode.filter(|_| !has_link) else {
+            return Ok(Outcome::Unmergeable(Cause::Whole));
         };
-        Ok(Outcome::Merged(Some(Version { kind, ..content })))
+        if let Some(id) = pick(base, Some(ours.1), Some(theirs.1)).flatten() {
+            return Ok(Outcome::Merged(Some(with_mode(mode, sized(id)?))));
+        }
+        let sides = [Some(sized(ours.1)?), base.map(sized).transpose()?, Some(sized(theirs.1)?)];
+        let Some((content, is_clean)) = self.merge_lines(sides)? else {
+            return Ok(Outcome::Unmergeable(Cause::Whole));
+        };
+        let merged = with_mode(mode, Version::of(PLAIN, &content));
+        let outcome = match (is_clean, base) {
+            (true, Some(_)) => Outcome::Merged(Some(merged)),
+            // Both made the file, and one left it empty.
+            (true, None) => Outcome::Unmergeable(Cause::Whole),
+            (false, _) => {
+                Outcome::Marked(merged, conflict::hunks(&content, &self.tracker.contents.keys))
+            }
+        };
+        self.tracker.contents.put(merged.id, content)?;
+        Ok(outcome)
     }
 
     fn stored(&self, id: Id) -> Result<Version> {
@@ -148,22 +198,98 @@ impl Merger<'_> {
         Ok(Version { kind: PLAIN, size, id, kept: true })
     }
 
-    /// `None` if the edits overlap, or the file is binary or very large.
-    fn merge_lines(&self, ours_base_theirs: [Version; 3]) -> Result<Option<Version>> {
-        let mut git = self.plumbing.git("merge-file --stdout --quiet");
-        for version in ours_base_theirs {
-            let Some(content) = self.tracker.content(version, MAX_KEPT_BYTES) else {
-                return Ok(None);
-            };
+    /// The merged text, and whether it is free of conflicts. `None` if the file is binary or very large.
+    fn merge_lines(
+        &self,
+        ours_base_theirs: [Option<Version>; 3],
+    ) -> Result<Option<(Vec<u8>, bool)>> {
+        let words = format!("merge-file --stdout --quiet -L {PARENT} -L base -L {CHILD}");
+        let mut git = self.plumbing.git(&words);
+        for side in ours_base_theirs {
+            let read = |version| self.tracker.content(version, MAX_KEPT_BYTES);
+            let Some(content) = side.map_or(Some(Vec::new()), read) else { return Ok(None) };
             git = git.arg(self.plumbing.file(&content)?);
         }
         let output = git.output(&[])?;
-        if !output.status.success() || output.stdout.len() as u64 > MAX_KEPT_BYTES {
-            return Ok(None);
+        // The status counts the conflicts, and is higher for an error.
+        let conflicts = output.status.code().filter(|code| *code < 128);
+        let conflicts = conflicts.filter(|_| output.stdout.len() as u64 <= MAX_KEPT_BYTES);
+        Ok(conflicts.map(|conflicts| (output.stdout, conflicts == 0)))
+    }
+
+    /// Leaves the parent's side as it is, and puts the child's version, if it has one, under a name nearby.
+    fn keep_both(&mut self, edit: &Edit, cause: Cause) -> Result<()> {
+        let mut conflict = Conflict::new(quote::to_text(&edit.path), cause);
+        if let Some((mode, id)) = edit.theirs {
+            let theirs = Version { kind: kind_of(mode, None), ..self.stored(id)? };
+            conflict.beside = self.put_beside(&edit.path, theirs)?;
+            if conflict.beside.is_none() {
+                return Err(Error::NoNameBeside(conflict.path));
+            }
         }
-        let merged = Version::of(PLAIN, &output.stdout);
-        self.tracker.contents.put(merged.id, output.stdout)?;
-        Ok(Some(merged))
+        self.plan.conflicts.push(conflict);
+        Ok(())
+    }
+
+    /// Tries `a/b.child`, `a.child/b`, `a/b.child2` and so on.
+    fn put_beside(&mut self, path: &Path, version: Version) -> Result<Option<String>> {
+        let numbers = std::iter::once(String::new()).chain((2..MAX_NAMES).map(|n| n.to_string()));
+        for number in numbers {
+            for part in path.ancestors().filter(|part| part.file_name().is_some()) {
+                let mut name = part.to_owned();
+                name.as_mut_os_string().push(format!(".{CHILD}{number}"));
+                name.extend(path.strip_prefix(part).into_iter().flatten());
+                let (target, text) = (Target::new(self.top, &name)?, quote::to_text(&name));
+                let overlaps =
+                    |edit: &Edit| edit.path.starts_with(&name) || name.starts_with(&edit.path);
+                if self.edits.iter().any(overlaps) || target.is_blocked(&HashSet::new()) {
+                    continue;
+                }
+                if target.is_free() {
+                    self.change(text.clone(), None, Some(version));
+                    return Ok(Some(text));
+                }
+                if self.begun.contains_key(&text) && self.take_over(&text, target.present()?) {
+                    return Ok(Some(text));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Puts the files whose place is taken beside it.
+    fn avoid_obstacles(&mut self) -> Result<()> {
+        let steps = apply::steps(self.top, &self.plan.remaining)?;
+        let blocked: HashSet<_> = apply::blocked(&steps).into_iter().collect();
+        for changes in [&mut self.plan.changes, &mut self.plan.remaining] {
+            changes.retain(|change| !blocked.contains(&change.path));
+        }
+        let mut edits =
+            self.edits.iter().filter(|edit| blocked.contains(&quote::to_text(&edit.path)));
+        edits.try_for_each(|edit| self.keep_both(edit, Cause::Blocked))
+    }
+
+    /// To git, markers that the child was given and has left are a change like any other.
+    fn add_unresolved(&mut self, handed_back: Vec<Conflict>) -> Result<()> {
+        for Conflict { path, beside, .. } in handed_back {
+            let file = quote::to_path(beside.as_ref().unwrap_or(&path));
+            let edit = self.edits.iter().find(|edit| edit.path == file);
+            let Some((_, id)) = edit.and_then(|edit| edit.theirs) else { continue };
+            let content = self.tracker.content(self.stored(id)?, MAX_KEPT_BYTES);
+            let content = content.filter(|_| beside.is_none());
+            let hunks = conflict::hunks(&content.unwrap_or_default(), &self.tracker.contents.keys);
+            let is_known = |known: &Conflict| known.path == path && known.beside == beside;
+            if (beside.is_some() || !hunks.is_empty()) && !self.plan.conflicts.iter().any(is_known)
+            {
+                self.plan.conflicts.push(Conflict {
+                    path,
+                    cause: Cause::Unresolved,
+                    hunks,
+                    beside,
+                });
+            }
+        }
+        Ok(())
     }
 }
 

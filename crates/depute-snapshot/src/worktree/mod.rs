@@ -6,7 +6,9 @@
 
 mod cache;
 mod checkout;
+mod conflict;
 mod merge;
+mod rebase;
 mod shelf;
 mod slot;
 mod withheld;
@@ -17,8 +19,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub use cache::{BaseCache, Job};
+pub use conflict::Conflict;
 pub(crate) use slot::Slot;
 pub use worktrees::Worktrees;
+
+use crate::Change;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
@@ -37,6 +42,35 @@ pub struct Saved {
     pub files: Vec<String>,
     /// A short diffstat. It also names what the checkout holds that is not on the ref.
     pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnConflict {
+    Refuse,
+    /// Writes markers. A file that cannot hold them stays, and the child's version goes beside it.
+    Mark,
+}
+
+#[derive(Debug)]
+pub struct Merged {
+    pub changes: Vec<Change>,
+    /// Those that were written into the parent's files.
+    pub conflicts: Vec<Conflict>,
+}
+
+/// Where a child works, which decides what its base may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    Local,
+    Worker,
+}
+
+#[derive(Debug)]
+pub struct Rebased {
+    /// Those that were written into the child's files.
+    pub conflicts: Vec<Conflict>,
+    /// Holds the ignored files and the commits of the checkout that was replaced, if it had any.
+    pub set_aside: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -21,7 +21,7 @@ use crate::record::Scanner;
 use crate::{disk, quote};
 
 /// The message by which a commit of a child's work is told from a base.
-const WORK: &str = "Save a depute agent's work";
+pub const WORK: &str = "Save a depute agent's work";
 pub const BASE: &str = "Record the workspace as a depute agent found it";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -279,10 +279,10 @@ impl Held<'_> {
         })
     }
 
-    /// Moves the leftovers to where they outlive the worktree.
-    pub fn set_aside(&self, work: &Work) -> Result<()> {
+    /// Moves the leftovers to where they outlive the checkout, and returns that folder.
+    pub fn set_aside(&self, work: &Work) -> Result<Option<PathBuf>> {
         if work.leftovers.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let parent = self.folder.join(".set-aside");
         disk::create_private_folder(&parent)?;
@@ -297,7 +297,7 @@ impl Held<'_> {
                 moved => moved.at(&to)?,
             }
         }
-        Ok(())
+        Ok(Some(folder))
     }
 
     /// Takes the checkout away in one step: half deleted, it would be saved as a child's deletions.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{At, Result};
+use crate::error::Result;
 use crate::{disk, quote};
 
 const CHECKOUT: &str = "checkout";
@@ -14,7 +14,7 @@ pub struct Slot {
     pub folder: PathBuf,
 }
 
-/// Written once, before there is a checkout.
+/// Written before there is a checkout.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub base: String,
@@ -42,12 +42,11 @@ impl Slot {
     }
 
     pub fn record(&self) -> Option<Record> {
-        serde_json::from_slice(&disk::read_optional(&self.folder.join(RECORD))?).ok()
+        disk::read_json(&self.folder.join(RECORD))
     }
 
     pub fn write_record(&self, record: &Record) -> Result<()> {
-        let path = self.folder.join(RECORD);
-        disk::write_whole(&path, &serde_json::to_vec(record).at(&path)?)
+        disk::write_json(&self.folder.join(RECORD), record)
     }
 
     /// Exists only when it is complete.
@@ -67,5 +66,10 @@ impl Slot {
     /// The changes of a merge that has begun.
     pub fn journal(&self) -> PathBuf {
         self.folder.join("merge.json")
+    }
+
+    /// The conflicts that the child was last given to resolve.
+    pub fn handed_back(&self) -> PathBuf {
+        self.folder.join("conflicts.json")
     }
 }

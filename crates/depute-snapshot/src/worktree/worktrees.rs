@@ -1,12 +1,16 @@
 //! The parent's side of a worktree.
 
+use std::cell::LazyCell;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::shelf::{BASE, Held, Shelf, Work};
+use super::shelf::{BASE, Held, Shelf, WORK, Work};
 use super::slot::Record;
-use super::{Saved, Worktree, WorktreeInfo, merge, withheld};
+use super::{
+    Conflict, Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge,
+    rebase, withheld,
+};
 use crate::change::{Change, Id};
 use crate::error::{At, Error, Result};
 use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
@@ -81,32 +85,22 @@ impl Worktrees {
         Ok(Parent { root, repository, shelf })
     }
 
-    /// Every file of the repository that is not ignored, as it is now.
-    fn view(&self, parent: &Parent) -> Result<Vec<Listed>> {
-        let mut listing =
-            Scanner::new(&parent.repository.top, &self.excluded, None).scan()?.listing();
+    /// Every file of the repository that is not ignored and may go to `destination`, as it is now.
+    fn view(&self, parent: &Parent, destination: Destination) -> Result<Vec<Listed>> {
+        let Repository { top, git_dir, .. } = &parent.repository;
+        let mut listing = Scanner::new(top, &self.excluded, None).scan()?.listing();
         if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
             return Err(Error::NotARepository(parent.root.clone()));
         }
-        let Repository { top, git_dir, .. } = &parent.repository;
         withheld::remove(&mut listing.files, top, (git_dir, parent.head()?), &self.keys)?;
-        Ok(listing.files)
-    }
-
-    /// The parent's view on top of its history.
-    fn local_base(&self, parent: &Parent, plumbing: &Plumbing) -> Result<Id> {
-        let repository = &parent.repository;
-        let tree = plumbing.write_tree(&repository.top, self.view(parent)?)?;
-        let head = parent.head()?;
-        match head {
-            Some(head)
-                if Git::resolve(&repository.git_dir, &format!("{head}^{{tree}}"))?
-                    == Some(tree) =>
-            {
-                Ok(head)
-            }
-            _ => plumbing.commit(tree, head, BASE),
+        if destination == Destination::Worker {
+            let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
+            listing.files.retain(|Listed { path, .. }| {
+                !may_hold_keys(path)
+                    || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
+            });
         }
+        Ok(listing.files)
     }
 
     /// Checks out what the parent sees. For a name that exists, it returns that worktree with its work.
@@ -117,7 +111,8 @@ impl Worktrees {
             (Some(record), _) => record,
             (None, Some(tip)) => parent.enrol(&held, held.base_of(tip)?, tip)?,
             (None, None) => {
-                let base = self.local_base(&parent, &held.plumbing)?;
+                let files = self.view(&parent, Destination::Local)?;
+                let base = parent.base(&held.plumbing, files, Destination::Local)?;
                 parent.enrol(&held, base, base)?
             }
         };
@@ -157,29 +152,53 @@ impl Worktrees {
     pub fn merge(
         &self,
         name: &str,
+        on_conflict: OnConflict,
         (tracker, session): (&Tracker, &str),
         announce: impl FnOnce(&[Change]) -> io::Result<()>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Merged> {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
         let work = held.save()?;
         let _one_at_a_time = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let spell = |path: &String| parent.spell(&quote::to_path(path));
-        let plan = match merge::plan(&held, &work, &parent.repository.top, tracker) {
-            Err(Error::Conflict(files)) => {
-                return Err(Error::Conflict(files.iter().map(spell).collect()));
-            }
-            other => other?,
-        };
+        let plan = merge::plan(&held, &work, &parent.repository.top, tracker)?;
+        let conflicts = parent.spell_conflicts(&plan.conflicts);
+        if on_conflict == OnConflict::Refuse && !conflicts.is_empty() {
+            return Err(Error::Conflict(conflicts));
+        }
+        plan.begin(&held, &work)?;
         let [changes, remaining] = [plan.changes, plan.remaining].map(|changes| {
-            let spelt = |change: Change| Change { path: spell(&change.path), ..change };
+            let spelt = |change: Change| Change { path: parent.respell(&change.path), ..change };
             changes.into_iter().map(spelt).collect::<Vec<_>>()
         });
         announce(&changes).at(&parent.root)?;
         tracker.apply(&remaining, session)?;
         held.set_aside(&work)?;
         held.remove()?;
-        Ok(changes)
+        Ok(Merged { changes, conflicts })
+    }
+
+    /// Moves the work onto the parent's present files, which stay as they are. The child's next checkout holds what a
+    /// merge with [`OnConflict::Mark`] would have given the parent.
+    pub fn rebase(
+        &self,
+        name: &str,
+        destination: Destination,
+        tracker: &Tracker,
+    ) -> Result<Rebased> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        let (work, plumbing, top) = (held.save()?, &held.plumbing, &parent.repository.top);
+        let _no_merge_meanwhile = (parent.shelf.lock("merge")?, tracker.lock()?);
+        let files = plumbing.store(top, self.view(&parent, destination)?)?;
+        let base = parent.base(plumbing, files.clone(), destination)?;
+        let plan = merge::plan(&held, &work, top, tracker)?;
+        let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
+        let tip = plumbing.commit(plumbing.write_tree(top, files)?, Some(base), WORK)?;
+        let set_aside = held.set_aside(&work)?;
+        held.remove_checkout()?;
+        disk::write_json(&held.slot.handed_back(), &plan.conflicts)?;
+        parent.enrol(&held, base, tip)?;
+        Ok(Rebased { conflicts: parent.spell_conflicts(&plan.conflicts), set_aside })
     }
 
     /// Removes the worktree and its ref, whatever they hold.
@@ -235,17 +254,20 @@ impl Worktrees {
     /// What may travel of the parent's view, as a commit without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
-        let tracked =
-            std::cell::LazyCell::new(|| Index::read(&parent.repository.git_dir.join("index")));
-        let mut files = self.view(&parent)?;
-        files.retain(|Listed { path, .. }| {
-            !may_hold_keys(path)
-                || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
-        });
-        let plumbing = parent.shelf.plumbing()?;
-        Ok(plumbing
-            .commit(plumbing.write_tree(&parent.repository.top, files)?, None, BASE)?
-            .to_string())
+        let files = self.view(&parent, Destination::Worker)?;
+        Ok(parent.base(&parent.shelf.plumbing()?, files, Destination::Worker)?.to_string())
+    }
+
+    /// The commit that the worktree was made from, or last moved onto.
+    pub fn base_of(&self, name: &str) -> Result<String> {
+        Ok(self.parent()?.shelf.hold(name)?.record()?.base)
+    }
+
+    /// Writes the saved work as a bundle, as [`crate::Job::pack`] does.
+    pub fn pack(&self, name: &str, out: &Path) -> Result<()> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        held.pack(&held.saved()?, out)
     }
 
     /// Writes a commit from [`Worktrees::base_commit`] as a git bundle.
@@ -283,6 +305,23 @@ impl Parent {
         }
     }
 
+    /// Commits its `files`: on top of its history, unless they are to leave this machine.
+    fn base(
+        &self,
+        plumbing: &Plumbing,
+        files: Vec<Listed>,
+        destination: Destination,
+    ) -> Result<Id> {
+        let Repository { top, git_dir, .. } = &self.repository;
+        let tree = plumbing.write_tree(top, files)?;
+        match self.head()?.filter(|_| destination == Destination::Local) {
+            Some(head) if Git::resolve(git_dir, &format!("{head}^{{tree}}"))? == Some(tree) => {
+                Ok(head)
+            }
+            head => plumbing.commit(tree, head, BASE),
+        }
+    }
+
     fn prefix(&self) -> &Path {
         self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
     }
@@ -291,6 +330,19 @@ impl Parent {
     fn spell(&self, path: &Path) -> String {
         path.strip_prefix(self.prefix())
             .map_or_else(|_| quote::to_text(&self.repository.top.join(path)), quote::to_text)
+    }
+
+    fn respell(&self, path: &str) -> String {
+        self.spell(&quote::to_path(path))
+    }
+
+    fn spell_conflicts(&self, conflicts: &[Conflict]) -> Vec<Conflict> {
+        let spelt = |conflict: &Conflict| Conflict {
+            path: self.respell(&conflict.path),
+            beside: conflict.beside.as_deref().map(|beside| self.respell(beside)),
+            ..conflict.clone()
+        };
+        conflicts.iter().map(spelt).collect()
     }
 
     fn enrol(&self, held: &Held, base: Id, tip: Id) -> Result<Record> {

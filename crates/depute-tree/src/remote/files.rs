@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -67,9 +67,23 @@ impl Files {
             let look = move || Ok((shelf.subfolder()?, !is_new && shelf.exists(&name)?));
             blocking(look).await.map_err(failed)?
         };
-        let base = match earlier.filter(|_| is_under_way || is_unmerged) {
-            Some(checkout) => checkout.base,
-            None => {
+        let changes = count_changes(entries.iter().map(|entry| &entry.event));
+        let base = match earlier {
+            Some(checkout) if is_under_way => checkout.base,
+            Some(checkout) if is_unmerged => {
+                let (shelf, name, bundle) =
+                    (shelf.clone(), name.clone(), bundle_in(&folder, changes));
+                tokio::fs::create_dir_all(&folder).await.map_err(Stop::failed)?;
+                let follow_rebase = move || {
+                    let base = shelf.base_of(&name)?;
+                    if base != checkout.base {
+                        shelf.pack(&name, &bundle)?;
+                    }
+                    Ok(base)
+                };
+                blocking(follow_rebase).await.map_err(failed)?
+            }
+            _ => {
                 absent_is_fine(tokio::fs::remove_dir_all(&folder).await).map_err(Stop::failed)?;
                 recordings.base(scope, shelf.clone()).await.map_err(failed)?
             }
@@ -79,12 +93,11 @@ impl Files {
             let checkout = Checkout { path: folder.clone(), base: base.clone(), reference };
             scope.append(Event::Isolated { checkout })?;
         }
-        let changes = count_changes(entries.iter().map(|entry| &entry.event)).into();
-        Ok(Self { base, subfolder, shelf, name, folder, changes })
+        Ok(Self { base, subfolder, shelf, name, folder, changes: changes.into() })
     }
 
     fn bundle(&self, changes: usize) -> PathBuf {
-        self.folder.join(format!("{changes}.bundle"))
+        bundle_in(&self.folder, changes)
     }
 
     fn latest(&self) -> PathBuf {
@@ -146,6 +159,10 @@ impl Files {
             Err(error) => Err(Stop::failed(format!("its change could not be taken in: {error}"))),
         }
     }
+}
+
+fn bundle_in(folder: &Path, changes: usize) -> PathBuf {
+    folder.join(format!("{changes}.bundle"))
 }
 
 pub(super) fn count_changes<'a>(events: impl Iterator<Item = &'a Event>) -> usize {

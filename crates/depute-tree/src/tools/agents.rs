@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::upgrade;
 use crate::handback::{self, Room};
 use crate::mailbox::{is_busy, render};
+use crate::merge::WayOut;
 use crate::spawn::own_child;
 use crate::tree::Tree;
 
@@ -30,6 +31,8 @@ struct Arguments {
     id: Option<String>,
     #[serde(default)]
     offset: usize,
+    #[serde(default)]
+    on_conflict: WayOut,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -56,6 +59,7 @@ impl Agents {
             "action": {"type": "string", "enum": ["list", "wait", "cancel", "read", "merge", "discard"]},
             "id": {"type": "string"},
             "offset": {"type": "integer"},
+            "on_conflict": {"type": "string", "enum": ["refuse", "markers", "rebase"]},
         });
         let description = "Manage your sub-agents and background commands. Without id, wait and cancel mean all sub-agents. \
                            read pages a report; merge and discard settle a worktree.";
@@ -73,7 +77,7 @@ impl Tool for Agents {
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { action: verb, id, offset } = parse_arguments(arguments)?;
+        let Arguments { action: verb, id, offset, on_conflict } = parse_arguments(arguments)?;
         let target = find(&scope.log().state(), scope.id, id.as_deref(), verb)?;
         let summary = format!("{verb:?} {}", id.unwrap_or_default()).trim_end().to_lowercase();
         let tree = upgrade(&self.tree)?;
@@ -84,8 +88,14 @@ impl Tool for Agents {
                 (Verb::Cancel, _) => cancel(&tree, &call, target).await,
                 (Verb::Read, Target::Child(child)) => read_report(&call, child, offset),
                 (Verb::Read, Target::Job(job)) => read_output(&call, job, offset),
-                (Verb::Merge | Verb::Discard, Target::Child(child)) => {
-                    settle(&tree, &call, child, verb).await
+                (Verb::Merge, Target::Child(child)) => {
+                    require_ended_worktree(&tree, child)?;
+                    tree.merge_worktree(&call.scope, child, on_conflict).await.map(Output::text)
+                }
+                (Verb::Discard, Target::Child(child)) => {
+                    require_ended_worktree(&tree, child)?;
+                    tree.discard_worktree(&call.scope, child).await?;
+                    Ok(Output::text(format!("Discarded the worktree of {child}.")))
                 }
                 _ => Err(ToolError::new("this action needs the id of a sub-agent")),
             }
@@ -299,7 +309,7 @@ fn read_output(call: &Call, job: JobId, offset: usize) -> Result<Output, ToolErr
     Ok(Output::capped(format!("{job} {status}. Its output:\n{}", frame::escape(&page))))
 }
 
-async fn settle(tree: &Tree, call: &Call, child: AgentId, verb: Verb) -> Result<Output, ToolError> {
+fn require_ended_worktree(tree: &Tree, child: AgentId) -> Result<(), ToolError> {
     let (has_checkout, at_work) =
         tree.log().about(child, |child| (child.checkout.is_some(), child.report.is_none()));
     if !has_checkout {
@@ -310,13 +320,5 @@ async fn settle(tree: &Tree, call: &Call, child: AgentId, verb: Verb) -> Result<
     if at_work {
         return Err(ToolError::new(format!("{child} is still at work. Wait for it, or cancel it")));
     }
-    if verb == Verb::Discard {
-        tree.discard_worktree(&call.scope, child).await?;
-        return Ok(Output::text(format!("Discarded the worktree of {child}.")));
-    }
-    let paths = tree.merge_worktree(&call.scope, child).await?;
-    Ok(Output::text(format!(
-        "Merged {child}: {}",
-        if paths.is_empty() { "nothing changed".to_owned() } else { list(&paths, 2_000) }
-    )))
+    Ok(())
 }

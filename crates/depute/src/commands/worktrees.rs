@@ -5,7 +5,7 @@ use depute_agent::text::list;
 use depute_display::count;
 use depute_log::{AgentId, Event, Redactor};
 use depute_model::Content;
-use depute_snapshot::{Change, Worktrees};
+use depute_snapshot::{Change, Conflict, Error, Merged, OnConflict, Worktrees};
 use depute_undo::{Pending, Recorder};
 
 use crate::context::Context;
@@ -28,7 +28,13 @@ enum Action {
     /// Print a worktree's work as a diff
     Diff(Named),
     /// Apply a worktree's work to the workspace: all of it, or on a conflict none
-    Merge(Named),
+    Merge {
+        #[command(flatten)]
+        named: Named,
+        /// On a conflict, merge all the same and write conflict markers
+        #[arg(long)]
+        markers: bool,
+    },
     /// Remove a worktree and its work
     #[command(alias = "discard")]
     Drop(Named),
@@ -75,9 +81,16 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
             let diff = shelf.diff(find(named)?).map_err(Failure::failed)?;
             print(diff.strip_suffix('\n').unwrap_or(&diff))?;
         }
-        Action::Merge(named) => {
-            let files = merge(context, &shelf, keys, find(named)?)?;
+        Action::Merge { named, markers } => {
+            let on_conflict = if markers { OnConflict::Mark } else { OnConflict::Refuse };
+            let (files, conflicts) = merge(context, &shelf, keys, find(named)?, on_conflict)?;
             print(format!("Merged {}.", count(files as u64, "file")))?;
+            if !conflicts.is_empty() {
+                print(format!(
+                    "Now resolve these conflicts:\n{}",
+                    Conflict::to_resolve(&conflicts)
+                ))?;
+            }
         }
         Action::Drop(named) => {
             let name = find(named)?;
@@ -88,13 +101,15 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Records the merge in a session of its own, so that undo takes it back like a turn. Returns the number of files.
+/// Records the merge in a session of its own, so that undo takes it back like a turn. Returns the number of files,
+/// and the conflicts that they hold.
 fn merge(
     context: &Context,
     shelf: &Worktrees,
     keys: Redactor,
     name: &str,
-) -> Result<usize, Failure> {
+    on_conflict: OnConflict,
+) -> Result<(usize, Vec<Conflict>), Failure> {
     let place = Place::new(context.workspace.clone(), &context.dirs()?).withholding(&keys);
     let log = context.store()?.create(context.workspace.root(), keys)?;
     let content = Content { text: format!("depute worktrees merge {name}"), images: Vec::new() };
@@ -103,12 +118,19 @@ fn merge(
     let announce = |changes: &[Change]| {
         recorder.begin_write(AgentId::MAIN, changes, None).map(|begun| pending = begun)
     };
-    let changes =
-        shelf.merge(name, (&place.tracker, log.id()), announce).map_err(Failure::failed)?;
+    let merged = shelf.merge(name, on_conflict, (&place.tracker, log.id()), announce);
+    let Merged { changes, conflicts } = merged.map_err(|error| match error {
+        Error::Conflict(conflicts) => Failure::failed(format!(
+            "nothing was merged, and both sides are intact. To resolve these conflicts in your files, merge with \
+             --markers.\n{}",
+            Conflict::explain(&conflicts, |_| true)
+        )),
+        other => Failure::failed(other),
+    })?;
     let files = changes.len();
     let changed =
         Event::Changed { changes, uncertain: false, fingerprint: None, merged: None, during: None };
     pending.finish(&log, AgentId::MAIN, changed)?;
     recorder.close();
-    Ok(files)
+    Ok((files, conflicts))
 }

@@ -10,6 +10,7 @@ use depute_tree::{Options, Session, Task};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::conflicts::{merge, reporter};
 use crate::script::{
     assert_contains, bash, delegating, project, read, root_results, say, step, task, warning_codes,
     write,
@@ -305,4 +306,33 @@ fn a_background_command_on_a_worker_is_reported_once() {
     let heard = children(&mock).pop().unwrap().user_text();
     assert_eq!(heard.matches("ended with exit code 0").count(), 1, "{heard}");
     assert_eq!(saved(&project, &run.json()["session"], "b.txt"), "built\n");
+}
+
+#[test]
+fn a_remote_child_resolves_its_conflict_on_the_new_base() {
+    let Some(nats) = Nats::start() else { return };
+    let project = repository();
+    project.write("NEWS", "News\n- old\n");
+    let root = Mock::start(|request| {
+        step(
+            request,
+            [
+                task(remotely(json!({"prompt": "pears"}))),
+                bash("printf 'News\\n- apples\\n- old\\n' > NEWS"),
+                merge("a1", "rebase"),
+                task(json!({"prompt": "resolve", "task_id": "a1"})),
+                agents("merge"),
+                say("ROOT_DONE"),
+            ],
+        )
+    });
+    let elsewhere = Mock::start(reporter);
+    let _worker = Worker::start(&nats.url(), &elsewhere, &[]);
+    start_run(&project, &root, &nats.url(), &["go"]).wait().assert_code(0);
+    assert_eq!(
+        project.read("NEWS"),
+        "News\n- apples\n- pears\n- old\n",
+        "{:?}",
+        root_results(&root)
+    );
 }
