@@ -120,11 +120,13 @@ pub fn copy_content(from: &Path, to: &Path) -> io::Result<Option<(Kind, u64)>> {
         other => other?,
     };
     let Some(kind) = stamp.kind() else { return Ok(None) };
-    let mut copy = File::create(to)?;
     let copied = match kind {
-        Kind::Link => content(CWD, from, kind).map(|target| io::copy(&mut &*target, &mut copy)),
-        Kind::File { .. } => open_regular(CWD, from, OFlags::NOFOLLOW)
-            .map(|(file, metadata)| io::copy(&mut file.take(metadata.len()), &mut copy)),
+        Kind::Link => {
+            content(CWD, from, kind).map(|target| io::copy(&mut &*target, &mut File::create(to)?))
+        }
+        Kind::File { .. } => open_regular(CWD, from, OFlags::NOFOLLOW).map(|(file, metadata)| {
+            io::copy(&mut file.take(metadata.len()), &mut File::create(to)?)
+        }),
     };
     match copied {
         Ok(size) => Ok(Some((kind, size?))),

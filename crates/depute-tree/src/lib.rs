@@ -29,6 +29,7 @@ mod tools;
 mod toolset;
 mod tree;
 mod worktree;
+mod worktree_setup;
 
 pub use error::SessionError;
 pub use experiment::Experiment;

@@ -97,6 +97,10 @@ impl Tree {
         };
         let opened = async {
             scope.append(Event::Running)?;
+            let setup = self.setups.lock().remove(&id);
+            if let Some(setup) = setup {
+                setup.run(&scope).await?;
+            }
             brief::open(&scope, prompt).await
         };
         let ending = match opened.await {

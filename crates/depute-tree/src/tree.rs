@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::remote::Remote;
 use crate::slot::Slot;
+use crate::worktree_setup::Setup;
 use crate::{Experiment, toolset};
 
 pub(crate) struct Tree {
@@ -31,6 +32,8 @@ pub(crate) struct Tree {
     /// Taken in turn, so that children's ids follow the order of the calls.
     pub spawn_queue: tokio::sync::Mutex<()>,
     pub remote: Option<Remote>,
+    /// What must run in each agent's new checkout before it starts.
+    pub setups: Mutex<HashMap<AgentId, Setup>>,
     slots: Arc<Semaphore>,
     handles: Mutex<HashMap<AgentId, Arc<Handle>>>,
 }
@@ -74,6 +77,7 @@ impl Tree {
             experiment,
             spawn_queue: tokio::sync::Mutex::default(),
             remote,
+            setups: Mutex::default(),
             slots: Arc::new(Semaphore::new(max_parallel.clamp(1, Semaphore::MAX_PERMITS))),
             handles: Mutex::default(),
         })

@@ -10,6 +10,7 @@ use depute_log::{AgentId, Checkout, Event, Redactor};
 use depute_snapshot::{Saved, Worktrees};
 
 use crate::tree::Tree;
+use crate::worktree_setup::Setup;
 
 pub(crate) const UNCHANGED: &str = "worktree: unchanged, and removed";
 
@@ -63,6 +64,16 @@ impl Tree {
         let worktree = blocking(move || shelf.create(&name))
             .await
             .map_err(|error| Stop::failed(format!("no worktree could be made: {error}")))?;
+        if worktree.slot.is_new() {
+            // A remote child's checkout here is only for its reviewer.
+            let is_local = self.log().about(id, |agent| !agent.spec.remote);
+            match self.services.config.settings.worktree.setup.clone().filter(|_| is_local) {
+                Some(command) => {
+                    drop(self.setups.lock().insert(id, Setup { command, slot: worktree.slot }))
+                }
+                None => worktree.slot.mark_ready().map_err(Stop::failed)?,
+            }
+        }
         let workspace = Workspace::new(&worktree.path, &[]).map_err(Stop::failed)?;
         self.log().append(
             id,

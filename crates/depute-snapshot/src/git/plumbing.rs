@@ -44,6 +44,12 @@ impl Plumbing {
         Ok(Self { folder, objects: common_dir.join("objects") })
     }
 
+    /// One over no repository, for what must leave no object behind.
+    pub fn apart(scratch: &Path) -> Result<Self> {
+        let plumbing = Self::new(scratch, scratch)?;
+        Ok(Self { objects: plumbing.path("objects"), ..plumbing })
+    }
+
     /// A path that goes away with `self`.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)

@@ -7,5 +7,6 @@ mod tree;
 mod walk;
 
 pub use baseline::Baseline;
+pub use rules::RuleFile;
 pub use scanner::Scanner;
-pub use tree::{Listed, Snapshot};
+pub use tree::{Listed, Listing, Snapshot};

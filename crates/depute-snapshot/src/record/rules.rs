@@ -1,5 +1,6 @@
 //! Git's ignore rules, stacked from the outside in.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,6 +20,15 @@ impl RuleFile {
             let _ = builder.add_line(None, line);
         }
         Arc::new(Self { matcher: builder.build().unwrap_or_else(|_| Gitignore::empty()), text })
+    }
+
+    /// Whether it matches the relative `path`, or a folder around that.
+    pub fn covers(&self, path: &Path, is_folder: bool) -> bool {
+        self.matcher.matched_path_or_any_parents(path, is_folder).is_ignore()
+    }
+
+    pub fn mentions(&self, name: &OsStr) -> bool {
+        memchr::memmem::find(&self.text, name.as_encoded_bytes()).is_some()
     }
 }
 

@@ -16,7 +16,7 @@ fn a_job_travels_survives_its_worker_and_merges() {
     assert!(!first.has(&base));
     first.unpack(&base, &bundle).unwrap();
     assert!(first.has(&base));
-    let job = first.checkout("job", &base, None).unwrap();
+    let job = first.checkout("job", &base, None, &[]).unwrap();
     let seen = sh(job.path(), "ls -A; git rev-list --count HEAD");
     assert_eq!(seen, ".env.example\n.git\n.gitignore\na\nuntracked\n1\n");
     assert!(job.pack(&change).unwrap().files.is_empty());
@@ -24,7 +24,7 @@ fn a_job_travels_survives_its_worker_and_merges() {
     job.pack(&change).unwrap();
 
     second.unpack(&base, &bundle).unwrap();
-    let job = second.checkout("job", &base, Some(&change)).unwrap();
+    let job = second.checkout("job", &base, Some(&change), &[]).unwrap();
     sh(job.path(), "echo 4 >> a; echo > new");
     job.pack(&change).unwrap();
     job.remove().unwrap();

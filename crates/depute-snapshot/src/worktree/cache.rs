@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Saved;
+use super::included::Included;
 use super::shelf::Shelf;
-use super::slot::Record;
+use super::slot::{Record, Slot};
 use crate::change::Id;
 use crate::error::{At, Error, Result};
 use crate::git::{Plumbing, create_git_dir};
@@ -68,8 +69,15 @@ impl BaseCache {
         }
     }
 
-    /// A fresh checkout of `base`, with the change that an earlier attempt packed, if any.
-    pub fn checkout(&self, name: &str, base: &str, earlier: Option<&Path>) -> Result<Job> {
+    /// A fresh checkout of `base`, with the change that an earlier attempt packed, if any, and the files from
+    /// [`crate::Worktrees::pack_included`].
+    pub fn checkout(
+        &self,
+        name: &str,
+        base: &str,
+        earlier: Option<&Path>,
+        included: &[u8],
+    ) -> Result<Job> {
         let base = Id::parse(base)?;
         let shelf = self.shelf(base);
         let home = self.folder.join(base.to_string());
@@ -81,7 +89,9 @@ impl BaseCache {
             held.remove_checkout()?;
             held.set_tip(Some(tip))?;
             held.slot.write_record(&record)?;
-            held.check_out(&record)?
+            let apart = shelf.plumbing_apart()?;
+            let included = Included::unpack(&apart, included)?;
+            held.check_out(&record, || included)?
         };
         Ok(Job { shelf, name: name.to_owned(), path })
     }
@@ -101,6 +111,10 @@ impl Job {
     /// The top of the checkout.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn slot(&self) -> Slot {
+        Slot { folder: self.shelf.folder.join(&self.name) }
     }
 
     /// Writes the job's whole change so far as a bundle, for [`crate::Worktrees::adopt`] or a later attempt.

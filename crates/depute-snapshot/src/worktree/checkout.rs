@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Slot;
+use super::included::Included;
 use crate::change::Id;
 use crate::disk;
 use crate::error::{At, Result};
@@ -21,6 +22,7 @@ pub fn create(
     slot: &Slot,
     name: &str,
     commit: Id,
+    included: &Included,
 ) -> Result<()> {
     let draft = plumbing.path("checkout");
     let git_dir = draft.join(".git");
@@ -50,6 +52,7 @@ pub fn create(
     }
     fs::copy(plumbing.path("index"), git_dir.join("index")).at(&git_dir)?;
     fs::rename(plumbing.path("index"), slot.index()).at(&slot.folder)?;
+    slot.mark_new(&included.copy_to(&draft)?)?;
     fs::rename(&draft, slot.checkout()).at(&slot.folder)
 }
 
@@ -68,14 +71,16 @@ fn config(origin: &Path) -> Result<String> {
     Ok(config)
 }
 
+/// Whether tools would make the ignored `path` under `top` again.
+pub fn is_disposable(top: &Path, path: &Path) -> bool {
+    DISPOSABLE.iter().any(|name| path.ends_with(name))
+        || path.extension().is_some_and(|extension| extension == "pyc")
+        || path.ancestors().any(|folder| top.join(folder).join("CACHEDIR.TAG").exists())
+}
+
 /// Of the `ignored` paths, those that may be somebody's work; and `.git`, if the child committed or stashed.
 pub fn leftovers(checkout: &Path, mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
-    ignored.retain(|path| {
-        let disposable = DISPOSABLE.iter().any(|name| path.ends_with(name))
-            || path.extension().is_some_and(|extension| extension == "pyc")
-            || path.ancestors().any(|folder| checkout.join(folder).join("CACHEDIR.TAG").exists());
-        !disposable
-    });
+    ignored.retain(|path| !is_disposable(checkout, path));
     let is_used =
         |folder: PathBuf| !folder.ends_with("info") && disk::entries(&folder).next().is_some();
     if disk::entries(&checkout.join(".git/objects")).any(is_used) {

@@ -7,7 +7,9 @@
 mod cache;
 mod checkout;
 mod conflict;
+mod included;
 mod merge;
+mod provided;
 mod rebase;
 mod shelf;
 mod slot;
@@ -20,7 +22,7 @@ use serde::Serialize;
 
 pub use cache::{BaseCache, Job};
 pub use conflict::Conflict;
-pub(crate) use slot::Slot;
+pub use slot::Slot;
 pub use worktrees::Worktrees;
 
 use crate::Change;
@@ -34,6 +36,14 @@ pub struct Worktree {
     pub base: String,
     /// The ref that the work is saved on.
     pub reference: String,
+    pub slot: Slot,
+    /// The top of the working tree that it was made from.
+    pub source: PathBuf,
+    /// The folder of objects that the checkout borrows.
+    pub objects: PathBuf,
+    /// What is ignored in `source` now: the outermost relative paths that hold nothing excluded. Files in them may
+    /// hold keys.
+    pub ignored: Vec<PathBuf>,
 }
 
 /// What a child has changed since its base.

@@ -11,6 +11,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::included::Included;
+use super::provided::Provided;
 use super::slot::{Record, Slot};
 use super::{Saved, checkout, withheld};
 use crate::change::Id;
@@ -57,6 +59,10 @@ pub struct Work {
 impl Shelf {
     pub fn plumbing(&self) -> Result<Plumbing> {
         Plumbing::new(&self.origin, &self.folder.join(".scratch"))
+    }
+
+    pub fn plumbing_apart(&self) -> Result<Plumbing> {
+        Plumbing::apart(&self.folder.join(".scratch"))
     }
 
     pub fn lock(&self, name: &str) -> Result<File> {
@@ -159,11 +165,16 @@ impl Held<'_> {
     }
 
     /// Checks out the ref unless there is a checkout, and returns the child's workspace.
-    pub fn check_out(&self, record: &Record) -> Result<PathBuf> {
+    pub fn check_out(
+        &self,
+        record: &Record,
+        included: impl FnOnce() -> Included,
+    ) -> Result<PathBuf> {
         if !self.slot.checkout().exists() {
             self.shelf.sweep();
             let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
-            checkout::create(&self.plumbing, &self.shelf.origin, &self.slot, self.name, tip)?;
+            let Self { plumbing, shelf, slot, name, .. } = self;
+            checkout::create(plumbing, &shelf.origin, slot, name, tip, &included())?;
         }
         let workspace = self.slot.workspace(record);
         fs::create_dir_all(&workspace).at(&workspace)?;
@@ -232,6 +243,7 @@ impl Held<'_> {
                 listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
             ));
         }
+        Provided::read(&self.slot).remove_from(&mut listing, &self.slot);
         let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
         let with_keys =
             withheld::remove(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;

@@ -1,15 +1,22 @@
 //! The folder of one worktree. All but the checkout is out of the child's reach.
 
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use super::provided::Provided;
+use crate::error::{At, Result};
+use crate::record::Scanner;
 use crate::{disk, quote};
 
 const CHECKOUT: &str = "checkout";
+const NEW: &str = "new";
 const RECORD: &str = "depute-worktree.json";
 
+/// The folder that holds a checkout, and all that is known about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub folder: PathBuf,
 }
@@ -34,42 +41,75 @@ impl Record {
 }
 
 impl Slot {
+    /// Whether the checkout is new, and has yet to be marked as ready. That stays so across a crash.
+    pub fn is_new(&self) -> bool {
+        self.folder.join(NEW).exists()
+    }
+
+    pub fn mark_ready(&self) -> Result<()> {
+        match fs::remove_file(self.folder.join(NEW)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            other => other.at(&self.folder),
+        }
+    }
+
+    /// Records that depute has put these ignored files and folders, named from the top, into the checkout. They count as
+    /// the child's only once a file in them is added or changed.
+    pub fn provide(&self, paths: &[PathBuf]) -> Result<()> {
+        Provided::read(self).add(self, paths)
+    }
+
+    /// Does that for all that is ignored in the checkout now.
+    pub fn provide_all_ignored(&self) -> Result<()> {
+        self.provide(&Scanner::new(&self.checkout(), &[], None).scan()?.listing().ignored)
+    }
+
+    /// Forgets the earlier checkout, for one that is about to be moved in with these `copies`.
+    pub(crate) fn mark_new(&self, copies: &[PathBuf]) -> Result<()> {
+        Provided::default().add(self, copies)?;
+        disk::write_whole(&self.folder.join(NEW), b"")
+    }
+
     /// The slot whose checkout is `top`, if it is one.
-    pub fn holding(top: &Path) -> Option<(Self, Record)> {
+    pub(crate) fn holding(top: &Path) -> Option<(Self, Record)> {
         let slot = Self { folder: top.parent().filter(|_| top.ends_with(CHECKOUT))?.to_owned() };
         let record = slot.record()?;
         Some((slot, record))
     }
 
-    pub fn record(&self) -> Option<Record> {
+    pub(crate) fn record(&self) -> Option<Record> {
         disk::read_json(&self.folder.join(RECORD))
     }
 
-    pub fn write_record(&self, record: &Record) -> Result<()> {
+    pub(crate) fn write_record(&self, record: &Record) -> Result<()> {
         disk::write_json(&self.folder.join(RECORD), record)
     }
 
-    /// Exists only when it is complete.
+    /// The top of the checkout, which exists only when it is complete.
     pub fn checkout(&self) -> PathBuf {
         self.folder.join(CHECKOUT)
     }
 
-    pub fn workspace(&self, record: &Record) -> PathBuf {
+    pub(crate) fn workspace(&self, record: &Record) -> PathBuf {
         self.checkout().join(quote::to_path(&record.prefix)).components().collect()
     }
 
     /// The index as it was checked out.
-    pub fn index(&self) -> PathBuf {
+    pub(crate) fn index(&self) -> PathBuf {
         self.folder.join("index")
     }
 
+    pub(crate) fn provided(&self) -> PathBuf {
+        self.folder.join("provided.json")
+    }
+
     /// The changes of a merge that has begun.
-    pub fn journal(&self) -> PathBuf {
+    pub(crate) fn journal(&self) -> PathBuf {
         self.folder.join("merge.json")
     }
 
     /// The conflicts that the child was last given to resolve.
-    pub fn handed_back(&self) -> PathBuf {
+    pub(crate) fn handed_back(&self) -> PathBuf {
         self.folder.join("conflicts.json")
     }
 }

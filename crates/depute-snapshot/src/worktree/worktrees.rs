@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use super::included::{self, Included};
 use super::shelf::{BASE, Held, Shelf, WORK, Work};
 use super::slot::Record;
 use super::{
@@ -15,7 +16,7 @@ use crate::change::{Change, Id};
 use crate::error::{At, Error, Result};
 use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
 use crate::keys::Keys;
-use crate::record::{Listed, Scanner};
+use crate::record::{Listed, Listing, Scanner};
 use crate::{Tracker, disk, quote};
 
 /// The worktrees of the repository around one workspace. All state is on disk.
@@ -85,39 +86,61 @@ impl Worktrees {
         Ok(Parent { root, repository, shelf })
     }
 
-    /// Every file of the repository that is not ignored and may go to `destination`, as it is now.
-    fn view(&self, parent: &Parent, destination: Destination) -> Result<Vec<Listed>> {
-        let Repository { top, git_dir, .. } = &parent.repository;
+    /// The whole repository, as it is now.
+    fn scan(&self, parent: &Parent) -> Result<Listing> {
+        let top = &parent.repository.top;
         let mut listing = Scanner::new(top, &self.excluded, None).scan()?.listing();
         if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
             return Err(Error::NotARepository(parent.root.clone()));
         }
-        withheld::remove(&mut listing.files, top, (git_dir, parent.head()?), &self.keys)?;
+        listing.ignored = without(&self.excluded, top, listing.ignored);
+        Ok(listing)
+    }
+
+    /// Those of the parent's `files` that may go to `destination`.
+    fn view(
+        &self,
+        parent: &Parent,
+        mut files: Vec<Listed>,
+        destination: Destination,
+    ) -> Result<Vec<Listed>> {
+        let Repository { top, git_dir, .. } = &parent.repository;
+        withheld::remove(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
         if destination == Destination::Worker {
             let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
-            listing.files.retain(|Listed { path, .. }| {
+            files.retain(|Listed { path, .. }| {
                 !may_hold_keys(path)
                     || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
             });
         }
-        Ok(listing.files)
+        Ok(files)
     }
 
     /// Checks out what the parent sees. For a name that exists, it returns that worktree with its work.
     pub fn create(&self, name: &str) -> Result<Worktree> {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
+        let Listing { files, ignored, .. } = self.scan(&parent)?;
         let record = match (held.slot.record(), held.tip()?) {
             (Some(record), _) => record,
             (None, Some(tip)) => parent.enrol(&held, held.base_of(tip)?, tip)?,
             (None, None) => {
-                let files = self.view(&parent, Destination::Local)?;
+                let files = self.view(&parent, files, Destination::Local)?;
                 let base = parent.base(&held.plumbing, files, Destination::Local)?;
                 parent.enrol(&held, base, base)?
             }
         };
-        let path = held.check_out(&record)?;
-        Ok(Worktree { name: name.to_owned(), path, base: record.base, reference: held.reference() })
+        let Repository { top, common_dir, .. } = &parent.repository;
+        Ok(Worktree {
+            name: name.to_owned(),
+            path: held.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
+            base: record.base,
+            reference: held.reference(),
+            slot: held.slot.clone(),
+            source: top.clone(),
+            objects: common_dir.join("objects"),
+            ignored,
+        })
     }
 
     /// Whether there is such a worktree: one that was made or adopted, and neither merged nor discarded.
@@ -189,7 +212,8 @@ impl Worktrees {
         let held = parent.shelf.hold(name)?;
         let (work, plumbing, top) = (held.save()?, &held.plumbing, &parent.repository.top);
         let _no_merge_meanwhile = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let files = plumbing.store(top, self.view(&parent, destination)?)?;
+        let files = self.view(&parent, self.scan(&parent)?.files, destination)?;
+        let files = plumbing.store(top, files)?;
         let base = parent.base(plumbing, files.clone(), destination)?;
         let plan = merge::plan(&held, &work, top, tracker)?;
         let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
@@ -254,7 +278,7 @@ impl Worktrees {
     /// What may travel of the parent's view, as a commit without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
-        let files = self.view(&parent, Destination::Worker)?;
+        let files = self.view(&parent, self.scan(&parent)?.files, Destination::Worker)?;
         Ok(parent.base(&parent.shelf.plumbing()?, files, Destination::Worker)?.to_string())
     }
 
@@ -268,6 +292,17 @@ impl Worktrees {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
         held.pack(&held.saved()?, out)
+    }
+
+    /// The files that `.worktreeinclude` names, for [`crate::BaseCache::checkout`]. No bytes if there are none.
+    pub fn pack_included(&self) -> Result<Vec<u8>> {
+        let parent = self.parent()?;
+        let top = &parent.repository.top;
+        if !top.join(included::FILE_NAME).exists() {
+            return Ok(Vec::new());
+        }
+        Included::find(top, &self.scan(&parent)?.ignored, &self.keys)
+            .pack(&parent.shelf.plumbing_apart()?)
     }
 
     /// Writes a commit from [`Worktrees::base_commit`] as a git bundle.
@@ -351,6 +386,26 @@ impl Parent {
         held.slot.write_record(&record)?;
         Ok(record)
     }
+}
+
+/// The `paths` under `top`, less git's own and the `excluded`. A folder that holds such a one gives way to its other entries.
+fn without(excluded: &[PathBuf], top: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let inside = |path: &PathBuf| Some(disk::resolved(path).strip_prefix(top).ok()?.to_owned());
+    let excluded: Vec<_> = excluded.iter().filter_map(inside).collect();
+    let mut kept = Vec::new();
+    while let Some(path) = paths.pop() {
+        if path.ends_with(".git") || excluded.contains(&path) {
+            continue;
+        }
+        if excluded.iter().any(|excluded| excluded.starts_with(&path)) {
+            let entries = disk::entries(&top.join(&path));
+            paths.extend(entries.filter_map(|entry| Some(path.join(entry.file_name()?))));
+        } else {
+            kept.push(path);
+        }
+    }
+    kept.sort();
+    kept
 }
 
 fn may_hold_keys(path: &Path) -> bool {

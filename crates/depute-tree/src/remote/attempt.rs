@@ -75,6 +75,10 @@ impl<'a> Attempt<'a> {
                     self.wire.send(ToWorker::BaseShared).await?;
                 }
                 (ToParent::Ready, false) => {
+                    let included = self.files.included().await.map_err(Lost::Fatal)?;
+                    if !included.is_empty() {
+                        self.wire.send_with(ToWorker::Included, &included).await?;
+                    }
                     let change = self.files.change().await.map_err(Lost::fatal)?;
                     let job = ToWorker::Job(Box::new(self.job(prompt)?));
                     self.wire.send_with(job, &change).await?;
@@ -104,6 +108,7 @@ impl<'a> Attempt<'a> {
         self.briefed_at = state.seq;
         Ok(Job {
             subfolder: self.files.subfolder.clone(),
+            setup: scope.services.config.settings.worktree.setup.clone(),
             terms,
             interactive: scope.services.interactive,
             checks_reports: scope.services.checks_reports,

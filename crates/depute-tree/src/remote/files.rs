@@ -109,6 +109,12 @@ impl Files {
         absent_is_fine(tokio::fs::read(self.latest()).await)
     }
 
+    /// The ignored files that go with the job, or no bytes.
+    pub async fn included(&self) -> Result<Vec<u8>, String> {
+        let shelf = self.shelf.clone();
+        blocking(move || shelf.pack_included()).await
+    }
+
     /// Keeps `bundle`, which reflects `changes` more entries, and has `append` put those in the log.
     pub async fn advance(
         &self,

@@ -89,7 +89,11 @@ impl Host {
         };
         let base = self.bases.get(commit, wire).await?;
         wire.send(ToParent::Ready).await?;
-        let (ToWorker::Job(job), change) = wire.receive().await? else {
+        let (included, next) = match wire.receive().await? {
+            (ToWorker::Included, included) => (included, wire.receive().await?),
+            other => (Vec::new(), other),
+        };
+        let (ToWorker::Job(job), change) = next else {
             return Err(wire.out_of_turn());
         };
         let scratch = self.bases.scratch()?;
@@ -99,7 +103,8 @@ impl Host {
         }
         let name = scratch.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let (cache, commit) = (base.cache(), base.commit.clone());
-        let checkout = blocking(move || cache.checkout(&name, &commit, earlier.as_deref())).await;
+        let checkout =
+            blocking(move || cache.checkout(&name, &commit, earlier.as_deref(), &included)).await;
         let checkout = Arc::new(checkout.map_err(Lost::Fatal)?);
         let outcome = self.run(*job, &checkout, scratch.path(), wire).await;
         // What cannot be removed now goes with its base.

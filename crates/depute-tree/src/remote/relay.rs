@@ -18,6 +18,7 @@ use super::wire::{
 };
 use crate::tree::Tree;
 use crate::worktree::blocking;
+use crate::worktree_setup::Setup;
 
 type Reply = oneshot::Sender<Result<u64, Stop>>;
 
@@ -67,6 +68,12 @@ impl<'a> Relay<'a> {
     pub async fn run(mut self, job: Job, max_turns: Option<u32>) -> Result<Outcome, Lost> {
         let services = &self.tree.services;
         let wants_files = job.reviewed || !services.config.hooks.is_empty();
+        if let Some(command) = job.setup.clone() {
+            self.tree
+                .setups
+                .lock()
+                .insert(self.child, Setup { command, slot: self.checkout.slot() });
+        }
         self.rebuild(job, max_turns).map_err(Lost::fatal)?;
         let (bidder, mut bids) = mpsc::unbounded_channel();
         services.draw_on(ParentsBudget(bidder));

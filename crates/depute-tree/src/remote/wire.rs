@@ -18,6 +18,8 @@ pub(super) enum ToWorker {
     /// The commit to work on. The worker answers `Ready` or `LacksBase`.
     Base(String),
     BaseShared,
+    /// Comes with the files that `.worktreeinclude` names, ahead of a job that has some.
+    Included,
     /// Comes with the child's change so far.
     Job(Box<Job>),
     News(Vec<Numbered>),
@@ -40,6 +42,8 @@ pub(super) enum ToParent {
 pub(super) struct Job {
     /// The workspace's place in the repository.
     pub subfolder: PathBuf,
+    /// The command that prepares its checkout.
+    pub setup: Option<String>,
     pub terms: Terms,
     /// Someone is there to answer questions.
     pub interactive: bool,

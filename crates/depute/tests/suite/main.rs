@@ -33,4 +33,5 @@ mod undo;
 mod undo_property;
 mod web;
 mod window;
+mod worktree_setup;
 mod worktrees;

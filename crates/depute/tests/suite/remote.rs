@@ -15,6 +15,7 @@ use crate::script::{
     assert_contains, bash, delegating, project, read, root_results, say, step, task, warning_codes,
     write,
 };
+use crate::worktree_setup::with_setup;
 
 const DEADLINE: (&str, &str) = ("DEPUTE_NATS_DEADLINE", "2");
 
@@ -335,4 +336,26 @@ fn a_remote_child_resolves_its_conflict_on_the_new_base() {
         "{:?}",
         root_results(&root)
     );
+}
+
+#[test]
+fn included_files_and_setup_reach_a_worker_whose_rules_allow_it() {
+    for flags in [&[][..], &["--deny", "Bash(cat *)"]] {
+        let Some(nats) = Nats::start() else { return };
+        let project = with_setup("cat *.local > built");
+        let root = Mock::start(|request| {
+            step(request, [task(remotely(json!({}))), agents("merge"), say("ROOT_DONE")])
+        });
+        let elsewhere = Mock::start(|request| step(request, [bash("cp built seen"), say("ok")]));
+        let _worker = Worker::start(&nats.url(), &elsewhere, flags);
+        start_run(&project, &root, &nats.url(), &["go"]).wait().assert_code(0);
+        let told = root_results(&root);
+        if flags.is_empty() {
+            assert_eq!(told[1], "Merged a1: seen", "{told:?}");
+            assert_eq!(project.read("seen"), "orders\n");
+        } else {
+            assert_contains(&told[0], "could not run");
+            assert!(children(&elsewhere).is_empty());
+        }
+    }
 }

@@ -261,7 +261,7 @@ fn a_continued_child_cannot_gain_a_worktree() {
     assert!(root_results(&mock)[1].starts_with("Error: a1 works in your workspace"));
 }
 
-pub fn isolated(prompt: &str) -> Reply {
+fn isolated(prompt: &str) -> Reply {
     task(json!({"prompt": prompt, "isolation": "worktree"}))
 }
 
