@@ -147,7 +147,8 @@ fn remote_children_share_the_trees_budget() {
     let run = start_run(&project, &mock, &nats.url(), &["--budget-tokens", "40000", "go"]).wait();
     let children = ["a1", "a2", "a3"].map(|id| run.agent(id));
     assert!(children.iter().all(|child| child["status"] == "budget_limit"));
-    let mut started = children.iter().filter(|child| child["turns"] != 0).peekable();
+    // A child that can afford only one request spends it on work.
+    let mut started = children.iter().filter(|child| child["turns"].as_u64() > Some(1)).peekable();
     assert!(started.peek().is_some() && started.all(|child| child["text"] == "Partial."));
     let billed = mock.billed();
     let spent = billed.input + billed.cache_read + billed.cache_write + billed.output;
