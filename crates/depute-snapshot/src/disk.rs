@@ -7,7 +7,10 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{FileType, Mode, OFlags, Stat};
+use rustix::fs::{CWD, FileType, Mode, OFlags, Stat};
+use rustix::io::Errno;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::change::{Id, Kind, Version};
 use crate::error::{At, Result};
@@ -109,6 +112,29 @@ pub fn id_of(folder: BorrowedFd, name: &Path, kind: Kind) -> io::Result<Id> {
     Id::of_stream(file.take(metadata.len()), metadata.len())
 }
 
+/// Writes what [`content`] would give to the file `to`, and returns its kind and size. `None` if no file or link is
+/// at `from` any longer.
+pub fn copy_content(from: &Path, to: &Path) -> io::Result<Option<(Kind, u64)>> {
+    let stamp = match Stamp::at(CWD, from) {
+        Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
+        other => other?,
+    };
+    let Some(kind) = stamp.kind() else { return Ok(None) };
+    let copied = match kind {
+        Kind::Link => {
+            content(CWD, from, kind).map(|target| io::copy(&mut &*target, &mut File::create(to)?))
+        }
+        Kind::File { .. } => open_regular(CWD, from, OFlags::NOFOLLOW).map(|(file, metadata)| {
+            io::copy(&mut file.take(metadata.len()), &mut File::create(to)?)
+        }),
+    };
+    match copied {
+        Ok(size) => Ok(Some((kind, size?))),
+        Err(error) if Stamp::at(CWD, from) == Ok(stamp) => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
 /// Opens a file that may have been swapped for a pipe, without hanging.
 pub fn open_regular(
     folder: BorrowedFd,
@@ -135,7 +161,16 @@ pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Resul
 
 /// A file that need not exist, by its absolute path.
 pub fn read_optional(path: &Path) -> Option<Vec<u8>> {
-    read_regular(rustix::fs::CWD, path, OFlags::empty()).ok()
+    read_regular(CWD, path, OFlags::empty()).ok()
+}
+
+/// One of our own files. `None` if it is absent or not understood.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&read_optional(path)?).ok()
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_whole(path, &serde_json::to_vec(value).at(path)?)
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ mod error;
 mod experiment;
 mod handback;
 mod mailbox;
+mod merge;
 mod message;
 mod options;
 mod receipt;
@@ -28,6 +29,7 @@ mod tools;
 mod toolset;
 mod tree;
 mod worktree;
+mod worktree_setup;
 
 pub use error::SessionError;
 pub use experiment::Experiment;

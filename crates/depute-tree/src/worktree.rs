@@ -7,16 +7,18 @@ use depute_agent::{Place, Scope, Stop, ToolError};
 use depute_config::Dirs;
 use depute_files::Workspace;
 use depute_log::{AgentId, Checkout, Event, Redactor};
-use depute_snapshot::{Change, Saved, Worktrees};
-use depute_undo::Pending;
+use depute_snapshot::{Saved, Worktrees};
 
 use crate::tree::Tree;
+use crate::worktree_setup::Setup;
 
 pub(crate) const UNCHANGED: &str = "worktree: unchanged, and removed";
 
 /// The worktrees made from the workspace at `root`.
 pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
-    let worktrees = Worktrees::new(root, &dirs.state.join("worktrees")).withholding(keys.secrets());
+    let worktrees = Worktrees::new(root, &dirs.worktrees())
+        .also_finding(&dirs.state.join("worktrees"))
+        .withholding(keys.secrets());
     Place::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
 }
 
@@ -62,6 +64,16 @@ impl Tree {
         let worktree = blocking(move || shelf.create(&name))
             .await
             .map_err(|error| Stop::failed(format!("no worktree could be made: {error}")))?;
+        if worktree.slot.is_new() {
+            // A remote child's checkout here is only for its reviewer.
+            let is_local = self.log().about(id, |agent| !agent.spec.remote);
+            match self.services.config.settings.worktree.setup.clone().filter(|_| is_local) {
+                Some(command) => {
+                    drop(self.setups.lock().insert(id, Setup { command, slot: worktree.slot }))
+                }
+                None => worktree.slot.mark_ready().map_err(Stop::failed)?,
+            }
+        }
         let workspace = Workspace::new(&worktree.path, &[]).map_err(Stop::failed)?;
         self.log().append(
             id,
@@ -127,37 +139,6 @@ impl Tree {
             Some(format!("its child {}: {note}", child.id))
         });
         own.into_iter().chain(below).reduce(|notes, note| notes + "\n" + &note)
-    }
-
-    /// Applies a child's work to its parent's files. Returns the files that changed.
-    pub async fn merge_worktree(
-        &self,
-        parent: &Arc<Scope>,
-        child: AgentId,
-    ) -> Result<Vec<String>, ToolError> {
-        let (scope, name) = (parent.clone(), self.worktree_name(child));
-        let merged = blocking(move || {
-            let _turn = scope.place.file_lock.lock();
-            let _writing = scope.place.begin_writing(scope.id);
-            let shelf =
-                worktrees(&scope.services.dirs, scope.workspace().root(), scope.log().redactor());
-            let mut pending = Pending::default();
-            let announce = |changes: &[Change]| {
-                scope.begin_write(changes, Some(child)).map(|begun| pending = begun)
-            };
-            Ok((shelf.merge(&name, (&scope.place.tracker, scope.log().id()), announce)?, pending))
-        });
-        let (changes, pending) = merged.await.map_err(ToolError::Failed)?;
-        let paths = changes.iter().map(|change| change.path.clone()).collect();
-        let changed = Event::Changed {
-            changes,
-            uncertain: false,
-            fingerprint: None,
-            merged: Some(child),
-            during: None,
-        };
-        pending.finish(parent.log(), parent.id, changed)?;
-        Ok(paths)
     }
 
     pub async fn discard_worktree(&self, parent: &Scope, child: AgentId) -> Result<(), ToolError> {

@@ -5,10 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Slot;
+use super::included::Included;
 use crate::change::Id;
 use crate::disk;
 use crate::error::{At, Result};
-use crate::git::{Git, Plumbing, create_git_dir};
+use crate::git::{Git, Plumbing, VERBATIM, create_git_dir};
 
 /// Ignored files that tools make again at need, besides folders that are tagged as caches.
 const DISPOSABLE: [&str; 7] =
@@ -21,6 +22,7 @@ pub fn create(
     slot: &Slot,
     name: &str,
     commit: Id,
+    included: &Included,
 ) -> Result<()> {
     let draft = plumbing.path("checkout");
     let git_dir = draft.join(".git");
@@ -43,18 +45,22 @@ pub fn create(
     let refs = Git::new(origin, "for-each-ref refs/heads refs/remotes refs/tags");
     write("packed-refs", &refs.arg("--format=%(objectname) %(refname)").run()?)?;
     write("config", config(origin)?.as_bytes())?;
+    // The commit holds the files as they were on disk, so a git that converts would find them all changed.
+    write("info/attributes", VERBATIM.as_bytes())?;
     for name in ["shallow", "info/exclude"] {
         disk::read_optional(&origin.join(name)).map_or(Ok(()), |content| write(name, &content))?;
     }
     fs::copy(plumbing.path("index"), git_dir.join("index")).at(&git_dir)?;
     fs::rename(plumbing.path("index"), slot.index()).at(&slot.folder)?;
+    slot.mark_new(&included.copy_to(&draft)?)?;
     fs::rename(&draft, slot.checkout()).at(&slot.folder)
 }
 
-/// The user's name carries over, so that the child can commit.
+/// The user's name carries over, so that the child can commit. The user's signing key is out of its reach.
 fn config(origin: &Path) -> Result<String> {
-    let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n[user]\n");
-    config += "\tname = depute\n\temail = depute@localhost\n";
+    let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n");
+    config += "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
+    config += "[user]\n\tname = depute\n\temail = depute@localhost\n";
     let user = Git::new(origin, r"config -z --get-regexp ^user\.(name|email)$").output(&[])?.stdout;
     for (key, value) in
         String::from_utf8_lossy(&user).split('\0').filter_map(|entry| entry.split_once('\n'))
@@ -65,14 +71,16 @@ fn config(origin: &Path) -> Result<String> {
     Ok(config)
 }
 
+/// Whether tools would make the ignored `path` under `top` again.
+pub fn is_disposable(top: &Path, path: &Path) -> bool {
+    DISPOSABLE.iter().any(|name| path.ends_with(name))
+        || path.extension().is_some_and(|extension| extension == "pyc")
+        || path.ancestors().any(|folder| top.join(folder).join("CACHEDIR.TAG").exists())
+}
+
 /// Of the `ignored` paths, those that may be somebody's work; and `.git`, if the child committed or stashed.
 pub fn leftovers(checkout: &Path, mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
-    ignored.retain(|path| {
-        let disposable = DISPOSABLE.iter().any(|name| path.ends_with(name))
-            || path.extension().is_some_and(|extension| extension == "pyc")
-            || path.ancestors().any(|folder| checkout.join(folder).join("CACHEDIR.TAG").exists());
-        !disposable
-    });
+    ignored.retain(|path| !is_disposable(checkout, path));
     let is_used =
         |folder: PathBuf| !folder.ends_with("info") && disk::entries(&folder).next().is_some();
     if disk::entries(&checkout.join(".git/objects")).any(is_used) {

@@ -6,7 +6,11 @@
 
 mod cache;
 mod checkout;
+mod conflict;
+mod included;
 mod merge;
+mod provided;
+mod rebase;
 mod shelf;
 mod slot;
 mod withheld;
@@ -17,8 +21,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub use cache::{BaseCache, Job};
-pub(crate) use slot::Slot;
+pub use conflict::Conflict;
+pub use slot::Slot;
 pub use worktrees::Worktrees;
+
+use crate::Change;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
@@ -29,6 +36,14 @@ pub struct Worktree {
     pub base: String,
     /// The ref that the work is saved on.
     pub reference: String,
+    pub slot: Slot,
+    /// The top of the working tree that it was made from.
+    pub source: PathBuf,
+    /// The folder of objects that the checkout borrows.
+    pub objects: PathBuf,
+    /// What is ignored in `source` now: the outermost relative paths that hold nothing excluded. Files in them may
+    /// hold keys.
+    pub ignored: Vec<PathBuf>,
 }
 
 /// What a child has changed since its base.
@@ -37,6 +52,35 @@ pub struct Saved {
     pub files: Vec<String>,
     /// A short diffstat. It also names what the checkout holds that is not on the ref.
     pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnConflict {
+    Refuse,
+    /// Writes markers. A file that cannot hold them stays, and the child's version goes beside it.
+    Mark,
+}
+
+#[derive(Debug)]
+pub struct Merged {
+    pub changes: Vec<Change>,
+    /// Those that were written into the parent's files.
+    pub conflicts: Vec<Conflict>,
+}
+
+/// Where a child works, which decides what its base may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    Local,
+    Worker,
+}
+
+#[derive(Debug)]
+pub struct Rebased {
+    /// Those that were written into the child's files.
+    pub conflicts: Vec<Conflict>,
+    /// Holds the ignored files and the commits of the checkout that was replaced, if it had any.
+    pub set_aside: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

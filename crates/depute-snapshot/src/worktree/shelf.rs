@@ -3,13 +3,16 @@
 //! A worktree is made in the order ref, record, checkout, and its checkout is the first to go. Each
 //! step is atomic, so whatever a crash leaves is a worktree that can be listed, resumed or dropped.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::included::Included;
+use super::provided::Provided;
 use super::slot::{Record, Slot};
 use super::{Saved, checkout, withheld};
 use crate::change::Id;
@@ -20,7 +23,7 @@ use crate::record::Scanner;
 use crate::{disk, quote};
 
 /// The message by which a commit of a child's work is told from a base.
-const WORK: &str = "Save a depute agent's work";
+pub const WORK: &str = "Save a depute agent's work";
 pub const BASE: &str = "Record the workspace as a depute agent found it";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -28,12 +31,16 @@ pub struct Shelf {
     /// The git folder that holds the objects and refs.
     pub origin: PathBuf,
     pub folder: PathBuf,
+    /// Where older worktrees may lie.
+    pub former: Option<PathBuf>,
     pub keys: Keys,
 }
 
 /// One worktree, locked against other threads and processes.
 pub struct Held<'a> {
     shelf: &'a Shelf,
+    /// The one of the shelf's folders that it lies in. The two may be on different file systems.
+    folder: &'a Path,
     name: &'a str,
     pub slot: Slot,
     lock: File,
@@ -54,8 +61,22 @@ impl Shelf {
         Plumbing::new(&self.origin, &self.folder.join(".scratch"))
     }
 
+    pub fn plumbing_apart(&self) -> Result<Plumbing> {
+        Plumbing::apart(&self.folder.join(".scratch"))
+    }
+
     pub fn lock(&self, name: &str) -> Result<File> {
         disk::lock(&self.folder.join(".locks"), name)
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.folder).chain(&self.former)
+    }
+
+    /// All that may be worktrees.
+    pub fn names(&self) -> BTreeSet<String> {
+        let entries = self.folders().flat_map(|folder| disk::entries(folder));
+        entries.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
     }
 
     pub fn hold<'a>(&'a self, name: &'a str) -> Result<Held<'a>> {
@@ -69,16 +90,24 @@ impl Shelf {
         }
         // Lock files can never be deleted safely, so names share a fixed set.
         let lock = self.lock(&Id::of(name.as_bytes()).to_string()[..2])?;
-        let slot = Slot { folder: self.folder.join(name) };
-        Ok(Held { shelf: self, name, slot, plumbing: self.plumbing()?, lock })
+        let folder = self.folders().find(|folder| folder.join(name).exists());
+        let folder = folder.unwrap_or(&self.folder);
+        let plumbing = Plumbing::new(&self.origin, &folder.join(".scratch"))?;
+        Ok(Held {
+            shelf: self,
+            folder,
+            name,
+            slot: Slot { folder: folder.join(name) },
+            plumbing,
+            lock,
+        })
     }
 
     /// Deletes what killed processes left half made, and what was set aside long ago.
     fn sweep(&self) {
-        for (folder, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
-            for path in
-                disk::entries(&self.folder.join(folder)).filter(|path| disk::is_older(path, age))
-            {
+        for (name, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
+            let entries = self.folders().flat_map(|folder| disk::entries(&folder.join(name)));
+            for path in entries.filter(|path| disk::is_older(path, age)) {
                 let _ = fs::remove_dir_all(path);
             }
         }
@@ -106,7 +135,7 @@ impl Held<'_> {
             Some(tip) => format!("update-ref {reference} {tip}"),
             None => format!("update-ref -d {reference}"),
         };
-        let lock = self.lock.try_clone().at(&self.shelf.folder)?;
+        let lock = self.lock.try_clone().at(self.folder)?;
         Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
     }
 
@@ -136,11 +165,16 @@ impl Held<'_> {
     }
 
     /// Checks out the ref unless there is a checkout, and returns the child's workspace.
-    pub fn check_out(&self, record: &Record) -> Result<PathBuf> {
+    pub fn check_out(
+        &self,
+        record: &Record,
+        included: impl FnOnce() -> Included,
+    ) -> Result<PathBuf> {
         if !self.slot.checkout().exists() {
             self.shelf.sweep();
             let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
-            checkout::create(&self.plumbing, &self.shelf.origin, &self.slot, self.name, tip)?;
+            let Self { plumbing, shelf, slot, name, .. } = self;
+            checkout::create(plumbing, &shelf.origin, slot, name, tip, &included())?;
         }
         let workspace = self.slot.workspace(record);
         fs::create_dir_all(&workspace).at(&workspace)?;
@@ -209,10 +243,11 @@ impl Held<'_> {
                 listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
             ));
         }
+        Provided::read(&self.slot).remove_from(&mut listing, &self.slot);
         let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
         let with_keys =
             withheld::remove(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
-        let tree = self.plumbing.write_tree(&checkout, &listing.files)?;
+        let tree = self.plumbing.write_tree(&checkout, listing.files)?;
         let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;
         if tip != saved.tip {
@@ -256,12 +291,12 @@ impl Held<'_> {
         })
     }
 
-    /// Moves the leftovers to where they outlive the worktree.
-    pub fn set_aside(&self, work: &Work) -> Result<()> {
+    /// Moves the leftovers to where they outlive the checkout, and returns that folder.
+    pub fn set_aside(&self, work: &Work) -> Result<Option<PathBuf>> {
         if work.leftovers.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let parent = self.shelf.folder.join(".set-aside");
+        let parent = self.folder.join(".set-aside");
         disk::create_private_folder(&parent)?;
         let folder =
             tempfile::Builder::new().prefix(&format!("{}.", self.name)).tempdir_in(&parent);
@@ -269,9 +304,12 @@ impl Held<'_> {
         for path in &work.leftovers {
             let to = folder.join(path);
             disk::create_private_folder(to.parent().unwrap_or(&folder))?;
-            fs::rename(self.slot.checkout().join(path), &to).at(&to)?;
+            match fs::rename(self.slot.checkout().join(path), &to) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                moved => moved.at(&to)?,
+            }
         }
-        Ok(())
+        Ok(Some(folder))
     }
 
     /// Takes the checkout away in one step: half deleted, it would be saved as a child's deletions.

@@ -1,23 +1,29 @@
 //! The parent's side of a worktree.
 
+use std::cell::LazyCell;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::shelf::{BASE, Held, Shelf, Work};
+use super::included::{self, Included};
+use super::shelf::{BASE, Held, Shelf, WORK, Work};
 use super::slot::Record;
-use super::{Saved, Worktree, WorktreeInfo, merge, withheld};
+use super::{
+    Conflict, Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge,
+    rebase, withheld,
+};
 use crate::change::{Change, Id};
 use crate::error::{At, Error, Result};
 use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
 use crate::keys::Keys;
-use crate::record::{Listed, Scanner};
+use crate::record::{Listed, Listing, Scanner};
 use crate::{Tracker, disk, quote};
 
 /// The worktrees of the repository around one workspace. All state is on disk.
 pub struct Worktrees {
     root: PathBuf,
     folder: PathBuf,
+    former: Option<PathBuf>,
     excluded: Vec<PathBuf>,
     keys: Keys,
 }
@@ -35,9 +41,17 @@ impl Worktrees {
         Self {
             root: root.to_owned(),
             folder: folder.to_owned(),
+            former: None,
             excluded: vec![folder.to_owned()],
             keys: Keys::default(),
         }
+    }
+
+    /// Names a folder where checkouts used to be made. Those that are there stay there.
+    #[must_use]
+    pub fn also_finding(mut self, former: &Path) -> Self {
+        self.former = Some(former.to_owned());
+        self
     }
 
     /// Leaves a file or folder out of checkouts and bundles.
@@ -62,56 +76,71 @@ impl Worktrees {
             return Err(Error::Sha256(repository.top));
         }
         let key = Id::of(repository.git_dir.as_os_str().as_bytes()).to_string();
+        let own = |folder: &Path| disk::resolved(folder).join(&key[..12]);
         let shelf = Shelf {
             origin: repository.common_dir.clone(),
-            folder: disk::resolved(&self.folder).join(&key[..12]),
+            folder: own(&self.folder),
+            former: self.former.as_deref().map(own),
             keys: self.keys.clone(),
         };
         Ok(Parent { root, repository, shelf })
     }
 
-    /// Every file of the repository that is not ignored, as it is now.
-    fn view(&self, parent: &Parent) -> Result<Vec<Listed>> {
-        let mut listing =
-            Scanner::new(&parent.repository.top, &self.excluded, None).scan()?.listing();
+    /// The whole repository, as it is now.
+    fn scan(&self, parent: &Parent) -> Result<Listing> {
+        let top = &parent.repository.top;
+        let mut listing = Scanner::new(top, &self.excluded, None).scan()?.listing();
         if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
             return Err(Error::NotARepository(parent.root.clone()));
         }
-        let Repository { top, git_dir, .. } = &parent.repository;
-        withheld::remove(&mut listing.files, top, (git_dir, parent.head()?), &self.keys)?;
-        Ok(listing.files)
+        listing.ignored = without(&self.excluded, top, listing.ignored);
+        Ok(listing)
     }
 
-    /// The parent's view on top of its history.
-    fn local_base(&self, parent: &Parent, plumbing: &Plumbing) -> Result<Id> {
-        let repository = &parent.repository;
-        let tree = plumbing.write_tree(&repository.top, &self.view(parent)?)?;
-        let head = parent.head()?;
-        match head {
-            Some(head)
-                if Git::resolve(&repository.git_dir, &format!("{head}^{{tree}}"))?
-                    == Some(tree) =>
-            {
-                Ok(head)
-            }
-            _ => plumbing.commit(tree, head, BASE),
+    /// Those of the parent's `files` that may go to `destination`.
+    fn view(
+        &self,
+        parent: &Parent,
+        mut files: Vec<Listed>,
+        destination: Destination,
+    ) -> Result<Vec<Listed>> {
+        let Repository { top, git_dir, .. } = &parent.repository;
+        withheld::remove(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
+        if destination == Destination::Worker {
+            let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
+            files.retain(|Listed { path, .. }| {
+                !may_hold_keys(path)
+                    || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
+            });
         }
+        Ok(files)
     }
 
     /// Checks out what the parent sees. For a name that exists, it returns that worktree with its work.
     pub fn create(&self, name: &str) -> Result<Worktree> {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
+        let Listing { files, ignored, .. } = self.scan(&parent)?;
         let record = match (held.slot.record(), held.tip()?) {
             (Some(record), _) => record,
             (None, Some(tip)) => parent.enrol(&held, held.base_of(tip)?, tip)?,
             (None, None) => {
-                let base = self.local_base(&parent, &held.plumbing)?;
+                let files = self.view(&parent, files, Destination::Local)?;
+                let base = parent.base(&held.plumbing, files, Destination::Local)?;
                 parent.enrol(&held, base, base)?
             }
         };
-        let path = held.check_out(&record)?;
-        Ok(Worktree { name: name.to_owned(), path, base: record.base, reference: held.reference() })
+        let Repository { top, common_dir, .. } = &parent.repository;
+        Ok(Worktree {
+            name: name.to_owned(),
+            path: held.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
+            base: record.base,
+            reference: held.reference(),
+            slot: held.slot.clone(),
+            source: top.clone(),
+            objects: common_dir.join("objects"),
+            ignored,
+        })
     }
 
     /// Whether there is such a worktree: one that was made or adopted, and neither merged nor discarded.
@@ -146,29 +175,54 @@ impl Worktrees {
     pub fn merge(
         &self,
         name: &str,
+        on_conflict: OnConflict,
         (tracker, session): (&Tracker, &str),
         announce: impl FnOnce(&[Change]) -> io::Result<()>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Merged> {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
         let work = held.save()?;
         let _one_at_a_time = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let spell = |path: &String| parent.spell(&quote::to_path(path));
-        let plan = match merge::plan(&held, &work, &parent.repository.top, tracker) {
-            Err(Error::Conflict(files)) => {
-                return Err(Error::Conflict(files.iter().map(spell).collect()));
-            }
-            other => other?,
-        };
+        let plan = merge::plan(&held, &work, &parent.repository.top, tracker)?;
+        let conflicts = parent.spell_conflicts(&plan.conflicts);
+        if on_conflict == OnConflict::Refuse && !conflicts.is_empty() {
+            return Err(Error::Conflict(conflicts));
+        }
+        plan.begin(&held, &work)?;
         let [changes, remaining] = [plan.changes, plan.remaining].map(|changes| {
-            let spelt = |change: Change| Change { path: spell(&change.path), ..change };
+            let spelt = |change: Change| Change { path: parent.respell(&change.path), ..change };
             changes.into_iter().map(spelt).collect::<Vec<_>>()
         });
         announce(&changes).at(&parent.root)?;
         tracker.apply(&remaining, session)?;
         held.set_aside(&work)?;
         held.remove()?;
-        Ok(changes)
+        Ok(Merged { changes, conflicts })
+    }
+
+    /// Moves the work onto the parent's present files, which stay as they are. The child's next checkout holds what a
+    /// merge with [`OnConflict::Mark`] would have given the parent.
+    pub fn rebase(
+        &self,
+        name: &str,
+        destination: Destination,
+        tracker: &Tracker,
+    ) -> Result<Rebased> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        let (work, plumbing, top) = (held.save()?, &held.plumbing, &parent.repository.top);
+        let _no_merge_meanwhile = (parent.shelf.lock("merge")?, tracker.lock()?);
+        let files = self.view(&parent, self.scan(&parent)?.files, destination)?;
+        let files = plumbing.store(top, files)?;
+        let base = parent.base(plumbing, files.clone(), destination)?;
+        let plan = merge::plan(&held, &work, top, tracker)?;
+        let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
+        let tip = plumbing.commit(plumbing.write_tree(top, files)?, Some(base), WORK)?;
+        let set_aside = held.set_aside(&work)?;
+        held.remove_checkout()?;
+        disk::write_json(&held.slot.handed_back(), &plan.conflicts)?;
+        parent.enrol(&held, base, tip)?;
+        Ok(Rebased { conflicts: parent.spell_conflicts(&plan.conflicts), set_aside })
     }
 
     /// Removes the worktree and its ref, whatever they hold.
@@ -193,8 +247,7 @@ impl Worktrees {
     pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
         let parent = self.parent()?;
         let mut list = Vec::new();
-        for folder in disk::entries(&parent.shelf.folder) {
-            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        for name in parent.shelf.names() {
             let held = match parent.shelf.hold(&name) {
                 Err(Error::Invalid { .. }) => continue,
                 other => other?,
@@ -203,7 +256,7 @@ impl Worktrees {
             // A child that is still at work may delete a file under our hands.
             let work = held.save().or_else(|_| held.saved())?;
             list.push(WorktreeInfo {
-                name: name.to_string(),
+                name: name.clone(),
                 path: held
                     .slot
                     .checkout()
@@ -214,7 +267,6 @@ impl Worktrees {
                 files: held.files(&work)?.iter().map(|path| parent.spell(path)).collect(),
             });
         }
-        list.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(list)
     }
 
@@ -226,17 +278,31 @@ impl Worktrees {
     /// What may travel of the parent's view, as a commit without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
-        let tracked =
-            std::cell::LazyCell::new(|| Index::read(&parent.repository.git_dir.join("index")));
-        let mut files = self.view(&parent)?;
-        files.retain(|Listed { path, .. }| {
-            !may_hold_keys(path)
-                || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
-        });
-        let plumbing = parent.shelf.plumbing()?;
-        Ok(plumbing
-            .commit(plumbing.write_tree(&parent.repository.top, &files)?, None, BASE)?
-            .to_string())
+        let files = self.view(&parent, self.scan(&parent)?.files, Destination::Worker)?;
+        Ok(parent.base(&parent.shelf.plumbing()?, files, Destination::Worker)?.to_string())
+    }
+
+    /// The commit that the worktree was made from, or last moved onto.
+    pub fn base_of(&self, name: &str) -> Result<String> {
+        Ok(self.parent()?.shelf.hold(name)?.record()?.base)
+    }
+
+    /// Writes the saved work as a bundle, as [`crate::Job::pack`] does.
+    pub fn pack(&self, name: &str, out: &Path) -> Result<()> {
+        let parent = self.parent()?;
+        let held = parent.shelf.hold(name)?;
+        held.pack(&held.saved()?, out)
+    }
+
+    /// The files that `.worktreeinclude` names, for [`crate::BaseCache::checkout`]. No bytes if there are none.
+    pub fn pack_included(&self) -> Result<Vec<u8>> {
+        let parent = self.parent()?;
+        let top = &parent.repository.top;
+        if !top.join(included::FILE_NAME).exists() {
+            return Ok(Vec::new());
+        }
+        Included::find(top, &self.scan(&parent)?.ignored, &self.keys)
+            .pack(&parent.shelf.plumbing_apart()?)
     }
 
     /// Writes a commit from [`Worktrees::base_commit`] as a git bundle.
@@ -274,6 +340,23 @@ impl Parent {
         }
     }
 
+    /// Commits its `files`: on top of its history, unless they are to leave this machine.
+    fn base(
+        &self,
+        plumbing: &Plumbing,
+        files: Vec<Listed>,
+        destination: Destination,
+    ) -> Result<Id> {
+        let Repository { top, git_dir, .. } = &self.repository;
+        let tree = plumbing.write_tree(top, files)?;
+        match self.head()?.filter(|_| destination == Destination::Local) {
+            Some(head) if Git::resolve(git_dir, &format!("{head}^{{tree}}"))? == Some(tree) => {
+                Ok(head)
+            }
+            head => plumbing.commit(tree, head, BASE),
+        }
+    }
+
     fn prefix(&self) -> &Path {
         self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
     }
@@ -284,12 +367,45 @@ impl Parent {
             .map_or_else(|_| quote::to_text(&self.repository.top.join(path)), quote::to_text)
     }
 
+    fn respell(&self, path: &str) -> String {
+        self.spell(&quote::to_path(path))
+    }
+
+    fn spell_conflicts(&self, conflicts: &[Conflict]) -> Vec<Conflict> {
+        let spelt = |conflict: &Conflict| Conflict {
+            path: self.respell(&conflict.path),
+            beside: conflict.beside.as_deref().map(|beside| self.respell(beside)),
+            ..conflict.clone()
+        };
+        conflicts.iter().map(spelt).collect()
+    }
+
     fn enrol(&self, held: &Held, base: Id, tip: Id) -> Result<Record> {
         let record = Record::new(base.to_string(), &self.repository.git_dir, self.prefix());
         held.set_tip(Some(tip))?;
         held.slot.write_record(&record)?;
         Ok(record)
     }
+}
+
+/// The `paths` under `top`, less git's own and the `excluded`. A folder that holds such a one gives way to its other entries.
+fn without(excluded: &[PathBuf], top: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let inside = |path: &PathBuf| Some(disk::resolved(path).strip_prefix(top).ok()?.to_owned());
+    let excluded: Vec<_> = excluded.iter().filter_map(inside).collect();
+    let mut kept = Vec::new();
+    while let Some(path) = paths.pop() {
+        if path.ends_with(".git") || excluded.contains(&path) {
+            continue;
+        }
+        if excluded.iter().any(|excluded| excluded.starts_with(&path)) {
+            let entries = disk::entries(&top.join(&path));
+            paths.extend(entries.filter_map(|entry| Some(path.join(entry.file_name()?))));
+        } else {
+            kept.push(path);
+        }
+    }
+    kept.sort();
+    kept
 }
 
 fn may_hold_keys(path: &Path) -> bool {

@@ -62,7 +62,8 @@ impl Host {
         flags.mode = Some(flags.mode.or(config.settings.mode).unwrap_or_default());
         flags.nats = flags.nats.take().or(config.settings.nats.clone());
         (options.env, options.trust) = (config.env.clone(), false);
-        let home = Dirs::new(&options.env).map_err(SessionError::usage)?.state.join("workers");
+        let home =
+            Dirs::new(&options.env).map_err(SessionError::usage)?.worktrees().join("workers");
         let bases = Bases::new(&home)
             .map_err(|error| SessionError::failed(format!("{}: {error}", home.display())))?;
         Ok(Self { options, rules: config.rules.clone(), model, redactor, bases })
@@ -88,7 +89,11 @@ impl Host {
         };
         let base = self.bases.get(commit, wire).await?;
         wire.send(ToParent::Ready).await?;
-        let (ToWorker::Job(job), change) = wire.receive().await? else {
+        let (included, next) = match wire.receive().await? {
+            (ToWorker::Included, included) => (included, wire.receive().await?),
+            other => (Vec::new(), other),
+        };
+        let (ToWorker::Job(job), change) = next else {
             return Err(wire.out_of_turn());
         };
         let scratch = self.bases.scratch()?;
@@ -98,7 +103,8 @@ impl Host {
         }
         let name = scratch.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let (cache, commit) = (base.cache(), base.commit.clone());
-        let checkout = blocking(move || cache.checkout(&name, &commit, earlier.as_deref())).await;
+        let checkout =
+            blocking(move || cache.checkout(&name, &commit, earlier.as_deref(), &included)).await;
         let checkout = Arc::new(checkout.map_err(Lost::Fatal)?);
         let outcome = self.run(*job, &checkout, scratch.path(), wire).await;
         // What cannot be removed now goes with its base.

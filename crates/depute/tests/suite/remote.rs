@@ -10,10 +10,12 @@ use depute_tree::{Options, Session, Task};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::conflicts::{merge, reporter};
 use crate::script::{
     assert_contains, bash, delegating, project, read, root_results, say, step, task, warning_codes,
     write,
 };
+use crate::worktree_setup::with_setup;
 
 const DEADLINE: (&str, &str) = ("DEPUTE_NATS_DEADLINE", "2");
 
@@ -39,7 +41,7 @@ impl Worker {
 }
 
 fn leftovers(machine: &Project) -> usize {
-    std::fs::read_dir(machine.depute_home().join("state/workers")).unwrap().count()
+    std::fs::read_dir(machine.depute_home().join("state/worktrees/workers")).unwrap().count()
 }
 
 fn repository() -> Project {
@@ -145,7 +147,8 @@ fn remote_children_share_the_trees_budget() {
     let run = start_run(&project, &mock, &nats.url(), &["--budget-tokens", "40000", "go"]).wait();
     let children = ["a1", "a2", "a3"].map(|id| run.agent(id));
     assert!(children.iter().all(|child| child["status"] == "budget_limit"));
-    let mut started = children.iter().filter(|child| child["turns"] != 0).peekable();
+    // A child that can afford only one request spends it on work.
+    let mut started = children.iter().filter(|child| child["turns"].as_u64() > Some(1)).peekable();
     assert!(started.peek().is_some() && started.all(|child| child["text"] == "Partial."));
     let billed = mock.billed();
     let spent = billed.input + billed.cache_read + billed.cache_write + billed.output;
@@ -305,4 +308,55 @@ fn a_background_command_on_a_worker_is_reported_once() {
     let heard = children(&mock).pop().unwrap().user_text();
     assert_eq!(heard.matches("ended with exit code 0").count(), 1, "{heard}");
     assert_eq!(saved(&project, &run.json()["session"], "b.txt"), "built\n");
+}
+
+#[test]
+fn a_remote_child_resolves_its_conflict_on_the_new_base() {
+    let Some(nats) = Nats::start() else { return };
+    let project = repository();
+    project.write("NEWS", "News\n- old\n");
+    let root = Mock::start(|request| {
+        step(
+            request,
+            [
+                task(remotely(json!({"prompt": "pears"}))),
+                bash("printf 'News\\n- apples\\n- old\\n' > NEWS"),
+                merge("a1", "rebase"),
+                task(json!({"prompt": "resolve", "task_id": "a1"})),
+                agents("merge"),
+                say("ROOT_DONE"),
+            ],
+        )
+    });
+    let elsewhere = Mock::start(reporter);
+    let _worker = Worker::start(&nats.url(), &elsewhere, &[]);
+    start_run(&project, &root, &nats.url(), &["go"]).wait().assert_code(0);
+    assert_eq!(
+        project.read("NEWS"),
+        "News\n- apples\n- pears\n- old\n",
+        "{:?}",
+        root_results(&root)
+    );
+}
+
+#[test]
+fn included_files_and_setup_reach_a_worker_whose_rules_allow_it() {
+    for flags in [&[][..], &["--deny", "Bash(cat *)"]] {
+        let Some(nats) = Nats::start() else { return };
+        let project = with_setup("cat *.local > built");
+        let root = Mock::start(|request| {
+            step(request, [task(remotely(json!({}))), agents("merge"), say("ROOT_DONE")])
+        });
+        let elsewhere = Mock::start(|request| step(request, [bash("cp built seen"), say("ok")]));
+        let _worker = Worker::start(&nats.url(), &elsewhere, flags);
+        start_run(&project, &root, &nats.url(), &["go"]).wait().assert_code(0);
+        let told = root_results(&root);
+        if flags.is_empty() {
+            assert_eq!(told[1], "Merged a1: seen", "{told:?}");
+            assert_eq!(project.read("seen"), "orders\n");
+        } else {
+            assert_contains(&told[0], "could not run");
+            assert!(children(&elsewhere).is_empty());
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Agents that write at the same time: in one workspace, and in checkouts of their own.
 
-use depute_testkit::{Gate, Mock, Project, Reply};
+use depute_testkit::{Gate, Mock, Project, Reply, Running};
 use serde_json::json;
 
 use crate::script::*;
@@ -259,4 +259,98 @@ fn a_continued_child_cannot_gain_a_worktree() {
     });
     repository().run(&mock, ["go"]).assert_code(0);
     assert!(root_results(&mock)[1].starts_with("Error: a1 works in your workspace"));
+}
+
+fn isolated(prompt: &str) -> Reply {
+    task(json!({"prompt": prompt, "isolation": "worktree"}))
+}
+
+#[test]
+fn new_checkouts_avoid_dot_folders_and_older_ones_are_still_found() {
+    let project = repository();
+    let mock = Mock::start(|request| match request.task() {
+        "" => step(
+            request,
+            [
+                Reply::calls(
+                    ["one", "two", "three"]
+                        .map(|name| ("task", json!({"prompt": name, "isolation": "worktree"}))),
+                ),
+                say("done"),
+                Reply::calls([
+                    ("task", json!({"prompt": "one", "task_id": "a1"})),
+                    ("task", json!({"prompt": "four", "isolation": "worktree"})),
+                ]),
+                say("done"),
+            ],
+        ),
+        name if request.turn() % 2 == 0 => bash(&format!("pwd -P >> {name}")),
+        _ => say("ok"),
+    });
+    // The project's own home is under a dot folder too, so these checkouts go where they always went.
+    project.run(&mock, ["go"]).assert_code(0);
+
+    let home = tempfile::Builder::new().prefix("home").tempdir().unwrap();
+    let at_home = |mut command: std::process::Command| {
+        let run = Running::start(command.env("HOME", home.path())).wait();
+        run.assert_code(0);
+        run
+    };
+    at_home(project.run_command(&mock, ["--resume", "last", "more"]));
+    assert_eq!(at_home(project.command(["worktrees"])).stdout.matches("refs/depute").count(), 4);
+    for [action, name] in [["merge", "a1"], ["drop", "a2"], ["merge", "a3"], ["merge", "a4"]] {
+        at_home(project.command(["worktrees", action, name]));
+    }
+    let (old, new) = (project.read("one"), project.read("four"));
+    assert_eq!(old.matches("/depute-home/state/worktrees/").count(), 2, "{old}");
+    assert!(new.contains("/depute-worktrees/") && !new.contains("/."), "{new}");
+    assert_eq!(at_home(project.command(["worktrees", "--json"])).json(), json!([]));
+}
+
+/// Has a child look at its checkout, commit a change to `file`, and be merged.
+fn assert_starts_clean(project: &Project, file: &'static str) {
+    let before = project.read(file);
+    assert_eq!(project.git(["status", "--short"]), "");
+    let mock = Mock::start(move |request| match request.is_child() {
+        true => {
+            let look = "git status --short; touch *; git status --short; git diff; echo looked";
+            let change =
+                format!(r"printf 'more\r\n' >> {file} && git commit -qam more && echo made");
+            step(request, [bash(look), bash(&change), say("ok")])
+        }
+        false => {
+            let merge = Reply::call("agents", json!({"action": "merge", "id": "a1"}));
+            step(request, [isolated("p"), merge, say("done")])
+        }
+    });
+    project.run(&mock, ["go"]).assert_code(0);
+    let child = mock.requests().into_iter().rfind(|request| request.is_child()).unwrap();
+    let results = child.results();
+    assert!(results[0].starts_with("looked") && results[1].starts_with("made"), "{results:?}");
+    assert_eq!(project.read(file), before + "more\r\n");
+    assert_eq!(project.git(["status", "--short"]).trim(), format!("M {file}"));
+}
+
+#[test]
+fn converted_files_start_clean_and_a_commit_needs_no_signing_key() {
+    let project = project();
+    project.git(["config", "--global", "core.autocrlf", "true"]);
+    project.write(".gitattributes", "*.cmd text eol=crlf\n*.c ident\n").write("go.cmd", "a\r\n");
+    project.write("id.c", "$Id: 0123 $\r\n").write("plain", "a\r\n").git_init();
+    project.git(["config", "--global", "commit.gpgsign", "true"]);
+    assert_starts_clean(&project, "go.cmd");
+}
+
+#[test]
+fn files_in_git_lfs_start_clean_and_whole() {
+    let project = project();
+    if !["/usr/bin", "/usr/local/bin"].iter().any(|bin| project.path(bin).join("git-lfs").exists())
+    {
+        return skip_without("git-lfs");
+    }
+    project.git(["lfs", "install", "--skip-repo"]);
+    project.write(".gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n");
+    project.write("one.bin", "weights\0").write("two.bin", "others\0").git_init();
+    assert_contains(&project.git(["show", "HEAD:one.bin"]), "oid sha256:");
+    assert_starts_clean(&project, "one.bin");
 }
