@@ -21,6 +21,7 @@ pub(crate) const TABLES: &[&str] = &[
     "providers",
     "models",
     "aliases",
+    "worktree",
 ];
 
 const PROVIDER_KEYS: &[&str] = &["api", "base_url", "key_env", "model", "max_concurrent"];
@@ -50,6 +51,7 @@ impl Loader<'_> {
                 "allow" | "ask" | "deny" => {
                     self.read_rules(owner, &node, self.level, Dialect::Depute)?
                 }
+                "worktree" => self.read_worktree(owner, &node)?,
                 "hooks" => self.read_hooks(owner, &node)?,
                 "mcp_servers" => {
                     for entry in node.entries()? {

@@ -39,5 +39,5 @@ pub use limits::{
 };
 pub use mcp::{McpServer, McpTransport};
 pub use save::{save_key, save_model, save_rule};
-pub use settings::{SandboxSettings, Settings};
+pub use settings::{SandboxSettings, Settings, WorktreeSettings};
 pub use skills::{Skill, Skills};

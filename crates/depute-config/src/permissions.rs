@@ -14,7 +14,8 @@ use crate::trust::Owner;
 
 /// Tools that rules can tell apart by name alone, though Claude Code can also match their arguments.
 const MATCHED_BY_NAME: [&str; 4] = ["Agent", "Task", "TodoWrite", "SendMessage"];
-const OFTEN_MISSPELT: &[&str] = &["bash", "read", "edit", "write", "webfetch", "agent", "skill"];
+const OFTEN_MISSPELT: &[&str] =
+    &["bash", "read", "edit", "write", "webfetch", "network", "agent", "skill"];
 
 /// Whose settings a list of rules stands in.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use depute_model::Api;
-use depute_policy::Mode;
+use depute_policy::{Effect, Mode, Rule};
 use depute_shell::Preference;
 
 use crate::ConfigError;
@@ -36,6 +36,7 @@ pub struct Settings {
     pub theme: Option<String>,
     pub add_dirs: Vec<PathBuf>,
     pub sandbox: SandboxSettings,
+    pub worktree: WorktreeSettings,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +45,12 @@ pub struct SandboxSettings {
     /// Folders besides the workspace that confined commands may write to.
     pub writable: Vec<PathBuf>,
     pub network: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct WorktreeSettings {
+    /// A command to run in each new worktree.
+    pub setup: Option<String>,
 }
 
 /// The keys that are also `DEPUTE_*` variables.
@@ -172,7 +179,40 @@ impl Loader<'_> {
                                 "let commands use the network",
                             ));
                 }
-                _ => self.unknown_key(&node, &["backend", "writable", "network"])?,
+                "domains" => self.read_domains(owner, &node)?,
+                _ => self.unknown_key(&node, &["backend", "writable", "network", "domains"])?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_domains(&mut self, owner: Owner, list: &Node) -> Result<(), ConfigError> {
+        for item in list.items() {
+            let text = format!("Network(domain:{})", item.text()?.trim());
+            match Rule::parse(Effect::Allow, &text, self.level) {
+                Ok(rule) => {
+                    if self.trust.permits(owner, &list.document.path, &format!("allow {rule}")) {
+                        self.config.rules.push(rule);
+                    }
+                }
+                // Without an allow rule the user is only asked more often.
+                Err(error) => self.warn(item.error(error)),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn read_worktree(&mut self, owner: Owner, table: &Node) -> Result<(), ConfigError> {
+        for node in table.entries()? {
+            match node.name().as_str() {
+                "setup" if node.value == "" => {}
+                "setup" => {
+                    let command = node.text()?;
+                    let what = format!("run in each new worktree: `{command}`");
+                    let permitted = self.trust.permits(owner, &node.document.path, &what);
+                    set_if(&mut self.config.settings.worktree.setup, command.to_owned(), permitted);
+                }
+                _ => self.unknown_key(&node, &["setup"])?,
             }
         }
         Ok(())

@@ -18,6 +18,11 @@ pub enum Access {
     Fetch {
         host: String,
     },
+    /// A connection that a confined command wants. An IPv6 address stands in brackets.
+    Network {
+        host: String,
+        port: u16,
+    },
     Mcp {
         server: String,
         tool: String,

@@ -5,7 +5,7 @@ use depute_files::Workspace;
 use crate::path_pattern::Places;
 use crate::policy::State;
 use crate::subject::Subject;
-use crate::{Access, Confine, Decision, Effect, Mode, Rights, Rule, suggest};
+use crate::{Access, Confine, Decision, Effect, Mode, Rights, Rule, host_pattern, suggest};
 
 pub(crate) const ALLOW: Decision = Decision::Allow(Confine::No);
 
@@ -39,6 +39,7 @@ impl<'a> Judge<'a> {
                     self.ask(&action, suggest::named(&host, &format!("WebFetch(domain:{host})")))
                 })
             }
+            Access::Network { host, port } => self.network(host, *port),
             Access::Mcp { server, tool, read_only } => {
                 let name = format!("mcp__{server}__{tool}");
                 let action = format!("Calling {name}");
@@ -65,6 +66,17 @@ impl<'a> Judge<'a> {
                 })
             }
         }
+    }
+
+    /// A connection changes nothing here, so plan mode and read-only agents may ask for one.
+    fn network(&self, host: &str, port: u16) -> Decision {
+        let Some(host) = host_pattern::canonical(host) else {
+            return deny(format!("{host:?} is not the name or the address of a host."));
+        };
+        let action = format!("Connecting to {host}");
+        self.by_rules(Subject::Network(&host, port), &action).unwrap_or_else(|| {
+            self.ask(&action, suggest::named(&host, &format!("Network(domain:{host})")))
+        })
     }
 
     /// The strongest deny or ask rule: any of the user's, or the last match in a restriction.

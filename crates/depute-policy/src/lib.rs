@@ -6,6 +6,7 @@ mod command;
 mod decision;
 mod files;
 mod git;
+mod host_pattern;
 mod judge;
 mod mode;
 mod path_pattern;

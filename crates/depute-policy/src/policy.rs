@@ -10,7 +10,7 @@ use crate::judge::{Blanket, Judge};
 use crate::path_pattern::Places;
 use crate::rule::Target;
 use crate::subject::Subject;
-use crate::{Access, Decision, Effect, Mode, Rights, Rule};
+use crate::{Access, Decision, Effect, Mode, Rights, Rule, host_pattern};
 
 pub struct PolicyConfig {
     pub mode: Mode,
@@ -139,6 +139,30 @@ impl Policy {
             Some(ceiling) => decide(&state).capped(decide(ceiling), ceiling.mode),
             None => decide(&state),
         }
+    }
+
+    /// Whether an allow rule spells this host out, which alone opens an address of this machine.
+    /// With a `port`, the rule must cover it and no rule may deny it. On a worker, the worker's
+    /// own rules must name the host too.
+    pub fn names_host(
+        &self,
+        rights: &Rights,
+        workspace: &Workspace,
+        host: &str,
+        port: Option<u16>,
+    ) -> bool {
+        let Some(host) = host_pattern::canonical(host) else { return false };
+        let names_it = |rule: &Rule| {
+            rule.effect() == Effect::Allow
+                && matches!(&rule.target, Target::Network(pattern) if pattern.names(&host, port))
+        };
+        let is_denied = |port| {
+            let access = Access::Network { host: host.clone(), port };
+            matches!(self.decide(rights, workspace, &access), Decision::Deny { .. })
+        };
+        let state = self.snapshot();
+        [&state].into_iter().chain(&state.ceiling).all(|state| state.rules.iter().any(names_it))
+            && !port.is_some_and(is_denied)
     }
 
     /// Whether a search may show the file at an absolute path.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::host_pattern::HostPattern;
 use crate::path_pattern::PathPattern;
 
 const MAX_RULE_BYTES: usize = 16 * 1024;
@@ -53,6 +54,7 @@ pub(crate) enum Target {
     Command(String),
     Unsandboxed(String),
     Fetch(String),
+    Network(HostPattern),
     Mcp(String),
     Delegate(String),
     Skill(String),
@@ -166,6 +168,7 @@ fn parse_target(text: &str, base: &Path) -> Result<(Target, Option<&'static str>
         "bash" | "shell" => Target::Command(command_pattern(spec)),
         "unsandboxed" => Target::Unsandboxed(command_pattern(spec)),
         "webfetch" => Target::Fetch(host_pattern(spec)?),
+        "network" => Target::Network(HostPattern::parse(spec)?),
         "agent" | "task" | "subagent" if !spec.contains(':') => {
             Target::Delegate(spec.to_lowercase())
         }

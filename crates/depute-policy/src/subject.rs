@@ -19,6 +19,7 @@ pub(crate) enum Subject<'a> {
     Script(&'a str),
     Unsandboxed(&'a Part),
     Fetch(&'a str),
+    Network(&'a str, u16),
     Mcp(&'a str),
     Delegate(&'a str),
     Skill(&'a str),
@@ -61,6 +62,7 @@ impl Rule {
                 true => pattern == "*" || (pattern == text && !pattern.contains('*')),
                 false => pattern.contains(['|', ';', '&', '>']) && wildcard::matches(pattern, text),
             },
+            (Target::Network(pattern), Subject::Network(host, port)) => pattern.matches(host, port),
             (Target::Fetch(pattern), Subject::Fetch(name))
             | (Target::Mcp(pattern), Subject::Mcp(name))
             | (Target::Skill(pattern), Subject::Skill(name))

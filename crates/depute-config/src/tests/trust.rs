@@ -46,6 +46,19 @@ fn a_project_widens_nothing_until_it_is_trusted() {
 }
 
 #[test]
+fn domains_and_a_worktrees_setup_wait_for_trust() {
+    let machine = Machine::new();
+    let toml = "[sandbox]\ndomains = ['*.example.com', 'https://example.com/']\n[worktree]\nsetup = 'make deps'";
+    let config = machine.write("project/.depute/config.toml", toml).load();
+    assert!(config.rules.is_empty() && config.settings.worktree.setup.is_none());
+    assert_eq!(config.untrusted.len(), 2);
+    assert_has(&config.warnings.concat(), "name a host");
+    let config = machine.trust();
+    assert_eq!(texts(&config.rules), ["Allow Network(domain:*.example.com)"]);
+    assert_eq!(config.settings.worktree.setup.as_deref(), Some("make deps"));
+}
+
+#[test]
 fn a_hook_planted_later_waits_for_trust() {
     let machine = Machine::new();
     machine.write("project/.claude/settings.json", hook("lint")).trust();
