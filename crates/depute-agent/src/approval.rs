@@ -123,15 +123,24 @@ impl Scope {
             }
             _ => {}
         }
+        let is_host = matches!(access, Some(Access::Network { .. }));
         if !self.services.interactive {
-            return Ok(Some(format!("{reason} Nobody can be asked in a headless run.")));
+            let flags = always
+                .iter()
+                .filter(|_| is_host)
+                .map(|rule| format!(" The user can pass `--allow '{rule}'`."));
+            let way_out: String = flags.collect();
+            return Ok(Some(format!("{reason} Nobody can be asked in a headless run.{way_out}")));
         }
         let question = Question {
             call: need.call,
             tool: need.tool.name.to_owned(),
             summary: need.summary.to_owned(),
             detail: clip(&(need.detail)(), MAX_DETAIL_BYTES).into_owned(),
-            reason,
+            reason: match is_host && !always.is_empty() {
+                true => format!("{reason} A yes holds for this session."),
+                false => reason,
+            },
             always: always.clone(),
         };
         let question = self.append(Event::Asked { question })?.seq;
@@ -140,8 +149,15 @@ impl Scope {
             // Withdraws the question. A failed log has no screen to clear.
             let _ = self.append(Event::Answered { question, answer: Answer::No });
         })??;
-        if answer == Answer::Always {
-            always.into_iter().try_for_each(|rule| self.allow_from_now_on(rule))?;
+        match answer {
+            Answer::Always => {
+                always.into_iter().try_for_each(|rule| self.allow_from_now_on(rule))?
+            }
+            // One installation makes hundreds of connections, so a yes to a host holds for the session.
+            Answer::Once if is_host => {
+                always.into_iter().for_each(|rule| self.services.policy.grant(rule))
+            }
+            Answer::Once | Answer::No => {}
         }
         Ok((answer == Answer::No).then(|| "the user does not want this done".to_owned()))
     }

@@ -10,6 +10,7 @@ mod displayed;
 mod edit_file;
 mod marks;
 pub mod mcp;
+mod network;
 mod observe;
 mod paths;
 mod picture;

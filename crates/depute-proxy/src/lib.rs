@@ -1,0 +1,23 @@
+//! The HTTP proxy through which confined commands reach the network.
+//!
+//! A command shows the password of its agent's [`Pass`], and that agent's [`Gate`] judges each host.
+//! Whatever the gate admits, no connection reaches this machine or its link unless the user named
+//! the address.
+//!
+//! Internal to depute: no stable API.
+
+mod destination;
+mod gate;
+mod local;
+mod pass;
+mod relay;
+mod route;
+mod server;
+#[cfg(test)]
+mod tests;
+mod upstream;
+
+pub use gate::Gate;
+pub use pass::Pass;
+pub use route::Connector;
+pub use server::Proxy;

@@ -1,0 +1,108 @@
+//! Tells the proxy whose command a request comes from.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hyper::header::HeaderValue;
+use parking_lot::Mutex;
+
+use crate::Gate;
+
+const MAX_REFUSALS: usize = 16;
+/// Yarn stops at a `YARN_*` variable that it does not know, so there is no `YARN_PROXY`.
+const PROXY_VARIABLES: [&str; 11] = [
+    "HTTP_PROXY",
+    "http_proxy",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "npm_config_proxy",
+    "npm_config_https_proxy",
+    "YARN_HTTP_PROXY",
+    "YARN_HTTPS_PROXY",
+    "CARGO_HTTP_PROXY",
+];
+const EXCEPTION_VARIABLES: [&str; 3] = ["NO_PROXY", "no_proxy", "npm_config_noproxy"];
+/// Node's own clients ignore a proxy unless told, and git would first try without the password.
+const SWITCHES: [(&str, &str); 2] =
+    [("NODE_USE_ENV_PROXY", "1"), ("GIT_HTTP_PROXY_AUTHMETHOD", "basic")];
+const OWN_HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"];
+
+/// One agent's way through the proxy.
+#[derive(Clone)]
+pub struct Pass(Arc<Holder>);
+
+struct Holder {
+    proxy: SocketAddr,
+    password: String,
+    gate: Mutex<Arc<dyn Gate>>,
+    /// Hosts, each with its sentence.
+    refusals: Mutex<Vec<(String, String)>>,
+}
+
+impl Pass {
+    /// What to put in a command's environment, in place of the user's own proxy settings.
+    pub fn variables(&self) -> Vec<(&'static str, String)> {
+        let url = format!("http://depute:{}@{}", self.0.password, self.0.proxy);
+        let gate = self.gate();
+        // A host that the user named means the user's server, which only the proxy can reach.
+        let direct = OWN_HOSTS.iter().filter(|host| !gate.is_named(host, None));
+        let direct: Vec<_> = direct.map(|host| host.trim_matches(['[', ']'])).collect();
+        (PROXY_VARIABLES.map(|name| (name, url.clone())).into_iter())
+            .chain(EXCEPTION_VARIABLES.map(|name| (name, direct.join(","))))
+            .chain(SWITCHES.map(|(name, value)| (name, value.to_owned())))
+            .collect()
+    }
+
+    /// For each host that was refused or out of reach since the last call: which, and why.
+    pub fn take_refusals(&self) -> Vec<String> {
+        let refusals = std::mem::take(&mut *self.0.refusals.lock());
+        refusals.into_iter().map(|(_, sentence)| sentence).collect()
+    }
+
+    pub(crate) fn gate(&self) -> Arc<dyn Gate> {
+        self.0.gate.lock().clone()
+    }
+
+    pub(crate) fn note_refusal(&self, host: String, sentence: String) {
+        let mut refusals = self.0.refusals.lock();
+        if refusals.len() < MAX_REFUSALS && refusals.iter().all(|(known, _)| *known != host) {
+            refusals.push((host, sentence));
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Passes {
+    by_key: HashMap<String, Pass>,
+    by_password: HashMap<String, Pass>,
+}
+
+impl Passes {
+    pub fn issue(&mut self, key: &str, gate: Arc<dyn Gate>, proxy: SocketAddr) -> io::Result<Pass> {
+        if let Some(pass) = self.by_key.get(key) {
+            *pass.0.gate.lock() = gate;
+            return Ok(pass.clone());
+        }
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+        let (password, gate) = (hex::encode(random), Mutex::new(gate));
+        let pass = Pass(Arc::new(Holder { proxy, password, gate, refusals: Mutex::default() }));
+        self.by_key.insert(key.to_owned(), pass.clone());
+        self.by_password.insert(pass.0.password.clone(), pass.clone());
+        Ok(pass)
+    }
+
+    /// The pass that a `Proxy-Authorization` header shows.
+    pub fn find(&self, header: &HeaderValue) -> Option<Pass> {
+        let (scheme, encoded) = header.to_str().ok()?.split_once(' ')?;
+        let credentials = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+        let (_, password) = credentials.split_once(':')?;
+        self.by_password.get(password).filter(|_| scheme.eq_ignore_ascii_case("basic")).cloned()
+    }
+}

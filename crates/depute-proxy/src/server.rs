@@ -1,0 +1,124 @@
+//! Accepts connections, within bounds, until the proxy is dropped.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use crate::pass::Passes;
+use crate::route::{Resolver, Router, system_resolver};
+use crate::upstream::Upstreams;
+use crate::{Connector, Gate, Pass, relay};
+
+/// Each takes two file descriptors, of which a process often has only 1,024. More clients wait.
+const MAX_CONNECTIONS: usize = 256;
+const MAX_HEAD_BYTES: usize = 64 * 1024;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
+
+/// Dropping it closes the listener and every connection.
+pub struct Proxy {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    pub passes: Mutex<Passes>,
+    pub router: Router,
+    stop: CancellationToken,
+}
+
+/// One connection of a command. It counts against the limit until all of its tasks have ended.
+pub(crate) struct Client {
+    pub proxy: Arc<Shared>,
+    _place: OwnedSemaphorePermit,
+}
+
+impl Proxy {
+    /// Serves on `listener`, on the current Tokio runtime. `env` names the user's own proxy, if there is one.
+    pub fn start(
+        listener: std::net::TcpListener,
+        env: &BTreeMap<String, String>,
+        inside: Option<Connector>,
+    ) -> io::Result<Self> {
+        Self::resolving_with(Box::new(system_resolver), listener, env, inside)
+    }
+
+    pub(crate) fn resolving_with(
+        resolver: Resolver,
+        listener: std::net::TcpListener,
+        env: &BTreeMap<String, String>,
+        inside: Option<Connector>,
+    ) -> io::Result<Self> {
+        let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
+        listener.set_nonblocking(true)?;
+        let (address, listener) = (listener.local_addr()?, TcpListener::from_std(listener)?);
+        let router = Router { upstreams: Upstreams::new(env), inside, resolver };
+        let stop = CancellationToken::new();
+        let shared = Arc::new(Shared { passes: Mutex::default(), router, stop: stop.clone() });
+        runtime.spawn(stop.run_until_cancelled_owned(accept(listener, shared.clone())));
+        Ok(Self { address, shared })
+    }
+
+    /// A key keeps its password, so that what an earlier command left running comes under the new gate.
+    pub fn pass(&self, key: &str, gate: Arc<dyn Gate>) -> io::Result<Pass> {
+        self.shared.passes.lock().issue(key, gate, self.address)
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.shared.stop.cancel();
+    }
+}
+
+impl Client {
+    /// The work ends with the proxy. If it fails, the client sees its connection close.
+    pub fn spawn(self: &Arc<Self>, work: impl Future + Send + 'static) {
+        let client = self.clone();
+        tokio::spawn(async move {
+            client.proxy.stop.run_until_cancelled(work).await;
+        });
+    }
+}
+
+async fn accept(listener: TcpListener, proxy: Arc<Shared>) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                serve(stream, &Arc::new(Client { proxy: proxy.clone(), _place: place }))
+            }
+            // A lack of file descriptors passes, but not at once.
+            Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
+        }
+    }
+}
+
+fn serve(stream: TcpStream, client: &Arc<Client>) {
+    // Without this, a connection is only slower.
+    let _ = stream.set_nodelay(true);
+    let caller = client.clone();
+    let service = service_fn(move |request| {
+        let client = caller.clone();
+        async move { Ok::<_, Infallible>(relay::answer(request, &client).await) }
+    });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_TIMEOUT)
+        .max_header_size(MAX_HEAD_BYTES)
+        .preserve_header_case(true)
+        .auto_date_header(false)
+        .serve_connection(TokioIo::new(stream), service);
+    client.spawn(connection.with_upgrades());
+}
