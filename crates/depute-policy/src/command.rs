@@ -111,9 +111,12 @@ impl Judge<'_> {
             if let Some(rule) = self.objection(Subject::Command(part), blanket) {
                 findings.push(self.obey(rule, &running(part)));
             }
-            if let Some(start) = part.known_start()
-                && let Some(rule) = self.objection(Subject::CommandStarting(start), blanket)
-            {
+            // The same command without its folder is a part too, so only rules that name a folder are left.
+            let open_end = match part.words().first().filter(|name| name.has_variable_folder()) {
+                Some(name) => Some(Subject::ProgramSomewhere(name.program())),
+                None => part.known_start().map(Subject::CommandStarting),
+            };
+            if let Some(rule) = open_end.and_then(|subject| self.objection(subject, blanket)) {
                 findings.push(self.unchecked(rule, "an argument is only known at run time"));
             }
             findings.extend(self.guard_git(command, part));

@@ -4,6 +4,7 @@
 
 mod command;
 mod decision;
+mod denied;
 mod files;
 mod git;
 mod host_pattern;

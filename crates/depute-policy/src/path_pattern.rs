@@ -1,9 +1,10 @@
 //! The gitignore-like patterns of `Read(...)` and `Edit(...)`.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -37,6 +38,13 @@ pub(crate) struct PathPattern {
     compiled: Arc<OnceLock<Option<GlobSet>>>,
 }
 
+/// What stands between two slashes of a pattern.
+pub(crate) enum Step<'a> {
+    Name(&'a str),
+    Wildcard(GlobMatcher),
+    AnyDepth,
+}
+
 impl PathPattern {
     pub fn parse(text: &str, base: &Path) -> Result<Self, globset::Error> {
         let (anchor, rest) = if let Some(rest) = text.strip_prefix("//") {
@@ -66,12 +74,6 @@ impl PathPattern {
             _ if body.is_empty() => "**".to_owned(),
             Anchor::Nowhere => format!("**/{body}"),
             _ => body.clone(),
-        };
-        let glob = |text: &str| {
-            GlobBuilder::new(text)
-                .literal_separator(true)
-                .case_insensitive(cfg!(target_os = "macos"))
-                .build()
         };
         let globs = [glob(&own)?, glob(&format!("{own}/**"))?];
         Ok(Self { anchor, ups, body, globs, compiled: Arc::default() })
@@ -109,9 +111,38 @@ impl PathPattern {
         compiled.as_ref().is_some_and(|globs| globs.is_match(path))
     }
 
-    /// The file or folder that the pattern names, if it has no wildcard.
-    pub fn literal(&self, places: &Places) -> Option<PathBuf> {
-        self.fixed_start(places).filter(|_| !self.body.trim_start_matches("**/").contains(SPECIAL))
+    /// The folders that [`Self::steps`] start from.
+    pub fn origins(&self, places: &Places) -> Vec<PathBuf> {
+        let folders: Vec<_> = match &self.anchor {
+            Anchor::Folder(folder) => vec![folder],
+            Anchor::Home => vec![&places.home],
+            Anchor::Workspace => places.folders.iter().take(1).chain(&places.original).collect(),
+            Anchor::Nowhere => places.folders.iter().chain(&places.original).collect(),
+        };
+        let above = |folder: &PathBuf| {
+            folder.ancestors().nth(self.ups).unwrap_or(Path::new("/")).to_owned()
+        };
+        folders.into_iter().map(above).collect()
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        self.body.split_terminator('/').map(|step| match self.anchor {
+            Anchor::Nowhere => Step::AnyDepth,
+            _ if step == "**" => Step::AnyDepth,
+            _ if !step.contains(SPECIAL) => Step::Name(step),
+            // Braces that hold a `/` are cut in two here, and could stand for any number of steps.
+            _ => glob(step).map_or(Step::AnyDepth, |glob| Step::Wildcard(glob.compile_matcher())),
+        })
+    }
+
+    pub fn has_step(&self, name: &OsStr) -> bool {
+        self.body.split('/').any(|step| name == step)
+    }
+
+    /// What the name of an outermost match looks like, where that is simple to tell.
+    pub fn last_name(&self) -> Option<Glob> {
+        let last = self.body.rsplit('/').next()?;
+        glob(last).ok().filter(|_| last.matches('{').count() == last.matches('}').count())
     }
 
     /// The path up to the first wildcard. A bare name is taken at the workspace's root.
@@ -126,6 +157,13 @@ impl PathPattern {
         start.extend(steps.take_while(|step| !step.contains(SPECIAL)));
         Some(start)
     }
+}
+
+fn glob(text: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(text)
+        .literal_separator(true)
+        .case_insensitive(cfg!(target_os = "macos"))
+        .build()
 }
 
 impl Places {

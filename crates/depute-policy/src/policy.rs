@@ -189,17 +189,12 @@ impl Policy {
         }
     }
 
-    /// The files and folders that `Read` denials name without a wildcard, for the sandbox to hide.
+    /// The outermost existing files and folders that `Read` denials cover, for the sandbox to hide.
+    /// A pattern that matches at any depth makes this walk the workspace.
     pub fn denied_paths(&self, rights: &Rights, workspace: &Workspace) -> Vec<PathBuf> {
         let state = self.snapshot();
         let places = state.places(rights, workspace);
-        let judge = Judge { state: &state, rights, workspace, places: &places, approved: false };
-        let literals = state.limits(rights).filter_map(|rule| match &rule.target {
-            Target::Read(Some(pattern)) => pattern.literal(&places),
-            _ => None,
-        });
-        let with_copies = literals.flat_map(|path| [places.copy_of(&path), Some(path)]).flatten();
-        with_copies.filter(|path| judge.read_denial([path; 2]).is_some()).collect()
+        Judge { state: &state, rights, workspace, places: &places, approved: false }.denied_paths()
     }
 }
 

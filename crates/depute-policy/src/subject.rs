@@ -15,6 +15,8 @@ pub(crate) enum Subject<'a> {
     Command(&'a Part),
     /// Every command that a part with run-time pieces could turn into.
     CommandStarting(&'a str),
+    /// A program of this name, in a folder that is only known at run time.
+    ProgramSomewhere(&'a str),
     /// A whole script, for rules that span several commands.
     Script(&'a str),
     Unsandboxed(&'a Part),
@@ -58,6 +60,10 @@ impl Rule {
                 true => pattern.ends_with('*') && wildcard::matches(pattern, start),
                 false => wildcard::could_match(pattern, start),
             },
+            (Target::Command(pattern), Subject::ProgramSomewhere(program)) => {
+                let path = pattern.split(' ').next().and_then(|name| name.rsplit_once('/'));
+                !allows && path.is_some_and(|(_, name)| wildcard::matches(name, program))
+            }
             (Target::Command(pattern), Subject::Script(text)) => match allows {
                 true => pattern == "*" || (pattern == text && !pattern.contains('*')),
                 false => pattern.contains(['|', ';', '&', '>']) && wildcard::matches(pattern, text),

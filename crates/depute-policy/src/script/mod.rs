@@ -1,5 +1,6 @@
 //! What a shell script would run, read and write, as far as its text tells.
 
+mod folder_variables;
 mod operands;
 mod syntax;
 mod word;
@@ -40,6 +41,7 @@ impl Script {
     pub fn parse(source: &str) -> Self {
         let mut script = Self::default();
         script.add_source(source, Nesting { depth: 0, needs_allow: true });
+        script.watch_separators(source);
         script
     }
 

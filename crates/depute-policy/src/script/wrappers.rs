@@ -83,6 +83,7 @@ impl Script {
         if nesting.depth > MAX_DEPTH {
             return self.doubt("it is nested too deeply");
         }
+        self.watch_folder_variables(words);
         let assignments = words.iter().take_while(|word| assigned_name(word).is_some()).count();
         if assignments > 0 {
             let (set, command) = words.split_at(assignments);

@@ -139,6 +139,39 @@ fn everyday_commands_run_beside_deny_rules() {
 }
 
 #[test]
+fn a_variable_may_be_a_programs_folder_but_not_its_name() {
+    let fixture = Fixture::new(Mode::Auto, &["-Bash(git push *)", "-Bash(./bin/deploy *)"]);
+    fixture.runs(
+        "confined",
+        &[
+            "$HOME/bin/lint $file",
+            "timeout 5 ${VIRTUAL_ENV}/bin/python -V",
+            "\"$GOPATH/bin/lint\" && \"$X\"/git status",
+            "HOME=$TMPDIR/h make; export HOME=\"$(mktemp -d)\"; echo HOME",
+        ],
+    );
+    fixture.runs("deny", &["$HOME/bin/git push", "\"$X\"/git push"]);
+    fixture.runs(
+        "ask",
+        &[
+            "$X",
+            "$X/lint",
+            "$HOME/$X push",
+            "$HOME/bin/git $verb",
+            "$HOME$X/lint",
+            "${HOME:+git push }/lint",
+            "\"$@/lint\"",
+            "$PWD/bin/deploy",
+            "export HOME='git push '",
+            "HOME=$X",
+            "read HOME < f",
+            "for HOME in 'git push '; do true; done",
+            "IFS=_; $HOME/lint",
+        ],
+    );
+}
+
+#[test]
 fn a_rule_can_span_a_pipeline() {
     let fixture = Fixture::new(Mode::Auto, &["-Bash(make * | tee *)"]);
     fixture.runs("deny", &["make all | tee log"]);

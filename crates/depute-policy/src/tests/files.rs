@@ -49,17 +49,13 @@ fn settings_open_only_to_a_rule_that_names_them() {
 }
 
 #[test]
-fn search_and_sandbox_hide_what_is_denied() {
+fn search_hides_what_is_denied() {
     let fixture =
         Fixture::new(Mode::Auto, &["-Read(.env)", "?Read(*.key)", "-Read(*.pem)", "-Grep"]);
     let root = fixture.workspace.root();
     let visible = fixture.policy.visible(&fixture.rights, &fixture.workspace);
     let shown = ["a/.env", "a.key", "a.pem", "a.rs"].map(|name| visible(&root.join(name)));
     assert_eq!(shown, [false, false, false, true]);
-    assert_eq!(
-        fixture.policy.denied_paths(&fixture.rights, &fixture.workspace),
-        [root.join(".env")]
-    );
 }
 
 #[test]

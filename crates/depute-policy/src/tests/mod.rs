@@ -1,8 +1,10 @@
 //! Decisions as a user would meet them, in a temporary project.
 
 mod commands;
+mod denied;
 mod files;
 mod inheritance;
+mod network;
 
 use std::fs;
 use std::path::{Path, PathBuf};
