@@ -32,6 +32,10 @@ impl Loader<'_> {
             for node in document.root().entries()? {
                 match node.name().as_str() {
                     "permissions" => self.read_claude_permissions(owner, &node)?,
+                    // A mistake here drops no limit.
+                    "env" => {
+                        self.read_command_env(owner, &node).unwrap_or_else(|error| self.warn(error))
+                    }
                     "hooks" => hooks.push(node),
                     "disable_all_hooks" => *hooks_off |= node.switch()?,
                     "disabled_mcpjson_servers" => {

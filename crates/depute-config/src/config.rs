@@ -17,6 +17,8 @@ pub struct Config {
     pub settings: Settings,
     /// The process's environment, and what `.env` files add to it.
     pub env: BTreeMap<String, String>,
+    /// What Claude Code's settings add for commands and hooks. depute's own choices never depend on it.
+    pub command_env: BTreeMap<String, String>,
     pub rules: Vec<Rule>,
     pub hooks: HookSet,
     pub mcp_servers: IndexMap<String, McpServer>,

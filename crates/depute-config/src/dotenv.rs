@@ -99,7 +99,7 @@ fn is_setting(name: &str) -> bool {
         || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
 }
 
-fn without_password(value: &str) -> String {
+pub(crate) fn without_password(value: &str) -> String {
     match url::Url::parse(value) {
         Ok(mut url) if url.password().is_some() => {
             url.set_password(Some("...")).map_or(value.into(), |()| url.into())

@@ -7,6 +7,7 @@
 
 mod agents;
 mod claude_settings;
+mod command_env;
 mod config;
 mod config_toml;
 mod dirs;

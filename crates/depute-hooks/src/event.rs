@@ -16,6 +16,8 @@ pub struct Caller<'a> {
     /// Where hooks run, and what relative paths in a tool's input start from.
     pub cwd: &'a Path,
     pub project_dir: &'a Path,
+    /// Where `SessionStart` hooks may leave `export` lines for later commands.
+    pub env_file: &'a Path,
     pub mode: Mode,
     /// A child's id and type.
     pub agent: Option<(&'a str, &'a str)>,

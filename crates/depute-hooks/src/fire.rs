@@ -28,10 +28,15 @@ impl HookSet {
         for Hook { script, timeout, project, .. } in &hooks {
             runs.push(async move {
                 let folder = project.as_deref().unwrap_or(caller.project_dir).to_string_lossy();
-                let env = &[("CLAUDE_PROJECT_DIR", &*folder), ("DEPUTE_PROJECT_DIR", &*folder)];
+                let env_file = caller.env_file.to_string_lossy();
+                let mut env =
+                    vec![("CLAUDE_PROJECT_DIR", &*folder), ("DEPUTE_PROJECT_DIR", &*folder)];
+                if matches!(event, HookEvent::SessionStart { .. }) {
+                    env.push(("CLAUDE_ENV_FILE", &env_file));
+                }
                 let (cwd, timeout, cancel) =
                     (project.as_deref().unwrap_or(cwd), *timeout, caller.cancel);
-                shell.run_program(Program { script, cwd, stdin, env, timeout, cancel }).await
+                shell.run_program(Program { script, cwd, stdin, env: &env, timeout, cancel }).await
             });
         }
         let results = join_all(runs).await;

@@ -145,6 +145,7 @@ pub(crate) fn check_options(
 pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> ShellConfig {
     let (variables, redactor) = (providers.key_variables(), Redactor::new(providers.secrets()));
     let mut env = config.env.clone();
+    env.extend(config.command_env.clone());
     env.retain(|name, value| {
         !variables.contains(name)
             && !name.starts_with("DEPUTE_NATS")
