@@ -22,7 +22,7 @@ pub struct Redactor {
 }
 
 /// Redacts bytes that come in pieces. It holds back whatever may be the start of a key.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct StreamRedactor {
     redactor: Redactor,
     held: Vec<u8>,

@@ -10,6 +10,7 @@ mod outline;
 mod output;
 mod process;
 mod sandbox;
+mod screen;
 mod script;
 mod shell;
 mod stages;

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use depute_files::{Redactor, StreamRedactor};
 
+use crate::screen::Screen;
 use crate::text::decode;
 
 const SPILL_BYTES: u64 = 64 << 20;
@@ -19,6 +20,11 @@ pub struct Output<'a> {
     tail: VecDeque<u8>,
     total: u64,
     spill: Spill<'a>,
+    /// The spill file is read while the command runs.
+    is_live: bool,
+    /// Redrawing can cut a key, and dropping a colour can join one, so keys are sought on both sides of the screen.
+    raw_redactor: StreamRedactor,
+    screen: Screen,
     redactor: StreamRedactor,
 }
 
@@ -38,25 +44,33 @@ impl<'a> Output<'a> {
             tail: VecDeque::new(),
             total: 0,
             spill,
+            is_live: false,
+            raw_redactor: StreamRedactor::default(),
+            screen: Screen::default(),
             redactor: StreamRedactor::default(),
         }
     }
 
     pub fn redacting(self, redactor: &Redactor) -> Self {
-        Self { redactor: redactor.stream(), ..self }
+        Self { raw_redactor: redactor.stream(), redactor: redactor.stream(), ..self }
     }
 
     /// Creates the spill file now rather than when it turns out to be needed.
     pub fn spill_live(&mut self) -> io::Result<()> {
         if let Spill::Pending(path) = self.spill {
             self.spill = Spill::create(path)?;
+            self.is_live = true;
         }
         Ok(())
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let clean = self.redactor.push(bytes);
+        let settled = self.screen.push(&self.raw_redactor.push(bytes));
+        let clean = self.redactor.push(&settled);
         self.keep(&clean);
+        if self.is_live {
+            self.spill.end_with(&self.redactor.clone().push(self.screen.rest()));
+        }
     }
 
     fn keep(&mut self, bytes: &[u8]) {
@@ -75,8 +89,11 @@ impl<'a> Output<'a> {
 
     /// The text, and whether its middle was left out.
     pub fn finish(mut self) -> (String, bool) {
-        let rest = self.redactor.finish();
-        self.keep(&rest);
+        let mut rest = self.screen.push(&self.raw_redactor.finish());
+        rest.extend(self.screen.rest());
+        let clean = [self.redactor.push(&rest), self.redactor.finish()].concat();
+        self.keep(&clean);
+        self.spill.end_with(&[]);
         let (head, tail) = if self.total == (self.head.len() + self.tail.len()) as u64 {
             let whole = decode(&[self.head.as_slice(), self.tail.make_contiguous()].concat());
             if whole.chars().count() <= self.max_chars {
@@ -140,6 +157,17 @@ impl Spill<'_> {
             }
         }
     }
+
+    /// Puts a draft after what has been written. The next write or draft takes its place.
+    fn end_with(&mut self, draft: &[u8]) {
+        if let Self::Open { file, room } = self {
+            let (start, length) = (SPILL_BYTES - *room, (*room).min(draft.len() as u64));
+            let written = file.write_all_at(&draft[..length as usize], start);
+            if let Err(error) = written.and_then(|()| file.set_len(start + length)) {
+                *self = Self::Failed(error);
+            }
+        }
+    }
 }
 
 fn first_chars(text: &str, count: usize) -> &str {
@@ -175,6 +203,26 @@ mod tests {
             assert_eq!(output.finish(), (expected, true));
             assert_eq!(fs::read_to_string(spill).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn a_live_file_shows_the_latest_drawing_and_never_a_key() {
+        let folder = tempfile::tempdir().unwrap();
+        let spill = folder.path().join("spill");
+        let redactor = Redactor::new(vec!["sk-made-up-1234".to_owned()]);
+        let mut output = Output::new(100, Some(&spill)).redacting(&redactor);
+        output.spill_live().unwrap();
+        let last = format!("up\n{}!", redactor.redact("sk-made-up-1234"));
+        for (bytes, shown) in [
+            ("up\nworking, 1 of 2", "up\nworking, 1 of 2"),
+            ("\r\x1b[Ksk-made\x1b[1m-up", "up\n"),
+            ("-1234!", &last),
+        ] {
+            output.push(bytes.as_bytes());
+            assert_eq!(fs::read_to_string(&spill).unwrap(), shown);
+        }
+        assert_eq!(output.finish().0, last);
+        assert_eq!(fs::read_to_string(&spill).unwrap(), last);
     }
 
     #[test]
