@@ -12,7 +12,7 @@ use crate::observe::record;
 use crate::{Execution, execute};
 
 const MAX_RUNNING: usize = 64;
-const MAX_OUTPUT_BYTES: usize = 4_000;
+pub(crate) const MAX_OUTPUT_BYTES: usize = 4_000;
 
 pub(crate) fn start(
     call: Call,
@@ -39,8 +39,14 @@ pub(crate) fn start(
         let _ = run(&call, job, script, cwd, timeout, &cancel).await;
         call.scope.services.jobs.lock().remove(&job);
     });
+    let ending = match scope.id.is_main() && services.interactive {
+        true => "",
+        false => {
+            " Do not end your turn to wait for it: it may be stopped soon after your final answer."
+        }
+    };
     Ok(Output::text(format!(
-        "Started {job} in the background. Its result will arrive as a message. Do not end your turn to wait for it: it is stopped soon after your final answer. Output so far: {}",
+        "Started {job} in the background. Its result will arrive as a message.{ending} To wait for it or stop it, run `wait {job}` or `kill {job}` as a whole command. Output so far: {}",
         services.stored_path(job).display()
     )))
 }

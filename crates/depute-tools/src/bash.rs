@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::marks::refuse_new_marks;
 use crate::observe::record;
-use crate::{Execution, background, execute};
+use crate::{Execution, background, execute, job_control};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;
@@ -67,6 +67,9 @@ impl Tool for Bash {
         let timeout = timeout
             .filter(|seconds| *seconds > 0.0)
             .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)));
+        if let Some(action) = job_control::plan(&command, timeout.unwrap_or(DEFAULT_TIMEOUT)) {
+            return Ok(action);
+        }
         if command.contains('>') || command.contains("tee ") || command.contains(" -i") {
             refuse_new_marks(scope, "", &command)?;
         }

@@ -8,6 +8,7 @@ mod cause;
 mod command;
 mod displayed;
 mod edit_file;
+mod job_control;
 mod marks;
 pub mod mcp;
 mod network;

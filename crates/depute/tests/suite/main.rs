@@ -6,6 +6,7 @@ mod agent_files;
 mod budget;
 mod checks;
 mod command_line;
+mod commands;
 mod control;
 mod crash;
 mod delegation;

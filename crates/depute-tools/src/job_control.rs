@@ -1,0 +1,73 @@
+//! `wait b1` and `kill b1`, given to `bash` as whole commands.
+//!
+//! They read like the shell's own job control, so every agent that can start a background command
+//! can also end one, and no prompt pays for another tool.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::Duration;
+
+use depute_agent::text::{stored_notice, tail_of};
+use depute_agent::{Action, Call, Output, ToolError, frame};
+use depute_log::{Event, JobId};
+
+use crate::background::MAX_OUTPUT_BYTES;
+
+/// The action, if the command is one of the two. It runs no program, so it needs no permission.
+pub(crate) fn plan(command: &str, timeout: Duration) -> Option<Action> {
+    let (kills, id) = match command.split_whitespace().collect::<Vec<_>>()[..] {
+        ["wait", id] => (false, id),
+        ["kill", id] => (true, id),
+        _ => return None,
+    };
+    let job = JobId::parse(id.trim_start_matches('%'))?;
+    Some(Action::new(command, move |call| async move {
+        let scope = &call.scope;
+        if scope.log().state().job(job).is_none_or(|job| job.owner != scope.id) {
+            return Err(ToolError::new(format!("{job} is not one of your background commands")));
+        }
+        if kills && let Some(running) = scope.services.jobs.lock().get(&job) {
+            running.cancel();
+        }
+        let ended = scope
+            .log()
+            .until(scope.id, |state| state.job(job).filter(|job| !job.running).map(drop));
+        scope.unless_cancelled(tokio::time::timeout(timeout, ended)).await?.unwrap_or(Ok(()))?;
+        Ok(describe(&call, job))
+    }))
+}
+
+/// Takes the job's result from the inbox, so that it arrives once.
+fn describe(call: &Call, job: JobId) -> Output {
+    let scope = &call.scope;
+    let (status, letter) = {
+        let state = scope.log().state();
+        let status = match state.job(job).map(|job| (job.running, job.exit)) {
+            Some((true, _)) => "is still running".to_owned(),
+            Some((_, Some(code))) => format!("ended with exit code {code}"),
+            _ => "was stopped before it ended".to_owned(),
+        };
+        let mut inbox = state.agent(scope.id).into_iter().flat_map(|agent| &agent.inbox);
+        let letter = inbox.find_map(|letter| match &letter.event {
+            Event::JobEnded { job: ended, output, .. } if *ended == job => {
+                Some((letter.seq, output.clone()))
+            }
+            _ => None,
+        });
+        (status, letter)
+    };
+    let (delivers, output) = letter.unzip();
+    let stored = scope.services.stored_path(job);
+    let output = output.or_else(|| tail(&stored).ok()).unwrap_or_default();
+    let output = frame::escape(tail_of(&output, call.max_bytes));
+    let text = format!("{job} {status}. Its latest output:\n{output}{}", stored_notice(&stored));
+    Output { delivers: Vec::from_iter(delivers), ..Output::capped(text) }
+}
+
+fn tail(path: &Path) -> io::Result<String> {
+    let (mut file, mut bytes, most) = (File::open(path)?, Vec::new(), MAX_OUTPUT_BYTES as u64);
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    file.take(most).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
