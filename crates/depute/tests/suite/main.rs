@@ -18,6 +18,7 @@ mod losses;
 mod map;
 mod mcp_client;
 mod models;
+mod network;
 mod permissions;
 mod receipts;
 mod remote;
