@@ -65,9 +65,9 @@ impl Scope {
         moved_to.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| self.workspace().root().to_owned())
     }
 
-    /// The script that `SessionStart` hooks may write, for the shell to run before each command.
-    pub fn env_file(&self) -> PathBuf {
-        self.log().dir().join("env.sh")
+    /// The script that `SessionStart` hooks may write, for the shell to take variables from.
+    pub fn env_file_of(log: &Log) -> PathBuf {
+        log.dir().join("env.sh")
     }
 
     /// Why it stops, once `cancel` has fired.
@@ -95,7 +95,7 @@ impl Scope {
             transcript_path: log.dir(),
             cwd: &self.cwd(),
             project_dir: log.workspace(),
-            env_file: &self.env_file(),
+            env_file: &Self::env_file_of(log),
             mode: policy.mode(),
             agent: (!self.id.is_main()).then_some((id.as_str(), self.spec.agent_type.as_str())),
             cancel: &self.cancel,

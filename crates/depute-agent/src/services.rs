@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use depute_config::{Config, Dirs};
-use depute_files::Workspace;
+use depute_files::{Located, Workspace};
+use depute_lending::Loan;
 use depute_log::{AgentId, JobId, Log, Redactor, Status};
 use depute_policy::Policy;
 use depute_shell::{Shell, key_files};
@@ -97,9 +99,22 @@ impl Services {
 pub struct Place {
     pub workspace: Workspace,
     pub tracker: Tracker,
+    /// For a worktree, the ignored files that it has from its parent.
+    pub loan: Option<Loan>,
+    pub git_memo: Mutex<GitMemo>,
     /// Held across a file tool's check and its write.
     pub file_lock: Mutex<()>,
     writers: Mutex<Writers>,
+}
+
+/// What git was last asked about the files that are hidden from commands. Asking takes too long to do each time.
+#[derive(Default)]
+pub struct GitMemo {
+    pub hidden: Vec<PathBuf>,
+    /// The ignore rules that cover `hidden`.
+    pub excludes: Option<String>,
+    /// The latest change to a hidden file that git's index has been told of.
+    pub refreshed: Option<SystemTime>,
 }
 
 #[derive(Default)]
@@ -120,7 +135,23 @@ impl Place {
         let tracker = Tracker::new(workspace.root(), &dirs.state.join("snapshots"));
         let tracker =
             Self::never_copied(dirs).fold(tracker, |tracker, path| tracker.excluding(&path));
-        Self { workspace, tracker, file_lock: Mutex::default(), writers: Mutex::default() }
+        let (git_memo, file_lock, writers) = Default::default();
+        Self { workspace, tracker, loan: None, git_memo, file_lock, writers }
+    }
+
+    #[must_use]
+    pub fn with_loan(mut self, loan: Option<Loan>) -> Self {
+        if let Some(checkout) = loan.as_ref().map(Loan::checkout) {
+            self.workspace = self.workspace.with_alias(&checkout.original, &checkout.top);
+        }
+        Self { loan, ..self }
+    }
+
+    /// Resolves a path for a tool that will open it. A lent file is then there.
+    pub fn locate(&self, path: &str) -> Located {
+        let located = self.workspace.locate(path);
+        self.loan.iter().for_each(|loan| loan.fetch(&located.real));
+        located
     }
 
     /// What may lie in a workspace, such as the home folder, and belongs in no snapshot or worktree.

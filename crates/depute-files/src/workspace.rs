@@ -16,6 +16,8 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct Workspace {
     /// The root comes first.
     folders: Arc<[PathBuf]>,
+    /// For a worktree, the top of the user's repository and the top of the checkout that stands for it.
+    alias: Option<Arc<[PathBuf; 2]>>,
 }
 
 /// A path as it was written and as the kernel would resolve it.
@@ -37,7 +39,20 @@ impl Workspace {
                 folders.push(folder);
             }
         }
-        Ok(Self { folders: folders.into() })
+        Ok(Self { folders: folders.into(), alias: None })
+    }
+
+    /// Makes paths into `original` lead into `checkout`, since that is where a worktree's commands say that they are.
+    #[must_use]
+    pub fn with_alias(self, original: &Path, checkout: &Path) -> Self {
+        Self { alias: Some(Arc::new([original.to_owned(), checkout.to_owned()])), ..self }
+    }
+
+    fn unalias(&self, path: PathBuf) -> PathBuf {
+        let Some([original, checkout]) = self.alias.as_deref() else { return path };
+        // A checkout may itself lie inside the original.
+        let inner = path.strip_prefix(original).ok().filter(|_| !path.starts_with(checkout));
+        inner.map(|inner| checkout.components().chain(inner.components()).collect()).unwrap_or(path)
     }
 
     pub fn root(&self) -> &Path {
@@ -70,7 +85,7 @@ impl Workspace {
 
     /// Resolves a path, taking a relative one from `base`.
     pub fn locate_from(&self, base: &Path, path: &str) -> Located {
-        let joined = self.root().join(base).join(path);
+        let joined = self.unalias(self.root().join(base).join(path));
         let spelled = normalise(&joined);
         // A half-resolved chain could still be opened and lead anywhere. The whole one cannot.
         let real = resolve(PathBuf::new(), &joined, &mut { MAX_LINKS }).unwrap_or(joined);

@@ -15,7 +15,11 @@ pub struct Checkout {
     pub between: Vec<PathBuf>,
     /// The user's git objects, which the checkout borrows.
     pub objects: PathBuf,
+    /// Commands see the checkout at the original's path too. That takes namespaces.
+    pub shows_at_original: bool,
     pub overlays: Option<Arc<Overlays>>,
+    /// Folders of the original whose counterparts Python must import from.
+    pub python_path: Vec<String>,
 }
 
 /// The folders that a checkout shares with its parent. They stay mounted until this is dropped.
@@ -78,7 +82,9 @@ mod tests {
             original: "/app".into(),
             between: Vec::new(),
             objects: PathBuf::new(),
+            shows_at_original: false,
             overlays: None,
+            python_path: Vec::new(),
         };
         for (text, wanted) in [
             ("/app/bin:/usr/bin:/app", "/app/trees/a1/bin:/usr/bin:/app/trees/a1"),

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -33,7 +32,9 @@ pub struct Context {
     pub variables: Variables,
     pub hidden: Hidden,
     /// The worktree that it runs in.
-    pub checkout: Option<Arc<Checkout>>,
+    pub checkout: Option<Checkout>,
+    /// The variables that lead it to the proxy.
+    pub proxy: Vec<(&'static str, String)>,
 }
 
 /// What a confined command must not read.

@@ -33,6 +33,12 @@ impl<'a> Environment<'a> {
         variables.values_mut().for_each(|value| *value = this.relocate(value));
         variables.extend(plan.iter().flat_map(|plan| plan.env.clone()));
         context.variables.apply(&mut variables, |value| this.relocate(value));
+        if let Some(checkout) = context.checkout.as_ref().filter(|it| !it.python_path.is_empty()) {
+            let mut folders: Vec<_> =
+                checkout.python_path.iter().map(|it| checkout.relocate(it)).collect();
+            folders.extend(variables.remove("PYTHONPATH"));
+            variables.insert("PYTHONPATH".to_owned(), folders.join(":"));
+        }
         this.variables = variables;
         this
     }

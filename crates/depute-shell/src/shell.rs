@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Arc, OnceLock};
 
+use depute_proxy::{Connector, Proxy};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command as Launch;
@@ -15,7 +16,7 @@ use crate::environment::Environment;
 use crate::outline::Outline;
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
-use crate::sandbox::{Patrol, Plan, Sandbox, explain, guarantees};
+use crate::sandbox::{Patrol, Plan, Sandbox, explain, guarantees, without_key};
 use crate::script::{BASH_ARGUMENTS, Script};
 use crate::stages::stages;
 use crate::warden::Warden;
@@ -34,12 +35,19 @@ pub struct Shell {
     warden: OnceCell<Warden>,
     sandbox: OnceLock<Arc<Sandbox>>,
     patrol: OnceLock<Arc<Patrol>>,
+    proxy: OnceCell<Option<Proxy>>,
 }
 
 impl Shell {
     /// Does no work until it is used.
     pub fn new(config: ShellConfig) -> Self {
-        Self { config, warden: OnceCell::new(), sandbox: OnceLock::new(), patrol: OnceLock::new() }
+        Self {
+            config,
+            warden: OnceCell::new(),
+            sandbox: OnceLock::new(),
+            patrol: OnceLock::new(),
+            proxy: OnceCell::new(),
+        }
     }
 
     pub fn backend(&self) -> Backend {
@@ -54,6 +62,31 @@ impl Shell {
     /// What is and is not enforced on this system, a sentence each.
     pub fn guarantees(&self) -> Vec<String> {
         guarantees(self.backend(), &self.config)
+    }
+
+    /// The way out for confined commands. `None` where they have the user's own network, or can have none.
+    pub async fn proxy(&self) -> Result<Option<&Proxy>, ShellError> {
+        let start = || async {
+            let sandbox = self.sandbox().clone();
+            let listener =
+                (!self.config.network).then(|| sandbox.listen()).flatten().transpose()?;
+            let inside: Connector = Arc::new(move |address| {
+                let sandbox = sandbox.clone();
+                Box::pin(async move { sandbox.connect(address).await })
+            });
+            listener.map(|it| Proxy::start(it, &self.config.env, Some(inside))).transpose()
+        };
+        Ok(self.proxy.get_or_try_init(start).await?.as_ref())
+    }
+
+    /// A text as confined commands may see it. In a `.env` file, a key is known by its variable too.
+    pub fn without_keys(&self, text: &str, is_dotenv: bool) -> String {
+        match is_dotenv {
+            true => {
+                text.split_inclusive('\n').map(|line| without_key(line, &self.config)).collect()
+            }
+            false => self.config.redactor.redact(text).into_owned(),
+        }
     }
 
     /// Mounts a checkout's overlays. That fails without namespaces, and on some file systems.

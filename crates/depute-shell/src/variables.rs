@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 /// Past this, the kernel would soon refuse to start any further command.
 const MOST_BYTES: usize = 100_000;
 /// Bash sets these by itself, or they would change how it runs the lines around a script.
-const BASHS_OWN: [&str; 9] =
-    ["_", "PWD", "OLDPWD", "PS1", "PS2", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"];
+const BASHS_OWN: [&str; 10] =
+    ["_", "PWD", "OLDPWD", "IFS", "PS1", "PS2", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"];
 /// A virtualenv's own `deactivate` is a function, which ends with the command that defined it.
 const DEACTIVATE: &str =
     r#"deactivate() { PATH=${PATH//"$VIRTUAL_ENV/bin:"}; unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT; }"#;

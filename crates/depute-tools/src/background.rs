@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use depute_agent::{Call, Output, ToolError};
 use depute_log::{Event, JobId, LogError};
+use depute_shell::Variables;
 use tokio_util::sync::CancellationToken;
 
 use crate::command::exit_code;
 use crate::observe::record;
-use crate::{Execution, execute};
+use crate::{Execution, execute, notes_on};
 
 const MAX_RUNNING: usize = 64;
 pub(crate) const MAX_OUTPUT_BYTES: usize = 4_000;
@@ -18,6 +19,7 @@ pub(crate) fn start(
     call: Call,
     script: String,
     cwd: PathBuf,
+    variables: Variables,
     timeout: Option<Duration>,
 ) -> Result<Output, ToolError> {
     let scope = call.scope.clone();
@@ -36,7 +38,7 @@ pub(crate) fn start(
     services.jobs.lock().insert(job, cancel.clone());
     services.tasks.spawn(async move {
         // Only a failed log gives an error here, and that reaches the agent by itself.
-        let _ = run(&call, job, script, cwd, timeout, &cancel).await;
+        let _ = run(&call, job, script, cwd, variables, timeout, &cancel).await;
         call.scope.services.jobs.lock().remove(&job);
     });
     let ending = match scope.id.is_main() && services.interactive {
@@ -56,6 +58,7 @@ async fn run(
     job: JobId,
     script: String,
     cwd: PathBuf,
+    variables: Variables,
     timeout: Option<Duration>,
     cancel: &CancellationToken,
 ) -> Result<(), LogError> {
@@ -64,6 +67,7 @@ async fn run(
         script: &script,
         cwd: &cwd,
         confine: call.confine,
+        variables,
         scratch: None,
         timeout,
         max_bytes: call.max_bytes.min(MAX_OUTPUT_BYTES),
@@ -73,7 +77,7 @@ async fn run(
     let (exit, output) = match execute(scope, execution).await {
         Ok(outcome) => {
             record(scope, &script, &cwd, &outcome, None).await?;
-            (exit_code(outcome.end), outcome.output)
+            (exit_code(outcome.end), outcome.output.clone() + &notes_on(&outcome))
         }
         Err(ToolError::Failed(cause)) => (None, cause),
         Err(ToolError::Stop(stop)) => (None, stop.reason),

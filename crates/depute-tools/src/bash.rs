@@ -9,14 +9,15 @@ use depute_agent::{
 };
 use depute_log::Status;
 use depute_model::ToolSpec;
-use depute_policy::{Access, Confine};
-use depute_shell::{End, Outcome};
+use depute_policy::{Access, Confine, Decision, Mode};
+use depute_shell::{End, Outcome, Variables};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::marks::refuse_new_marks;
 use crate::observe::record;
-use crate::{Execution, background, execute, job_control};
+use crate::variables::{keep_variables, variables_of};
+use crate::{Execution, background, execute, job_control, notes_on};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;
@@ -43,7 +44,7 @@ impl Bash {
             "command": {"type": "string"},
             "timeout": {"type": "number", "description": "Seconds, default 120"},
             "background": {"type": "boolean", "description": "For servers and long jobs"},
-            "unsandboxed": {"type": "boolean", "description": "Asks the user. For network or writes elsewhere"},
+            "unsandboxed": {"type": "boolean", "description": "Asks the user. For what the sandbox blocks"},
         });
         Self(tool_spec("bash", "Run a shell command. cd persists.", &["command"], properties))
     }
@@ -76,20 +77,39 @@ impl Tool for Bash {
         let cwd =
             workdir.map_or_else(|| scope.cwd(), |folder| scope.workspace().locate(&folder).real);
         let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
+        let variables = variables_of(scope, scope.id);
+        let decision = || scope.services.policy.decide(&scope.rights(), scope.workspace(), &access);
+        // Whoever lets a command out of the sandbox must see all that goes with it.
+        let is_shown = variables.from_sandbox
+            && matches!(decision(), Decision::Ask { confine: Confine::No, .. });
+        let statements = variables.statements().filter(|_| is_shown);
+        let summary = statements.chain([command.clone()]).collect::<Vec<_>>().join("\n");
         let action = Action::new(command.clone(), move |call| async move {
+            let escapes =
+                call.confine == Confine::No && call.scope.services.policy.mode() != Mode::Full;
+            let variables = (!escapes || !variables.from_sandbox || is_shown).then_some(variables);
             if background {
-                return background::start(call, command, cwd, timeout);
+                return background::start(
+                    call,
+                    command,
+                    cwd,
+                    variables.unwrap_or_default(),
+                    timeout,
+                );
             }
-            run(&call, &command, &cwd, timeout.unwrap_or(DEFAULT_TIMEOUT)).await
+            run(&call, &command, &cwd, variables, timeout.unwrap_or(DEFAULT_TIMEOUT)).await
         });
+        let action = action.previewed(move || summary.clone());
         Ok(action.needs(access))
     }
 }
 
+/// Without `variables`, the command neither has the agent's nor changes them.
 async fn run(
     call: &Call,
     script: &str,
     cwd: &Path,
+    variables: Option<Variables>,
     timeout: Duration,
 ) -> Result<Output, ToolError> {
     let (scope, stored) = (&call.scope, &call.scope.services.stored_path(call.key));
@@ -97,6 +117,7 @@ async fn run(
         script,
         cwd,
         confine: call.confine,
+        variables: variables.clone().unwrap_or_default(),
         scratch: None,
         timeout: Some(timeout),
         max_bytes: call.max_bytes,
@@ -106,6 +127,14 @@ async fn run(
     let outcome = execute(scope, execution).await?;
     let moved_to = Some(outcome.cwd.clone()).filter(|ended_in| ended_in != cwd);
     record(scope, script, cwd, &outcome, moved_to.clone()).await?;
+    let mut notes = notes_on(&outcome);
+    match variables {
+        Some(before) if before == outcome.variables => {}
+        Some(_) => keep_variables(scope, &outcome.variables)?,
+        None => {
+            notes += "\n[A rule let this run outside the sandbox, so it did not get the variables of earlier commands.]"
+        }
+    }
     let Outcome { end, output, truncated, blocked, .. } = outcome;
     let mut text = match end {
         End::Exited(0) if output.is_empty() => "(no output)".to_owned(),
@@ -122,6 +151,7 @@ async fn run(
             ),
         },
     };
+    text += &notes;
     if let Some(folder) = moved_to {
         text += &format!(
             "\n[The shell is now in {}. File tools still start from the workspace.]",

@@ -6,15 +6,19 @@ use std::time::Duration;
 
 use depute_agent::{Scope, ToolError};
 use depute_policy::Confine;
-use depute_shell::{Command, Confinement, End, Outcome, may_leave_running};
+use depute_shell::{Command, Confinement, Context, End, Outcome, Variables, may_leave_running};
 use depute_undo::Program;
 use tokio_util::sync::CancellationToken;
+
+use crate::hidden::{hidden_from, refresh_index};
+use crate::network::gate;
 
 /// A command that has been authorised.
 pub struct Execution<'a> {
     pub script: &'a str,
     pub cwd: &'a Path,
     pub confine: Confine,
+    pub variables: Variables,
     /// A folder that it may use beside the workspace.
     pub scratch: Option<&'a Path>,
     pub timeout: Option<Duration>,
@@ -26,8 +30,17 @@ pub struct Execution<'a> {
 }
 
 pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Outcome, ToolError> {
-    let Execution { script, cwd, confine, scratch, timeout, max_bytes, stored, background } =
-        execution;
+    let Execution {
+        script,
+        cwd,
+        confine,
+        variables,
+        scratch,
+        timeout,
+        max_bytes,
+        stored,
+        background,
+    } = execution;
     let mut folders = scope.workspace().folders().to_vec();
     folders.extend(scratch.map(Path::to_owned));
     let confinement = match confine {
@@ -35,6 +48,16 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         Confine::Workspace => Confinement::Workspace { folders },
         Confine::ReadOnly => Confinement::ReadOnly { folders },
     };
+    let mut context = Context { variables, ..context_of(scope, confine).await? };
+    let shell = &scope.services.shell;
+    let proxy = match confine {
+        Confine::No => None,
+        _ => shell.proxy().await.map_err(ToolError::new)?,
+    };
+    let gate = gate(scope);
+    let pass = proxy.map(|proxy| proxy.pass(&scope.id.to_string(), gate.clone()));
+    let pass = pass.transpose().map_err(ToolError::new)?;
+    context.proxy.extend(pass.iter().flat_map(|pass| pass.variables()));
     if confine != Confine::ReadOnly && background.is_none() && may_leave_running(script) {
         scope.record_until_turn_ends(Program::new(script, None, true)).await;
     }
@@ -49,18 +72,46 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         script,
         cwd,
         confinement,
+        context,
         timeout,
         max_chars: max_bytes,
         spill: Some(stored),
         live: background.is_some(),
         cancel,
     };
-    let mut outcome = scope.services.shell.run(command).await.map_err(ToolError::new)?;
+    if confine == Confine::Workspace {
+        refresh_index(scope, &command).await;
+    }
+    let mut outcome = shell.run(command).await.map_err(ToolError::new)?;
     outcome.output = scope.log().redactor().redact(outcome.output).into_owned();
     if let Some(recording) = recording {
         recording.finish().await?;
     }
+    outcome.notices.iter().try_for_each(|notice| scope.notice(notice))?;
+    let mut refusals = pass.map(|pass| pass.take_refusals()).unwrap_or_default();
+    refusals.extend(cancel.run_until_cancelled(gate.settle()).await.unwrap_or_default());
+    if !refusals.is_empty() {
+        // What the proxy knows is better than a guess from the output.
+        outcome.blocked = None;
+    }
+    outcome.notices.extend(refusals);
     Ok(outcome)
+}
+
+async fn context_of(scope: &Arc<Scope>, confine: Confine) -> Result<Context, ToolError> {
+    let scope = scope.clone();
+    let gather = move || {
+        let loan = scope.place.loan.as_ref();
+        loan.map(|loan| loan.outdate_parents_outputs()).transpose().map_err(ToolError::new)?;
+        let hidden = (confine != Confine::No).then(|| hidden_from(&scope)).unwrap_or_default();
+        Ok(Context { hidden, checkout: loan.map(|loan| loan.checkout()), ..Context::default() })
+    };
+    tokio::task::spawn_blocking(gather).await.map_err(ToolError::new)?
+}
+
+/// What the sandbox has to say about a command, to follow its output.
+pub fn notes_on(outcome: &Outcome) -> String {
+    outcome.notices.iter().map(|notice| format!("\n[{notice}]")).collect()
 }
 
 /// The exit code, for a command that ended by itself.

@@ -8,6 +8,7 @@ mod cause;
 mod command;
 mod displayed;
 mod edit_file;
+mod hidden;
 mod job_control;
 mod marks;
 pub mod mcp;
@@ -21,17 +22,19 @@ mod rewrite;
 mod search;
 mod skill;
 mod todo;
+mod variables;
 mod web_fetch;
 mod write_file;
 
 use std::sync::Arc;
 
-pub use command::{Execution, execute};
+pub use command::{Execution, execute, notes_on};
 use depute_agent::Tool;
 use depute_config::Skills;
 pub use observe::{runs_in, stages_of};
 pub use read_file::load_image;
 pub use refs::refs_spec;
+pub use variables::variables_of;
 
 /// Every tool that needs no other agent, in the order in which a model is shown them.
 pub fn built_in(skills: &Skills, listing_bytes: usize) -> Vec<Arc<dyn Tool>> {

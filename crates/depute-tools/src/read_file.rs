@@ -51,7 +51,7 @@ impl Tool for ReadFile {
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { path, offset, limit } = parse_arguments(arguments)?;
-        let file = scope.workspace().locate(&path);
+        let file = scope.place.locate(&path);
         let real = file.real.clone();
         let summary = scope.workspace().display(&file.spelled);
         let limit = limit.filter(|limit| *limit > 0);

@@ -41,7 +41,7 @@ impl Tool for Refs {
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { symbol, path } = parse_arguments(arguments)?;
-        let under = scope.workspace().locate(path.as_deref().unwrap_or("."));
+        let under = scope.place.locate(path.as_deref().unwrap_or("."));
         let real = under.real.clone();
         let action = Action::blocking(symbol.clone(), move |call| {
             let scope = &call.scope;

@@ -40,7 +40,7 @@ pub(crate) fn rewrite(
     extent: Extent,
     change: impl Fn(Option<&[u8]>) -> Result<Rewritten, Refusal> + Send + Sync + 'static,
 ) -> Action {
-    let file = scope.workspace().locate(path);
+    let file = scope.place.locate(path);
     let name = scope.workspace().display(&file.spelled);
     let change = Arc::new(change);
     let preview = {
@@ -92,7 +92,9 @@ fn apply(
     let before = place.tracker.keep(file).map_err(ToolError::new)?;
     let mut changes = vec![Change { path: path.clone(), before, after: None }];
     let pending = scope.begin_write(&changes, None).map_err(ToolError::new)?;
-    write_atomic(file, &bytes).map_err(|error| explain(scope, &error))?;
+    let written = scope.services.shell.change_file(file, || write_atomic(file, &bytes));
+    written.map_err(|error| explain(scope, &error))?;
+    place.loan.iter().for_each(|loan| loan.note_change(file));
     changes[0].after = place.tracker.keep(file).map_err(|error| {
         ToolError::new(format!("{path} was written, but cannot be undone: {error}"))
     })?;

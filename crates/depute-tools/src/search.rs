@@ -57,7 +57,7 @@ impl Tool for SearchTool {
         let Arguments { pattern, path, glob, any_case } = parse_arguments(arguments)?;
         let pattern =
             if any_case && self.spec.name == "grep" { format!("(?i){pattern}") } else { pattern };
-        let under = scope.workspace().locate(path.as_deref().unwrap_or("."));
+        let under = scope.place.locate(path.as_deref().unwrap_or("."));
         let (real, find, is_grep) = (under.real.clone(), self.find, self.spec.name == "grep");
         let action = Action::blocking(pattern.clone(), move |call| {
             let scope = &call.scope;

@@ -16,6 +16,7 @@ mod mailbox;
 mod merge;
 mod message;
 mod options;
+mod parents_command;
 mod receipt;
 mod remote;
 mod session;

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use depute_agent::{Budget, Place, Services};
+use depute_agent::{Budget, Place, Scope, Services};
 use depute_config::{Config, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS, Dirs};
 use depute_files::Workspace;
 use depute_log::{AgentId, Assignment, Event, Log, Redactor, RunOptions, Store};
 use depute_model::{Model, Providers};
-use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rights, Rule};
+use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rule};
 use depute_shell::{Shell, ShellConfig, key_files};
 use depute_undo::{Recorder, complete_records};
 
@@ -80,12 +80,10 @@ pub(crate) async fn build(
     let policy =
         policy(&config, &dirs, Some(&log), run.mode, rules, sandbox.clone()).in_project(&workspace);
     let mut shell = shell_config(&config, &dirs, &providers);
-    let rights = guest.map_or_else(Rights::root, |guest| guest.bind(&policy));
-    shell.hidden.extend(policy.denied_paths(&rights, &workspace));
+    guest.inspect(|guest| guest.bind(&policy));
     shell.hidden.extend(remote.iter().flat_map(Remote::secret_files));
-    // To git, a hidden file looks emptied or deleted, and a command could commit that. So a tracked one
-    // is not hidden, and git ignores the others.
-    shell.hidden = depute_snapshot::untracked(&root, shell.hidden);
+    shell.env_files.push(Scope::env_file_of(&log));
+    shell.set_aside = Some(log.dir().join("set-aside"));
     shell.redactor = log.redactor().clone();
     shell.end_mark = Some(Recorder::end_mark(&log));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
@@ -157,14 +155,16 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
         cache_dir: dirs.cache.join("build"),
         writable: sandbox.writable.clone(),
         network: sandbox.network,
-        protected: vec![dirs.config.clone(), dirs.state.clone()],
-        hidden: config.key_files.clone(),
+        protected: vec![dirs.config.clone(), dirs.state.clone(), dirs.worktrees()],
+        hidden: vec![dirs.config.join(".env")],
+        key_variables: variables,
+        env_files: config.env.get("CLAUDE_ENV_FILE").map(Into::into).into_iter().collect(),
         redactor,
         ..ShellConfig::default()
     }
 }
 
-/// The policy names paths for the sandbox to hide, and asks the sandbox what it can enforce, so `shell` is set later.
+/// The policy asks the sandbox what it can enforce, and `shell` is set by then.
 fn policy(
     config: &Config,
     dirs: &Dirs,
@@ -183,7 +183,9 @@ fn policy(
             .into_iter()
             .chain(log.map(|log| log.dir().to_owned()))
             .collect(),
-        protected: key_files(&dirs.home).chain([dirs.config.clone(), dirs.state.clone()]).collect(),
+        protected: key_files(&dirs.home)
+            .chain([dirs.config.clone(), dirs.state.clone(), dirs.worktrees()])
+            .collect(),
         can_confine: Arc::new(move || shell.get().is_some_and(|shell| shell.backend().confines())),
     })
 }

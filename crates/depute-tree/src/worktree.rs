@@ -1,13 +1,17 @@
 //! A child's own checkout: made when it starts, put away when it ends, merged when its parent says.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
+use std::{fs, io};
 
-use depute_agent::{Place, Scope, Stop, ToolError};
+use depute_agent::{Place, Scope, Services, Stop, ToolError};
 use depute_config::Dirs;
 use depute_files::Workspace;
+use depute_lending::{Loan, Terms};
 use depute_log::{AgentId, Checkout, Event, Redactor};
-use depute_snapshot::{Saved, Worktrees};
+use depute_policy::Rights;
+use depute_snapshot::{Saved, Worktree, Worktrees};
 
 use crate::tree::Tree;
 use crate::worktree_setup::Setup;
@@ -20,6 +24,50 @@ pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
         .also_finding(&dirs.state.join("worktrees"))
         .withholding(keys.secrets());
     Place::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
+}
+
+/// The worktrees for a child with these rights. Git would show it a denied file, so those that git lacks stay out.
+pub(crate) fn worktrees_without(services: &Services, root: &Path, denied: &[PathBuf]) -> Worktrees {
+    let (tracked, mut pending) = (depute_snapshot::tracked(root, denied), denied.to_vec());
+    let mut shelf = worktrees(&services.dirs, root, services.log.redactor());
+    while let Some(path) = pending.pop() {
+        if !tracked.iter().any(|file| file.starts_with(&path)) {
+            shelf = shelf.excluding(&path);
+        } else if !path.is_symlink() {
+            pending.extend(fs::read_dir(path).into_iter().flatten().flatten().map(|it| it.path()));
+        }
+    }
+    shelf
+}
+
+/// Makes a checkout of the parent's files, and lends it those that git ignores.
+fn create(
+    services: &Services,
+    parent: &Place,
+    rights: &Rights,
+    name: &str,
+) -> io::Result<(Worktree, Option<Loan>)> {
+    let (dirs, root, started) = (&services.dirs, parent.workspace.root(), SystemTime::now());
+    let denied = services.policy.denied_paths(rights, &parent.workspace);
+    let worktree =
+        worktrees_without(services, root, &denied).create(name).map_err(io::Error::other)?;
+    let temp = services.config.env.get("TMPDIR").map(PathBuf::from);
+    let own_folders: Vec<_> = [dirs.state.clone(), dirs.cache.clone(), dirs.worktrees()]
+        .into_iter()
+        .chain(temp)
+        .collect();
+    let terms = Terms {
+        worktree: &worktree,
+        workspace: root,
+        parent: parent.loan.as_ref(),
+        home: &dirs.home,
+        own_folders: &own_folders,
+        withheld: &denied,
+        dotenvs: &services.config.key_files,
+        started,
+    };
+    let loan = Loan::make(&terms, &services.shell)?;
+    Ok((worktree, loan))
 }
 
 /// Runs git's slow work off the threads that drive the agents.
@@ -56,14 +104,23 @@ impl Tree {
         Ok(place)
     }
 
-    async fn check_out(&self, id: AgentId, from: &Place) -> Result<Arc<Place>, Stop> {
-        let (shelf, name) = (
-            worktrees(&self.services.dirs, from.workspace.root(), self.log().redactor()),
-            self.worktree_name(id),
-        );
-        let worktree = blocking(move || shelf.create(&name))
-            .await
+    async fn check_out(&self, id: AgentId, from: &Arc<Place>) -> Result<Arc<Place>, Stop> {
+        let (services, parent, name) =
+            (self.services.clone(), from.clone(), self.worktree_name(id));
+        let rights =
+            self.log().about(id, |agent| Some(agent.rights())).unwrap_or_else(Rights::root);
+        let made = tokio::task::spawn_blocking(move || create(&services, &parent, &rights, &name));
+        let (worktree, loan) = (made.await.map_err(Stop::failed)?)
             .map_err(|error| Stop::failed(format!("no worktree could be made: {error}")))?;
+        if let Some(loan) = &loan {
+            loan.redirect_python(&self.services.shell, from.workspace.root(), from.loan.as_ref())
+                .await;
+            for path in &loan.left_out {
+                let text =
+                    format!("{} is too large to copy, so the worktree lacks it.", path.display());
+                self.log().append(id, Event::Notice { text })?;
+            }
+        }
         if worktree.slot.is_new() {
             // A remote child's checkout here is only for its reviewer.
             let is_local = self.log().about(id, |agent| !agent.spec.remote);
@@ -85,7 +142,8 @@ impl Tree {
                 },
             },
         )?;
-        Ok(Arc::new(Place::new(workspace, &self.services.dirs).withholding(self.log().redactor())))
+        let place = Place::new(workspace, &self.services.dirs).withholding(self.log().redactor());
+        Ok(Arc::new(place.with_loan(loan)))
     }
 
     pub fn worktree_name(&self, id: AgentId) -> String {

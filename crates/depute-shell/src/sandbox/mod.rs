@@ -29,7 +29,7 @@ pub use self::blocked::explain;
 pub use self::guarantees::guarantees;
 pub use self::patrol::Patrol;
 pub use self::plan::Plan;
-pub use self::secrets::key_files;
+pub use self::secrets::{key_files, without_key};
 use crate::{Overlays, Preference, ShellConfig, ShellError};
 
 /// What confines commands on this system.

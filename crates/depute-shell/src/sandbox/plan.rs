@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::settings::Watched;
@@ -54,7 +53,7 @@ pub struct Plan {
     /// The user's key files that exist. They are among the hidden paths.
     pub key_files: Vec<PathBuf>,
     /// A checkout that shows at the path of its original.
-    pub projected: Option<Arc<Checkout>>,
+    pub projected: Option<Checkout>,
     /// The original of a checkout that cannot show at its path.
     pub closed: Option<PathBuf>,
     pub read_only: bool,
@@ -99,8 +98,9 @@ impl Plan {
         }
         config.protected.iter().for_each(|path| plan.protect(path));
         if let Some(checkout) = &context.checkout {
-            plan.add_checkout(checkout, backend);
+            plan.add_checkout(checkout);
         }
+        context.proxy.iter().for_each(|(name, value)| plan.set(name, value));
         secrets::hide(&mut plan, config, &context.hidden, session)?;
         if backend != Backend::Landlock {
             // Holding a file that the kernel protects could only take back the user's own changes.
@@ -179,9 +179,9 @@ impl Plan {
         self.add(&folder, Access::Read);
     }
 
-    fn add_checkout(&mut self, checkout: &Arc<Checkout>, backend: Backend) {
+    fn add_checkout(&mut self, checkout: &Checkout) {
         self.add(&checkout.top, Access::Read);
-        if backend == Backend::Namespaces {
+        if checkout.shows_at_original {
             self.projected = Some(checkout.clone());
         } else {
             self.closed = Some(checkout.original.clone());

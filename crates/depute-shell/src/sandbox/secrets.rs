@@ -97,7 +97,7 @@ fn show_in_part(plan: &mut Plan, file: &Path, clean: impl Fn(&str) -> String) {
 }
 
 /// The variable stays, for a program that refuses to start without it.
-fn without_key(line: &str, config: &ShellConfig) -> String {
+pub fn without_key(line: &str, config: &ShellConfig) -> String {
     let names_key = |start: &str| {
         let name = start.trim_end().rsplit([' ', '\t', '#', '\u{feff}']).next();
         config.key_variables.iter().any(|variable| Some(variable.as_str()) == name)

@@ -132,22 +132,21 @@ fn pointer(folder: &Path, name: &str, label: &str) -> Option<PathBuf> {
         .ok()
 }
 
-/// Those of the absolute `paths` at and below which the repository around `root` tracks nothing.
-pub fn untracked(root: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+/// The files at and below the absolute `paths` that the repository around `root` tracks.
+pub fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
     let Some(repository) = paths.first().and_then(|_| Repository::around(root)) else {
-        return paths;
+        return Vec::new();
     };
-    let index = std::cell::LazyCell::new(|| Index::read(&repository.git_dir.join("index")));
-    paths.retain(|path| {
-        let is_tracked = |inside: &Path| {
-            index
-                .entries
-                .iter()
-                .any(|entry| Path::new(OsStr::from_bytes(&entry.path)).starts_with(inside))
-        };
-        !path.strip_prefix(&repository.top).is_ok_and(is_tracked)
-    });
-    paths
+    let inside: HashSet<_> =
+        paths.iter().filter_map(|it| it.strip_prefix(&repository.top).ok()).collect();
+    if inside.is_empty() {
+        return Vec::new();
+    }
+    let own = repository.checkout.as_ref().map(|(_, index)| index.clone());
+    let index = Index::read(&own.unwrap_or_else(|| repository.git_dir.join("index")));
+    let files = index.entries.iter().map(|entry| Path::new(OsStr::from_bytes(&entry.path)));
+    let files = files.filter(|file| file.ancestors().any(|above| inside.contains(above)));
+    files.map(|file| repository.top.join(file)).collect()
 }
 
 /// The user's global ignore rules, followed by one for each of `paths` in the repository around `root`. `None` if

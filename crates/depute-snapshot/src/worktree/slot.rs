@@ -64,6 +64,13 @@ impl Slot {
         self.provide(&Scanner::new(&self.checkout(), &[], None).scan()?.listing().ignored)
     }
 
+    /// The files of the checkout that are not ignored.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let top = self.checkout();
+        let listing = Scanner::new(&top, &[], None).scan()?.listing();
+        Ok(listing.files.iter().map(|file| top.join(&file.path)).collect())
+    }
+
     /// Forgets the earlier checkout, for one that is about to be moved in with these `copies`.
     pub(crate) fn mark_new(&self, copies: &[PathBuf]) -> Result<()> {
         Provided::default().add(self, copies)?;

@@ -1,20 +1,16 @@
 use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use depute_agent::text::{brief, tail_of};
-use depute_agent::{Agent, Extension, Finish, Need, Scope, Stop, ToolError};
-use depute_hooks::ToolUse;
-use depute_log::{AgentState, CheckRun, Event, Objection, Run, RunKind, RunOutcome, Status};
-use depute_policy::{Access, Confine, Decision};
+use depute_agent::{Agent, Extension, Finish, Scope, Stop, ToolError};
+use depute_log::{CheckRun, Event, Objection, Run, RunKind, RunOutcome, Status};
+use depute_policy::Decision;
 use depute_shell::{End, Outcome};
-use depute_tools::{Execution, execute, runs_in};
-use serde_json::json;
+use depute_tools::runs_in;
 
 use super::{original_tests, retry_or_fail};
+use crate::parents_command::{ParentsCommand, access};
 
-const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const MAX_OUTPUT_BYTES: u64 = 6_000;
 
 /// Runs the assignment's acceptance command when the agent says that it is done.
@@ -22,9 +18,7 @@ pub(crate) struct Check;
 
 /// An acceptance command that has passed the gate.
 pub(super) struct Authorized<'a> {
-    pub scope: Arc<Scope>,
-    pub command: &'a str,
-    confine: Confine,
+    pub command: ParentsCommand<'a>,
     /// The entry of the answer that it judges.
     answer: u64,
 }
@@ -44,7 +38,8 @@ impl Extension for Check {
             tests_changed: None,
         };
         let ran = async {
-            let authorized = authorize(&agent.scope, &command, agent.last_reply()).await?;
+            let command = ParentsCommand::authorize(&agent.scope, &command, "check").await?;
+            let authorized = Authorized { command, answer: agent.last_reply() };
             Ok((authorized.run(None).await?, authorized))
         };
         let (outcome, authorized) = match ran.await {
@@ -66,11 +61,14 @@ impl Extension for Check {
                 agent,
                 check,
                 &format!(
-                    "{cause}. A check is a shell command: correct it, and go on with this work"
+                    "{cause}{}. A check is a shell command: correct it, and go on with this work",
+                    outcome.blocked.map(|reason| format!(" ({reason})")).unwrap_or_default()
                 ),
             );
         }
-        check.obstacle = outcome.blocked.map(|reason| authorized.sandbox_note(reason));
+        let blocked = outcome.blocked.map(|reason| authorized.sandbox_note(reason));
+        check.obstacle =
+            outcome.notices.iter().cloned().chain(blocked).reduce(|all, one| all + " " + &one);
         let note = check.obstacle.as_ref().map(|note| format!("\n[{note}]")).unwrap_or_default();
         let ending = check
             .exit
@@ -136,61 +134,14 @@ fn why_it_cannot_start(scope: &Scope, command: &str, outcome: &Outcome) -> Optio
     (!is_agents_affair).then(|| brief(fault.complaint, 300))
 }
 
-async fn authorize<'a>(
-    scope: &Arc<Scope>,
-    command: &'a str,
-    answer: u64,
-) -> Result<Authorized<'a>, ToolError> {
-    let scope = as_requester(scope);
-    let tool = ToolUse { name: "bash", input: &json!({ "command": command }), id: "check" };
-    let hook = scope.before_tool_use(tool).await?.permission;
-    let need = Need {
-        call: None,
-        tool,
-        summary: &brief(command, 200),
-        detail: &|| command.to_owned(),
-        hook,
-    };
-    let confine = scope.authorize(Some(&access(&scope, command, false)), &need).await?;
-    Ok(Authorized { scope, command, confine, answer })
-}
-
-fn access(scope: &Scope, command: &str, unsandboxed: bool) -> Access {
-    Access::Command {
-        script: command.to_owned(),
-        cwd: scope.workspace().root().to_owned(),
-        unsandboxed,
-    }
-}
-
-/// The command is the parent's, so it is judged by the parent's rights. It runs where the child worked.
-fn as_requester(scope: &Arc<Scope>) -> Arc<Scope> {
-    let rights = scope
-        .spec
-        .parent
-        .and_then(|parent| scope.log().state().agent(parent).map(AgentState::rights));
-    let acting_with =
-        rights.map(|rights| if scope.spec.worktree { rights.isolated() } else { rights });
-    Arc::new(Scope { acting_with, ..(**scope).clone() })
-}
-
 impl Authorized<'_> {
     /// Runs it in the workspace, or in a copy of that.
     pub async fn run(&self, copy: Option<&Path>) -> Result<Outcome, ToolError> {
-        let (scope, root) = (&self.scope, self.scope.workspace().root());
-        let cwd = copy.unwrap_or(root);
-        let name = if copy.is_some() { "check-copy" } else { "check" };
-        let execution = Execution {
-            script: &self.command.replace(&*root.to_string_lossy(), &cwd.to_string_lossy()),
-            cwd,
-            confine: self.confine,
-            scratch: copy,
-            timeout: Some(TIMEOUT),
-            max_bytes: (scope.model.context_window() / 2).min(MAX_OUTPUT_BYTES) as usize,
-            stored: &scope.services.stored_path(format_args!("{name}-{}", self.answer)),
-            background: None,
-        };
-        match execute(scope, execution).await? {
+        let scope = &self.command.scope;
+        let name =
+            format!("{}-{}", if copy.is_some() { "check-copy" } else { "check" }, self.answer);
+        let max_bytes = (scope.model.context_window() / 2).min(MAX_OUTPUT_BYTES) as usize;
+        match self.command.run(copy, max_bytes, &name).await? {
             Outcome { end: End::Cancelled, .. } => Err(scope.cancelled().into()),
             outcome => Ok(Outcome { end: self.true_end(&outcome), ..outcome }),
         }
@@ -198,7 +149,7 @@ impl Authorized<'_> {
 
     /// In `pytest | tail` the last program only trims the output, and the one before it gives the verdict.
     fn true_end(&self, outcome: &Outcome) -> End {
-        let is_trimmed = self.command.rsplit_once('|').is_some_and(|(before, last)| {
+        let is_trimmed = self.command.script.rsplit_once('|').is_some_and(|(before, last)| {
             let program = last.split_whitespace().next().unwrap_or_default();
             !before.ends_with('|')
                 && !last.contains([';', '&', '\n'])
@@ -206,7 +157,7 @@ impl Authorized<'_> {
         });
         match (outcome.end, outcome.stages.iter().nth_back(1).and_then(|stage| stage.exit)) {
             (End::Exited(0), Some(code))
-                if is_trimmed && !self.command.trim_start().starts_with('!') =>
+                if is_trimmed && !self.command.script.trim_start().starts_with('!') =>
             {
                 End::Exited(code)
             }
@@ -215,8 +166,8 @@ impl Authorized<'_> {
     }
 
     fn sandbox_note(&self, reason: &str) -> String {
-        let scope = &self.scope;
-        let unconfined = access(scope, self.command, true);
+        let scope = &self.command.scope;
+        let unconfined = access(scope, self.command.script, true);
         let way_out =
             match scope.services.policy.decide(&scope.rights(), scope.workspace(), &unconfined) {
                 Decision::Ask { always, .. } if !always.is_empty() => always

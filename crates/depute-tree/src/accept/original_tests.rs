@@ -22,7 +22,7 @@ const MAX_BYTES: u64 = 2 << 30;
 
 /// The warning, if the pass rests on changes to tests, or may do so and that cannot be found out.
 pub(super) async fn pass_rests_on_changes(check: &Authorized<'_>) -> Result<Option<String>, Stop> {
-    let (scope, command) = (check.scope.clone(), check.command.to_owned());
+    let (scope, command) = (check.command.scope.clone(), check.command.script.to_owned());
     let changed = off_thread(move || {
         let evidence = Evidence::load(&scope)?;
         // A follow-up must not hide what the same child did to the tests before.
@@ -43,7 +43,7 @@ pub(super) async fn pass_rests_on_changes(check: &Authorized<'_>) -> Result<Opti
         }
         Err(ToolError::Stop(stop)) => return Err(stop),
     };
-    Ok(Some(warning(&check.scope, &changed, &finding)))
+    Ok(Some(warning(&check.command.scope, &changed, &finding)))
 }
 
 /// Whether the check fails because the tests are as they were.
@@ -73,7 +73,7 @@ async fn run_in_copy(
     check: &Authorized<'_>,
     restored: Arc<Vec<ChangedTest>>,
 ) -> Result<Outcome, ToolError> {
-    let scope = check.scope.clone();
+    let scope = check.command.scope.clone();
     let folder = scope.services.shell.new_folder().await.map_err(ToolError::new)?;
     let root = scope.workspace().root().to_owned();
     // Some tools take a project's name from its folder.
@@ -87,7 +87,13 @@ async fn run_in_copy(
         copy_workspace(&root, &target, may_copy)?;
         restored.iter().try_for_each(|test| restore(&target, test))
     });
-    check.scope.unless_cancelled(copied).await?.map_err(ToolError::new)?.map_err(ToolError::new)?;
+    check
+        .command
+        .scope
+        .unless_cancelled(copied)
+        .await?
+        .map_err(ToolError::new)?
+        .map_err(ToolError::new)?;
     let outcome = check.run(Some(&copy)).await;
     tokio::task::spawn_blocking(move || drop(folder));
     outcome

@@ -40,7 +40,7 @@ impl<'a> Files<'a> {
     /// The likeliest first: by its path, by a path from the shell's folder, and by the end of a path.
     pub fn meant_by(&self, name: &str) -> Vec<String> {
         let (workspace, tracker) = (self.scope.workspace(), &self.scope.place.tracker);
-        let exact = [workspace.locate(name), workspace.locate_from(&self.scope.cwd(), name)];
+        let exact = [self.scope.place.locate(name), workspace.locate_from(&self.scope.cwd(), name)];
         let exact = exact.map(|file| (file.real.is_file(), tracker.path_of(&file.real)));
         let mut found: Vec<_> = (exact.into_iter())
             .filter_map(|(exists, path)| (exists || self.known.contains(&path)).then_some(path))

@@ -12,7 +12,7 @@ use depute_snapshot::Worktrees;
 use tokio::sync::Mutex;
 
 use super::{Link, Lost};
-use crate::worktree::{blocking, worktrees};
+use crate::worktree::{blocking, worktrees_without};
 
 /// Lets the children of a fan-out share one look at the workspace, and one upload.
 #[derive(Default)]
@@ -51,11 +51,8 @@ impl Files {
     /// The child's files as the log has them, or for new work the parent's as they are now.
     pub async fn open(scope: &Scope, name: String, recordings: &Recordings) -> Result<Self, Stop> {
         let failed = |error| Stop::failed(format!("no worktree could be made: {error}"));
-        let shelf = Arc::new(worktrees(
-            &scope.services.dirs,
-            scope.workspace().root(),
-            scope.log().redactor(),
-        ));
+        let denied = scope.services.policy.denied_paths(&scope.rights(), scope.workspace());
+        let shelf = Arc::new(worktrees_without(&scope.services, scope.workspace().root(), &denied));
         let folder = scope.log().dir().join(format!("{}-change", scope.id));
         let entries = scope.log().entries(Some(scope.id))?;
         let (earlier, since) = scope.about(|agent| (agent.checkout.clone(), agent.round.since));

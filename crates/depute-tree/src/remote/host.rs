@@ -36,11 +36,10 @@ pub(crate) struct Guest<'a> {
 }
 
 impl Guest<'_> {
-    /// Has the worker's policy follow the job's terms, as far as its own allow. Returns the most that the job may do.
-    pub fn bind(&self, policy: &Policy) -> Rights {
+    /// Has the worker's policy follow the job's terms, as far as its own allow.
+    pub fn bind(&self, policy: &Policy) {
         self.own_rules.iter().for_each(|rule| policy.grant(rule.clone()));
         policy.serve(self.terms.mode, &self.terms.rules, &self.terms.project);
-        Rights::root().isolated()
     }
 }
 

@@ -1,0 +1,88 @@
+//! Copies lent files into a checkout. Nothing that is there already is replaced.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+use tempfile::NamedTempFile;
+
+use crate::survey::Entry;
+
+/// Scripts and settings are smaller than this.
+const LARGEST_TEXT: u64 = 256 << 10;
+
+pub struct Copier<'a> {
+    pub top: &'a Path,
+    /// On the checkout's file system. A file is made there and moved in whole, so a crash leaves no half of one.
+    pub drafts: &'a Path,
+    /// No copy is newer. What the parent builds later must not pass for built from the child's files.
+    pub latest: SystemTime,
+    /// What a text file or a link should hold in the checkout, given where it lies.
+    pub adapt: &'a (dyn Fn(&Path, &str) -> String + Sync),
+}
+
+impl Copier<'_> {
+    pub fn copy(&self, entries: &[&Entry]) -> io::Result<()> {
+        fs::create_dir_all(self.drafts)?;
+        let (folders, files): (Vec<&Entry>, Vec<_>) =
+            entries.iter().partition(|it| it.status.is_dir());
+        let mut parents: Vec<_> = files.iter().filter_map(|file| file.path.parent()).collect();
+        parents.extend(folders.iter().map(|folder| folder.path.as_path()));
+        parents.sort();
+        parents.dedup();
+        parents.iter().try_for_each(|folder| self.make_folder(folder))?;
+        files.par_iter().try_for_each(|file| match self.copy_file(file) {
+            // The parent is at work, and not all its files are the user's to read.
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::NotFound | ErrorKind::PermissionDenied | ErrorKind::AlreadyExists
+                ) =>
+            {
+                Ok(())
+            }
+            other => other,
+        })
+    }
+
+    /// A link of the child's must not lead a copy out of the checkout.
+    pub fn make_folder(&self, path: &Path) -> io::Result<()> {
+        let mut folder = self.top.to_owned();
+        for name in path {
+            folder.push(name);
+            if !folder.symlink_metadata().is_ok_and(|status| status.is_dir()) {
+                fs::create_dir(&folder)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_file(&self, Entry { path, source, status }: &Entry) -> io::Result<()> {
+        let target = self.top.join(path);
+        if status.is_symlink() {
+            let leads_to = fs::read_link(source)?;
+            let adapted = leads_to.to_str().map(|text| (self.adapt)(source, text).into());
+            return symlink(adapted.unwrap_or(leads_to), target);
+        }
+        if target.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        let (mut original, mut draft) = (File::open(source)?, NamedTempFile::new_in(self.drafts)?);
+        if status.len() <= LARGEST_TEXT {
+            let mut bytes = Vec::new();
+            original.read_to_end(&mut bytes)?;
+            let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+            let adapted = text.map(|text| (self.adapt)(source, text).into_bytes());
+            draft.write_all(&adapted.unwrap_or(bytes))?;
+        } else {
+            // Where the file system can, this shares the blocks.
+            io::copy(&mut original, draft.as_file_mut())?;
+        }
+        draft.as_file().set_permissions(status.permissions())?;
+        draft.as_file().set_modified(status.modified()?.min(self.latest))?;
+        draft.persist_noclobber(target).map(drop).map_err(|error| error.error)
+    }
+}

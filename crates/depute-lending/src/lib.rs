@@ -1,0 +1,12 @@
+//! Gives a worktree the ignored files of its parent, so that nothing is installed or built twice.
+//!
+//! Large folders are overlaid where the sandbox can do that, and all else is copied. Either way, what the child changes
+//! stays in its checkout.
+
+mod copy;
+mod loan;
+mod python;
+mod staleness;
+mod survey;
+
+pub use loan::{Loan, Terms};

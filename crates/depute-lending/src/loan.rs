@@ -1,0 +1,250 @@
+//! What one worktree has from its parent.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use depute_shell::{Backend, Checkout, Overlay, Overlays, Shell};
+use depute_snapshot::{Slot, Worktree};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use crate::copy::Copier;
+use crate::python;
+use crate::staleness::Outputs;
+use crate::survey::{Entry, MOST_ENTRIES, Survey};
+
+/// Lists the overlaid folders, and marks the loan as made.
+const RECORD: &str = "overlays.json";
+const SCRATCH: &str = "lending";
+const MOST_COPIED_BYTES: u64 = 4 << 30;
+/// One checkout's copies take no more than this part of the free space.
+const SHARE_OF_DISK: u64 = 10;
+
+pub struct Terms<'a> {
+    pub worktree: &'a Worktree,
+    /// The root of the parent's workspace.
+    pub workspace: &'a Path,
+    /// The parent's own loan, if it works in a worktree too.
+    pub parent: Option<&'a Loan>,
+    pub home: &'a Path,
+    /// The folders that depute itself writes to, which a checkout must not cover.
+    pub own_folders: &'a [PathBuf],
+    /// What the child may not read.
+    pub withheld: &'a [PathBuf],
+    /// The `.env` files that hold a provider's key.
+    pub dotenvs: &'a [PathBuf],
+    /// A time before the checkout's files were written.
+    pub started: SystemTime,
+}
+
+pub struct Loan {
+    checkout: Mutex<Checkout>,
+    slot: Slot,
+    /// Each overlaid folder, from the top, with the tops of the working trees that show through it.
+    overlaid: Vec<(PathBuf, Vec<PathBuf>)>,
+    ignored: Vec<PathBuf>,
+    outputs: Mutex<Outputs>,
+    /// What was too large to copy.
+    pub left_out: Vec<PathBuf>,
+}
+
+impl Loan {
+    /// Lends to a new checkout, or takes up the loan that an older one has. This blocks.
+    ///
+    /// `None` if the workspace holds the whole home folder, which is neither copied nor covered.
+    pub fn make(terms: &Terms<'_>, shell: &Shell) -> io::Result<Option<Self>> {
+        let Some((checkout, source)) = place(terms, shell) else { return Ok(None) };
+        let Worktree { slot, ignored, .. } = terms.worktree;
+        let from_source = |path: &PathBuf| {
+            Some(terms.worktree.source.join(path).strip_prefix(&source).ok()?.to_owned())
+        };
+        // Python makes these again, and would show the parent's paths in its tracebacks.
+        let ignored =
+            ignored.iter().filter(|path| !path.ends_with("__pycache__")).filter_map(from_source);
+        let mut loan = Self {
+            checkout: Mutex::new(checkout),
+            slot: slot.clone(),
+            overlaid: Vec::new(),
+            ignored: ignored.collect(),
+            outputs: Mutex::new(Outputs::new(Vec::new(), terms.started)),
+            left_out: Vec::new(),
+        };
+        let record = fs::read(slot.folder.join(RECORD)).ok().filter(|_| !slot.is_new());
+        let earlier: Option<Vec<PathBuf>> = record.and_then(|it| serde_json::from_slice(&it).ok());
+        loan.lend(terms, shell, &source, earlier.as_deref())?;
+        let beneath = loan
+            .overlaid
+            .iter()
+            .flat_map(|(path, tops)| tops.iter().map(move |top| top.join(path)));
+        let dated = if earlier.is_none() { terms.started } else { SystemTime::UNIX_EPOCH };
+        loan.outputs = Mutex::new(Outputs::new(beneath.collect(), dated));
+        Ok(Some(loan))
+    }
+
+    fn lend(
+        &mut self,
+        terms: &Terms<'_>,
+        shell: &Shell,
+        source: &Path,
+        earlier: Option<&[PathBuf]>,
+    ) -> io::Result<()> {
+        let layers = |path: &Path| {
+            let further = terms.parent.and_then(|parent| parent.layers_at(path));
+            [&[source.to_owned()], further.unwrap_or_default()].concat()
+        };
+        let survey =
+            |path: &PathBuf| Survey::take(path, &layers(path), terms.withheld, MOST_ENTRIES);
+        let mut surveys: Vec<_> = earlier.unwrap_or(&self.ignored).par_iter().map(survey).collect();
+        surveys.retain(|survey| !survey.entries.is_empty());
+        surveys.sort_by_key(|survey| survey.bytes);
+
+        let checkout = self.checkout.get_mut().clone();
+        let adapt = |file: &Path, text: &str| {
+            let text = shell.without_keys(text, terms.dotenvs.iter().any(|it| it == file));
+            if checkout.shows_at_original { text } else { checkout.relocate(&text) }
+        };
+        let (drafts, latest) =
+            (self.slot.folder.join(SCRATCH), terms.started - Duration::from_secs(1));
+        let copier = Copier { top: &checkout.top, drafts: &drafts, latest, adapt: &adapt };
+
+        let is_overlaid = |it: &Survey| {
+            checkout.shows_at_original
+                && (it.suits_an_overlay() || (earlier.is_some() && !it.is_censored))
+        };
+        for survey in surveys.iter().filter(|survey| is_overlaid(survey)) {
+            copier.make_folder(&survey.path)?;
+            copier.copy(&survey.entries.iter().filter(|it| it.is_foreign()).collect::<Vec<_>>())?;
+            self.overlaid.push((survey.path.clone(), layers(&survey.path)));
+        }
+        self.renew_overlays();
+        if self.checkout.get_mut().overlays.as_ref().is_some_and(|it| shell.mount(it).is_err()) {
+            self.overlaid.clear();
+            self.renew_overlays();
+        }
+
+        let disk = rustix::fs::statvfs(&checkout.top)?;
+        let mut room =
+            (disk.f_bavail.saturating_mul(disk.f_frsize) / SHARE_OF_DISK).min(MOST_COPIED_BYTES);
+        let is_copied = |it: &&Survey| self.overlaid.iter().all(|(path, _)| *path != it.path);
+        for survey in surveys.iter().filter(is_copied) {
+            if let Some(rest) = room.checked_sub(survey.bytes).filter(|_| survey.is_whole()) {
+                copier.copy(&survey.entries.iter().collect::<Vec<&Entry>>())?;
+                room = rest;
+            } else {
+                self.left_out.push(survey.path.clone());
+            }
+        }
+        if earlier.is_none() {
+            self.provide(surveys.iter().map(|survey| survey.path.as_path()))?;
+        }
+        let overlaid: Vec<_> =
+            self.overlaid.iter().map(|(path, _)| path.to_string_lossy()).collect();
+        fs::write(self.slot.folder.join(RECORD), serde_json::to_vec(&overlaid)?)
+    }
+
+    /// Where the checkout cannot show at the project's path, makes a Python outside the project import from it.
+    pub async fn redirect_python(&self, shell: &Shell, workspace: &Path, parent: Option<&Self>) {
+        let checkout = self.checkout.lock().clone();
+        let is_lent = |path: &Path| self.ignored.iter().any(|ignored| path.starts_with(ignored));
+        let folders = match parent {
+            _ if checkout.shows_at_original => return,
+            Some(parent) => parent.checkout.lock().python_path.clone(),
+            None => python::import_folders(shell, workspace, &checkout.original, is_lent).await,
+        };
+        self.checkout.lock().python_path = folders;
+    }
+
+    /// The checkout as it is, for what does not build.
+    pub fn checkout(&self) -> Checkout {
+        self.checkout.lock().clone()
+    }
+
+    /// To be called before each command. This blocks.
+    pub fn outdate_parents_outputs(&self) -> io::Result<()> {
+        self.outputs.lock().outdate(|| self.slot.files().map_err(io::Error::other))
+    }
+
+    /// Overlays exist only for commands. This copies in a file or a small folder that a file tool is about to use.
+    pub fn fetch(&self, path: &Path) {
+        let top = self.checkout.lock().top.clone();
+        let Ok(inner) = path.strip_prefix(&top) else { return };
+        let is_missing = !path.symlink_metadata().is_ok_and(|status| !status.is_dir());
+        let layers = self.layers_at(inner).filter(|_| is_missing);
+        let Some(survey) = layers.and_then(|layers| Survey::of_small(inner, layers)) else {
+            return;
+        };
+        let (drafts, adapt) =
+            (self.slot.folder.join(SCRATCH), &|_: &Path, text: &str| text.to_owned());
+        let copier = Copier { top: &top, drafts: &drafts, latest: SystemTime::now(), adapt };
+        let new: Vec<_> = survey
+            .entries
+            .iter()
+            .filter(|it| top.join(&it.path).symlink_metadata().is_err())
+            .collect();
+        // If that fails, the tool says that the file is missing.
+        let _ =
+            copier.copy(&new).and_then(|()| self.provide(new.iter().map(|it| it.path.as_path())));
+    }
+
+    /// To be called when a file tool has written a file. An overlay does not notice changes made beside it.
+    pub fn note_change(&self, path: &Path) {
+        let top = self.checkout.lock().top.clone();
+        if path.strip_prefix(top).is_ok_and(|inner| self.layers_at(inner).is_some()) {
+            self.renew_overlays();
+        }
+    }
+
+    fn layers_at(&self, path: &Path) -> Option<&[PathBuf]> {
+        self.overlaid.iter().find(|(folder, _)| path.starts_with(folder)).map(|(_, tops)| &tops[..])
+    }
+
+    fn renew_overlays(&self) {
+        let mut checkout = self.checkout.lock();
+        let overlay = |(path, tops): &(PathBuf, Vec<PathBuf>)| Overlay {
+            folder: checkout.top.join(path),
+            beneath: tops.iter().map(|top| top.join(path)).collect(),
+        };
+        let folders: Vec<_> = self.overlaid.iter().map(overlay).collect();
+        let work = self.slot.folder.join(SCRATCH);
+        checkout.overlays = (!folders.is_empty()).then(|| Arc::new(Overlays { folders, work }));
+    }
+
+    /// Records that these are not the child's work.
+    fn provide<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+        let (top, whole) = (self.checkout.lock().top.clone(), self.slot.checkout());
+        let prefix = top.strip_prefix(whole).unwrap_or(Path::new(""));
+        let paths: Vec<_> = paths.map(|path| prefix.join(path)).collect();
+        self.slot.provide(&paths).map_err(io::Error::other)
+    }
+}
+
+/// The checkout, and the folder of the parent's that its top answers to.
+fn place(terms: &Terms<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
+    let Worktree { path, slot, source, objects, .. } = terms.worktree;
+    let parent = terms.parent.map(Loan::checkout);
+    // Of a home folder that is kept in git, only the workspace is the project.
+    let is_whole = match &parent {
+        Some(parent) => parent.top == *source,
+        None => !terms.home.starts_with(source),
+    };
+    let (top, source) = match is_whole {
+        true => (slot.checkout(), source.clone()),
+        false => (path.clone(), terms.workspace.to_owned()),
+    };
+    let (original, between) = match parent {
+        Some(parent) => (parent.original, [parent.between, vec![parent.top]].concat()),
+        None if terms.home.starts_with(&source) => return None,
+        None => (source.clone(), Vec::new()),
+    };
+    let shows_at_original = shell.backend() == Backend::Namespaces
+        && is_whole
+        && !terms.own_folders.iter().any(|folder| folder.starts_with(&original));
+    let objects = objects.clone();
+    let (overlays, python_path) = (None, Vec::new());
+    Some((
+        Checkout { top, original, between, objects, shows_at_original, overlays, python_path },
+        source,
+    ))
+}

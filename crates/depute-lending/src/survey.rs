@@ -1,0 +1,93 @@
+//! Lists what an ignored file or folder holds, to decide how to lend it.
+
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::process::{getegid, geteuid};
+
+/// A larger folder is not listed to its end, and is never copied.
+pub const MOST_ENTRIES: usize = 300_000;
+/// Up to here a copy is quick. It is also better than an overlay, whose top folder a build script could not remove.
+const SMALL_ENTRIES: usize = 2_000;
+const SMALL_BYTES: u64 = 64 << 20;
+
+/// Paths are from the top of the repository.
+pub struct Survey {
+    pub path: PathBuf,
+    /// Each comes after the folder that holds it.
+    pub entries: Vec<Entry>,
+    pub bytes: u64,
+    /// It holds something that the child must not see.
+    pub is_censored: bool,
+}
+
+pub struct Entry {
+    pub path: PathBuf,
+    /// Where it lies.
+    pub source: PathBuf,
+    pub status: Metadata,
+}
+
+impl Survey {
+    /// `layers` are tops of working trees that show through one another, the nearest first.
+    pub fn take(path: &Path, layers: &[PathBuf], withheld: &[PathBuf], limit: usize) -> Self {
+        let mut survey =
+            Self { path: path.to_owned(), entries: Vec::new(), bytes: 0, is_censored: false };
+        let mut pending = vec![path.to_owned()];
+        while let Some(path) = pending.pop().filter(|_| survey.entries.len() <= limit) {
+            let mut sources = layers.iter().map(|top| top.join(&path));
+            let Some((status, source)) =
+                sources.find_map(|it| Some((it.symlink_metadata().ok()?, it)))
+            else {
+                continue;
+            };
+            if withheld.iter().any(|secret| source.starts_with(secret)) {
+                survey.is_censored = true;
+                continue;
+            }
+            if status.is_dir() {
+                let listings = layers.iter().filter_map(|top| fs::read_dir(top.join(&path)).ok());
+                let mut names: Vec<_> =
+                    listings.flatten().flatten().map(|it| it.file_name()).collect();
+                names.sort();
+                names.dedup();
+                pending.extend(names.iter().map(|name| path.join(name)));
+            } else if status.is_file() {
+                survey.bytes += status.len();
+            } else if !status.is_symlink() {
+                // An overlay marks a deleted file with a device. Sockets and pipes belong to the parent's programs.
+                continue;
+            }
+            survey.entries.push(Entry { path, source, status });
+        }
+        survey
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.entries.len() <= MOST_ENTRIES
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.entries.len() <= SMALL_ENTRIES && self.bytes <= SMALL_BYTES
+    }
+
+    pub fn suits_an_overlay(&self) -> bool {
+        self.entries.first().is_some_and(|top| top.status.is_dir())
+            && !self.is_small()
+            && !self.is_censored
+    }
+
+    /// What a small folder holds, or else nothing.
+    pub fn of_small(path: &Path, layers: &[PathBuf]) -> Option<Self> {
+        let survey = Self::take(path, layers, &[], SMALL_ENTRIES);
+        (survey.is_small() && !survey.entries.is_empty()).then_some(survey)
+    }
+}
+
+impl Entry {
+    /// The sandbox knows only the user's own ids, and an overlay cannot take over a file with any other.
+    pub fn is_foreign(&self) -> bool {
+        self.status.uid() != geteuid().as_raw() || self.status.gid() != getegid().as_raw()
+    }
+}

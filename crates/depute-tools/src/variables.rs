@@ -1,0 +1,25 @@
+//! Keeps each agent's shell variables in the session's folder, so that they outlast a resume too.
+
+use std::fs;
+use std::path::PathBuf;
+
+use depute_agent::{Scope, ToolError};
+use depute_files::write_atomic;
+use depute_log::AgentId;
+use depute_shell::Variables;
+
+fn file(scope: &Scope, agent: AgentId) -> PathBuf {
+    scope.log().dir().join(format!("variables-{agent}.json"))
+}
+
+/// The variables that an agent's earlier commands have left.
+pub fn variables_of(scope: &Scope, agent: AgentId) -> Variables {
+    let stored = fs::read(file(scope, agent)).unwrap_or_default();
+    serde_json::from_slice(&stored).unwrap_or_default()
+}
+
+pub(crate) fn keep_variables(scope: &Scope, variables: &Variables) -> Result<(), ToolError> {
+    let text = serde_json::to_string(variables).map_err(ToolError::new)?;
+    let text = scope.log().redactor().redact(text);
+    write_atomic(&file(scope, scope.id), text.as_bytes()).map_err(ToolError::new)
+}
