@@ -39,8 +39,15 @@ impl<'a> Environment<'a> {
             folders.extend(variables.remove("PYTHONPATH"));
             variables.insert("PYTHONPATH".to_owned(), folders.join(":"));
         }
+        if let (Some(path), Some(first)) = (variables.get_mut("PATH"), this.start_of_path()) {
+            path.insert_str(0, &first);
+        }
         this.variables = variables;
         this
+    }
+
+    fn start_of_path(&self) -> Option<String> {
+        Some(format!("{}:", self.plan?.programs.as_ref()?.display()))
     }
 
     /// In a worktree, makes the paths in a text lead to the checkout's files and not to the parent's.
@@ -56,7 +63,13 @@ impl<'a> Environment<'a> {
 
     /// Adds what the command `left` differently to the agent's variables. Returns a notice if that is too much.
     pub fn carry(&self, left: BTreeMap<String, String>, to: &mut Variables) -> Option<String> {
-        let fits = to.learn([&self.variables, &left], self.plan.is_some());
+        let mut both = [self.variables.clone(), left];
+        // The sandbox's own programs go with the session, and the variables outlast it.
+        if let Some(first) = self.start_of_path() {
+            let paths = both.iter_mut().filter_map(|variables| variables.get_mut("PATH"));
+            paths.for_each(|path| *path = path.replace(&first, ""));
+        }
+        let fits = to.learn(both.each_ref(), self.plan.is_some());
         (!fits).then(|| {
             "The variables that this command exported are too large to last. Use a file.".to_owned()
         })

@@ -61,6 +61,8 @@ pub struct Plan {
     pub cwd: PathBuf,
     /// The command's `TMPDIR`.
     pub temp: PathBuf,
+    /// A folder to search before the `PATH`.
+    pub programs: Option<PathBuf>,
     pub env: BTreeMap<String, String>,
 }
 
@@ -180,7 +182,8 @@ impl Plan {
     }
 
     fn add_checkout(&mut self, checkout: &Checkout) {
-        self.add(&checkout.top, Access::Read);
+        // The workspace is the top, or a folder below it.
+        self.rules.entry(checkout.top.clone()).or_insert(Access::Read);
         if checkout.shows_at_original {
             self.projected = Some(checkout.clone());
         } else {
@@ -217,7 +220,8 @@ impl Plan {
         // Builds work without a lasting cache too.
         let caches =
             own_folder(&config.cache_dir, caches).or_else(|_| own_folder(session, caches))?;
-        caches::redirect_caches(self, &caches);
+        caches::redirect_caches(self, config, &caches);
+        caches::wrap_programs(self, config, session)?;
         self.rules.extend([(self.temp.clone(), Access::Write), (caches, Access::Write)]);
         Ok(())
     }

@@ -7,7 +7,7 @@ use depute_agent::Stop;
 use depute_config::{Config, Dirs};
 use depute_log::Redactor;
 use depute_model::{Model, Providers};
-use depute_policy::{Policy, Rights, Rule};
+use depute_policy::{Policy, Rule};
 
 use super::bases::Bases;
 use super::relay::Relay;

@@ -68,7 +68,7 @@ fn a_background_commands_result_wakes_an_idle_agent() {
 
 #[test]
 fn later_commands_reach_a_dev_server_which_ends_with_depute() {
-    if !has_sandbox("bubblewrap") {
+    if !has_sandbox("namespaces") {
         return;
     }
     let project = project();

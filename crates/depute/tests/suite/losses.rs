@@ -94,7 +94,7 @@ fn key_files_stay_closed_when_the_workspace_is_the_home_folder() {
     project
         .write(project.home().join(".ssh/id"), "SECRET")
         .write(project.home().join(".netrc"), "SECRET");
-    for backend in ["bubblewrap", "landlock"].into_iter().filter(|backend| has_sandbox(backend)) {
+    for backend in ["namespaces", "landlock"].into_iter().filter(|backend| has_sandbox(backend)) {
         project.write(project.depute_home().join("config.toml"), format!("sandbox = '{backend}'"));
         let calls = vec![
             ("grep", json!({"pattern": "SECRE."})),

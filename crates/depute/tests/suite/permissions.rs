@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::script::*;
 
-const BACKENDS: [&str; 2] = ["bubblewrap", "landlock"];
+const BACKENDS: [&str; 2] = ["namespaces", "landlock"];
 
 #[test]
 fn read_only_children_keep_a_shell_and_cannot_write_in_any_mode() {

@@ -25,13 +25,14 @@ fn isolated() -> serde_json::Value {
 
 #[test]
 fn setup_runs_confined_on_the_included_files_and_leaves_no_work() {
-    let project = with_setup("cat *.local > built; touch ~/escaped; true");
+    let project =
+        with_setup("! grep -q made-up *.local && cat *.local > built; touch ~/escaped; true");
     let arguments = json!({"prompt": "p", "isolation": "worktree", "agent_type": "explore"});
     let mock = delegating(arguments, |request| {
         step(request, [read("built"), say(&request.last_results().concat())])
     });
     let child = project.run(&mock, ["go"]).agent("a1");
-    assert!(child["text"].as_str().unwrap().trim_end().ends_with("|orders"), "{child}");
+    assert_eq!(child["text"], "1|orders\n2|[redacted key]");
     assert!(!project.home().join("escaped").exists());
     assert_eq!(project.depute(["worktrees", "--json"]).json(), json!([]));
 }

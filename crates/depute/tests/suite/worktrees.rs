@@ -95,15 +95,15 @@ fn a_worktree_child_sees_what_its_parent_sees_and_cannot_write_there() {
         json!({"prompt": "p", "isolation": "worktree", "check": "test -e own.txt"}),
         move |request| {
             let escape = format!(
-                "echo x > {}; touch own.txt; cat shared.txt untracked.txt",
+                "cat shared.txt untracked.txt; echo x > {}; touch own.txt",
                 parents.display()
             );
             step(
                 request,
                 [
-                    write(parents.to_str().unwrap(), "x"),
                     bash(&escape),
-                    say(&request.last_results().concat()),
+                    write(parents.to_str().unwrap(), "y"),
+                    say(&request.results().concat()),
                 ],
             )
         },

@@ -1,0 +1,57 @@
+//! Denied files and keys, as commands meet them.
+
+use depute_testkit::Project;
+
+use crate::site::Site;
+
+const DENY: [&str; 4] = ["--deny", "Read(secrets/**)", "--deny", "Read(**/*.pem)"];
+const SEARCH: &str = "grep -rh word= . --exclude-dir=.git";
+
+fn with_secrets() -> impl Iterator<Item = Site> {
+    Site::each(&[]).inspect(|site| {
+        site.project
+            .write(".gitignore", "ignored\n")
+            .write("notes", "word=plain\n")
+            .write("secrets/prod.yml", "word=private\n")
+            .write("app/tls.pem", "word=private\n")
+            .git_init()
+            .write("untracked.pem", "word=private\n")
+            .write("ignored/dev.pem", "word=private\n");
+    })
+}
+
+#[test]
+fn a_denial_holds_for_tracked_files_and_wildcards_and_in_worktrees() {
+    for site in with_secrets() {
+        let [found] = site.results(&DENY, [SEARCH]);
+        let parents = format!("cd {}; {SEARCH}", site.project.workspace().display());
+        for text in site.results_in_worktree(&DENY, [SEARCH, &parents]).iter().chain([&found]) {
+            assert!(text.contains("word=plain") && !text.contains("private"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_commit_of_everything_leaves_denied_files_as_they_were() {
+    for site in with_secrets() {
+        let [result] =
+            site.results(&DENY, ["echo more >> notes; git add -A && git commit -qam more"]);
+        assert_eq!(result, "(no output)");
+        assert_eq!(site.sh("git show --format= --name-only"), "notes\n");
+        assert_eq!(site.sh("git status --short; cat app/*"), "?? untracked.pem\nword=private\n");
+    }
+}
+
+#[test]
+fn a_dotenv_keeps_all_but_its_key() {
+    // The key is replaced in any output, so the command turns it round.
+    const SHOW: &str = ". ./.env; echo $DB_NAME; echo $OPENAI_API_KEY | rev";
+    for site in Site::each(&[]) {
+        let dotenv = format!("DB_NAME=orders\r\nexport OPENAI_API_KEY='{}x'\n", Project::KEY);
+        site.project.write(".gitignore", ".env\n").git_init().write(".env", &dotenv);
+        for [shown] in [site.results(&[], [SHOW]), site.results_in_worktree(&[], [SHOW])] {
+            assert_eq!(shown.split_whitespace().collect::<Vec<_>>(), ["orders", "neddih"]);
+        }
+        assert_eq!(site.project.read(".env"), dotenv);
+    }
+}
