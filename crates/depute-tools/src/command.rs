@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use depute_agent::{Scope, ToolError};
 use depute_policy::Confine;
-use depute_shell::{Command, Confinement, Context, End, Outcome, Variables, may_leave_running};
+use depute_shell::{
+    Command, Confinement, Context, End, Hidden, Outcome, Variables, may_leave_running,
+};
 use depute_undo::Program;
 use tokio_util::sync::CancellationToken;
 
@@ -103,7 +105,7 @@ async fn context_of(scope: &Arc<Scope>, confine: Confine) -> Result<Context, Too
     let gather = move || {
         let loan = scope.place.loan.as_ref();
         loan.map(|loan| loan.outdate_parents_outputs()).transpose().map_err(ToolError::new)?;
-        let hidden = (confine != Confine::No).then(|| hidden_from(&scope)).unwrap_or_default();
+        let hidden = if confine == Confine::No { Hidden::default() } else { hidden_from(&scope) };
         Ok(Context { hidden, checkout: loan.map(|loan| loan.checkout()), ..Context::default() })
     };
     tokio::task::spawn_blocking(gather).await.map_err(ToolError::new)?

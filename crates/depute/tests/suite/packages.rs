@@ -100,7 +100,7 @@ const CRATES: &str = r#"for name in pad old; do
     printf 'net.retry = 0\nsource.crates-io.replace-with = "own"\nsource.own.registry = "sparse+URL/"' > ~/.cargo/config.toml
     cd - >/dev/null; cargo init -q --name till --vcs none; cargo add -q old
     echo 'fn main() { println!("{}", old::HALF * 2) }' > src/main.rs; cargo build -q
-    rm -r ~/registry/old ~/registry/3/o"#;
+    rm -r ~/registry/old"#;
 
 #[test]
 fn cargo_with_what_the_user_has_downloaded() {
