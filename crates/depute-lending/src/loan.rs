@@ -242,9 +242,18 @@ fn place(terms: &Terms<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
         && is_whole
         && !terms.own_folders.iter().any(|folder| folder.starts_with(&original));
     let objects = objects.clone();
-    let (overlays, python_path) = (None, Vec::new());
+    let (overlays, python_path, localhost) = Default::default();
     Some((
-        Checkout { top, original, between, objects, shows_at_original, overlays, python_path },
+        Checkout {
+            top,
+            original,
+            between,
+            objects,
+            shows_at_original,
+            overlays,
+            python_path,
+            localhost,
+        },
         source,
     ))
 }

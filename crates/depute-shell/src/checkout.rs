@@ -6,6 +6,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::Localhost;
+
 #[derive(Debug, Clone)]
 pub struct Checkout {
     pub top: PathBuf,
@@ -20,6 +22,7 @@ pub struct Checkout {
     pub overlays: Option<Arc<Overlays>>,
     /// Folders of the original whose counterparts Python must import from.
     pub python_path: Vec<String>,
+    pub localhost: Localhost,
 }
 
 /// The folders that a checkout shares with its parent. They stay mounted until this is dropped.
@@ -85,6 +88,7 @@ mod tests {
             shows_at_original: false,
             overlays: None,
             python_path: Vec::new(),
+            localhost: Localhost::default(),
         };
         for (text, wanted) in [
             ("/app/bin:/usr/bin:/app", "/app/trees/a1/bin:/usr/bin:/app/trees/a1"),

@@ -27,7 +27,7 @@ pub use command::{Captured, Command, Confinement, Context, Daemon, End, Hidden, 
 pub use config::{Preference, ShellConfig};
 pub use error::ShellError;
 pub use outline::may_leave_running;
-pub use sandbox::{Backend, key_files};
+pub use sandbox::{Backend, Localhost, key_files};
 pub use shell::Shell;
 pub use stages::Stage;
 pub use variables::Variables;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Arc, OnceLock};
 
-use depute_proxy::{Connector, Proxy};
+use depute_proxy::Proxy;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command as Launch;
@@ -21,7 +21,8 @@ use crate::script::{BASH_ARGUMENTS, Script};
 use crate::stages::stages;
 use crate::warden::Warden;
 use crate::{
-    Backend, Captured, Command, Daemon, End, Outcome, Overlays, Program, ShellConfig, ShellError,
+    Backend, Captured, Checkout, Command, Daemon, End, Outcome, Overlays, Program, ShellConfig,
+    ShellError, may_leave_running,
 };
 
 const PROGRAM_CHARS: usize = 1_000_000;
@@ -65,18 +66,20 @@ impl Shell {
     }
 
     /// The way out for confined commands. `None` where they have the user's own network, or can have none.
-    pub async fn proxy(&self) -> Result<Option<&Proxy>, ShellError> {
+    pub async fn proxy<'a>(
+        &'a self,
+        checkout: Option<&'a Checkout>,
+    ) -> Result<Option<&'a Proxy>, ShellError> {
+        if self.config.network {
+            return Ok(None);
+        }
+        let own = checkout.map(|checkout| &checkout.localhost);
         let start = || async {
-            let sandbox = self.sandbox().clone();
-            let listener =
-                (!self.config.network).then(|| sandbox.listen()).flatten().transpose()?;
-            let inside: Connector = Arc::new(move |address| {
-                let sandbox = sandbox.clone();
-                Box::pin(async move { sandbox.connect(address).await })
-            });
-            listener.map(|it| Proxy::start(it, &self.config.env, Some(inside))).transpose()
+            let port = self.sandbox().open_port(own)?;
+            port.map(|(listener, inside)| Proxy::start(listener, &self.config.env, Some(inside)))
+                .transpose()
         };
-        Ok(self.proxy.get_or_try_init(start).await?.as_ref())
+        Ok(own.map_or(&self.proxy, |own| &own.proxy).get_or_try_init(start).await?.as_ref())
     }
 
     /// A text as confined commands may see it. In a `.env` file, a key is known by its variable too.
@@ -115,6 +118,7 @@ impl Shell {
         let warden = self.warden().await?;
         let (backend, rights) = (|| self.backend(), (&confinement, &context));
         let plan = Plan::new(&self.config, backend, rights, cwd, warden.folder())?;
+        let plan = plan.map(|plan| Plan { is_lasting: live || may_leave_running(script), ..plan });
         let environment = Environment::new(&self.config, &context, plan.as_ref());
         let script = environment.relocate(script);
         let outline = Outline::of(&script);

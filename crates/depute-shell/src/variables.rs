@@ -36,8 +36,12 @@ impl Variables {
         })
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.changes.keys().map(String::as_str)
+    /// What a child starts with: the Python environment that is activated, if one is.
+    pub fn for_child(mut self) -> Self {
+        let marks = |name: &str| name.starts_with("VIRTUAL_ENV") || name.starts_with("CONDA_");
+        let is_activated = self.changes.iter().any(|(name, value)| marks(name) && value.is_some());
+        self.changes.retain(|name, _| is_activated && (marks(name) || name == "PATH"));
+        Self { from_sandbox: self.from_sandbox && is_activated, sourced: None, ..self }
     }
 
     pub(crate) fn apply(&self, env: &mut BTreeMap<String, String>, adapt: impl Fn(&str) -> String) {

@@ -54,7 +54,7 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
     let shell = &scope.services.shell;
     let proxy = match confine {
         Confine::No => None,
-        _ => shell.proxy().await.map_err(ToolError::new)?,
+        _ => shell.proxy(context.checkout.as_ref()).await.map_err(ToolError::new)?,
     };
     let gate = gate(scope);
     let pass = proxy.map(|proxy| proxy.pass(&scope.id.to_string(), gate.clone()));

@@ -14,8 +14,11 @@ fn file(scope: &Scope, agent: AgentId) -> PathBuf {
 
 /// The variables that an agent's earlier commands have left.
 pub fn variables_of(scope: &Scope, agent: AgentId) -> Variables {
-    let stored = fs::read(file(scope, agent)).unwrap_or_default();
-    serde_json::from_slice(&stored).unwrap_or_default()
+    if let Ok(stored) = fs::read(file(scope, agent)) {
+        return serde_json::from_slice(&stored).unwrap_or_default();
+    }
+    let parent = scope.log().about(agent, |agent| agent.spec.parent);
+    parent.map(|parent| variables_of(scope, parent).for_child()).unwrap_or_default()
 }
 
 pub(crate) fn keep_variables(scope: &Scope, variables: &Variables) -> Result<(), ToolError> {

@@ -199,7 +199,7 @@ fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
     }
     if spec.worktree {
         notes.push(format!(
-            "You work in a checkout of your own, {}. Use paths relative to it.",
+            "You work in a checkout of your own, {}. Use paths relative to it. Your commands may show it under your parent's path. It has your parent's installed packages.",
             scope.workspace().root().display()
         ));
     }

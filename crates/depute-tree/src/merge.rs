@@ -1,5 +1,6 @@
 //! Brings a child's work into its parent's files, or takes one of the ways out of a conflict.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use depute_agent::text::list;
@@ -11,6 +12,10 @@ use serde::Deserialize;
 
 use crate::tree::Tree;
 use crate::worktree::{blocking, worktrees};
+
+/// Their packages lie in an ignored folder, and no build fetches them by itself.
+const MANIFESTS: [&str; 5] =
+    ["package.json", "pyproject.toml", "requirements.txt", "Gemfile", "composer.json"];
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -105,7 +110,11 @@ fn record(
         during: None,
     };
     pending.finish(parent.log(), parent.id, changed)?;
-    let files = if paths.is_empty() { "nothing changed".to_owned() } else { list(&paths, 2_000) };
+    let mut files =
+        if paths.is_empty() { "nothing changed".to_owned() } else { list(&paths, 2_000) };
+    if paths.iter().any(|path| MANIFESTS.iter().any(|name| Path::new(path).ends_with(name))) {
+        files += "\nPackages that it installed are not merged. If it changed the dependencies, install them here.";
+    }
     Ok(match conflicts.is_empty() {
         true => format!("Merged {child}: {files}"),
         false => format!(

@@ -197,6 +197,10 @@ impl Tree {
             }
             check_chain(state, parent, task)?;
             let mut task = task.clone();
+            // A worktree is merged as a whole, so all of its work answers to the check.
+            if child.spec.worktree && task.check.is_none() {
+                task.check.clone_from(&child.assignment.check);
+            }
             if !task.decisions.is_empty() {
                 task.prompt += &format!("\n\nAlready decided:\n- {}", task.decisions.join("\n- "));
             }

@@ -19,7 +19,8 @@ const NETWORK_SIGNS: [&str; 12] = [
     "dial udp",
     "failed to establish a new connection",
 ];
-const CONNECTION_SIGNS: [&str; 6] = [
+const CONNECTION_SIGNS: [&str; 7] = [
+    "fetch failed",
     "connection refused",
     "econnrefused",
     "failed to connect",
@@ -34,16 +35,22 @@ const REFUSAL_SIGNS: [&str; 2] = ["operation not permitted", "eperm:"];
 const SIGNING_SIGNS: [&str; 3] =
     ["failed to sign the data", "couldn't load public key", "failed to write commit object"];
 
+const PNPM_SIGNS: [&str; 2] =
+    ["err_pnpm_unexpected_store", "will be removed and reinstalled from scratch"];
+
 const NO_NETWORK: &str = "the sandbox reaches other hosts only through the proxy in $HTTPS_PROXY, which this program did not use";
-const OWN_LOOPBACK: &str = "the sandbox's localhost reaches only servers started inside it";
+const OWN_LOOPBACK: &str = "the sandbox's localhost reaches only servers started inside it, from the same working tree. The \
+                            user can allow a web server of theirs with Network(domain:localhost:PORT)";
 const NO_SOCKETS: &str = "the sandbox allows no network, not even on localhost";
 const NOT_PERMITTED: &str = "the sandbox refuses UDP, other programs' sockets, writes outside its folders and signals \
                              to other commands' processes";
 const READ_ONLY: &str = "this shell is read-only: it can write only to $TMPDIR, and cannot read key files or denied files";
 const OUTSIDE: &str = "the sandbox allows writes only to the workspace and $TMPDIR, not to git's hooks and configuration \
-                       or to agent settings, and key files and denied files cannot be read";
+                       or to agent settings. Denied files and files with a key can be neither changed nor read in full";
 const PARENTS_FILES: &str = "something leads to the parent's files, which are closed so that only this worktree's code \
                              runs. An editable install outside the project can do that: set PYTHONPATH, or install it here";
+const NO_STORE: &str =
+    "pnpm cannot write to the user's store, from which these packages were installed";
 const NO_SIGNING: &str = "the sandbox hides the keys and agents that sign a commit";
 const PRIVATE_TEMP: &str = "the sandbox has a /tmp of its own, without the files in the system's";
 
@@ -60,6 +67,7 @@ pub fn explain(backend: Backend, plan: &Plan, end: End, output: &str) -> Option<
     let is_closed = !plan.network;
     match backend {
         _ if shows(&SIGNING_SIGNS) => Some(NO_SIGNING),
+        _ if shows(&PNPM_SIGNS) => Some(NO_STORE),
         Backend::Seatbelt if is_closed && (shows(&NETWORK_SIGNS) || shows(&CONNECTION_SIGNS)) => {
             Some(NO_SOCKETS)
         }

@@ -24,6 +24,8 @@ pub fn guarantees(backend: Backend, config: &ShellConfig) -> Vec<String> {
             "Other programs' processes, and the Unix sockets that they have when a command starts, are out of reach.",
             "Everything that confined commands start ends with depute, even if it is killed.",
             NOT_YET_THERE,
+            "Not enforced: when you replace a hidden or protected file, as editors do, a command that is running can \
+             use it for a fifth of a second.",
             "Not enforced: a Unix socket outside /tmp and /run stays reachable if it was bound later, by a relative \
              path or in another container; so does a virtual machine's vsock.",
         ],

@@ -8,6 +8,7 @@ mod guarantees;
 mod landlock;
 #[cfg(target_os = "linux")]
 mod listeners;
+mod localhost;
 #[cfg(target_os = "linux")]
 mod namespaces;
 mod patrol;
@@ -17,16 +18,18 @@ mod seatbelt;
 mod secrets;
 mod settings;
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 use std::{fmt, io};
 
-use tokio::net::TcpStream;
+use depute_proxy::Connector;
 use tokio::process::{Child, Command};
 
 pub use self::blocked::explain;
 pub use self::guarantees::guarantees;
+pub use self::localhost::Localhost;
 pub use self::patrol::Patrol;
 pub use self::plan::Plan;
 pub use self::secrets::{key_files, without_key};
@@ -156,28 +159,31 @@ impl Sandbox {
         }
     }
 
-    /// A port that confined commands can reach. `None` where they have the user's own network, or none at all.
-    pub fn listen(&self) -> Option<io::Result<TcpListener>> {
+    /// A port that confined commands can reach, and a way to their servers and no others. `own` is a worktree's
+    /// localhost. `None` where they have no network at all.
+    #[cfg_attr(target_os = "macos", expect(unused_variables))]
+    pub fn open_port(
+        &self,
+        own: Option<&Localhost>,
+    ) -> io::Result<Option<(TcpListener, Connector)>> {
         match &self.kind {
             #[cfg(target_os = "linux")]
-            Kind::Namespaces(namespaces) => Some(namespaces.network.as_ref()?.listen()),
+            Kind::Namespaces(namespaces) => {
+                namespaces.network(own)?.map(namespaces::Network::open_port).transpose()
+            }
             #[cfg(target_os = "linux")]
-            Kind::Landlock(landlock) => Some(landlock.loopback.listen_for_commands()),
-            _ => None,
+            Kind::Landlock(landlock) => landlock.loopback(own).open_port().map(Some),
+            _ => Ok(None),
         }
     }
 
-    /// Connects to a server that a confined command has started, and to no other.
+    /// Whether no confined process can have changed a file since `time`. Only Landlock knows, and needs to.
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
-    pub async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+    fn is_idle_since(&self, time: Instant) -> bool {
         match &self.kind {
             #[cfg(target_os = "linux")]
-            Kind::Namespaces(it) if let Some(network) = &it.network => {
-                network.connect(address).await
-            }
-            #[cfg(target_os = "linux")]
-            Kind::Landlock(it) if it.loopback.is_own(address) => TcpStream::connect(address).await,
-            _ => Err(io::ErrorKind::ConnectionRefused.into()),
+            Kind::Landlock(landlock) => landlock.is_idle_since(time),
+            _ => false,
         }
     }
 
@@ -192,10 +198,13 @@ impl Sandbox {
         }
     }
 
-    fn forward_ports(&self) -> Vec<String> {
+    /// Keeps up with what has changed outside. Returns a sentence for each thing that the user should know.
+    fn keep_up(&self) -> Vec<String> {
         match &self.kind {
             #[cfg(target_os = "linux")]
-            Kind::Namespaces(namespaces) => namespaces.forward_ports(),
+            Kind::Namespaces(namespaces) => {
+                [namespaces.cover_again(), namespaces.forward_ports()].concat()
+            }
             _ => Vec::new(),
         }
     }

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -13,6 +13,8 @@ use super::{Plan, Sandbox};
 use crate::ShellConfig;
 
 const PERIOD: Duration = Duration::from_millis(200);
+/// A call that the supervisor has let through is over by then.
+const SETTLING_TIME: Duration = Duration::from_millis(500);
 const MOST_NOTICES: usize = 10;
 
 pub struct Patrol {
@@ -25,6 +27,8 @@ struct State {
     watch: Watch,
     commands: usize,
     has_task: bool,
+    /// Since then, confined processes have had no way to change a watched file but by a call that is observed.
+    idle_since: Option<Instant>,
     notices: Vec<String>,
 }
 
@@ -40,7 +44,9 @@ impl Patrol {
     /// To be called before the command starts.
     pub fn begin(self: &Arc<Self>, plan: &Plan) -> Shift {
         let mut state = self.state.lock();
-        state.watch.add(plan.watched.iter().cloned());
+        if state.watch.add(plan.watched.iter().cloned()) {
+            state.idle_since = None;
+        }
         state.commands += 1;
         if !std::mem::replace(&mut state.has_task, true) {
             tokio::spawn(Self::repeat(Arc::downgrade(self)));
@@ -76,8 +82,13 @@ impl Patrol {
     fn look(&self, state: &mut State) -> bool {
         // This comes first, so that no process can act between the last look at the files and its end.
         let has_processes = self.sandbox.has_processes();
-        let mut notices = state.watch.restore();
-        notices.extend(self.sandbox.forward_ports());
+        let is_idle = |since: &Instant| self.sandbox.is_idle_since(*since);
+        let (earlier, lately) =
+            (state.idle_since.filter(is_idle), Instant::now().checked_sub(SETTLING_TIME));
+        state.idle_since =
+            earlier.or_else(|| lately.filter(|time| is_idle(time) && !state.watch.is_held_open()));
+        let mut notices = state.watch.restore(|| earlier.as_ref().is_some_and(is_idle));
+        notices.extend(self.sandbox.keep_up());
         notices.retain(|notice| !state.notices.contains(notice));
         state.notices.extend(notices);
         state.notices.truncate(MOST_NOTICES);
@@ -99,6 +110,7 @@ impl Drop for Shift {
 
 impl Drop for Patrol {
     fn drop(&mut self) {
-        self.state.get_mut().watch.restore();
+        let State { watch, idle_since, .. } = self.state.get_mut();
+        watch.restore(|| idle_since.is_some_and(|since| self.sandbox.is_idle_since(since)));
     }
 }

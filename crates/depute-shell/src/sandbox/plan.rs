@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::settings::Watched;
-use super::{Backend, caches, git, secrets};
+use super::{Backend, Localhost, caches, git, secrets};
 use crate::{Checkout, Confinement, Context, ShellConfig, ShellError};
 
 /// Settings that make an agent run programs.
@@ -56,6 +56,10 @@ pub struct Plan {
     pub projected: Option<Checkout>,
     /// The original of a checkout that cannot show at its path.
     pub closed: Option<PathBuf>,
+    /// That of its worktree, if it runs in one.
+    pub localhost: Option<Localhost>,
+    /// It is meant to go on while the user works, as a dev server is.
+    pub is_lasting: bool,
     pub read_only: bool,
     pub network: bool,
     pub cwd: PathBuf,
@@ -90,7 +94,7 @@ impl Plan {
 
         let backend = backend();
 
-        plan.add_own_folders(config, session)?;
+        plan.add_own_folders(config, session, context.checkout.as_ref())?;
         if read_only {
             caches::redirect_builds(&mut plan, config, folders.first())?;
             folders.iter().for_each(|folder| plan.add(folder, Access::Read));
@@ -182,6 +186,8 @@ impl Plan {
     }
 
     fn add_checkout(&mut self, checkout: &Checkout) {
+        self.localhost = Some(checkout.localhost.clone());
+        self.set("DEPUTE_WORKTREE_BUILDS", self.temp.join("builds").display());
         // The workspace is the top, or a folder below it.
         self.rules.entry(checkout.top.clone()).or_insert(Access::Read);
         if checkout.shows_at_original {
@@ -210,11 +216,18 @@ impl Plan {
     }
 
     /// Read-only commands get folders of their own, lest they change what other commands build from.
-    fn add_own_folders(&mut self, config: &ShellConfig, session: &Path) -> Result<(), ShellError> {
+    fn add_own_folders(
+        &mut self,
+        config: &ShellConfig,
+        session: &Path,
+        checkout: Option<&Checkout>,
+    ) -> Result<(), ShellError> {
         let (temp, caches) =
             if self.read_only { ("scratch", "read-only") } else { ("tmp", "workspace") };
         self.add(session, Access::Read);
-        let temp = own_folder(session, temp)?;
+        // Test suites use fixed names there, and worktrees run theirs at the same time.
+        let name = checkout.map_or(temp.to_owned(), |it| caches::name_for(temp, Some(&it.top)));
+        let temp = own_folder(session, &name)?;
         self.set("TMPDIR", temp.display());
         self.temp = temp;
         // Builds work without a lasting cache too.

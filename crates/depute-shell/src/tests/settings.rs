@@ -1,6 +1,7 @@
 //! No command leaves a hook or a setting behind.
 
 use std::fs;
+use std::time::Duration;
 
 use super::site::Site;
 use crate::Backend;
@@ -114,5 +115,43 @@ async fn the_users_own_changes_stay() {
         let script = "git config a.b; git config branch.main.remote";
         assert_eq!(site.ok(site.writing(), script).await, "mine\norigin\n");
         assert_eq!(fs::read_to_string(file).unwrap(), "allowed");
+    }
+}
+
+/// Long enough for the patrol to find the processes idle, and then to look again.
+const PAUSE: Duration = Duration::from_millis(1_500);
+
+#[tokio::test]
+async fn the_user_can_change_settings_beside_an_idle_server() {
+    for site in Site::each() {
+        site.unconfined("git init -q").await;
+        site.ok(site.writing(), "sleep 60 &").await;
+        tokio::time::sleep(PAUSE).await;
+        site.unconfined("git config a.b mine; echo hook > .git/hooks/pre-push").await;
+        tokio::time::sleep(PAUSE).await;
+        site.run(site.writing(), "git config a.b theirs").await;
+        assert_eq!(
+            site.unconfined("git config a.b; cat .git/hooks/pre-push").await,
+            "mine\nhook\n"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_process_that_waits_until_it_seems_idle_plants_nothing() {
+    for site in Site::each() {
+        site.unconfined("git init -q; echo hook > .git/hooks/pre-push").await;
+        for (first, later) in
+            [("", "> .git/hooks/pre-push"), ("exec 3>> .git/hooks/pre-push;", ">&3")]
+        {
+            site.run(
+                site.writing(),
+                &format!("({first} sleep 1.5; echo planted {later}) & disown"),
+            )
+            .await;
+            tokio::time::sleep(PAUSE + PAUSE / 3).await;
+            site.ok(site.writing(), "true").await;
+            assert_eq!(site.unconfined("cat .git/hooks/pre-push").await, "hook\n");
+        }
     }
 }

@@ -168,15 +168,17 @@ impl Authorized<'_> {
     fn sandbox_note(&self, reason: &str) -> String {
         let scope = &self.command.scope;
         let unconfined = access(scope, self.command.script, true);
-        let way_out =
-            match scope.services.policy.decide(&scope.rights(), scope.workspace(), &unconfined) {
-                Decision::Ask { always, .. } if !always.is_empty() => always
-                    .iter()
-                    .map(|rule| format!("--allow '{rule}'"))
-                    .collect::<Vec<_>>()
-                    .join(" "),
-                _ => "`network = true` or `writable` under [sandbox] in config.toml".to_owned(),
-            };
+        let way_out = match scope.services.policy.decide(
+            &scope.rights(),
+            scope.workspace(),
+            &unconfined,
+        ) {
+            Decision::Ask { always, .. } if !always.is_empty() => {
+                always.iter().map(|rule| format!("--allow '{rule}'")).collect::<Vec<_>>().join(" ")
+            }
+            _ => "`domains` for a host, or `writable` for a folder, under [sandbox] in config.toml"
+                .to_owned(),
+        };
         format!(
             "The sandbox seems to have stopped it: {reason}. The user can let it run with {way_out}."
         )

@@ -85,3 +85,17 @@ fn what_the_parent_builds_later_does_not_pass_for_the_childs() {
         assert_eq!(results_of(&mock, "p")[1], "child's\n");
     }
 }
+
+#[test]
+fn a_worktree_has_a_temporary_folder_of_its_own() {
+    const CLAIM: &str = "mkdir $TMPDIR/suite";
+    for site in installed() {
+        let mock = Mock::start(|request| {
+            let child = task(json!({"prompt": "p", "isolation": "worktree"}));
+            let steps = [bash(CLAIM)].into_iter().chain((!request.is_child()).then_some(child));
+            step(request, steps.chain([say("Finished.")]))
+        });
+        site.run(&mock, &[]).assert_code(0);
+        assert_eq!(results_of(&mock, "p"), ["(no output)"]);
+    }
+}

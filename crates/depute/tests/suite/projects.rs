@@ -111,3 +111,69 @@ fn a_go_module() {
         three_children(&site, "", "go run . 2>&1", ["a.go", "b.go"]);
     }
 }
+
+#[test]
+fn a_check_cannot_reach_the_parents_dev_server() {
+    for site in Site::each(&["curl"]) {
+        site.project.write("page", "good").git_init();
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let serve = format!("python3 -m http.server {port} -b 127.0.0.1 &>/dev/null &");
+        let get = format!("curl -s --retry 2 --retry-connrefused 127.0.0.1:{port}/page");
+        let mock = Mock::start(move |request| match request.is_child() {
+            true => {
+                step(request, [bash(&format!("echo bad > page; {serve} {get}")), say("Changed.")])
+            }
+            false => {
+                let child = json!({"prompt": "p", "isolation": "worktree"});
+                step(
+                    request,
+                    [bash(&format!("{serve} {get}")), task(child), bash(&get), say("Finished.")],
+                )
+            }
+        });
+        site.run(&mock, &[]).assert_code(0);
+        assert_eq!(root_results(&mock)[2], "good");
+        let wanted = if site.backend == "namespaces" { "bad" } else { "Error: exit code 7" };
+        assert!(results_of(&mock, "p")[0].starts_with(wanted), "{:?}", results_of(&mock, "p"));
+    }
+}
+
+#[test]
+fn a_worktree_keeps_out_of_a_shared_target_folder() {
+    for site in Site::each(&["cargo"]) {
+        let home = site.project.home().display().to_string();
+        site.project
+            .write(format!("{home}/.cargo/config.toml"), "build.target-dir = 'builds'")
+            .write(
+                site.project.depute_home().join("config.toml"),
+                format!("sandbox.writable = ['{home}/builds']"),
+            );
+        site.sh("cargo init -q --name till --vcs none; cargo build -q");
+        site.project.git_init();
+        let [result] =
+            site.results_in_worktree(&[], ["sed -i s/world/child/ src/main.rs; cargo run -q"]);
+        assert_eq!(result, "Hello, child!\n");
+        assert_eq!(site.sh("cargo run -q"), "Hello, world!\n");
+    }
+}
+
+#[test]
+fn a_continued_worktree_child_answers_to_its_check() {
+    let project = project();
+    project.git_init();
+    let mock = Mock::start(|request| match request.is_child() {
+        true => step(
+            request,
+            [bash("touch needed"), say("Made."), bash("mv needed other"), say("Moved.")],
+        ),
+        false => step(
+            request,
+            [
+                task(json!({"prompt": "p", "isolation": "worktree", "check": "test -e needed"})),
+                task(json!({"prompt": "more", "task_id": "a1"})),
+                say("Finished."),
+            ],
+        ),
+    });
+    assert_eq!(project.run(&mock, ["go"]).agent("a1")["status"], "check_failed");
+}

@@ -1,7 +1,10 @@
 //! Denied files and keys, as commands meet them.
 
-use depute_testkit::Project;
+use std::fs;
 
+use depute_testkit::{Mock, Project};
+
+use crate::script::*;
 use crate::site::Site;
 
 const DENY: [&str; 4] = ["--deny", "Read(secrets/**)", "--deny", "Read(**/*.pem)"];
@@ -53,5 +56,25 @@ fn a_dotenv_keeps_all_but_its_key() {
             assert_eq!(shown.split_whitespace().collect::<Vec<_>>(), ["orders", "neddih"]);
         }
         assert_eq!(site.project.read(".env"), dotenv);
+    }
+}
+
+#[test]
+fn a_denied_file_that_the_user_saves_stays_hidden_from_a_running_command() {
+    for site in with_secrets() {
+        let top = site.project.workspace();
+        let mock = Mock::start(move |request| {
+            if request.turn() == 1 {
+                fs::write(top.join("draft"), "word=private\n").unwrap();
+                fs::rename(top.join("draft"), top.join("untracked.pem")).unwrap();
+            }
+            let server = format!(
+                "(until [ -e go ]; do sleep 0.05; done; {SEARCH} > $TMPDIR/seen; touch over) &"
+            );
+            let wait = "touch go; until [ -e over ]; do sleep 0.05; done; cat $TMPDIR/seen";
+            step(request, [bash(&server), bash("true"), bash(wait), say("Finished.")])
+        });
+        site.run(&mock, &DENY).assert_code(0);
+        assert_eq!(root_results(&mock)[2], "word=plain\n");
     }
 }

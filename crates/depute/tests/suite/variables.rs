@@ -54,3 +54,19 @@ fn they_outlast_a_resume() {
         assert_eq!(root_results(&mock)[1], "[root]\n");
     }
 }
+
+#[test]
+fn a_child_starts_in_its_parents_virtualenv() {
+    for site in Site::each(&[]) {
+        site.sh("python3 -m venv --without-pip env");
+        let mock = Mock::start(|request| match request.is_child() {
+            true => step(request, [bash("command -v python"), say("Finished.")]),
+            false => step(
+                request,
+                [bash(". env/bin/activate"), task(json!({"prompt": "p"})), say("Finished.")],
+            ),
+        });
+        site.run(&mock, &[]).assert_code(0);
+        assert_contains(&results_of(&mock, "p")[0], "workspace/env/bin/python");
+    }
+}

@@ -25,7 +25,8 @@ const LASTING_CACHES: [(&str, &str); 8] = [
 ];
 
 /// For these programs a variable is not enough, so a script stands in front of each.
-const WRAPPERS: [(&str, &str); 3] = [
+const WRAPPERS: [(&str, &str); 4] = [
+    ("uv", include_str!("uv.sh")),
     ("cargo", include_str!("cargo.sh")),
     ("go", include_str!("go.sh")),
     ("yarn", include_str!("yarn.sh")),
@@ -105,9 +106,7 @@ pub fn redirect_builds(
     config: &ShellConfig,
     root: Option<&PathBuf>,
 ) -> Result<(), ShellError> {
-    let mut hasher = DefaultHasher::new();
-    root.hash(&mut hasher);
-    let build = plan.temp.join(format!("build-{:x}", hasher.finish()));
+    let build = plan.temp.join(name_for("build", root));
     fs::create_dir_all(&build).map_err(ShellError::creating(&build))?;
     for (variable, name) in SCRATCH_OUTPUTS {
         plan.set(variable, build.join(name).display());
@@ -118,4 +117,11 @@ pub fn redirect_builds(
     plan.set("PYTHONDONTWRITEBYTECODE", "1");
     plan.set("GIT_OPTIONAL_LOCKS", "0");
     Ok(())
+}
+
+/// A name for a scratch folder that belongs to the files at `root`.
+pub fn name_for(kind: &str, root: Option<&PathBuf>) -> String {
+    let mut hasher = DefaultHasher::new();
+    root.hash(&mut hasher);
+    format!("{kind}-{:x}", hasher.finish())
 }

@@ -12,11 +12,13 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 
+use depute_proxy::Connector;
 use libc::c_int;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use seccompiler::SeccompCmpOp;
+use tokio::net::TcpStream;
 
 use super::caller::Caller;
 use super::scopes_sockets;
@@ -27,7 +29,7 @@ use crate::sandbox::listeners::{Listener, listeners};
 /// Past this many unused sockets, those that their processes have closed are looked for.
 const FEW_UNUSED: usize = 64;
 
-/// The sockets of a session's commands, by inode.
+/// The sockets of a working tree's commands, by inode.
 #[derive(Default)]
 pub struct Loopback {
     unused: Mutex<HashMap<u64, Unused>>,
@@ -46,15 +48,22 @@ pub fn calls() -> io::Result<Vec<Match>> {
 }
 
 impl Loopback {
-    /// A port that commands may reach, for the proxy to answer on.
-    pub fn listen_for_commands(&self) -> io::Result<TcpListener> {
+    /// A port that commands may reach for the proxy to answer on, and the proxy's way to their servers.
+    pub fn open_port(self: Arc<Self>) -> io::Result<(TcpListener, Connector)> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         self.servers.lock().insert(rustix::fs::fstat(&listener)?.st_ino);
-        Ok(listener)
+        Ok((listener, Arc::new(move |address| Box::pin(self.clone().reach(address)))))
+    }
+
+    async fn reach(self: Arc<Self>, address: SocketAddr) -> io::Result<TcpStream> {
+        match self.is_own(address) {
+            true => TcpStream::connect(address).await,
+            false => Err(io::ErrorKind::ConnectionRefused.into()),
+        }
     }
 
     /// Whether a connection to `address` would reach a command's server, and could reach nobody else's.
-    pub fn is_own(&self, address: SocketAddr) -> bool {
+    fn is_own(&self, address: SocketAddr) -> bool {
         let ip = address.ip().to_canonical();
         let may_answer = |listener: &Listener| {
             let bound = listener.address.ip();

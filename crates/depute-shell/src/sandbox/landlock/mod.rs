@@ -3,6 +3,7 @@
 //! Landlock confines files. Seccomp refuses what it leaves open, and hands the calls that need judgement to a
 //! supervisor in depute.
 
+mod activity;
 mod caller;
 mod hiding;
 mod loopback;
@@ -13,6 +14,7 @@ mod seccomp;
 mod supervisor;
 
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 use std::{io, thread};
 
 use landlock::RulesetStatus;
@@ -22,16 +24,20 @@ use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::activity::Activity;
 use self::hiding::Hiding;
 pub use self::loopback::Loopback;
 pub use self::rules::{is_usable, scopes_signals, scopes_sockets};
 use self::supervisor::{Calls, Supervisor};
+use super::Localhost;
 use super::plan::{Access, Plan};
 
 #[derive(Default)]
 pub struct Landlock {
-    pub loopback: Arc<Loopback>,
-    commands: Mutex<Vec<Weak<Calls>>>,
+    loopback: Arc<Loopback>,
+    activity: Arc<Activity>,
+    /// Each with whether it may change files unobserved.
+    commands: Mutex<Vec<(Weak<Calls>, bool)>>,
     reaper: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
@@ -41,9 +47,11 @@ impl Landlock {
     pub fn spawn(&self, command: &mut Command, plan: &Plan) -> io::Result<Child> {
         let ruleset = rules::ruleset(plan).map_err(io::Error::other)?;
         let supervisor = Supervisor {
-            loopback: (!plan.network).then(|| self.loopback.clone()),
+            loopback: (!plan.network).then(|| self.loopback(plan.localhost.as_ref())),
             scratch: plan.read_only.then(|| plan.paths(Access::Write).map(Into::into).collect()),
             hiding: Hiding::new(plan),
+            // Observing slows a build down, and other commands are soon over.
+            activity: (plan.is_lasting && !plan.read_only).then(|| self.activity.clone()),
         };
         if let reaper @ None = &mut *self.reaper.lock() {
             *reaper = Some(orphans::adopt()?);
@@ -61,7 +69,9 @@ impl Landlock {
                 seccomp::freeze_metadata()?;
             }
             let calls = Arc::new(Calls::new(seccomp::divert(diverted)?));
-            self.commands.lock().push(Arc::downgrade(&calls));
+            self.commands
+                .lock()
+                .push((Arc::downgrade(&calls), !plan.is_lasting && !plan.read_only));
             supervisor.send(calls).map_err(io::Error::other)?;
             let _context = runtime.enter();
             command.spawn()
@@ -72,10 +82,23 @@ impl Landlock {
         })
     }
 
+    /// The ports of the worktree with this localhost, or else the session's.
+    pub fn loopback(&self, own: Option<&Localhost>) -> Arc<Loopback> {
+        own.map_or(&self.loopback, |own| &own.ports).clone()
+    }
+
     pub fn has_processes(&self) -> bool {
         let mut commands = self.commands.lock();
-        commands.retain(|calls| calls.upgrade().is_some_and(|calls| calls.have_callers()));
+        if commands.iter().any(|(_, is_unobserved)| *is_unobserved) {
+            self.activity.note();
+        }
+        commands.retain(|(calls, _)| calls.upgrade().is_some_and(|calls| calls.have_callers()));
         !commands.is_empty()
+    }
+
+    pub fn is_idle_since(&self, time: Instant) -> bool {
+        self.has_processes();
+        self.activity.is_before(time)
     }
 }
 

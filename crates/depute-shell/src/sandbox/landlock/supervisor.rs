@@ -11,7 +11,7 @@ use rustix::io::retry_on_intr;
 
 use super::caller::Caller;
 use super::seccomp::{Match, always};
-use super::{Hiding, Loopback, hiding, loopback, metadata};
+use super::{Activity, Hiding, Loopback, activity, hiding, loopback, metadata};
 
 pub struct Supervisor {
     /// `None` where commands may use the network.
@@ -19,6 +19,7 @@ pub struct Supervisor {
     /// For a read-only command, the only folders where it may change modes and times.
     pub scratch: Option<Vec<PathBuf>>,
     pub hiding: Option<Hiding>,
+    pub activity: Option<Arc<Activity>>,
 }
 
 /// How a call ends, unless it fails.
@@ -35,6 +36,10 @@ impl Supervisor {
     pub fn diverted(&self) -> io::Result<Vec<Match>> {
         // A filter needs one call at least, and the listener's closing tells when the processes are gone.
         let mut calls = always(&[libc::SYS_listen]);
+        // These come first, as a later match for the same call replaces them.
+        if self.activity.is_some() {
+            calls.extend(activity::calls()?);
+        }
         if self.loopback.is_some() {
             calls.extend(loopback::calls()?);
         }
@@ -63,17 +68,19 @@ impl Supervisor {
 
     fn answer(&self, call: &seccomp_notif) -> io::Result<Reply> {
         let (caller, number, args) = (Caller::new(call.pid), call.data.nr.into(), call.data.args);
+        self.activity.iter().for_each(|activity| activity.observe(number, args));
         match (number, &self.loopback, &self.scratch, &self.hiding) {
             (libc::SYS_socket, Some(loopback), ..) => loopback.socket(&caller, args),
             (libc::SYS_bind, Some(loopback), ..) => Ok(loopback.bind()),
             (libc::SYS_listen, Some(loopback), ..) => loopback.listen(&caller, args),
-            (libc::SYS_listen, None, ..) => Ok(Reply::Proceed),
             (libc::SYS_connect, Some(loopback), ..) => loopback.connect(&caller, args),
             (_, _, Some(scratch), _) if metadata::CALLS.contains(&number) => {
                 metadata::change(&caller, number, args, scratch).map(|()| Reply::Done)
             }
-            (.., Some(hiding)) => hiding.judge(&caller, number, args),
-            _ => Err(io::ErrorKind::Unsupported.into()),
+            (.., Some(hiding)) if hiding::CALLS.contains(&number) => {
+                hiding.judge(&caller, number, args)
+            }
+            _ => Ok(Reply::Proceed),
         }
     }
 }

@@ -26,6 +26,16 @@ impl Chain {
         Self(self.0.iter().cloned().chain(more.into_iter().map(Arc::new)).collect())
     }
 
+    /// Enters the last of `other` before its own last, which may give up the right to.
+    pub fn by_way_of(&self, other: &Self) -> Self {
+        let (first, last) = self.0.split_at(self.0.len().saturating_sub(1));
+        Self(first.iter().chain(other.0.last()).chain(last).cloned().collect())
+    }
+
+    pub fn without_last(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].to_vec())
+    }
+
     fn join(&self) -> rustix::io::Result<()> {
         self.0.iter().try_for_each(|file| move_into_link_name_space(file.as_fd(), None))
     }

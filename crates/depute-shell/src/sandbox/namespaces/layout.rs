@@ -32,13 +32,13 @@ pub struct Layout {
     /// A checkout, and the path at which it shows too.
     pub projection: Option<(PathBuf, PathBuf)>,
     /// Replacing a file from outside, as `git config` does, removes the mount that protected it.
-    mount_points: Vec<Option<Identity>>,
+    pub mount_points: Vec<Option<Identity>>,
     /// A view does not show what the system mounts later.
     system_mounts: Vec<u8>,
 }
 
 /// An inode's number and birth, as numbers are reused.
-type Identity = (u64, SystemTime);
+pub type Identity = (u64, SystemTime);
 
 impl Layout {
     pub fn new(plan: &Plan, config: &ShellConfig) -> io::Result<Self> {
@@ -63,7 +63,7 @@ impl Layout {
         if let Some(checkout) = &plan.projected {
             layout.project(checkout, plan);
         }
-        layout.mount_points = layout.mounts.keys().map(|path| identity(path).ok()).collect();
+        layout.mount_points = layout.identities();
         layout.system_mounts = fs::read("/proc/self/mountinfo")?;
         Ok(layout)
     }
@@ -71,6 +71,11 @@ impl Layout {
     /// All but the root, each after those above it.
     pub fn mounts(&self) -> impl Iterator<Item = (&Path, &Mount)> {
         self.mounts.iter().skip(1).map(|(path, mount)| (path.as_path(), mount))
+    }
+
+    /// What lies at each mount's path now, the root first.
+    pub fn identities(&self) -> Vec<Option<Identity>> {
+        self.mounts.keys().map(|path| identity(path).ok()).collect()
     }
 
     pub fn root_is_writable(&self) -> bool {

@@ -27,18 +27,18 @@ use tokio::process::Command;
 use self::enter::Chain;
 use self::fork::in_child;
 use self::forward::Forwarder;
-use self::layout::Layout;
+use self::layout::{Identity, Layout};
 pub use self::network::Network;
 use self::processes::Processes;
 pub use self::remedy::remedy;
-use super::Plan;
+use super::{Localhost, Plan};
 use crate::{Overlays, ShellConfig, ShellError};
 
 const MOST_VIEWS: usize = 32;
 
 pub struct Namespaces {
     /// `None` where commands share the user's network.
-    pub network: Option<Network>,
+    network: Option<Network>,
     /// The user namespace comes first, as it gives the right to enter the others.
     shared: Chain,
     bash: PathBuf,
@@ -50,13 +50,34 @@ struct State {
     processes: Processes,
     /// The folder that takes an overlay's writes must not be mounted twice, so views of a checkout share these.
     overlaid: Vec<Overlaid>,
-    views: HashMap<Layout, Chain>,
+    views: HashMap<Layout, View>,
 }
 
 struct Overlaid {
     overlays: Weak<Overlays>,
     mounts: Chain,
-    views: HashMap<Layout, Chain>,
+    views: HashMap<Layout, View>,
+}
+
+struct View {
+    chain: Chain,
+    /// The file beneath each of its layout's mounts.
+    covered: Vec<Option<Identity>>,
+}
+
+impl View {
+    fn cover_again(&mut self, layout: &Layout) -> io::Result<()> {
+        let before = std::mem::replace(&mut self.covered, layout.identities());
+        let changes =
+            before.iter().zip(&self.covered).map(|(before, now)| now.is_some() && before != now);
+        let replaced = layout.mounts().zip(changes.skip(1)).filter(|(_, is_replaced)| *is_replaced);
+        let mut files = replaced.map(|(mount, _)| mount).filter(|(path, _)| path.is_file());
+        files.try_for_each(|(path, mount)| {
+            let cover =
+                || self.chain.without_last().enter().and_then(|_| mount::cover(path, mount));
+            in_child(|| cover().map(|()| [])).map(drop)
+        })
+    }
 }
 
 impl Namespaces {
@@ -76,12 +97,41 @@ impl Namespaces {
     }
 
     pub fn wrap(&self, program: &Path, plan: &Plan, config: &ShellConfig) -> io::Result<Command> {
-        let view = self.view(plan, config)?;
+        let mut view = self.view(plan, config)?;
+        if let Some(network) = self.network(plan.localhost.as_ref())? {
+            view = view.by_way_of(network.chain());
+        }
         // Only children enter a process namespace, so a shell forks once more.
         let mut command = Command::new("/bin/sh");
         command.args(["-c", r#""$@"; exit"#, "sh"]).arg(program);
         view.confine(&mut command, &plan.seen_from_inside(&plan.cwd))?;
         Ok(command)
+    }
+
+    /// The network of the worktree with this localhost, or else the session's.
+    pub fn network(&self, own: Option<&Localhost>) -> io::Result<Option<Network>> {
+        let Some(own) = own.filter(|_| self.network.is_some()) else {
+            return Ok(self.network.clone());
+        };
+        let mut network = own.namespace.lock();
+        if network.is_none() {
+            *network = Some(Network::create(&self.shared)?);
+        }
+        Ok(network.clone())
+    }
+
+    /// Editors save a file by replacing it, which removes the mount that hid or protected it. This brings that back
+    /// for the processes that are running.
+    pub fn cover_again(&self) -> Vec<String> {
+        let state = &mut *self.state.lock();
+        let views = state.views.iter_mut().filter(|(layout, _)| layout.projection.is_none());
+        let covered = views.map(|(layout, view)| view.cover_again(layout));
+        let failures = covered.filter_map(Result::err);
+        failures
+            .map(|error| {
+                format!("A replaced file is open to the commands that are running: {error}.")
+            })
+            .collect()
     }
 
     /// Mounts the overlays ahead of the first command, to find out whether the file system takes them.
@@ -121,7 +171,7 @@ impl Namespaces {
             None => (&inside, &mut state.views),
         };
         if let Some(view) = views.get(&layout) {
-            return Ok(view.clone());
+            return Ok(view.chain.clone());
         }
         // The user namespace is last, as entering it gives up the right to enter the others.
         let view = inside.followed_by(in_child(|| {
@@ -134,7 +184,8 @@ impl Namespaces {
         if views.len() == MOST_VIEWS {
             views.clear();
         }
-        views.insert(layout, view.clone());
+        let covered = layout.mount_points.clone();
+        views.insert(layout, View { chain: view.clone(), covered });
         Ok(view)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use std::fs::{self, File, Permissions};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
@@ -76,6 +76,20 @@ pub fn build(layout: &Layout) -> io::Result<()> {
     Ok(())
 }
 
+/// Puts one file's mount back, in a view that has been built.
+pub fn cover(path: &Path, mount: &Mount) -> io::Result<()> {
+    match mount {
+        Mount::StandIn(stand_in) => {
+            // Commands can write to the view's `/dev`, and may have left a link there.
+            let _ = fs::remove_file(DRAFT);
+            add_stand_in(stand_in, path)
+        }
+        Mount::ReadOnly => attach(&copy(path, READ_ONLY)?, path),
+        _ => Ok(()),
+    }
+    .map_err(cannot(format!("cover {}", path.display())))
+}
+
 fn add_devices(devices: [io::Result<OwnedFd>; DEVICES.len()]) -> io::Result<()> {
     add(c"tmpfs", Path::new("/dev"), c"mode=755")?;
     for (path, device) in DEVICES.iter().zip(devices) {
@@ -89,9 +103,9 @@ fn add_devices(devices: [io::Result<OwnedFd>; DEVICES.len()]) -> io::Result<()> 
 
 fn add_stand_in(stand_in: &StandIn, path: &Path) -> io::Result<()> {
     match stand_in {
-        StandIn::Text(text) => fs::write(DRAFT, text)?,
+        StandIn::Text(text) => File::create_new(DRAFT)?.write_all(text)?,
         StandIn::Unreadable { size, modified, executable } => {
-            let file = File::create(DRAFT)?;
+            let file = File::create_new(DRAFT)?;
             file.set_len(*size).and(file.set_modified(*modified))?;
             file.set_permissions(Permissions::from_mode(if *executable { 0o100 } else { 0 }))?;
         }

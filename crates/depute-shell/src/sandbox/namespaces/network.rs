@@ -1,10 +1,11 @@
-//! The network namespace of a session. It has a loopback device and nothing else.
+//! The network namespace of a session or a worktree. It has a loopback device and nothing else.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::sync::{Arc, OnceLock};
 
+use depute_proxy::Connector;
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use rustix::thread::UnshareFlags;
 use tokio::net::{TcpSocket, TcpStream};
@@ -37,21 +38,21 @@ impl Network {
         self.proxy.get() == Some(address)
     }
 
-    /// A port inside, for the proxy to answer on.
-    pub fn listen(&self) -> io::Result<TcpListener> {
+    /// A port inside for the proxy to answer on, and the proxy's way to the servers inside.
+    pub fn open_port(self) -> io::Result<(TcpListener, Connector)> {
         let [socket] = in_child(|| {
             self.chain.enter()?;
             Ok([TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.into()])
         })?;
         let listener = TcpListener::from(socket);
         let _ = self.proxy.set(listener.local_addr()?);
-        Ok(listener)
+        Ok((listener, Arc::new(move |address| Box::pin(self.clone().connect(address)))))
     }
 
     /// Connects to a server inside. A socket stays in the namespace where it was made.
-    pub async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+    pub async fn connect(self, address: SocketAddr) -> io::Result<TcpStream> {
         let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
-        let chain = self.chain.clone();
+        let chain = self.chain;
         let create = move || {
             chain.enter()?;
             Ok([socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK, None)?])

@@ -100,3 +100,22 @@ fn open_folder(path: &Path, made_below: Option<&Path>) -> io::Result<OwnedFd> {
     }
     Ok(openat(above, name, flags, Mode::empty())?)
 }
+
+/// The kernel refuses a read lease on a file that is open for writing. Where it gives none at all, this is true.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+pub fn has_writer(path: &Path) -> bool {
+    const F_SETSIG: libc::c_int = 10;
+    let Ok(file) = openat(CWD, path, PLAIN, Mode::empty()) else { return true };
+    let number = std::os::fd::AsRawFd::as_raw_fd(&file);
+    // SAFETY: both requests take a number. The first keeps a broken lease from killing depute with `SIGIO`.
+    unsafe {
+        libc::fcntl(number, F_SETSIG, libc::SIGURG) != 0
+            || libc::fcntl(number, libc::F_SETLEASE, libc::F_RDLCK) != 0
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn has_writer(_: &Path) -> bool {
+    true
+}

@@ -1,8 +1,8 @@
 //! Puts back the hooks and settings that the kernel cannot protect.
 //!
 //! Landlock protects nothing inside a writable folder, and no back end can protect a file that does not exist yet. So
-//! while confined processes live, these files are held as they were. Nothing tells who changed one, so the changed
-//! version is set aside rather than lost.
+//! while confined processes live, these files are held as they were. A change is the user's if those processes were idle.
+//! Otherwise nothing tells whose it is, so the changed version is set aside rather than lost.
 
 mod disk;
 mod git_config;
@@ -52,10 +52,13 @@ impl Watch {
         Self { set_aside, ..Self::default() }
     }
 
-    pub fn add(&mut self, watched: impl IntoIterator<Item = Watched>) {
+    /// Returns whether any of them is new.
+    pub fn add(&mut self, watched: impl IntoIterator<Item = Watched>) -> bool {
+        let known = self.originals.len();
         for watched in watched {
             self.originals.entry(watched).or_insert_with_key(Watched::scan);
         }
+        self.originals.len() > known
     }
 
     pub fn clear(&mut self) {
@@ -71,11 +74,23 @@ impl Watch {
         }
     }
 
-    /// Returns a sentence for each file that had to be put back.
-    pub fn restore(&mut self) -> Vec<String> {
+    /// Whether a process could still change one of the files through a descriptor that it has.
+    pub fn is_held_open(&self) -> bool {
+        let nodes = self.originals.values().flatten();
+        nodes
+            .filter(|(_, node)| matches!(node, Node::File { .. }))
+            .any(|(path, _)| disk::has_writer(path))
+    }
+
+    /// Returns a sentence for each file that had to be put back. `is_users` is asked after a change has been seen.
+    pub fn restore(&mut self, is_users: impl Fn() -> bool) -> Vec<String> {
         let mut notices = Vec::new();
         for (watched, original) in &mut self.originals {
             let present = watched.scan();
+            if present == *original || is_users() {
+                *original = present;
+                continue;
+            }
             let mut paths: Vec<_> = present.keys().chain(original.keys()).cloned().collect();
             paths.sort();
             paths.dedup();
