@@ -13,12 +13,12 @@ fn remedy_under(root: &Path, program: &Path) -> String {
     let is_set = |name: &str, value: &str| {
         fs::read_to_string(root.join("proc/sys").join(name)).is_ok_and(|text| text.trim() == value)
     };
-    if [".dockerenv", "run/.containerenv"].iter().any(|mark| root.join(mark).exists()) {
+    if is_set("user/max_user_namespaces", "0") {
+        "To allow them, run `sudo sysctl user.max_user_namespaces=15000`.".to_owned()
+    } else if [".dockerenv", "run/.containerenv"].iter().any(|mark| root.join(mark).exists()) {
         "This is a container. To allow namespaces, start it with `--security-opt seccomp=unconfined \
          --security-opt apparmor=unconfined --security-opt systempaths=unconfined`, which weakens the container itself."
             .to_owned()
-    } else if is_set("user/max_user_namespaces", "0") {
-        "To allow them, run `sudo sysctl user.max_user_namespaces=15000`.".to_owned()
     } else if is_set("kernel/unprivileged_userns_clone", "0") {
         "To allow them, run `sudo sysctl kernel.unprivileged_userns_clone=1`.".to_owned()
     } else if is_set("kernel/apparmor_restrict_unprivileged_userns", "1") {
