@@ -11,7 +11,7 @@ use depute_undo::Pending;
 use serde::Deserialize;
 
 use crate::tree::Tree;
-use crate::worktree::{blocking, worktrees};
+use crate::worktree::{blocking, worktrees, worktrees_without};
 
 /// Their packages lie in an ignored folder, and no build fetches them by itself.
 const MANIFESTS: [&str; 5] =
@@ -69,11 +69,16 @@ impl Tree {
         let (is_remote, is_alive) =
             self.log().about(child, |child| (child.spec.remote, child.status.is_alive()));
         let destination = if is_remote { Destination::Worker } else { Destination::Local };
-        let (scope, name) = (parent.clone(), self.worktree_name(child));
+        let (scope, name, rights) =
+            (parent.clone(), self.worktree_name(child), self.rights_of(child));
         let rebased = blocking(move || {
+            let denied = scope.services.policy.denied_paths(&rights, scope.workspace());
             let _turn = scope.place.file_lock.lock();
-            worktrees(&scope.services.dirs, scope.workspace().root(), scope.log().redactor())
-                .rebase(&name, destination, &scope.place.tracker)
+            worktrees_without(&scope.services, scope.workspace().root(), &denied).rebase(
+                &name,
+                destination,
+                &scope.place.tracker,
+            )
         });
         let Rebased { conflicts, set_aside } = rebased.await.map_err(ToolError::Failed)?;
         let conflicts = Conflict::to_resolve(&conflicts);

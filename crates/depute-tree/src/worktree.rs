@@ -104,11 +104,14 @@ impl Tree {
         Ok(place)
     }
 
+    pub fn rights_of(&self, id: AgentId) -> Rights {
+        self.log().about(id, |agent| Some(agent.rights())).unwrap_or_else(Rights::root)
+    }
+
     async fn check_out(&self, id: AgentId, from: &Arc<Place>) -> Result<Arc<Place>, Stop> {
         let (services, parent, name) =
             (self.services.clone(), from.clone(), self.worktree_name(id));
-        let rights =
-            self.log().about(id, |agent| Some(agent.rights())).unwrap_or_else(Rights::root);
+        let rights = self.rights_of(id);
         let made = tokio::task::spawn_blocking(move || create(&services, &parent, &rights, &name));
         let (worktree, loan) = (made.await.map_err(Stop::failed)?)
             .map_err(|error| Stop::failed(format!("no worktree could be made: {error}")))?;

@@ -3,7 +3,9 @@
 use std::fs;
 
 use depute_testkit::{Mock, Project};
+use serde_json::json;
 
+use crate::conflicts::merge;
 use crate::script::*;
 use crate::site::Site;
 
@@ -76,5 +78,36 @@ fn a_denied_file_that_the_user_saves_stays_hidden_from_a_running_command() {
         });
         site.run(&mock, &DENY).assert_code(0);
         assert_eq!(root_results(&mock)[2], "word=plain\n");
+    }
+}
+
+#[test]
+fn a_rebase_brings_no_denied_file_into_the_childs_history() {
+    for site in with_secrets() {
+        let mock = Mock::start(|request| match request.is_child() {
+            true => step(
+                request,
+                [
+                    bash("echo child > notes"),
+                    say("ok"),
+                    bash("git ls-tree -r --name-only HEAD"),
+                    say("ok"),
+                ],
+            ),
+            false => step(
+                request,
+                [
+                    task(json!({"prompt": "p", "isolation": "worktree"})),
+                    bash("echo parent > notes"),
+                    merge("a1", "rebase"),
+                    task(json!({"prompt": "resolve", "task_id": "a1"})),
+                    say("Finished."),
+                ],
+            ),
+        });
+        site.run(&mock, &DENY).assert_code(0);
+        assert_contains(&root_results(&mock)[2], "now starts from your present files");
+        let child = mock.requests().into_iter().rfind(|request| request.is_child()).unwrap();
+        assert_eq!(child.results()[1], ".gitignore\napp/tls.pem\nnotes\nsecrets/prod.yml\n");
     }
 }
