@@ -198,8 +198,14 @@ fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
         notes.push(format!("{}\n{}", include_str!("../prompts/fork.md").trim(), spec.role));
     }
     if spec.worktree {
+        let lent = match scope.place.loan {
+            Some(_) => {
+                " Your commands may show it under your parent's path. It has your parent's installed packages."
+            }
+            None => "",
+        };
         notes.push(format!(
-            "You work in a checkout of your own, {}. Use paths relative to it. Your commands may show it under your parent's path. It has your parent's installed packages.",
+            "You work in a checkout of your own, {}. Use paths relative to it.{lent}",
             scope.workspace().root().display()
         ));
     }

@@ -62,6 +62,7 @@ fn file_tools_and_a_childs_child_see_what_commands_see() {
             _ => step(request, [bash("cat deps/lib/*"), say("Finished.")]),
         });
         site.run(&mock, &["--max-depth", "2"]).assert_code(0);
+        assert!(mock.requests()[1].contains("It has your parent's installed packages."));
         let results = results_of(&mock, "child");
         assert_contains(&results[1], "lent");
         assert_eq!(results[3], "patched\n");

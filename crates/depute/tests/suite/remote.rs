@@ -354,6 +354,7 @@ fn included_files_and_setup_reach_a_worker_whose_rules_allow_it() {
         if flags.is_empty() {
             assert_eq!(told[1], "Merged a1: seen", "{told:?}");
             assert_eq!(project.read("seen"), "orders\n");
+            assert!(!children(&elsewhere)[0].contains("installed packages"));
         } else {
             assert_contains(&told[0], "could not run");
             assert!(children(&elsewhere).is_empty());
