@@ -51,6 +51,8 @@ fn a_python_package_with_an_editable_install() {
             .write("pyproject.toml", "")
             .write("src/a.py", "A = 'old'\n")
             .write("src/b.py", "B = 'old'\n");
+        // Python trusts its bytecode if a source keeps its size and changes within the same second.
+        site.sh("touch -d '1 hour ago' src/*");
         let folder = site.sh(&format!("realpath {venv}"));
         site.path = format!("{}/bin:{}", folder.trim_end(), site.path);
         // As pip leaves them: both files name absolute paths.
@@ -58,7 +60,7 @@ fn a_python_package_with_an_editable_install() {
             r#"python3 -m venv --without-pip {venv}; cd {venv}; bulk .
             echo "$OLDPWD/src" > "$(echo lib/*/site-packages)/till.pth"
             printf '#!%s\nimport a, b\nprint(a.A, b.B)\n' "$PWD/bin/python" > bin/suite
-            chmod +x bin/suite; cd -; export PYTHONDONTWRITEBYTECODE=1"#
+            chmod +x bin/suite; cd -"#
         );
         three_children(&site, &install, "suite", ["src/a.py", "src/b.py"]);
     }
