@@ -59,7 +59,7 @@ impl Checkout {
         let (mut result, mut copied) = (String::new(), 0);
         for (start, _) in text.match_indices(&*old) {
             let (before, end) = (&text[..start], start + old.len());
-            // In `-I/work/app` an option comes first, but in `/old/work/app` another folder does.
+            // In `-I/srv/app` an option comes first, but in `/old/srv/app` another folder does.
             let word = before.rsplit(|c| !is_in_name(c) && c != '/').next().unwrap_or_default();
             if (matches!(word, "" | "//") || (word.starts_with('-') && !word.contains('/')))
                 && !before.ends_with(['}', ')'])

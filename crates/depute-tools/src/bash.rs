@@ -9,14 +9,14 @@ use depute_agent::{
 };
 use depute_log::Status;
 use depute_model::ToolSpec;
-use depute_policy::{Access, Confine, Decision, Mode};
+use depute_policy::{Access, Confine, Decision};
 use depute_shell::{End, Outcome, Variables};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::marks::refuse_new_marks;
 use crate::observe::record;
-use crate::variables::{keep_variables, variables_of};
+use crate::variables::{keep_variables, variables_of, would_escape};
 use crate::{Execution, background, execute, job_control, notes_on};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -85,9 +85,8 @@ impl Tool for Bash {
         let statements = variables.statements().filter(|_| is_shown);
         let summary = statements.chain([command.clone()]).collect::<Vec<_>>().join("\n");
         let action = Action::new(command.clone(), move |call| async move {
-            let escapes =
-                call.confine == Confine::No && call.scope.services.policy.mode() != Mode::Full;
-            let variables = (!escapes || !variables.from_sandbox || is_shown).then_some(variables);
+            let variables = Some(variables)
+                .filter(|it| is_shown || !would_escape(&call.scope, it, call.confine));
             if background {
                 return background::start(
                     call,

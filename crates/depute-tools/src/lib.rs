@@ -34,7 +34,7 @@ use depute_config::Skills;
 pub use observe::{runs_in, stages_of};
 pub use read_file::load_image;
 pub use refs::refs_spec;
-pub use variables::variables_of;
+pub use variables::{variables_of, would_escape};
 
 /// Every tool that needs no other agent, in the order in which a model is shown them.
 pub fn built_in(skills: &Skills, listing_bytes: usize) -> Vec<Arc<dyn Tool>> {

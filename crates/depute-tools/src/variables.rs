@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use depute_agent::{Scope, ToolError};
 use depute_files::write_atomic;
 use depute_log::AgentId;
+use depute_policy::{Confine, Mode};
 use depute_shell::Variables;
 
 fn file(scope: &Scope, agent: AgentId) -> PathBuf {
@@ -19,6 +20,11 @@ pub fn variables_of(scope: &Scope, agent: AgentId) -> Variables {
     }
     let parent = scope.log().about(agent, |agent| agent.spec.parent);
     parent.map(|parent| variables_of(scope, parent).for_child()).unwrap_or_default()
+}
+
+/// Whether a command that runs this way would take a confined command's variables out of the sandbox.
+pub fn would_escape(scope: &Scope, variables: &Variables, confine: Confine) -> bool {
+    variables.from_sandbox && confine == Confine::No && scope.services.policy.mode() != Mode::Full
 }
 
 pub(crate) fn keep_variables(scope: &Scope, variables: &Variables) -> Result<(), ToolError> {

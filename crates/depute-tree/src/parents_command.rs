@@ -8,9 +8,9 @@ use depute_agent::text::brief;
 use depute_agent::{Need, Scope, ToolError};
 use depute_hooks::ToolUse;
 use depute_log::AgentState;
-use depute_policy::{Access, Confine, Mode};
+use depute_policy::{Access, Confine};
 use depute_shell::Outcome;
-use depute_tools::{Execution, execute, variables_of};
+use depute_tools::{Execution, execute, variables_of, would_escape};
 use serde_json::json;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -53,13 +53,14 @@ impl<'a> ParentsCommand<'a> {
     ) -> Result<Outcome, ToolError> {
         let (scope, root) = (&self.scope, self.scope.workspace().root());
         let cwd = copy.unwrap_or(root);
-        let escapes = self.confine == Confine::No && scope.services.policy.mode() != Mode::Full;
         let variables = scope.spec.parent.map(|parent| variables_of(scope, parent));
         let execution = Execution {
             script: &self.script.replace(&*root.to_string_lossy(), &cwd.to_string_lossy()),
             cwd,
             confine: self.confine,
-            variables: variables.filter(|it| !(escapes && it.from_sandbox)).unwrap_or_default(),
+            variables: variables
+                .filter(|it| !would_escape(scope, it, self.confine))
+                .unwrap_or_default(),
             scratch: copy,
             timeout: Some(TIMEOUT),
             max_bytes,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -226,7 +227,7 @@ impl Plan {
             if self.read_only { ("scratch", "read-only") } else { ("tmp", "workspace") };
         self.add(session, Access::Read);
         // Test suites use fixed names there, and worktrees run theirs at the same time.
-        let name = checkout.map_or(temp.to_owned(), |it| caches::name_for(temp, Some(&it.top)));
+        let name = checkout.map_or(temp.to_owned(), |it| name_for(temp, &it.top));
         let temp = own_folder(session, &name)?;
         self.set("TMPDIR", temp.display());
         self.temp = temp;
@@ -238,6 +239,13 @@ impl Plan {
         self.rules.extend([(self.temp.clone(), Access::Write), (caches, Access::Write)]);
         Ok(())
     }
+}
+
+/// A name for a scratch file or folder that is the same whenever its `subject` is.
+pub fn name_for(kind: &str, subject: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    subject.hash(&mut hasher);
+    format!("{kind}-{:x}", hasher.finish())
 }
 
 fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {

@@ -1,11 +1,10 @@
 //! Hides keys and denied files from a command, in such a way that its tools still work.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::plan::{Access, Plan, StandIn};
+use super::plan::{Access, Plan, StandIn, name_for};
 use crate::{Hidden, ShellConfig, ShellError};
 
 /// Under `HOME`.
@@ -70,9 +69,7 @@ pub fn hide(
         plan.set_for_git(config, "core.trustctime", "false");
     }
     if let Some(rules) = &hidden.git_excludes {
-        let mut hasher = DefaultHasher::new();
-        rules.hash(&mut hasher);
-        let file = session.join(format!("git-excludes-{:x}", hasher.finish()));
+        let file = session.join(name_for("git-excludes", rules));
         if !file.exists() {
             fs::write(&file, rules).map_err(ShellError::creating(&file))?;
         }

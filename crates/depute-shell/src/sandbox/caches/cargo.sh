@@ -30,13 +30,15 @@ theirs=${CARGO_HOME:-$HOME/.cargo}
 ours=$DEPUTE_CACHES/cargo
 # Under Landlock, only an attempt tells whether a folder is writable.
 ! rm "$(mktemp "$theirs/registry/XXXXXX" 2>/dev/null)" 2>/dev/null || exec cargo "$@"
-[[ $action == fetch || ${targets[*]} ]] ||
-    targets=(--target "$(rustc "${toolchain[@]}" -vV 2>/dev/null | sed -n 's/^host: //p')")
 
 case $action in
 add | generate-lockfile | info | install | update | upgrade | vendor) ;;
 '' | clean | fmt | help | init | login | new | version) exec cargo "$@" ;;
-*) ! cargo "${toolchain[@]}" fetch --frozen "${manifest[@]}" "${targets[@]}" &>/dev/null </dev/null || exec cargo "$@" ;;
+*)
+    [[ $action == fetch || ${targets[*]} ]] ||
+        targets=(--target "$(rustc "${toolchain[@]}" -vV 2>/dev/null | sed -n 's/^host: //p')")
+    ! cargo "${toolchain[@]}" fetch --frozen "${manifest[@]}" "${targets[@]}" &>/dev/null </dev/null || exec cargo "$@"
+    ;;
 esac
 
 # What the user has downloaded is not fetched again, so that offline builds and private registries work.

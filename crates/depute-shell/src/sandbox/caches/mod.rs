@@ -1,14 +1,13 @@
 //! Points tools at folders that a confined command can write to.
 
 use std::fs::{self, File, Permissions};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, Mode, OFlags, open, openat, unlinkat};
 
-use super::plan::Plan;
+use super::plan::{Plan, name_for};
 use crate::{ShellConfig, ShellError};
 
 /// Caches that would be under `HOME`. They are kept apart from the user's own, which unconfined
@@ -117,11 +116,4 @@ pub fn redirect_builds(
     plan.set("PYTHONDONTWRITEBYTECODE", "1");
     plan.set("GIT_OPTIONAL_LOCKS", "0");
     Ok(())
-}
-
-/// A name for a scratch folder that belongs to the files at `root`.
-pub fn name_for(kind: &str, root: Option<&PathBuf>) -> String {
-    let mut hasher = DefaultHasher::new();
-    root.hash(&mut hasher);
-    format!("{kind}-{:x}", hasher.finish())
 }

@@ -98,7 +98,10 @@ impl Namespaces {
 
     pub fn wrap(&self, program: &Path, plan: &Plan, config: &ShellConfig) -> io::Result<Command> {
         let mut view = self.view(plan, config)?;
-        if let Some(network) = self.network(plan.localhost.as_ref())? {
+        // A view is in the session's network already.
+        if let Some(own) = &plan.localhost
+            && let Some(network) = self.network(Some(own))?
+        {
             view = view.by_way_of(network.chain());
         }
         // Only children enter a process namespace, so a shell forks once more.
