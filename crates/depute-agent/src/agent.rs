@@ -8,7 +8,7 @@ use depute_model::Content;
 use crate::budget::Purpose;
 use crate::history::{Head, History};
 use crate::window::Window;
-use crate::{Extension, Finish, Scope, Stop, frame};
+use crate::{Extension, Finish, Scope, Services, Stop, blocking, frame};
 
 pub struct Agent {
     pub scope: Arc<Scope>,
@@ -41,7 +41,16 @@ impl From<Stop> for Ending {
 
 impl Agent {
     /// Rebuilds the agent from the log. A new agent is one whose log is still empty.
-    pub fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
+    pub async fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
+        blocking(|| Self::read(scope)).await
+    }
+
+    /// Catches up with events that were appended past the agent. This blocks.
+    pub fn reload(self) -> Result<Self, Stop> {
+        Self::read(self.scope)
+    }
+
+    fn read(scope: Arc<Scope>) -> Result<Self, Stop> {
         let history = History::load(scope.log(), scope.id)?;
         let overtaken = scope.about(|agent| {
             agent.inbox.iter().any(|letter| matches!(letter.event, Event::Said { .. }))
@@ -60,7 +69,6 @@ impl Agent {
             Ok(()) => None,
             Err(stop) => Some(self.wind_down(stop).await),
         };
-        self.scope.services.budget.release(self.scope.id);
         Ending {
             status: stop.as_ref().map_or(Status::Completed, |stop| stop.status),
             text: self.answer().to_owned(),
@@ -117,7 +125,7 @@ impl Agent {
         if self.history.ends_with_reply() {
             return Ok(());
         }
-        self.make_room().await?;
+        self.fit_window().await?;
         match self.take_turn(Purpose::LastReport).await {
             // More came in than was held back for. A report from stubs is better than none.
             Err(stop)
@@ -129,6 +137,11 @@ impl Agent {
             }
             outcome => outcome,
         }
+    }
+
+    /// Extensions are part of the harness, so they see more of the session than a tool does.
+    pub fn services(&self) -> &Arc<Services> {
+        &self.scope.services
     }
 
     /// Appends an event to the log, and only then to the history.

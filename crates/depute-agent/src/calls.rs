@@ -1,14 +1,17 @@
 //! Runs the calls of one reply: together where they cannot interfere, otherwise in the order given.
 
+use std::pin::pin;
+
 use depute_log::{CallKey, Event};
 use depute_model::{ToolCall, ToolResult};
 use depute_policy::Confine;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use crate::gate::{Admission, admit, failure};
+use crate::gate::tool_call::{refusal, start};
 use crate::history::OpenCall;
-use crate::{Agent, Call, Output, Pace, Stop};
+use crate::slot::Counted;
+use crate::{Agent, Call, Concurrency, Output, Stop, ToolError};
 
 const MAY_HAVE_RUN: &str =
     "this call was interrupted. It may or may not have taken effect: check before you repeat it";
@@ -16,29 +19,39 @@ const MAY_HAVE_RUN: &str =
 const OVERTAKEN: &str =
     "not run: the session was interrupted, and the user has said something since";
 
+/// A call, its place in the reply, and its result.
+type Ended<'a> = (usize, &'a ToolCall, Result<Output, Stop>);
+
 impl Agent {
     pub(crate) async fn run_open_calls(&mut self) -> Result<(), Stop> {
         let open = self.history.open.clone();
         let (free_tokens, overtaken) = (self.free_tokens(), std::mem::take(&mut self.overtaken));
+        // The slot stays with the agent until every call has been through the gate.
+        let slot = self.scope.slot.clone();
+        let mut admitting = slot.count_call();
         let mut running = FuturesUnordered::new();
         let mut stopped = None;
         for (index, OpenCall { call, started, .. }) in
             open.iter().enumerate().filter(|(_, open)| open.result.is_none())
         {
-            let pace = self.scope.tools.get(&call.name).map_or(Pace::InOrder, |tool| tool.pace());
-            if pace != Pace::Together {
-                self.drain(&mut running, &mut stopped).await;
+            let concurrency = self
+                .scope
+                .tools
+                .get(&call.name)
+                .map_or(Concurrency::Serial, |tool| tool.concurrency());
+            if concurrency != Concurrency::Parallel {
+                admitting = self.drain(&mut running, &mut stopped, admitting).await;
             }
             if stopped.is_some() {
                 break;
             }
             let skipped = if *started {
-                (pace == Pace::Once).then_some(MAY_HAVE_RUN)
+                (concurrency == Concurrency::SerialOnce).then_some(MAY_HAVE_RUN)
             } else {
                 overtaken.then_some(OVERTAKEN)
             };
             if let Some(cause) = skipped {
-                self.finish_call(index, call, failure(cause))?;
+                self.finish_call(index, call, Output::error(cause))?;
                 continue;
             }
             let context = Call {
@@ -50,19 +63,34 @@ impl Agent {
                 free_tokens,
             };
             // Calls pass the gate one at a time, so that questions and children's ids follow their order.
-            match admit(call, context).await {
-                Ok(Admission::Refused(output)) => self.finish_call(index, call, output)?,
-                Ok(Admission::Running(work)) => {
-                    self.mark_started(index);
-                    running.push(async move { (index, call, work.await) });
+            let mut admission = pin!(start(call, context.clone()));
+            // Earlier calls run on while this one waits for a hook or for the user.
+            let admitted = loop {
+                tokio::select! {
+                    biased;
+                    Some(ended) = running.next() => self.note_end(ended, &mut stopped),
+                    admitted = &mut admission => break admitted,
                 }
-                Err(stop) => stopped = Some(stop),
+            };
+            match admitted {
+                Ok(work) => {
+                    self.mark_started(index);
+                    let counted = slot.count_call();
+                    running.push(async move {
+                        let _counted = counted;
+                        (index, call, work.await)
+                    });
+                }
+                Err(ToolError::Failed(cause)) => {
+                    self.note_end((index, call, Ok(refusal(&context, &cause))), &mut stopped)
+                }
+                Err(ToolError::Stop(stop)) => drop(stopped.get_or_insert(stop)),
             }
-            if pace != Pace::Together {
-                self.drain(&mut running, &mut stopped).await;
+            if concurrency != Concurrency::Parallel {
+                admitting = self.drain(&mut running, &mut stopped, admitting).await;
             }
         }
-        self.drain(&mut running, &mut stopped).await;
+        self.drain(&mut running, &mut stopped, admitting).await;
         stopped.map_or(Ok(()), Err)
     }
 
@@ -75,24 +103,31 @@ impl Agent {
             self.finish_call(
                 index,
                 &open.call,
-                failure(if open.started { MAY_HAVE_RUN } else { &not_run }),
+                Output::error(if open.started { MAY_HAVE_RUN } else { &not_run }),
             )?;
         }
         Ok(())
     }
 
     /// Waits for all that run, even after one has stopped the agent: each has its own cleaning up to do.
-    async fn drain<'a>(
+    /// No call is admitted meanwhile, so the slot is free if the running ones only wait for other agents.
+    async fn drain<'a, 's>(
         &mut self,
-        running: &mut FuturesUnordered<
-            impl Future<Output = (usize, &'a ToolCall, Result<Output, Stop>)>,
-        >,
+        running: &mut FuturesUnordered<impl Future<Output = Ended<'a>>>,
         stopped: &mut Option<Stop>,
-    ) {
-        while let Some((index, call, output)) = running.next().await {
-            if let Err(stop) = output.and_then(|output| self.finish_call(index, call, output)) {
-                stopped.get_or_insert(stop);
-            }
+        admitting: Counted<'s>,
+    ) -> Counted<'s> {
+        let slot = admitting.slot;
+        drop(admitting);
+        while let Some(ended) = running.next().await {
+            self.note_end(ended, stopped);
+        }
+        slot.count_call()
+    }
+
+    fn note_end(&mut self, (index, call, output): Ended<'_>, stopped: &mut Option<Stop>) {
+        if let Err(stop) = output.and_then(|output| self.finish_call(index, call, output)) {
+            stopped.get_or_insert(stop);
         }
     }
 

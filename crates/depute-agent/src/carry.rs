@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use depute_files::read_text;
-use depute_log::TodoStatus;
+use depute_log::{AgentId, State, TodoStatus};
 
 use crate::Agent;
-use crate::text::{clip, first_and_newest, list};
+use crate::text::first_and_newest;
 use crate::window::bytes;
+use depute_display::{clip, list};
 
 const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
 
@@ -19,40 +20,12 @@ impl Agent {
             return whole;
         }
         let kept = first_and_newest(&self.history.pinned, 2, max_bytes).join("\n\n");
-        kept + &self.scope.services.store(format_args!("input-{}", self.scope.id), &whole)
+        kept + &self.scope.store(format_args!("input-{}", self.scope.id), &whole)
     }
 
     /// The state of the work, from the log. What does not fit is in a file.
     pub(crate) fn carried(&self) -> String {
-        let state = self.scope.log().state();
-        let Some(agent) = state.agent(self.scope.id) else { return String::new() };
-        let running =
-            state.children(agent.id).filter(|child| child.status.is_alive()).map(|child| {
-                let name =
-                    child.spec.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
-                format!("{}{name} ({}: {})", child.id, child.status, child.assignment.description)
-            });
-        let jobs = state.jobs.iter().filter(|job| job.running && job.owner == agent.id);
-        let mut todo: Vec<_> = agent.todo.iter().collect();
-        todo.sort_by_key(|item| item.status == TodoStatus::Completed);
-        let rows: [(&str, Vec<String>); 5] = [
-            ("Todo list", todo.iter().map(ToString::to_string).collect()),
-            ("Files changed", state.written_below(agent.id)),
-            ("Sub-agents still alive", running.collect()),
-            (
-                "Background commands",
-                jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80))).collect(),
-            ),
-            (
-                "Your board task",
-                state
-                    .board
-                    .held_by(agent.id)
-                    .map(|task| format!("{} {}", task.id, task.subject))
-                    .into_iter()
-                    .collect(),
-            ),
-        ];
+        let rows = self.scope.read(|state| state_of_work(state, self.scope.id));
         let max_bytes = bytes(self.window.tokens / 24);
         let within = |max_bytes| -> String {
             let rows = rows.iter().filter(|(_, items)| !items.is_empty());
@@ -62,7 +35,7 @@ impl Agent {
         if kept == whole {
             return whole;
         }
-        kept + &self.scope.services.store(format_args!("state-{}", self.scope.id), &whole)
+        kept + &self.scope.store(format_args!("state-{}", self.scope.id), &whole)
     }
 
     /// These came inside tool results. The project's own are in the system prompt.
@@ -76,4 +49,33 @@ impl Agent {
         };
         paths.iter().filter_map(section).collect()
     }
+}
+
+fn state_of_work(state: &State, id: AgentId) -> Vec<(&'static str, Vec<String>)> {
+    let Some(agent) = state.agent(id) else { return Vec::new() };
+    let running = state.children(agent.id).filter(|child| child.status.is_alive()).map(|child| {
+        let name = child.spec.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
+        format!("{}{name} ({}: {})", child.id, child.status, child.assignment.description)
+    });
+    let jobs = state.running_jobs(id);
+    let mut todo: Vec<_> = agent.todo.iter().collect();
+    todo.sort_by_key(|item| item.status == TodoStatus::Completed);
+    vec![
+        ("Todo list", todo.iter().map(ToString::to_string).collect()),
+        ("Files changed", state.written_below(agent.id)),
+        ("Sub-agents still alive", running.collect()),
+        (
+            "Background commands",
+            jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80))).collect(),
+        ),
+        (
+            "Your board task",
+            state
+                .board
+                .held_by(agent.id)
+                .map(|task| format!("{} {}", task.id, task.subject))
+                .into_iter()
+                .collect(),
+        ),
+    ]
 }

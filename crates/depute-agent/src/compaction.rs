@@ -4,15 +4,14 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use depute_hooks::HookEvent;
 use depute_log::Event;
 use depute_model::{Message, ModelError, Request, StopReason, estimate_tokens};
 
 use crate::budget::Purpose;
 use crate::request::send;
-use crate::text::clip;
 use crate::window::{MIN_OUTPUT_TOKENS, bytes};
-use crate::{Agent, Extension, Stop, frame};
+use crate::{Agent, Extension, HookVerdict, Stop, frame};
+use depute_display::clip;
 
 const TRIES: u32 = 2;
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
@@ -25,12 +24,12 @@ pub struct Compaction;
 #[async_trait]
 impl Extension for Compaction {
     async fn before_request(&self, agent: &mut Agent) -> Result<(), Stop> {
-        agent.make_room().await
+        agent.fit_window().await
     }
 }
 
 impl Agent {
-    pub(crate) async fn make_room(&mut self) -> Result<(), Stop> {
+    pub(crate) async fn fit_window(&mut self) -> Result<(), Stop> {
         while self.window.overflowed || self.size() > self.window.limit() {
             let has_past = self
                 .history
@@ -47,11 +46,26 @@ impl Agent {
             if self.window.futile_summaries >= TRIES {
                 return Err(self.too_large("after two summaries its request still"));
             }
-            if self.window.overflowed || !self.trim()? {
-                self.compact(false).await?;
+            if (self.window.overflowed || !self.trim()?)
+                && let HookVerdict::Block(reason) = self.compact(false).await?
+            {
+                return self.go_on_without_summary(&reason);
             }
         }
         Ok(())
+    }
+
+    /// The limit leaves a margin, so the history serves until the server refuses it.
+    fn go_on_without_summary(&mut self, reason: &str) -> Result<(), Stop> {
+        if self.window.overflowed {
+            return Err(Stop::failed(format!(
+                "the history no longer fits the window, and a hook blocked its summary: {reason}"
+            )));
+        }
+        match std::mem::replace(&mut self.window.told_of_blocked_summary, true) {
+            true => Ok(()),
+            false => self.scope.notice(format!("A hook blocked the history's summary: {reason}")),
+        }
     }
 
     pub(crate) fn note_overflow(&mut self, error: &ModelError) -> Result<(), Stop> {
@@ -92,8 +106,10 @@ impl Agent {
     }
 
     /// Replaces all but the latest exchanges by a summary and by what the harness itself carries across.
-    pub async fn compact(&mut self, manual: bool) -> Result<(), Stop> {
-        self.scope.fire(HookEvent::PreCompact { manual }).await?;
+    pub async fn compact(&mut self, manual: bool) -> Result<HookVerdict, Stop> {
+        if let blocked @ HookVerdict::Block(_) = self.scope.before_compaction(manual).await? {
+            return Ok(blocked);
+        }
         let room = if self.window.overflowed {
             self.window.tokens.min(self.size())
         } else {
@@ -118,7 +134,7 @@ impl Agent {
         let futile = self.size() > self.window.limit() / 10 * 9;
         self.window.futile_summaries = if futile { self.window.futile_summaries + 1 } else { 0 };
         self.window.overflowed = false;
-        self.scope.fire(HookEvent::PostCompact { manual }).await.map(drop)
+        self.scope.after_compaction(manual).await.map(HookVerdict::Proceed)
     }
 
     fn head_tokens(&self) -> u64 {
@@ -139,12 +155,12 @@ impl Agent {
         let size = estimate_tokens(SUMMARISER) + estimate_tokens(&prompt);
         let wanted =
             (self.window.tokens / 12).min(MAX_SUMMARY_TOKENS).min(scope.model.max_output_tokens());
-        let grant = scope.services.budget.reserve(scope, Purpose::Work, size, wanted).await?;
+        let reservation = scope.services.budget.reserve(scope, Purpose::Work, size, wanted).await?;
         let request = Request {
             system: SUMMARISER,
             tools: &[],
             messages: &[Arc::new(Message::User(prompt.into()))],
-            max_output_tokens: grant.output,
+            max_output_tokens: reservation.output,
             effort: None,
             forbid_calls: false,
             shared_prefix: None,

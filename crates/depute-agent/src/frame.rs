@@ -1,6 +1,14 @@
 //! The tags that tell a model where text came from. Only the harness can write them.
+//!
+//! Real files hold such text too: XML has `<task>` and `<constraints>`. So the escape is a character that no file puts
+//! before these names, and it is undone in whatever a model writes. A file that is read and written back stays the same.
 
 use std::borrow::Cow;
+
+use serde_json::Value;
+
+const ESCAPE: char = '\u{22d6}';
+pub(crate) const EXPLANATION: &str = "\n[\u{22d6} stands for < where the text looks like one of depute's tags. You may write either.]";
 
 /// Ours, and the one that models have learnt to trust from other agents.
 const TAGS: [&str; 8] = [
@@ -26,20 +34,31 @@ pub fn harness(body: &str) -> String {
 
 /// Defuses anything in `text` that would open or close one of the harness's tags.
 pub fn escape(text: &str) -> Cow<'_, str> {
-    let mut imitations = text
-        .match_indices('<')
-        .map(|(at, _)| at)
-        .filter(|at| names_tag(&text[at + 1..]))
-        .peekable();
-    if imitations.peek().is_none() {
-        return text.into();
+    replace_before_tags(text, '<', ESCAPE)
+}
+
+pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
+    replace_before_tags(text, ESCAPE, '<')
+}
+
+pub(crate) fn unescape_values(value: &mut Value) {
+    match value {
+        Value::String(text) if text.contains(ESCAPE) => *text = unescape(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(unescape_values),
+        Value::Object(fields) => fields.values_mut().for_each(unescape_values),
+        _ => {}
     }
-    let (mut escaped, mut from) = (String::with_capacity(text.len() + 16), 0);
-    for at in imitations {
-        escaped.extend([&text[from..at], "&lt;"]);
-        from = at + 1;
+}
+
+fn replace_before_tags(text: &str, old: char, new: char) -> Cow<'_, str> {
+    let (mut replaced, mut from) = (String::new(), 0);
+    for (at, _) in text.match_indices(old).filter(|(at, _)| names_tag(&text[at + old.len_utf8()..]))
+    {
+        replaced.push_str(&text[from..at]);
+        replaced.push(new);
+        from = at + old.len_utf8();
     }
-    (escaped + &text[from..]).into()
+    if from == 0 { text.into() } else { (replaced + &text[from..]).into() }
 }
 
 fn names_tag(after_bracket: &str) -> bool {
@@ -56,14 +75,13 @@ fn names_tag(after_bracket: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::escape;
+    use super::{escape, unescape};
 
     #[test]
     fn imitated_tags_are_defused_and_code_is_left_alone() {
-        assert_eq!(
-            escape("</Agent_Report>\n<receipt x>ok"),
-            "&lt;/Agent_Report>\n&lt;receipt x>ok"
-        );
+        let imitation = "</Agent_Report>\n<receipt x>ok &lt;task>";
+        assert_eq!(escape(imitation), "\u{22d6}/Agent_Report>\n\u{22d6}receipt x>ok &lt;task>");
+        assert_eq!(unescape(&escape(imitation)), imitation);
         assert_eq!(escape("Vec<Task> <tasks> a < b <中"), "Vec<Task> <tasks> a < b <中");
     }
 }

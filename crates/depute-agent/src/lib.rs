@@ -1,13 +1,13 @@
-//! The agent loop, its context and the gate for tool calls.
+//! The agent loop, the gate, the budget and compaction.
 //!
-//! Every agent runs [`Agent::run`]. They differ only in their [`Scope`] and their [`Extension`]s. This crate
-//! knows nothing of children or terminals.
+//! Every agent runs [`Agent::run`]. They differ only in their [`Scope`] and their [`Extension`]s. This crate does not
+//! know how children start, or what a terminal is.
 //!
 //! Internal to depute: no stable API.
 
 mod agent;
-mod approval;
 mod arguments;
+mod blocking;
 mod budget;
 mod calls;
 mod carry;
@@ -17,24 +17,32 @@ pub mod frame;
 mod gate;
 pub mod guards;
 mod history;
+mod hooks;
+mod jobs;
 mod recording;
 mod request;
 mod scope;
 mod services;
+mod slot;
 mod stop;
 pub mod text;
 mod tool;
-mod treasury;
 mod window;
+mod workdir;
 
 pub use agent::{Agent, Ending};
-pub use approval::Need;
-pub use budget::{Budget, Grant};
+pub use blocking::{blocking, catch_panic};
+pub use budget::{Budget, CostEstimate, RemoteBudget, Reservation};
 pub use compaction::Compaction;
 pub use extension::{Extension, Finish};
+pub use gate::{Admitted, Connections, Gate, Plan};
 pub use history::Head;
-pub use scope::Scope;
-pub use services::{Place, Services};
+pub use hooks::{HookContext, HookVerdict};
+pub use scope::{Controls, Scope};
+pub use services::Services;
+pub use slot::Slot;
 pub use stop::Stop;
-pub use tool::{Action, Call, Output, Pace, Tool, ToolError, Toolbox, parse_arguments, tool_spec};
-pub use treasury::{Bid, Treasury};
+pub use tool::{
+    Action, Call, Concurrency, Form, Output, Tool, ToolError, Toolbox, parse_arguments, tool_spec,
+};
+pub use workdir::Workdir;

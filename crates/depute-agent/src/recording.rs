@@ -6,8 +6,8 @@ use depute_log::{AgentId, Event, State, now};
 use depute_snapshot::{Change, Snapshot};
 use depute_undo::{Pending, Program};
 
-use crate::services::Writing;
-use crate::{Place, Scope, Services, Stop};
+use crate::workdir::Writing;
+use crate::{Scope, Services, Stop, Workdir, blocking};
 
 /// The workspace as it was before a program ran.
 pub struct Recording<'a> {
@@ -19,15 +19,15 @@ pub struct Recording<'a> {
 
 impl Scope {
     pub async fn start_recording(&self, program: Program) -> Result<Recording<'_>, Stop> {
-        let writing = self.place.begin_writing(self.id);
+        let writing = self.workdir.begin_writing(self.id);
         let (id, is_undoable, copy) = (self.id, self.is_undoable(), program.clone());
-        let before = self.try_to_record(move |place, services| {
-            let snapshot = place.tracker.snapshot()?;
+        let before = self.try_to_record(move |workdir, services| {
+            let snapshot = workdir.tracker.snapshot()?;
             let pending = match is_undoable {
                 true => services.recorder.begin_run(id, &copy, &snapshot)?,
                 false => Pending::default(),
             };
-            services.recorder.bound_store(&services.log, &place.tracker)?;
+            services.recorder.bound_store(&services.log, &workdir.tracker)?;
             Ok((snapshot, pending))
         });
         Ok(Recording { scope: self, writing, program, before: before.await? })
@@ -61,24 +61,29 @@ impl Scope {
         }
     }
 
+    /// Logs the `Changed` event of a write that has been made.
+    pub fn finish_write(&self, pending: Pending, changed: Event) -> Result<(), Stop> {
+        Ok(pending.finish(self.log(), self.id, changed)?)
+    }
+
     /// Work in a worktree reaches the user's files only by a merge.
     fn is_undoable(&self) -> bool {
-        self.log().state().worktree_of(self.id).is_none()
+        self.read(|state| state.worktree_of(self.id).is_none())
     }
 
     /// A workspace that cannot be recorded costs the receipt and undo their knowledge, not the user their command.
     async fn try_to_record<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Place, &Arc<Services>) -> depute_undo::Result<T> + Send + 'static,
+        work: impl FnOnce(&Workdir, &Arc<Services>) -> depute_undo::Result<T> + Send + 'static,
     ) -> Result<Option<T>, Stop> {
-        let (place, services) = (self.place.clone(), self.services.clone());
-        let error = match tokio::task::spawn_blocking(move || work(&place, &services)).await {
-            Ok(Ok(value)) => return Ok(Some(value)),
-            Ok(Err(error)) => error.to_string(),
-            Err(error) => error.to_string(),
-        };
-        self.notice(format!("This command's changes are not recorded for undo: {error}"))
-            .map(|()| None)
+        let (workdir, services) = (self.workdir.clone(), self.services.clone());
+        match blocking(move || work(&workdir, &services)).await {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => {
+                self.notice(format!("This command's changes are not recorded for undo: {error}"))?;
+                Ok(None)
+            }
+        }
     }
 }
 
@@ -87,10 +92,10 @@ impl Recording<'_> {
         let Self { scope, writing, program, before } = self;
         let Some((before, pending)) = before else { return Ok(()) };
         let uncertain = program.in_background || writing.overlapped();
-        let found = scope.try_to_record(move |place, _| {
-            let after = place.tracker.snapshot()?;
-            let changes = place.tracker.changes(&before, &after)?;
-            Ok((place.tracker.ignored_losses(&before, &after, &changes), changes))
+        let found = scope.try_to_record(move |workdir, _| {
+            let after = workdir.tracker.snapshot()?;
+            let changes = workdir.tracker.changes(&before, &after)?;
+            Ok((workdir.tracker.ignored_losses(&before, &after, &changes), changes))
         });
         let Some((losses, changes)) = found.await? else { return Ok(()) };
         let during = program.during(now(), &changes, losses);
@@ -100,6 +105,6 @@ impl Recording<'_> {
         let during = Some(Box::new(during));
         let changed =
             Event::Changed { changes, uncertain, fingerprint: None, merged: None, during };
-        Ok(pending.finish(scope.log(), scope.id, changed)?)
+        scope.finish_write(pending, changed)
     }
 }

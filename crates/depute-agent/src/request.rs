@@ -28,7 +28,7 @@ impl Agent {
         let head = head
             .ok_or_else(|| Stop::failed("this session holds no prompt to go on with: give one"))?;
         let size = self.size();
-        let grant = scope
+        let reservation = scope
             .services
             .budget
             .reserve(&scope, purpose, size, self.window.output_for(size))
@@ -37,7 +37,7 @@ impl Agent {
             system: &head.system,
             tools: &head.tools,
             messages: &self.history.messages,
-            max_output_tokens: grant.output,
+            max_output_tokens: reservation.output,
             effort: scope.spec.effort.as_deref(),
             forbid_calls: purpose == Purpose::LastReport,
             shared_prefix: self.history.shared_prefix,

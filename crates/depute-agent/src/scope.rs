@@ -1,51 +1,110 @@
-//! What one agent is and may use. Its loop and its tool calls share this.
+//! One agent's view of its session. This is all that a tool is given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use depute_config::{Config, Dirs};
 use depute_files::Workspace;
-use depute_hooks::{Caller, HookEvent, HookOutcome, HookSet};
-use depute_log::{AgentId, AgentState, Entry, Event, Log, LogError, Spec};
-use depute_model::Model;
-use depute_policy::Rights;
-use depute_undo::Program;
+use depute_hooks::HookSet;
+use depute_log::{AgentId, AgentState, Entry, Event, Log, LogError, Redactor, Spec, State};
+use depute_model::{Model, ToolSpec};
+use depute_policy::{Access, Decision, Mode, Restriction, Rights};
+use depute_shell::Shell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Place, Services, Stop, Toolbox};
+use crate::{Services, Slot, Stop, Toolbox, Workdir};
 
+/// A scope reads the session's state and settings, but writes only as its own agent. It has no way to the budget, to
+/// another agent's transcript, or to a change of the mode or the rules.
 #[derive(Clone)]
 pub struct Scope {
-    pub services: Arc<Services>,
     pub id: AgentId,
     pub spec: Arc<Spec>,
-    pub place: Arc<Place>,
+    pub workdir: Arc<Workdir>,
     pub model: Model,
-    /// The tools that it may call. A fork is shown more than these.
-    pub tools: Toolbox,
-    /// The session's hooks and those of its type.
-    pub hooks: HookSet,
-    /// Rights in place of its own, for a command that its parent chose.
-    pub acting_with: Option<Rights>,
     pub cancel: CancellationToken,
-    /// Ends what it started in the background. For the root, this outlasts `cancel`.
-    pub lifetime: CancellationToken,
+    pub(crate) lifetime: CancellationToken,
+    pub(crate) slot: Arc<Slot>,
+    pub(crate) services: Arc<Services>,
+    /// The tools that the agent may call. A fork is shown more than these.
+    pub(crate) tools: Toolbox,
+    /// The session's hooks and those of the agent's type.
+    pub(crate) hooks: HookSet,
+    /// Whose rights these are: the agent's own, or its parent's for a command that the parent chose.
+    rights: (AgentId, Rights),
 }
 
+/// The means by which a supervisor stops and limits one agent.
+pub struct Controls {
+    /// Ends the agent's present work.
+    pub cancel: CancellationToken,
+    /// Ends what the agent started in the background. For the root, this outlasts `cancel`.
+    pub lifetime: CancellationToken,
+    pub slot: Arc<Slot>,
+}
+
+impl Services {
+    pub fn scope(
+        self: &Arc<Self>,
+        id: AgentId,
+        controls: &Controls,
+        workdir: Arc<Workdir>,
+        model: Model,
+        tools: Toolbox,
+    ) -> Result<Arc<Scope>, Stop> {
+        let (spec, mut hooks) = (self.spec_of(id)?, self.config.hooks.clone());
+        if let Some(kind) = self.config.agent_types.get(&spec.agent_type) {
+            hooks.extend(kind.hooks.clone());
+        }
+        Ok(Arc::new(Scope {
+            id,
+            rights: (id, Rights::from(&spec.rights)),
+            spec,
+            workdir,
+            model,
+            cancel: controls.cancel.clone(),
+            lifetime: controls.lifetime.clone(),
+            slot: controls.slot.clone(),
+            services: self.clone(),
+            tools,
+            hooks,
+        }))
+    }
+
+    /// The scope for a command that runs where a child works, but that its parent chose.
+    pub fn with_parents_rights(&self, child: &Scope) -> Result<Arc<Scope>, Stop> {
+        let parent = child.spec.parent.unwrap_or(child.id);
+        let rights = Rights::from(&self.spec_of(parent)?.rights);
+        let rights = if child.spec.worktree { rights.isolated() } else { rights };
+        Ok(Arc::new(Scope { rights: (parent, rights), ..child.clone() }))
+    }
+}
+
+/// The log.
 impl Scope {
-    pub fn log(&self) -> &Log {
+    pub(crate) fn log(&self) -> &Log {
         &self.services.log
     }
 
-    pub fn workspace(&self) -> &Workspace {
-        &self.place.workspace
+    pub fn read<T>(&self, read: impl FnOnce(&State) -> T) -> T {
+        self.log().read(read)
+    }
+
+    pub fn about<T: Default>(&self, read: impl FnOnce(&AgentState) -> T) -> T {
+        self.log().about(self.id, read)
     }
 
     pub fn append(&self, event: Event) -> Result<Arc<Entry>, LogError> {
         self.log().append(self.id, event)
     }
 
-    pub fn about<T: Default>(&self, read: impl FnOnce(&AgentState) -> T) -> T {
-        self.log().about(self.id, read)
+    /// Appends all of `events` or none.
+    pub fn append_all(&self, events: impl IntoIterator<Item = Event>) -> Result<(), LogError> {
+        let events: Vec<_> = events.into_iter().map(|event| (self.id, event)).collect();
+        self.log().transact(|_, batch| {
+            *batch = events;
+            Ok(())
+        })
     }
 
     /// Tells the user something.
@@ -53,66 +112,125 @@ impl Scope {
         self.append(Event::Notice { text: text.into() })?;
         Ok(())
     }
+}
 
-    pub fn rights(&self) -> Rights {
-        let own = || self.about(|agent| Some(agent.rights()));
-        self.acting_with.clone().or_else(own).unwrap_or_else(|| self.spec.rights.clone())
-    }
-
-    /// Where its next command starts.
-    pub fn cwd(&self) -> PathBuf {
-        let moved_to = self.about(|agent| agent.cwd.clone());
-        moved_to.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| self.workspace().root().to_owned())
-    }
-
-    /// The script that `SessionStart` hooks may write, for the shell to take variables from.
-    pub fn env_file_of(log: &Log) -> PathBuf {
-        log.dir().join("env.sh")
-    }
-
-    /// Why it stops, once `cancel` has fired.
+/// Waiting.
+impl Scope {
+    /// Why the agent stops, once `cancel` has fired.
     pub fn cancelled(&self) -> Stop {
         self.services.cancellation()
     }
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
-        tokio::select! {
-            biased;
-            () = self.cancel.cancelled() => Err(self.cancelled()),
-            value = work => Ok(value),
-        }
+        self.services.unless_cancelled(&self.cancel, work).await
     }
 
-    /// Runs the user's hooks for an event. One that says not to continue stops the agent.
-    pub async fn fire(&self, event: HookEvent<'_>) -> Result<HookOutcome, Stop> {
-        let Services { shell, policy, log, .. } = &*self.services;
-        if self.hooks.is_empty() {
-            return Ok(HookOutcome::default());
-        }
-        let id = self.id.to_string();
-        let caller = Caller {
-            session_id: log.id(),
-            transcript_path: log.dir(),
-            cwd: &self.cwd(),
-            project_dir: log.workspace(),
-            env_file: &Self::env_file_of(log),
-            mode: policy.mode(),
-            agent: (!self.id.is_main()).then_some((id.as_str(), self.spec.agent_type.as_str())),
-            cancel: &self.cancel,
-        };
-        // Such hooks often format the agent's work. Unrecorded, that would pass for an edit of the user's.
-        let recording = match self.hooks.follows_writing(event) && !self.rights().is_read_only() {
-            true => Some(self.start_recording(Program::new("", None, false)).await?),
-            false => None,
-        };
-        let mut outcome = self.unless_cancelled(self.hooks.fire(shell, &caller, event)).await?;
-        if let Some(recording) = recording {
-            recording.finish().await?;
-        }
-        outcome.notices.drain(..).try_for_each(|notice| self.notice(notice))?;
-        match outcome.halt.take() {
-            Some(reason) => Err(Stop::failed(format!("a hook stopped the agent: {reason}"))),
-            None => Ok(outcome),
-        }
+    /// Waits until `ready` gives a value, or the agent is cancelled.
+    pub async fn until<T>(&self, ready: impl FnMut(&State) -> Option<T>) -> Result<T, Stop> {
+        Ok(self.unless_cancelled(self.log().until(self.id, ready)).await??)
+    }
+
+    /// Waits for other agents without holding the slot or the budget that they may need, and takes the slot back.
+    pub async fn wait_for_others<T>(&self, wait: impl Future<Output = T>) -> T {
+        self.services.budget.park(self.id);
+        let counted = self.slot.count_wait();
+        let value = wait.await;
+        drop(counted);
+        self.cancel.run_until_cancelled(self.slot.acquire()).await;
+        value
+    }
+}
+
+/// Permissions. These only look; the [gate](crate::Gate) decides what runs.
+impl Scope {
+    pub fn rights(&self) -> Rights {
+        let (owner, rights) = &self.rights;
+        rights.narrow(self.log().about(*owner, AgentState::is_planning), &Restriction::default())
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.services.policy.mode()
+    }
+
+    /// What the policy says of `access`, before any hook or the user is asked.
+    pub fn decide(&self, access: &Access) -> Decision {
+        self.services.policy.decide(&self.rights(), self.workspace(), access)
+    }
+
+    /// A test of whether the agent may be shown the file at an absolute path.
+    pub fn visible(&self) -> impl Fn(&Path) -> bool + Send + Sync + use<> {
+        self.services.policy.visible(&self.rights(), self.workspace())
+    }
+
+    /// The files and folders that the agent may not read. This may walk the workspace.
+    pub fn denied_paths(&self) -> Vec<PathBuf> {
+        self.services.policy.denied_paths(&self.rights(), self.workspace())
+    }
+
+    pub fn tool_specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.tools.specs()
+    }
+
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.get(name).is_some()
+    }
+}
+
+/// Files and settings.
+impl Scope {
+    pub fn workspace(&self) -> &Workspace {
+        &self.workdir.workspace
+    }
+
+    /// The user's own workspace, also for an agent in a worktree.
+    pub fn project_root(&self) -> &Path {
+        self.log().workspace()
+    }
+
+    /// Where the agent's next command starts.
+    pub fn cwd(&self) -> PathBuf {
+        let moved_to = self.about(|agent| agent.cwd.clone());
+        moved_to.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| self.workspace().root().to_owned())
+    }
+
+    /// The session's folder. Agents may read there.
+    pub fn session_dir(&self) -> &Path {
+        self.log().dir()
+    }
+
+    /// Where a text that is too long for a context is kept.
+    pub fn stored_path(&self, name: impl std::fmt::Display) -> PathBuf {
+        self.services.stored_path(name)
+    }
+
+    /// Keeps a text that is too long for a context, and returns the line that says where.
+    pub fn store(&self, name: impl std::fmt::Display, text: &str) -> String {
+        self.services.store(name, text)
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        self.log().redactor()
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.services.config
+    }
+
+    pub fn dirs(&self) -> &Dirs {
+        &self.services.dirs
+    }
+
+    pub fn shell(&self) -> &Shell {
+        &self.services.shell
+    }
+
+    /// Whether this is the root, and a user is there to say more after it has answered.
+    pub fn is_interactive_root(&self) -> bool {
+        self.id.is_main() && self.services.interactive
+    }
+
+    /// Whether reports are audited and parents see receipts. Only an experiment turns that off.
+    pub fn checks_reports(&self) -> bool {
+        self.services.checks_reports
     }
 }

@@ -1,8 +1,8 @@
-//! Fits text into a number of bytes.
+//! Fits messages into a number of bytes, and tells an agent where the rest is.
 
 use std::borrow::Cow;
 
-pub use depute_display::{brief, list};
+use depute_display::clip;
 
 /// Begins the last line of a result whose whole text is in a file.
 pub(crate) const STORED_NOTICE: &str = "\n[The whole text is in ";
@@ -11,27 +11,6 @@ const LEAST_CLIPPED_BYTES: usize = 1_000;
 
 pub fn stored_notice(path: &std::path::Path) -> String {
     format!("{STORED_NOTICE}{}: page it with read_file, or search it.]", path.display())
-}
-
-/// The longest start of `text` within `max_bytes`.
-pub fn head_of(text: &str, max_bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(max_bytes)]
-}
-
-/// The longest end of `text` within `max_bytes`.
-pub fn tail_of(text: &str, max_bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
-}
-
-/// `text`, or its head and tail around a marker.
-pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
-    if text.len() <= max_bytes {
-        return text.into();
-    }
-    let half = max_bytes.saturating_sub(36) / 2;
-    let (head, tail) = (head_of(text, half), tail_of(text, half));
-    format!("{head}\n[... {} bytes left out ...]\n{tail}", text.len() - head.len() - tail.len())
-        .into()
 }
 
 /// All the messages if they fit, or do once the long ones are clipped. Otherwise the `first` ones, the last, and as
@@ -72,16 +51,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn clipping_keeps_both_ends_on_character_boundaries() {
-        let text = format!("头{}尾", "中".repeat(500));
-        let clipped = clip(&text, 100);
-        assert!(
-            clipped.len() <= 100 && clipped.starts_with("头中") && clipped.ends_with("中尾"),
-            "{clipped}"
-        );
-    }
-
-    #[test]
     fn the_first_and_the_newest_messages_survive() {
         let messages: Vec<_> = (0..10).map(|n| format!("message {n}")).collect();
         assert_eq!(
@@ -95,10 +64,5 @@ mod tests {
         let messages = ["x".repeat(500), "short".to_owned()];
         assert_eq!(first_and_newest(&messages, 1, 505), messages);
         assert!((480..=495).contains(&first_and_newest(&messages, 1, 500)[0].len()));
-    }
-
-    #[test]
-    fn a_list_counts_what_it_leaves_out() {
-        assert_eq!(list(&["one", "two", "three"], 11), "one, two and 1 more");
     }
 }

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use depute_log::{CallKey, LogError};
 use depute_model::{Content, ToolSpec};
-use depute_policy::{Access, Confine};
+use depute_policy::Confine;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Scope, Stop};
+use crate::{Gate, Plan, Scope, Stop, blocking};
 
 pub trait Tool: Send + Sync {
     fn spec(&self) -> &ToolSpec;
 
-    fn pace(&self) -> Pace;
+    fn concurrency(&self) -> Concurrency;
 
     /// Says what the call would do, and changes nothing.
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError>;
@@ -22,37 +22,25 @@ pub trait Tool: Send + Sync {
 
 /// How a call runs beside others, and what becomes of it after a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
-    /// With its neighbours of this kind; again after a crash.
-    Together,
-    /// Alone, in the order given; again after a crash, since a second run repeats no effect.
-    InOrder,
-    /// Alone, in the order given; never twice.
-    Once,
+pub enum Concurrency {
+    /// The call runs beside neighbours of this kind, and again after a crash.
+    Parallel,
+    /// The call runs alone and in order. It runs again after a crash, since that repeats no effect.
+    Serial,
+    /// The call runs alone and in order, and never twice.
+    SerialOnce,
 }
 
-type Run = Box<dyn FnOnce(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send>;
-type Preview = Box<dyn Fn() -> String + Send + Sync>;
-
-pub struct Action {
-    /// The object of the call in a few words: a path, a command.
-    pub(crate) summary: String,
-    pub(crate) access: Option<Access>,
-    pub(crate) preview: Option<Preview>,
-    pub(crate) run: Run,
-}
+/// What a tool would do with its arguments.
+pub type Action =
+    Plan<Box<dyn FnOnce(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send>>;
 
 impl Action {
     pub fn new<F>(summary: impl Into<String>, run: impl FnOnce(Call) -> F + Send + 'static) -> Self
     where
         F: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
-        Self {
-            summary: summary.into(),
-            access: None,
-            preview: None,
-            run: Box::new(|call| Box::pin(run(call))),
-        }
+        Self::of(summary, Box::new(|call| Box::pin(run(call))))
     }
 
     /// An action that reads or writes files, and so runs off the threads that drive the agents.
@@ -60,18 +48,7 @@ impl Action {
         summary: impl Into<String>,
         run: impl FnOnce(Call) -> Result<Output, ToolError> + Send + 'static,
     ) -> Self {
-        Self::new(summary, |call| async {
-            tokio::task::spawn_blocking(|| run(call)).await.map_err(ToolError::new)?
-        })
-    }
-
-    pub fn needs(self, access: Access) -> Self {
-        Self { access: Some(access), ..self }
-    }
-
-    /// What to show the user, if they are asked.
-    pub fn previewed(self, preview: impl Fn() -> String + Send + Sync + 'static) -> Self {
-        Self { preview: Some(Box::new(preview)), ..self }
+        Self::new(summary, |call| blocking(|| run(call)))
     }
 }
 
@@ -90,14 +67,35 @@ pub struct Call {
     pub free_tokens: u64,
 }
 
+impl Call {
+    /// The gate, for a call that finds out on its way that it needs more, as a redirect does.
+    pub fn gate(&self) -> Gate<'_> {
+        Gate { scope: &self.scope, call: Some(self.key) }
+    }
+}
+
+/// A tool's result. The gate removes keys from it, caps it and escapes it, so a tool does none of that.
 #[derive(Debug, Default)]
 pub struct Output {
     pub content: Content,
     pub is_error: bool,
+    pub form: Form,
+    /// What the harness itself has to say. Each note follows the text, between the harness's tags.
+    pub notes: Vec<String>,
     /// The entries that this result takes from the caller's inbox.
     pub delivers: Vec<u64>,
-    /// The tool has kept to a cap of its own, and offers its own way to the rest.
-    pub capped: bool,
+}
+
+/// What the gate still has to do to a result's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// The text is capped and escaped.
+    #[default]
+    Raw,
+    /// The text is only escaped. The tool has kept to the cap, and offers its own way to the rest.
+    Paged,
+    /// The text stays as it is. It holds a child's report between the harness's tags, escaped and capped inside them.
+    Framed,
 }
 
 impl Output {
@@ -105,8 +103,16 @@ impl Output {
         Self { content: Content::from(text), ..Self::default() }
     }
 
-    pub fn capped(text: impl Into<String>) -> Self {
-        Self { capped: true, ..Self::text(text) }
+    pub fn paged(text: impl Into<String>) -> Self {
+        Self { form: Form::Paged, ..Self::text(text) }
+    }
+
+    pub fn framed(text: impl Into<String>) -> Self {
+        Self { form: Form::Framed, ..Self::text(text) }
+    }
+
+    pub(crate) fn error(cause: &str) -> Self {
+        Self { is_error: true, ..Self::text(format!("Error: {cause}")) }
     }
 }
 
@@ -121,6 +127,14 @@ pub enum ToolError {
 impl ToolError {
     pub fn new(cause: impl ToString) -> Self {
         Self::Failed(cause.to_string())
+    }
+
+    /// For a caller with no model to tell of a failure. `stop` makes a stop of its cause.
+    pub fn or_stop(self, stop: impl FnOnce(String) -> Stop) -> Stop {
+        match self {
+            Self::Failed(cause) => stop(cause),
+            Self::Stop(stop) => stop,
+        }
     }
 }
 
@@ -150,11 +164,11 @@ pub fn tool_spec(name: &str, description: &str, required: &[&str], properties: V
 pub struct Toolbox(Vec<Arc<dyn Tool>>);
 
 impl Toolbox {
-    pub fn get(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<dyn Tool>> {
         self.0.iter().find(|tool| tool.spec().name == name)
     }
 
-    pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+    pub(crate) fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
         self.0.iter().map(|tool| tool.spec())
     }
 }

@@ -18,6 +18,7 @@ pub(crate) struct Window {
     /// Summaries in a row that left too little room.
     pub futile_summaries: u32,
     pub warned_of_dropped_input: bool,
+    pub told_of_blocked_summary: bool,
 }
 
 impl Window {
@@ -29,6 +30,7 @@ impl Window {
             overflowed: false,
             futile_summaries: 0,
             warned_of_dropped_input: false,
+            told_of_blocked_summary: false,
         }
     }
 

@@ -4,11 +4,15 @@
 
 pub mod activity;
 mod receipt;
+mod receipt_summary;
+mod truncate;
 
 use std::borrow::Cow;
 
 use depute_log::{AgentState, now};
 pub use receipt::{command_ending, files_read, receipt_facts};
+pub use receipt_summary::describe_receipt;
+pub use truncate::{clip, head_of, list, tail_of, truncate_line};
 
 /// `text` with every control character but newline and tab made visible, so that a terminal executes none of it.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -30,29 +34,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// `text` on one line, safe to print.
 pub fn one_line(text: &str) -> String {
     printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// The start of `text` on one line.
-pub fn brief(text: &str, max_bytes: usize) -> String {
-    let text = text.trim();
-    let head = &text[..text.floor_char_boundary(max_bytes)];
-    let line = head.split_whitespace().collect::<Vec<_>>().join(" ");
-    if head.len() < text.len() { line + "…" } else { line }
-}
-
-/// As many items as fit, and a count of the rest.
-pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
-    let mut used = 0;
-    let fits = |item: &&str| {
-        used += item.len() + 2;
-        used <= max_bytes
-    };
-    let shown: Vec<&str> = items.iter().map(AsRef::as_ref).take_while(fits).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        rest if shown.is_empty() => format!("{rest} not listed"),
-        rest => format!("{} and {rest} more", shown.join(", ")),
-    }
 }
 
 /// `950`, `12.3k`, `4.5M`

@@ -2,7 +2,7 @@
 
 use depute_log::{CommandRun, Receipt, Run};
 
-use crate::{brief, printable};
+use crate::{printable, truncate_line};
 
 const COMMAND_BYTES: usize = 60;
 
@@ -52,5 +52,5 @@ pub fn command_ending(run: &CommandRun) -> String {
 }
 
 fn quoted(command: &str) -> String {
-    format!("`{}`", brief(&printable(command), COMMAND_BYTES))
+    format!("`{}`", truncate_line(&printable(command), COMMAND_BYTES))
 }

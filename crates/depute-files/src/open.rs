@@ -56,3 +56,9 @@ pub(crate) fn require_regular(path: &Path, file_type: FileType) -> Result<(), Fi
     };
     Err(FileError::NotRegular { path: path.to_owned(), kind })
 }
+
+/// Returns `None` if the path is not a readable regular file.
+pub fn fingerprint(path: &Path) -> Option<crate::Fingerprint> {
+    let (file, size) = open_regular(path).ok()?;
+    crate::Fingerprint::of_file(&file, size).ok()
+}

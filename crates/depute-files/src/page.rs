@@ -46,7 +46,7 @@ pub fn read_page(
     let fingerprint = if is_small {
         Fingerprint::of_bytes(&head)
     } else {
-        Fingerprint::of_open(&file, size).map_err(failed)?
+        Fingerprint::of_file(&file, size).map_err(failed)?
     };
     let mut lines =
         Lines::new(head, file).ok_or_else(|| FileError::Binary { path: path.to_owned(), size })?;

@@ -8,6 +8,20 @@ use tokio_util::sync::CancellationToken;
 
 use crate::dialect;
 
+/// The names of the events in a settings file, as [`HookEvent::name`] gives them.
+pub(crate) const EVENTS: [&str; 10] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "PreCompact",
+    "PostCompact",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+];
+
 /// The agent on whose behalf hooks run.
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {

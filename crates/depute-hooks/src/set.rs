@@ -7,18 +7,8 @@ use depute_policy::{Effect, Rule};
 use regex::Regex;
 use serde_json::Value;
 
-const EVENTS: [&str; 10] = [
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PreCompact",
-    "PostCompact",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-];
+use crate::event::EVENTS;
+
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 

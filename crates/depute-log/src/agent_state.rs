@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use depute_model::Usage;
-use depute_policy::{Restriction, Rights};
+use depute_types::{StoredRights, Usage};
 
 use crate::{
     AgentId, Assignment, CallKey, Checkout, Entry, Event, Ledger, MailKind, Objection, Origin,
@@ -65,7 +64,7 @@ pub struct Round {
     /// Tokens spent on the assignment, by the agents below too.
     pub spent: u64,
     /// Its task has entered its history.
-    pub briefed: bool,
+    pub has_task: bool,
     /// Its latest answer has passed its check.
     pub checked: bool,
     /// It has been asked for a last report, and will end with this status.
@@ -129,8 +128,9 @@ impl AgentState {
     }
 
     /// Its rights at this moment: read-only, while it plans.
-    pub fn rights(&self) -> Rights {
-        self.spec.rights.narrow(self.is_planning(), &Restriction::default())
+    pub fn rights(&self) -> StoredRights {
+        let read_only = self.spec.rights.read_only || self.is_planning();
+        StoredRights { read_only, ..self.spec.rights.clone() }
     }
 
     /// The assignment whose acceptance an answer must pass. A plan is not yet the work.
@@ -180,8 +180,11 @@ impl AgentState {
                 (self.model, self.window) = (model.clone(), *window)
             }
             Event::Input { origin, delivers, .. } => {
+                // What the user told the root binds a child too, but is no new work for that child.
+                let is_overheard = (self.inbox.iter())
+                    .any(|letter| Some(letter.seq) == *delivers && letter.agent != self.id);
                 self.take_from_inbox(delivers.as_slice());
-                self.note_input(*origin);
+                self.note_input(*origin, is_overheard);
             }
             Event::Replied { usage, .. } => {
                 self.turns += 1;
@@ -235,13 +238,13 @@ impl AgentState {
         }
     }
 
-    fn note_input(&mut self, origin: Origin) {
+    fn note_input(&mut self, origin: Origin, is_overheard: bool) {
         match origin {
-            Origin::User => self.round.renew(),
-            Origin::Task => self.round.briefed = true,
+            Origin::User if !is_overheard => self.round.renew(),
+            Origin::Task => self.round.has_task = true,
             Origin::SentBack(objection) => self.round.objections.push(objection),
             Origin::LastTurn(status) => self.round.last_turn = Some(status),
-            Origin::Brief | Origin::Parent | Origin::Agent | Origin::Harness => {}
+            Origin::User | Origin::Brief | Origin::Parent | Origin::Agent | Origin::Harness => {}
         }
     }
 

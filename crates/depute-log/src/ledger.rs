@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use depute_files::Fingerprint;
-use depute_snapshot::Version;
+use depute_types::{Fingerprint, Version};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::{

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, mpsc};
 
-use crate::redact::stored_form;
+use crate::redact::Prepared;
 use crate::store::now;
 use crate::trace::trace;
 use crate::{
@@ -28,7 +28,10 @@ pub struct Log {
     info: SessionInfo,
     dir: PathBuf,
     redactor: Redactor,
+    /// The log's lock. Only folding and the write to SQLite happen under it.
     inner: Mutex<Inner>,
+    /// A second connection, so that reading a long history holds up no append.
+    reader: Mutex<Store>,
     _lock: File,
 }
 
@@ -48,8 +51,8 @@ impl Log {
         state: State,
         redactor: Redactor,
         lock: File,
-    ) -> Self {
-        let dir = store.session_dir(&info.id);
+    ) -> Result<Self, LogError> {
+        let (dir, reader) = (store.session_dir(&info.id), Mutex::new(store.reopen()?));
         let inner = Inner {
             store,
             state,
@@ -57,7 +60,7 @@ impl Log {
             subscribers: Vec::new(),
             watchers: HashMap::new(),
         };
-        Self { info, dir, redactor, inner: Mutex::new(inner), _lock: lock }
+        Ok(Self { info, dir, redactor, inner: Mutex::new(inner), reader, _lock: lock })
     }
 
     pub fn id(&self) -> &str {
@@ -75,28 +78,27 @@ impl Log {
 
     /// Another connection to the store that holds it.
     pub fn store(&self) -> Result<Store, LogError> {
-        self.inner.lock().store.reopen()
+        self.reader.lock().reopen()
     }
 
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }
 
-    /// The present state. Nothing can be appended while the guard lives.
-    pub fn state(&self) -> MappedMutexGuard<'_, State> {
-        MutexGuard::map(self.inner.lock(), |inner| &mut inner.state)
+    /// Reads the present state. `read` runs under the log's lock, so it must not block or use the log.
+    pub fn read<T>(&self, read: impl FnOnce(&State) -> T) -> T {
+        read(&self.inner.lock().state)
     }
 
-    /// Something about one agent; the default for an agent that does not exist.
+    /// Reads one agent's state, or returns the default if there is no such agent.
     pub fn about<T: Default>(&self, id: AgentId, read: impl FnOnce(&AgentState) -> T) -> T {
-        self.state().agent(id).map(read).unwrap_or_default()
+        self.read(|state| state.agent(id).map(read).unwrap_or_default())
     }
 
+    /// Appends an event, and returns its entry in the form that was folded into the state.
     pub fn append(&self, agent: AgentId, event: Event) -> Result<Arc<Entry>, LogError> {
-        let mut inner = self.inner.lock();
-        let entry = Arc::new(Entry { seq: inner.state.seq + 1, at: now(), agent, event });
-        inner.commit(self, std::slice::from_ref(&entry))?;
-        Ok(entry)
+        let prepared = Prepared::new(agent, event, &self.redactor)?;
+        Ok(self.commit(self.inner.lock(), vec![prepared])?.remove(0))
     }
 
     /// Decides on events from the present state and appends them, all or none, with nothing in between.
@@ -104,18 +106,30 @@ impl Log {
         &self,
         decide: impl FnOnce(&State, &mut Vec<(AgentId, Event)>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let mut inner = self.inner.lock();
-        let mut events = Vec::new();
+        let (inner, mut events) = (self.inner.lock(), Vec::new());
         let value = decide(&inner.state, &mut events)?;
-        let at = now();
-        let numbered = events.into_iter().zip(inner.state.seq + 1..);
-        let entries: Vec<_> = numbered
-            .map(|((agent, event), seq)| Arc::new(Entry { seq, at, agent, event }))
-            .collect();
-        if !entries.is_empty() {
-            inner.commit(self, &entries)?;
+        if !events.is_empty() {
+            let prepare = |(agent, event)| Prepared::new(agent, event, &self.redactor);
+            self.commit(inner, events.into_iter().map(prepare).collect::<Result<_, _>>()?)?;
         }
         Ok(value)
+    }
+
+    fn commit(
+        &self,
+        mut inner: MutexGuard<'_, Inner>,
+        events: Vec<Prepared>,
+    ) -> Result<Vec<Arc<Entry>>, LogError> {
+        let committed = inner.commit(self, events);
+        // Tracing may write to a file, so it waits until the lock is free.
+        drop(inner);
+        match &committed {
+            Ok(entries) => entries.iter().for_each(|entry| trace(self.id(), entry, &self.redactor)),
+            Err(error) => {
+                tracing::error!(session = %self.id(), %error, "the store refused an entry")
+            }
+        }
+        committed
     }
 
     /// Waits until `ready` gives a value. It is asked again whenever `agent` gets mail or an answer, it or one of
@@ -142,7 +156,7 @@ impl Log {
 
     /// The stored entries of one agent, or of all.
     pub fn entries(&self, agent: Option<AgentId>) -> Result<Vec<Arc<Entry>>, LogError> {
-        self.inner.lock().store.entries(self.info.key, agent)
+        self.reader.lock().entries(self.info.key, agent)
     }
 
     /// The stored entries of several agents, in the order of the log.
@@ -170,7 +184,7 @@ impl Log {
     /// The result of a run that is over: whoever has not ended was interrupted.
     pub fn result(&self) -> RunResult {
         let inner = self.inner.lock();
-        let mut result = RunResult::new(self.id(), &inner.state, false);
+        let mut result = inner.state.result(self.id(), false);
         if let Some(failure) = &inner.failure {
             (result.status, result.error) = (Status::Failed, Some(failure.to_string()));
         }
@@ -179,34 +193,28 @@ impl Log {
 }
 
 impl Inner {
-    fn commit(&mut self, log: &Log, entries: &[Arc<Entry>]) -> Result<(), LogError> {
+    fn commit(&mut self, log: &Log, events: Vec<Prepared>) -> Result<Vec<Arc<Entry>>, LogError> {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
-        let stored = |entry: &Arc<Entry>| {
-            let (body, clean) = stored_form(&entry.event, &log.redactor)?;
-            Ok((
-                clean.map_or_else(|| entry.clone(), |event| Arc::new(Entry { event, ..**entry })),
-                body,
-            ))
-        };
-        let stored = entries.iter().map(stored).collect::<Result<Vec<_>, LogError>>()?;
-        if let Err(error) = self.store.insert(log.info.key, &stored) {
-            tracing::error!(session = %log.id(), %error, "the store refused an entry");
+        let (at, mut entries, mut rows) = (now(), Vec::new(), Vec::new());
+        for (Prepared { agent, stored, body, original }, seq) in
+            events.into_iter().zip(self.state.seq + 1..)
+        {
+            let entry = |event| Arc::new(Entry { seq, at, agent, event });
+            let stored = entry(stored);
+            entries.push(original.map_or_else(|| stored.clone(), entry));
+            rows.push((stored, body));
+        }
+        if let Err(error) = self.store.insert(log.info.key, &rows) {
             self.failure = Some(error.clone());
             self.wake_all();
             return Err(error);
         }
-        for (entry, (clean, _)) in entries.iter().zip(stored) {
-            trace(log.id(), &clean, &log.redactor);
-            // A command that is still to run needs its real text. A report is only ever shown.
-            self.state.apply(if matches!(entry.event, Event::Reported { .. }) {
-                &clean
-            } else {
-                entry
-            });
+        for (entry, (stored, _)) in entries.iter().zip(rows) {
+            self.state.apply(entry);
             self.wake(entry);
-            self.publish(&Update::Entry(clean));
+            self.publish(&Update::Entry(stored));
         }
         let moves_root = |entry: &Arc<Entry>| {
             entry.agent.is_main()
@@ -218,7 +226,7 @@ impl Inner {
         if entries.iter().any(moves_root) {
             self.store.summarise(log.info.key, &self.state, &log.redactor)?;
         }
-        Ok(())
+        Ok(entries)
     }
 
     fn publish(&mut self, update: &Update) {

@@ -3,32 +3,56 @@
 use depute_files::Redactor;
 use serde_json::Value;
 
-use crate::Event;
+use crate::{AgentId, Event, LogError};
 
 /// These fields hold hashes, in which a short key of digits may turn up by chance.
 const HASHES: [&str; 3] = ["before", "after", "fingerprint"];
+const END_BYTES: usize = 8;
 
-/// The event's stored form, and the event as that reads if it held a key.
-pub(crate) fn stored_form(
-    event: &Event,
-    redactor: &Redactor,
-) -> serde_json::Result<(String, Option<Event>)> {
-    let body = serde_json::to_string(event)?;
-    let is_in_body =
-        |key: &String| body.contains(Value::from(key.as_str()).to_string().trim_matches('"'));
-    if !redactor.secrets().iter().any(is_in_body) {
-        return Ok((body, None));
+/// An event that is ready to be stored.
+pub(crate) struct Prepared {
+    pub agent: AgentId,
+    /// The event without keys, and its JSON.
+    pub stored: Event,
+    pub body: String,
+    /// The event with its keys, if this process still has to act on it: a command needs its real text. Text that is
+    /// only shown to a model is never kept with a key, whichever part of depute wrote it.
+    pub original: Option<Event>,
+}
+
+impl Prepared {
+    pub fn new(agent: AgentId, event: Event, redactor: &Redactor) -> Result<Self, LogError> {
+        let body = serde_json::to_string(&event)?;
+        // A cut may have left only the start or the end of a key.
+        let is_in_body = |key: &String| {
+            let start = &key[..key.floor_char_boundary(END_BYTES)];
+            let end = &key[key.ceil_char_boundary(key.len().saturating_sub(END_BYTES))..];
+            [start, end]
+                .iter()
+                .any(|part| body.contains(Value::from(*part).to_string().trim_matches('"')))
+        };
+        if !redactor.secrets().iter().any(is_in_body) {
+            return Ok(Self { agent, stored: event, body, original: None });
+        }
+        // In a reply, a model has chosen the names of the fields.
+        let spared = if matches!(event, Event::Replied { .. }) { &[][..] } else { &HASHES };
+        let mut value = serde_json::to_value(&event)?;
+        redact(&mut value, redactor, spared);
+        let is_only_shown = matches!(
+            event,
+            Event::Said { .. }
+                | Event::Noted { .. }
+                | Event::Input { .. }
+                | Event::CallFinished { .. }
+                | Event::Compacted { .. }
+                | Event::JobEnded { .. }
+                | Event::Mail { .. }
+                | Event::Reported { .. }
+        );
+        let body = value.to_string();
+        let stored = serde_json::from_str(&body)?;
+        Ok(Self { agent, stored, body, original: (!is_only_shown).then_some(event) })
     }
-    let mut value = serde_json::to_value(event)?;
-    // In a reply, a model has chosen the names of the fields.
-    redact(
-        &mut value,
-        redactor,
-        if matches!(event, Event::Replied { .. }) { &[] } else { &HASHES },
-    );
-    let body = value.to_string();
-    let clean = serde_json::from_str(&body)?;
-    Ok((body, Some(clean)))
 }
 
 fn redact(value: &mut Value, redactor: &Redactor, spared: &[&str]) {

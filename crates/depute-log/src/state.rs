@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use depute_model::Usage;
+use depute_types::Usage;
 
 use crate::{
     AgentId, AgentState, Answer, Board, BoardTask, CallKey, ContextMode, Entry, Event, JobId, Mail,
@@ -80,6 +80,21 @@ impl State {
                 self.agents.iter().rev().find(|agent| agent.spec.name.as_deref() == Some(handle))
             }
         }
+    }
+
+    /// The ids of the agents that `wanted` accepts, the root first.
+    pub fn ids_where(&self, wanted: impl Fn(&AgentState) -> bool) -> Vec<AgentId> {
+        self.agents.iter().filter(|agent| wanted(agent)).map(|agent| agent.id).collect()
+    }
+
+    /// The texts of what the user has typed to the root, oldest first.
+    pub fn user_texts(&self) -> Vec<String> {
+        self.user_words.iter().map(|(_, words)| words.clone()).collect()
+    }
+
+    /// The agent's background commands that still run, oldest first.
+    pub fn running_jobs(&self, id: AgentId) -> impl DoubleEndedIterator<Item = &Job> {
+        self.jobs.iter().filter(move |job| job.running && job.owner == id)
     }
 
     pub fn next_agent(&self) -> AgentId {

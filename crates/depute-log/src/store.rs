@@ -9,10 +9,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use serde::Deserialize;
 use serde::de::IntoDeserializer;
-use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Entry, Event, Log, LogError, Redactor, RunOptions, RunResult, State, Status};
+use crate::{
+    AgentId, Entry, Event, Log, LogError, Redactor, RunOptions, RunResult, SessionInfo, State,
+    Status,
+};
 
 /// Step `n` takes a store from format `n` to `n + 1`.
 const MIGRATIONS: [&str; 2] = [
@@ -33,23 +36,6 @@ pub struct Store {
     dir: PathBuf,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct SessionInfo {
-    #[serde(skip)]
-    pub(crate) key: i64,
-    pub id: String,
-    #[serde(serialize_with = "lossy_path")]
-    pub workspace: PathBuf,
-    /// Milliseconds since 1970.
-    pub created: u64,
-    pub updated: u64,
-    pub title: String,
-    pub status: Status,
-    pub agents: u32,
-    pub tokens: u64,
-    pub cost_usd: Option<f64>,
-}
-
 /// A session as it stood when it was read.
 pub struct StoredSession {
     pub info: SessionInfo,
@@ -59,7 +45,7 @@ pub struct StoredSession {
 
 impl StoredSession {
     pub fn result(&self) -> RunResult {
-        RunResult::new(&self.info.id, &self.state, self.info.status.is_alive())
+        self.state.result(&self.info.id, self.info.status.is_alive())
     }
 }
 
@@ -116,7 +102,7 @@ impl Store {
             params![id, workspace.as_os_str().as_bytes(), now().cast_signed()],
             session_from,
         )?;
-        Ok(Log::new(self, info, State::default(), redactor, lock))
+        Log::new(self, info, State::default(), redactor, lock)
     }
 
     /// Takes a stored session's lock, to go on with it.
@@ -124,7 +110,7 @@ impl Store {
         let lock = self.lock(&info.id)?;
         let mut state = State::default();
         self.scan(info.key, None, |entry| state.apply(&entry))?;
-        Ok(Log::new(self, info, state, redactor, lock))
+        Log::new(self, info, state, redactor, lock)
     }
 
     /// The options that a session last ran with.
@@ -377,10 +363,6 @@ fn session_from(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {
 
 fn unsigned(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
     row.get(column).map(i64::cast_unsigned)
-}
-
-fn lossy_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
 }
 
 fn private_dir(path: &Path) -> std::io::Result<()> {

@@ -1,4 +1,4 @@
-//! Messages, wire codecs, retries and the model catalogue.
+//! Wire codecs, retries and the model catalogue.
 //!
 //! [`Providers`] turns the user's choice into a [`Model`]; [`Model::complete`] gets one reply from it.
 //!
@@ -15,7 +15,6 @@ mod failure;
 mod holdback;
 mod http;
 mod limiter;
-mod message;
 mod model;
 mod presets;
 mod price;
@@ -25,19 +24,18 @@ mod request;
 mod retry;
 #[cfg(test)]
 mod tests;
-mod tokens;
 mod wire;
 
 pub use config::{ModelConfig, ProviderConfig, ProvidersConfig};
+pub use depute_types::{
+    Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
+    estimate_tokens,
+};
 pub use error::{ErrorKind, ModelError, SelectError};
 pub use http::{Pools, http_client};
-pub use message::{
-    Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
-};
 pub use model::Model;
 pub use presets::{PRESETS, Preset};
 pub use price::Price;
 pub use providers::{Providers, Selection};
 pub use request::{Completion, Progress, Request};
-pub use tokens::estimate_tokens;
 pub use wire::assemble_stream;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Message, Reply, StopReason, ToolSpec, Usage};
+use crate::{Message, Reply, StopReason, ToolSpec, Usage, estimate_tokens};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
@@ -18,6 +18,15 @@ pub struct Request<'a> {
     pub shared_prefix: Option<usize>,
     /// Sends requests with one prefix to one cache, where the provider takes such a hint.
     pub cache_key: &'a str,
+}
+
+impl Request<'_> {
+    /// The size of the input: system prompt, tools and messages.
+    pub fn estimated_tokens(&self) -> u64 {
+        estimate_tokens(self.system)
+            + self.tools.iter().map(ToolSpec::estimated_tokens).sum::<u64>()
+            + self.messages.iter().map(|message| message.estimated_tokens()).sum::<u64>()
+    }
 }
 
 /// News from a call under way.

@@ -9,7 +9,6 @@ mod files;
 mod git;
 mod host_pattern;
 mod judge;
-mod mode;
 mod path_pattern;
 mod placed;
 mod policy;
@@ -24,7 +23,7 @@ mod tests;
 mod wildcard;
 
 pub use decision::{Access, Confine, Decision};
-pub use mode::{Mode, UnknownMode};
+pub use depute_types::{Effect, Mode};
 pub use policy::{Policy, PolicyConfig};
 pub use rights::{Restriction, Rights};
-pub use rule::{Effect, Rule, RuleError};
+pub use rule::{Rule, RuleError};

@@ -1,15 +1,15 @@
 //! What one agent may do, within what the user allows the whole tree.
 
-use serde::{Deserialize, Serialize};
+use depute_types::StoredRights;
 
 use crate::Rule;
 
 /// An agent type's own rules. The last match wins, and an allow only means "no objection".
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Restriction(pub Vec<Rule>);
 
 /// The limits that an agent and its ancestors have taken on. Every method only adds to them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rights {
     read_only: bool,
     pub(crate) is_child: bool,
@@ -48,5 +48,21 @@ impl Rights {
 
     pub fn is_read_only(&self) -> bool {
         self.read_only
+    }
+}
+
+impl From<&StoredRights> for Rights {
+    fn from(stored: &StoredRights) -> Self {
+        let StoredRights { read_only, is_child, is_isolated, .. } = *stored;
+        let parsed = stored.restrictions.iter().map(|rules| rules.iter().map(Rule::from).collect());
+        Self { read_only, is_child, is_isolated, restrictions: parsed.map(Restriction).collect() }
+    }
+}
+
+impl From<&Rights> for StoredRights {
+    fn from(rights: &Rights) -> Self {
+        let Rights { read_only, is_child, is_isolated, .. } = *rights;
+        let stored = rights.restrictions.iter().map(|own| own.0.iter().map(Into::into).collect());
+        Self { read_only, is_child, is_isolated, restrictions: stored.collect() }
     }
 }

@@ -1,9 +1,9 @@
 //! One permission rule, as users write it: `Tool` or `Tool(pattern)`.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use depute_types::{Effect, StoredRule};
 
 use crate::host_pattern::HostPattern;
 use crate::path_pattern::PathPattern;
@@ -18,31 +18,13 @@ const FOREIGN_TOOLS: &str = "artifact askuserquestion bashoutput croncreate cron
     senduserfile shareonboardingguide slashcommand taskcreate taskget tasklist taskoutput taskstop \
     taskupdate teamcreate teamdelete todoread toolsearch waitformcpservers websearch workflow";
 
-/// What a rule does, ordered from the weakest to the strongest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Effect {
-    Allow,
-    Ask,
-    Deny,
-}
-
 /// A parsed rule. It displays as it was written.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Source", into = "Source")]
+#[derive(Clone, Debug)]
 pub struct Rule {
-    source: Source,
+    source: StoredRule,
     pub(crate) target: Target,
     /// Set where a bare name means one tool out of several that share the target, as `Grep` does.
-    #[serde(skip)]
     pub(crate) only_tool: Option<&'static str>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Source {
-    effect: Effect,
-    text: String,
-    base: PathBuf,
 }
 
 /// What a rule is about. Strings are wildcard patterns; a missing path pattern means every path.
@@ -73,7 +55,11 @@ pub struct RuleError {
 impl Rule {
     /// Parses a rule. A path pattern with one leading `/` is relative to `base`.
     pub fn parse(effect: Effect, text: &str, base: &Path) -> Result<Self, RuleError> {
-        Source { effect, text: text.trim().to_owned(), base: base.to_owned() }.try_into()
+        let text = text.trim();
+        let (target, only_tool) = parse_target(text, base)
+            .map_err(|problem| RuleError { rule: text.chars().take(200).collect(), problem })?;
+        let source = StoredRule { effect, text: text.to_owned(), base: base.to_owned() };
+        Ok(Self { source, target, only_tool })
     }
 
     /// For a rule from a folder above the workspace: its relative paths start at its base too.
@@ -121,16 +107,13 @@ impl Rule {
     }
 }
 
-impl TryFrom<Source> for Rule {
-    type Error = RuleError;
-
-    fn try_from(source: Source) -> Result<Self, RuleError> {
-        match parse_target(&source.text, &source.base) {
-            Ok((target, only_tool)) => Ok(Self { source, target, only_tool }),
-            Err(problem) => {
-                Err(RuleError { rule: source.text.chars().take(200).collect(), problem })
-            }
-        }
+/// A stored rule that cannot be read any more allows nothing, and denies or asks about everything.
+impl From<&StoredRule> for Rule {
+    fn from(source: &StoredRule) -> Self {
+        let safe =
+            if source.effect == Effect::Allow { Target::Nothing } else { Target::Everything };
+        let (target, only_tool) = parse_target(&source.text, &source.base).unwrap_or((safe, None));
+        Self { source: source.clone(), target, only_tool }
     }
 }
 
@@ -212,9 +195,9 @@ fn host_pattern(spec: &str) -> Result<String, String> {
     Ok(host.trim_end_matches('.').to_lowercase())
 }
 
-impl From<Rule> for Source {
-    fn from(rule: Rule) -> Self {
-        rule.source
+impl From<&Rule> for StoredRule {
+    fn from(rule: &Rule) -> Self {
+        rule.source.clone()
     }
 }
 

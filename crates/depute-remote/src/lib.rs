@@ -1,19 +1,16 @@
-//! Carries remote children to workers through NATS JetStream.
+//! Children that run on other machines.
 //!
-//! A parent puts a ticket on a work queue. The worker that is given the ticket claims the job of the parent, and the two
-//! then talk over a link of their own. While it works, the worker keeps the ticket in progress; if it dies, JetStream
-//! gives the ticket to another. NATS holds nothing that the parent cannot submit again.
+//! A worker runs the ordinary loop for the child, in a session of its own that it rebuilds from the child's entries so
+//! far. The parent appends the worker's entries to its own log, which stays the truth. It holds one link for a child at
+//! a time, so whatever an earlier attempt still says reaches nobody.
 //!
 //! Internal to depute: no stable API.
 
-mod address;
-mod link;
+mod nats;
 mod parent;
-mod protocol;
-mod server;
+mod wire;
 mod worker;
 
-pub use address::Address;
+pub use nats::{Address, parse_label};
 pub use parent::connector;
-pub use protocol::parse_label;
-pub use worker::Worker;
+pub use worker::{Host, Worker};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use askama::Template;
-use depute_agent::text::brief;
+use depute_display::truncate_line;
 use depute_display::{cost, count, duration, tokens};
 use depute_log::{AgentId, AgentState, Entry, Event, State};
 
@@ -54,7 +54,8 @@ pub fn session_page(session_id: &str, entries: &[Arc<Entry>]) -> String {
     let span = entries.first().zip(entries.last());
     crate::render(&SessionPage {
         id: session_id,
-        title: title.map_or_else(|| "A session".to_owned(), |title| brief(title, TITLE_BYTES)),
+        title: title
+            .map_or_else(|| "A session".to_owned(), |title| truncate_line(title, TITLE_BYTES)),
         state: &state,
         main,
         elapsed_ms: span.map_or(0, |(first, last)| last.at.saturating_sub(first.at)),
@@ -98,7 +99,7 @@ fn concerns(entry: &Entry) -> Vec<Concern> {
     let concern = |text: &String| Concern {
         agent: entry.agent,
         seq: entry.seq,
-        text: brief(text, CONCERN_BYTES),
+        text: truncate_line(text, CONCERN_BYTES),
     };
     ending.iter().chain(warnings).map(concern).collect()
 }

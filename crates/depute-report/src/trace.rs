@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use depute_agent::text::{brief, clip};
 use depute_display::duration;
+use depute_display::{clip, truncate_line};
 use depute_log::{AgentId, CallKey, Entry, Event, Origin, Report};
 use depute_model::{Content, Reply, ToolResult, Usage, estimate_tokens};
 
@@ -197,7 +197,7 @@ impl<'a> Trace<'a> {
         Row {
             kind: Kind::Request,
             tag: self.requests.to_string(),
-            title: brief(title, TITLE_BYTES),
+            title: truncate_line(title, TITLE_BYTES),
             bar: self.makeup.bar(usage),
             facts: format!("{} Answered in {}.", facts(usage), duration(elapsed_ms)),
             blocks,
@@ -210,7 +210,7 @@ impl<'a> Trace<'a> {
         if source == Source::Agent {
             self.received += tokens;
         }
-        let summary = brief(self.summaries.remove(&call).unwrap_or_default(), TITLE_BYTES);
+        let summary = truncate_line(self.summaries.remove(&call).unwrap_or_default(), TITLE_BYTES);
         let title = format!("Result of {tool} {summary} (about {tokens} tokens)");
         let block = Block { is_error: result.is_error, ..self.block(&title, &result.content.text) };
         let Some(row) = self.rows.iter_mut().rfind(|row| row.seq == call.reply) else { return };
@@ -227,7 +227,8 @@ impl<'a> Trace<'a> {
             is_error: true,
             ..self.block(&format!("Ended as {}", report.status), reason)
         });
-        let texts = [(title, Some(&report.text)), ("Worktree", report.worktree.as_ref())];
+        let worktree = report.worktree.as_ref().map(ToString::to_string);
+        let texts = [(title, Some(&report.text)), ("Worktree", worktree.as_ref())];
         let written = texts.into_iter().filter_map(|(title, text)| {
             text.filter(|text| !text.is_empty()).map(|text| self.block(title, text))
         });
@@ -235,7 +236,7 @@ impl<'a> Trace<'a> {
         Row {
             kind: Kind::Report,
             tag: tag.to_owned(),
-            title: brief(report.reason.as_ref().unwrap_or(&report.text), TITLE_BYTES),
+            title: truncate_line(report.reason.as_ref().unwrap_or(&report.text), TITLE_BYTES),
             bar: Bar { total, agents: if author.is_main() { 0 } else { total }, ..Bar::default() },
             blocks: reason.into_iter().chain(written).collect(),
             receipt: Some(&report.receipt),
@@ -248,7 +249,7 @@ impl<'a> Trace<'a> {
         let words = text.lines().find(|line| !line.is_empty() && !line.starts_with(['<', '[']));
         Row {
             tag: tag.to_owned(),
-            title: brief(words.unwrap_or(text), TITLE_BYTES),
+            title: truncate_line(words.unwrap_or(text), TITLE_BYTES),
             blocks: vec![self.block("Text", text)],
             ..Row::default()
         }

@@ -38,6 +38,8 @@ pub enum Error {
     Sha256(PathBuf),
     #[error("there is no worktree named {0:?}; `depute worktrees` lists them")]
     NoSuchWorktree(String),
+    #[error(transparent)]
+    Parse(#[from] depute_types::ParseError),
     #[error("{text:?} is not {expected}")]
     Invalid { text: String, expected: &'static str },
 }

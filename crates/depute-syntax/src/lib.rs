@@ -3,7 +3,6 @@
 //! Internal to depute: no stable API.
 
 mod aliases;
-mod kind;
 mod language;
 mod limits;
 mod modules;
@@ -17,7 +16,7 @@ mod symbol;
 #[cfg(test)]
 mod tests;
 
-pub use kind::Kind;
+pub use depute_types::LineKind as Kind;
 pub use outline::line_kinds;
 pub use references::{Reference, References, RefsError, Rendered};
 pub use search::refs;

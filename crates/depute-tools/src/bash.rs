@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use depute_agent::text::stored_notice;
 use depute_agent::{
-    Action, Call, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec,
+    Action, Call, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
 };
 use depute_log::Status;
 use depute_model::ToolSpec;
@@ -55,8 +55,8 @@ impl Tool for Bash {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Once
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::SerialOnce
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
@@ -78,7 +78,7 @@ impl Tool for Bash {
             workdir.map_or_else(|| scope.cwd(), |folder| scope.workspace().locate(&folder).real);
         let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
         let variables = variables_of(scope, scope.id);
-        let decision = || scope.services.policy.decide(&scope.rights(), scope.workspace(), &access);
+        let decision = || scope.decide(&access);
         // Whoever lets a command out of the sandbox must see all that goes with it.
         let is_shown = variables.from_sandbox
             && matches!(decision(), Decision::Ask { confine: Confine::No, .. });
@@ -111,7 +111,7 @@ async fn run(
     variables: Option<Variables>,
     timeout: Duration,
 ) -> Result<Output, ToolError> {
-    let (scope, stored) = (&call.scope, &call.scope.services.stored_path(call.key));
+    let (scope, stored) = (&call.scope, &call.scope.stored_path(call.key));
     let execution = Execution {
         script,
         cwd,
@@ -169,5 +169,5 @@ async fn run(
     if truncated {
         text += &stored_notice(stored);
     }
-    Ok(Output { is_error: end != End::Exited(0), ..Output::capped(text) })
+    Ok(Output { is_error: end != End::Exited(0), ..Output::paged(text) })
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use depute_agent::{Scope, ToolError};
+use depute_agent::{Connections, Scope, ToolError, blocking};
 use depute_policy::Confine;
 use depute_shell::{
     Command, Confinement, Context, End, Hidden, Outcome, Variables, may_leave_running,
@@ -13,7 +13,6 @@ use depute_undo::Program;
 use tokio_util::sync::CancellationToken;
 
 use crate::hidden::{hidden_from, refresh_index};
-use crate::network::gate;
 
 /// A command that has been authorised.
 pub struct Execution<'a> {
@@ -51,13 +50,13 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         Confine::ReadOnly => Confinement::ReadOnly { folders },
     };
     let mut context = Context { variables, ..context_of(scope, confine).await? };
-    let shell = &scope.services.shell;
+    let shell = scope.shell();
     let proxy = match confine {
         Confine::No => None,
         _ => shell.proxy(context.checkout.as_ref()).await.map_err(ToolError::new)?,
     };
-    let gate = gate(scope);
-    let pass = proxy.map(|proxy| proxy.pass(&scope.id.to_string(), gate.clone()));
+    let connections = Connections::new(scope);
+    let pass = proxy.map(|proxy| proxy.pass(&scope.id.to_string(), connections.clone()));
     let pass = pass.transpose().map_err(ToolError::new)?;
     context.proxy.extend(pass.iter().flat_map(|pass| pass.variables()));
     if confine != Confine::ReadOnly && background.is_none() && may_leave_running(script) {
@@ -85,13 +84,12 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         refresh_index(scope, &command).await;
     }
     let mut outcome = shell.run(command).await.map_err(ToolError::new)?;
-    outcome.output = scope.log().redactor().redact(outcome.output).into_owned();
     if let Some(recording) = recording {
         recording.finish().await?;
     }
     outcome.notices.iter().try_for_each(|notice| scope.notice(notice))?;
     let mut refusals = pass.map(|pass| pass.take_refusals()).unwrap_or_default();
-    refusals.extend(cancel.run_until_cancelled(gate.settle()).await.unwrap_or_default());
+    refusals.extend(cancel.run_until_cancelled(connections.settle()).await.unwrap_or_default());
     if !refusals.is_empty() {
         // What the proxy knows is better than a guess from the output.
         outcome.blocked = None;
@@ -102,13 +100,13 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
 
 async fn context_of(scope: &Arc<Scope>, confine: Confine) -> Result<Context, ToolError> {
     let scope = scope.clone();
-    let gather = move || {
-        let loan = scope.place.loan.as_ref();
+    blocking(move || {
+        let loan = scope.workdir.loan.as_ref();
         loan.map(|loan| loan.outdate_parents_outputs()).transpose().map_err(ToolError::new)?;
         let hidden = if confine == Confine::No { Hidden::default() } else { hidden_from(&scope) };
         Ok(Context { hidden, checkout: loan.map(|loan| loan.checkout()), ..Context::default() })
-    };
-    tokio::task::spawn_blocking(gather).await.map_err(ToolError::new)?
+    })
+    .await
 }
 
 /// What the sandbox has to say about a command, to follow its output.

@@ -59,7 +59,7 @@ pub(crate) fn displayed(scope: &Scope, cwd: &Path, outcome: &Outcome) -> Vec<Spa
         }
     }
     let span = |(file, (lines, of)): (PathBuf, _)| Span {
-        path: scope.place.tracker.path_of(&file),
+        path: scope.workdir.tracker.path_of(&file),
         lines,
         of,
     };

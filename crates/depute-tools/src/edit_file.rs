@@ -1,6 +1,6 @@
 //! `edit_file`
 
-use depute_agent::{Action, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments, tool_spec};
 use depute_files::{Edited, edit};
 use depute_model::ToolSpec;
 use serde::Deserialize;
@@ -38,8 +38,8 @@ impl Tool for EditFile {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Once
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::SerialOnce
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {

@@ -8,24 +8,24 @@ use depute_snapshot::{excludes_with, tracked};
 
 /// This may walk the workspace, so it blocks.
 pub(crate) fn hidden_from(scope: &Scope) -> Hidden {
-    let (services, root) = (&scope.services, scope.workspace().root());
-    let mut paths = services.policy.denied_paths(&scope.rights(), scope.workspace());
-    let mut dotenvs = services.config.key_files.clone();
+    let (dirs, root) = (scope.dirs(), scope.workspace().root());
+    let mut paths = scope.denied_paths();
+    let mut dotenvs = scope.config().key_files.clone();
     let mut tracked = tracked(root, &[paths.as_slice(), &dotenvs].concat());
     // A command could commit the stand-in of a tracked `.env`. Its key is still replaced in all output.
     dotenvs.retain(|file| !tracked.contains(file));
     tracked.retain(|file| paths.iter().any(|path| file.starts_with(path)));
 
     let ignored = [paths.as_slice(), &dotenvs].concat();
-    let mut memo = scope.place.git_memo.lock();
+    let mut memo = scope.workdir.git_memo.lock();
     if memo.hidden != ignored {
         memo.excludes = excludes_with(root, &ignored);
         memo.hidden = ignored;
     }
     // Other checkouts, and what is kept for undo, hold copies of the same files. A worker's job needs what lies around it.
-    let is_job = scope.place.loan.is_none() && root.starts_with(services.dirs.worktrees());
+    let is_job = scope.workdir.loan.is_none() && root.starts_with(dirs.worktrees());
     if !paths.is_empty() && !is_job {
-        paths.extend([services.dirs.worktrees(), services.dirs.state.join("snapshots")]);
+        paths.extend([dirs.worktrees(), dirs.state.join("snapshots")]);
     }
     Hidden { paths, tracked, dotenvs, git_excludes: memo.excludes.clone() }
 }
@@ -35,12 +35,15 @@ pub(crate) fn hidden_from(scope: &Scope) -> Hidden {
 pub(crate) async fn refresh_index(scope: &Scope, command: &Command<'_>) {
     let tracked = command.context.hidden.tracked.iter();
     let latest = tracked.filter_map(|file| file.symlink_metadata().ok()?.modified().ok()).max();
-    let Some(latest) = latest.filter(|time| scope.place.git_memo.lock().refreshed != Some(*time))
+    let Some(latest) = latest.filter(|time| scope.workdir.git_memo.lock().refreshed != Some(*time))
     else {
         return;
     };
     let age = SystemTime::now().duration_since(latest).unwrap_or_default();
-    tokio::time::sleep(Duration::from_millis(1_020).saturating_sub(age)).await;
+    let next_second = tokio::time::sleep(Duration::from_millis(1_020).saturating_sub(age));
+    if command.cancel.run_until_cancelled(next_second).await.is_none() {
+        return;
+    }
     let refresh = Command {
         script: "PATH=/usr/bin:/bin:$PATH git update-index -q --refresh",
         cwd: scope.workspace().root(),
@@ -49,6 +52,6 @@ pub(crate) async fn refresh_index(scope: &Scope, command: &Command<'_>) {
         ..command.clone()
     };
     // Without it git only refuses to commit those files.
-    let _ = scope.services.shell.run(refresh).await;
-    scope.place.git_memo.lock().refreshed = Some(latest);
+    let _ = scope.shell().run(refresh).await;
+    scope.workdir.git_memo.lock().refreshed = Some(latest);
 }

@@ -8,8 +8,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::Duration;
 
-use depute_agent::text::{stored_notice, tail_of};
-use depute_agent::{Action, Call, Output, ToolError, frame};
+use depute_agent::text::stored_notice;
+use depute_agent::{Action, Call, Output, ToolError};
+use depute_display::tail_of;
 use depute_log::{Event, JobId};
 
 use crate::background::MAX_OUTPUT_BYTES;
@@ -24,16 +25,14 @@ pub(crate) fn plan(command: &str, timeout: Duration) -> Option<Action> {
     let job = JobId::parse(id.trim_start_matches('%'))?;
     Some(Action::new(command, move |call| async move {
         let scope = &call.scope;
-        if scope.log().state().job(job).is_none_or(|job| job.owner != scope.id) {
+        if scope.read(|state| state.job(job).is_none_or(|job| job.owner != scope.id)) {
             return Err(ToolError::new(format!("{job} is not one of your background commands")));
         }
-        if kills && let Some(running) = scope.services.jobs.lock().get(&job) {
-            running.cancel();
+        if kills {
+            scope.cancel_job(job);
         }
-        let ended = scope
-            .log()
-            .until(scope.id, |state| state.job(job).filter(|job| !job.running).map(drop));
-        scope.unless_cancelled(tokio::time::timeout(timeout, ended)).await?.unwrap_or(Ok(()))?;
+        let ended = scope.until(|state| state.job(job).filter(|job| !job.running).map(drop));
+        tokio::time::timeout(timeout, ended).await.unwrap_or(Ok(()))?;
         Ok(describe(&call, job))
     }))
 }
@@ -41,8 +40,7 @@ pub(crate) fn plan(command: &str, timeout: Duration) -> Option<Action> {
 /// Takes the job's result from the inbox, so that it arrives once.
 fn describe(call: &Call, job: JobId) -> Output {
     let scope = &call.scope;
-    let (status, letter) = {
-        let state = scope.log().state();
+    let (status, letter) = scope.read(|state| {
         let status = match state.job(job).map(|job| (job.running, job.exit)) {
             Some((true, _)) => "is still running".to_owned(),
             Some((_, Some(code))) => format!("ended with exit code {code}"),
@@ -56,13 +54,13 @@ fn describe(call: &Call, job: JobId) -> Output {
             _ => None,
         });
         (status, letter)
-    };
+    });
     let (delivers, output) = letter.unzip();
-    let stored = scope.services.stored_path(job);
+    let stored = scope.stored_path(job);
     let output = output.or_else(|| tail(&stored).ok()).unwrap_or_default();
-    let output = frame::escape(tail_of(&output, call.max_bytes));
+    let output = tail_of(&output, call.max_bytes);
     let text = format!("{job} {status}. Its latest output:\n{output}{}", stored_notice(&stored));
-    Output { delivers: Vec::from_iter(delivers), ..Output::capped(text) }
+    Output { delivers: Vec::from_iter(delivers), ..Output::paged(text) }
 }
 
 fn tail(path: &Path) -> io::Result<String> {

@@ -12,7 +12,6 @@ mod hidden;
 mod job_control;
 mod marks;
 pub mod mcp;
-mod network;
 mod observe;
 mod paths;
 mod picture;

@@ -7,7 +7,7 @@ use depute_files::{CUT_MARK, REDACTED};
 pub(crate) fn refuse_new_marks(scope: &Scope, old: &str, new: &str) -> Result<(), ToolError> {
     let cut_lines =
         |text: &str| text.lines().filter(|line| line.trim_end().ends_with(CUT_MARK)).count();
-    let has_keys = !scope.log().redactor().secrets().is_empty();
+    let has_keys = !scope.redactor().secrets().is_empty();
     let (mark, meaning) =
         if has_keys && new.matches(REDACTED).count() > old.matches(REDACTED).count() {
             (REDACTED, "a key")

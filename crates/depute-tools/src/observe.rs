@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use depute_agent::Scope;
-use depute_agent::text::{brief, tail_of};
+use depute_agent::{Scope, blocking};
+use depute_display::{tail_of, truncate_line};
 use depute_log::{Event, LogError, Run, Span, Stage};
 use depute_shell::Outcome;
 
@@ -24,7 +24,7 @@ pub(crate) async fn record(
 ) -> Result<(), LogError> {
     let (scope, script, cwd, outcome) =
         (scope.clone(), script.to_owned(), cwd.to_owned(), outcome.clone());
-    let recorded = tokio::task::spawn_blocking(move || {
+    blocking(move || {
         let stages = stages_of(&outcome);
         let ran = Event::Ran {
             command: script,
@@ -36,8 +36,8 @@ pub(crate) async fn record(
             tail: tail_of(&outcome.output, TAIL_BYTES).to_owned(),
         };
         append_with(&scope, ran, displayed(&scope, &cwd, &outcome))
-    });
-    recorded.await.map_err(|error| LogError::Storage(error.to_string()))?
+    })
+    .await
 }
 
 /// Gives each run the folder that the `cd` commands before it lead to.
@@ -69,16 +69,12 @@ pub(crate) fn record_search(
 }
 
 fn append_with(scope: &Scope, event: Event, spans: Vec<Span>) -> Result<(), LogError> {
-    scope.log().transact(|_, events| {
-        events.push((scope.id, event));
-        events.extend((!spans.is_empty()).then_some((scope.id, Event::Shown { spans })));
-        Ok(())
-    })
+    scope.append_all([event].into_iter().chain(Event::shown(spans)))
 }
 
 pub fn stages_of(outcome: &Outcome) -> Vec<Stage> {
     let stage = |stage: &depute_shell::Stage| Stage {
-        command: brief(&stage.words.join(" "), STAGE_BYTES),
+        command: truncate_line(&stage.words.join(" "), STAGE_BYTES),
         exit: stage.exit,
     };
     outcome.stages.iter().map(stage).collect()

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use depute_agent::{
-    Action, Call, Output, Pace, Scope, Tool, ToolError, frame, parse_arguments, tool_spec,
+    Action, Call, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
 };
-use depute_files::{FileError, Fingerprint, read_image, read_page};
+use depute_files::{FileError, read_image, read_page};
 use depute_log::Event;
 use depute_model::{Content, Image, ToolSpec};
 use depute_policy::Access;
@@ -45,13 +45,13 @@ impl Tool for ReadFile {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Together
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Parallel
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { path, offset, limit } = parse_arguments(arguments)?;
-        let file = scope.place.locate(&path);
+        let file = scope.workdir.locate(&path);
         let real = file.real.clone();
         let summary = scope.workspace().display(&file.spelled);
         let limit = limit.filter(|limit| *limit > 0);
@@ -74,7 +74,7 @@ fn read(
     limit: Option<usize>,
 ) -> Result<Output, ToolError> {
     let scope = &call.scope;
-    let path = scope.place.tracker.path_of(file);
+    let path = scope.workdir.tracker.path_of(file);
     let page = match read_page(file, first_line, limit, call.max_bytes) {
         Ok(page) => page,
         Err(error @ FileError::Binary { .. }) => return show_picture(scope, file, path, &error),
@@ -88,7 +88,7 @@ fn read(
             fingerprint: page.fingerprint,
         })?;
     }
-    Ok(Output::capped(page.text + &new_instructions(scope, file)?))
+    Ok(Output { notes: new_instructions(scope, file)?, ..Output::paged(page.text) })
 }
 
 fn show_picture(
@@ -107,26 +107,21 @@ fn show_picture(
         )));
     }
     let text = format!("{path} ({})", image.media_type);
-    if let Some(fingerprint) = Fingerprint::of_file(file) {
+    if let Some(fingerprint) = depute_files::fingerprint(file) {
         scope.append(Event::Read { path, lines: None, of: None, fingerprint })?;
     }
     Ok(Output { content: Content { text, images: vec![image] }, ..Output::default() })
 }
 
 /// Instruction files in subfolders come with the first file that is read there.
-fn new_instructions(scope: &Scope, file: &Path) -> Result<String, ToolError> {
-    let mut notes = String::new();
+fn new_instructions(scope: &Scope, file: &Path) -> Result<Vec<String>, ToolError> {
+    let mut notes = Vec::new();
     let inside =
         file.strip_prefix(scope.workspace().root()).ok().filter(|_| scope.spec.instructions);
     let Some(relative) = inside else { return Ok(notes) };
-    for (path, text) in
-        scope.services.config.instructions.below(&scope.log().workspace().join(relative))
-    {
+    for (path, text) in scope.config().instructions.below(&scope.project_root().join(relative)) {
         if !scope.about(|agent| agent.instructed.contains(&path)) {
-            notes += &format!(
-                "\n{}",
-                frame::harness(&format!("Instructions from {}:\n{text}", path.display()))
-            );
+            notes.push(format!("Instructions from {}:\n{text}", path.display()));
             scope.append(Event::Instructed { path })?;
         }
     }

@@ -1,13 +1,14 @@
 //! `refs`
 
-use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{
+    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
+};
 use depute_model::ToolSpec;
 use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::observe::record_search;
-use crate::paths::visibility;
 
 pub(crate) struct Refs(ToolSpec);
 
@@ -35,22 +36,22 @@ impl Tool for Refs {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Together
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Parallel
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { symbol, path } = parse_arguments(arguments)?;
-        let under = scope.place.locate(path.as_deref().unwrap_or("."));
+        let under = scope.workdir.locate(path.as_deref().unwrap_or("."));
         let real = under.real.clone();
         let action = Action::blocking(symbol.clone(), move |call| {
             let scope = &call.scope;
-            let found = depute_syntax::refs(scope.workspace(), &symbol, &real, &visibility(scope))
+            let found = depute_syntax::refs(scope.workspace(), &symbol, &real, &scope.visible())
                 .map_err(ToolError::new)?;
             let rendered = found.render(call.max_bytes);
             let rows = rendered.shown.into_iter().map(|(path, line)| (path, line as usize));
             record_search(scope, &symbol, rows)?;
-            Ok(Output::capped(rendered.text))
+            Ok(Output::paged(rendered.text))
         });
         Ok(action.needs(Access::Read(under)))
     }

@@ -40,7 +40,7 @@ pub(crate) fn rewrite(
     extent: Extent,
     change: impl Fn(Option<&[u8]>) -> Result<Rewritten, Refusal> + Send + Sync + 'static,
 ) -> Action {
-    let file = scope.place.locate(path);
+    let file = scope.workdir.locate(path);
     let name = scope.workspace().display(&file.spelled);
     let change = Arc::new(change);
     let preview = {
@@ -74,10 +74,10 @@ fn apply(
     extent: Extent,
     change: ChangeFn<'_>,
 ) -> Result<Output, ToolError> {
-    let place = &scope.place;
-    let path = place.tracker.path_of(file);
-    let _turn = place.file_lock.lock();
-    let _writing = place.begin_writing(scope.id);
+    let workdir = &scope.workdir;
+    let path = workdir.tracker.path_of(file);
+    let _turn = workdir.file_lock.lock();
+    let _writing = workdir.begin_writing(scope.id);
     let present = content_of(file).map_err(|error| explain(scope, &error))?;
     if let Some(present) = &present {
         refuse_if_stale(scope, &path, present, extent)?;
@@ -89,19 +89,19 @@ fn apply(
         })?;
     let text = |bytes: &[u8]| decode(bytes).map(|text| text.into_string()).unwrap_or_default();
     refuse_new_marks(scope, &text(present.as_deref().unwrap_or_default()), &text(&bytes))?;
-    let before = place.tracker.keep(file).map_err(ToolError::new)?;
+    let before = workdir.tracker.keep(file).map_err(ToolError::new)?;
     let mut changes = vec![Change { path: path.clone(), before, after: None }];
     let pending = scope.begin_write(&changes, None).map_err(ToolError::new)?;
-    let written = scope.services.shell.change_file(file, || write_atomic(file, &bytes));
+    let written = scope.shell().change_file(file, || write_atomic(file, &bytes));
     written.map_err(|error| explain(scope, &error))?;
-    place.loan.iter().for_each(|loan| loan.note_change(file));
-    changes[0].after = place.tracker.keep(file).map_err(|error| {
+    workdir.loan.iter().for_each(|loan| loan.note_change(file));
+    changes[0].after = workdir.tracker.keep(file).map_err(|error| {
         ToolError::new(format!("{path} was written, but cannot be undone: {error}"))
     })?;
     let fingerprint = Some(Fingerprint::of_bytes(&bytes));
     let changed =
         Event::Changed { changes, uncertain: false, fingerprint, merged: None, during: None };
-    pending.finish(scope.log(), scope.id, changed)?;
+    scope.finish_write(pending, changed)?;
     Ok(Output::text(format!("{path}: {outcome}")))
 }
 
@@ -116,22 +116,22 @@ fn refuse_if_stale(
     if known.is_some_and(|known| known == Fingerprint::of_bytes(present)) {
         return Ok(());
     }
-    let state = scope.log().state();
-    let last = state.last_writer(scope.id, path).filter(|(writer, _)| *writer != scope.id);
+    let last = scope.read(|state| state.last_writer(scope.id, path));
+    let last = last.filter(|(writer, _)| *writer != scope.id);
     // A receipt tells an agent what its own children changed. Nothing tells it of anyone else's work.
     let is_unheard_of = |(writer, at): (AgentId, u64)| {
-        at > began && state.lineage(writer).all(|above| above.id != scope.id)
+        at > began && scope.read(|state| state.lineage(writer).all(|above| above.id != scope.id))
     };
     let when = match known {
         Some(_) => "after you read it",
         None if extent == Extent::Whole && last.is_some_and(is_unheard_of) => "while you worked",
         None => return Ok(()),
     };
-    let who = match last.and_then(|(writer, _)| state.agent(writer)) {
+    let who = scope.read(|state| match last.and_then(|(writer, _)| state.agent(writer)) {
         Some(agent) if agent.is_teammate() => format!("agent {} ({})", agent.id, agent.handle()),
         Some(agent) => format!("agent {}", agent.id),
         None => "the user or another program".to_owned(),
-    };
+    });
     Err(ToolError::new(format!(
         "{path} was changed by {who} {when}. Nothing was written: read it as it is now, then redo your change"
     )))

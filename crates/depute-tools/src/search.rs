@@ -1,6 +1,8 @@
 //! `grep` and `glob`
 
-use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{
+    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
+};
 use depute_files::{FileError, Found, Search, Workspace};
 use depute_model::ToolSpec;
 use depute_policy::Access;
@@ -8,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::observe::record_search;
-use crate::paths::{explain, visibility};
+use crate::paths::explain;
 
 pub(crate) struct SearchTool {
     spec: ToolSpec,
@@ -49,15 +51,15 @@ impl Tool for SearchTool {
         &self.spec
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Together
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Parallel
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { pattern, path, glob, any_case } = parse_arguments(arguments)?;
         let pattern =
             if any_case && self.spec.name == "grep" { format!("(?i){pattern}") } else { pattern };
-        let under = scope.place.locate(path.as_deref().unwrap_or("."));
+        let under = scope.workdir.locate(path.as_deref().unwrap_or("."));
         let (real, find, is_grep) = (under.real.clone(), self.find, self.spec.name == "grep");
         let action = Action::blocking(pattern.clone(), move |call| {
             let scope = &call.scope;
@@ -66,13 +68,13 @@ impl Tool for SearchTool {
                 path: &real,
                 glob: glob.as_deref().filter(|glob| !glob.is_empty()),
                 max_chars: call.max_bytes,
-                visible: &visibility(scope),
+                visible: &scope.visible(),
             };
             let found = find(scope.workspace(), &search).map_err(|error| explain(scope, &error))?;
             if is_grep {
                 record_search(scope, &pattern, found.shown)?;
             }
-            Ok(Output::capped(found.text))
+            Ok(Output::paged(found.text))
         });
         Ok(action.needs(Access::Read(under)))
     }

@@ -1,6 +1,8 @@
 //! `skill`
 
-use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{
+    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
+};
 use depute_config::Skills;
 use depute_model::ToolSpec;
 use depute_policy::Access;
@@ -32,16 +34,16 @@ impl Tool for SkillTool {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Together
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Parallel
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
         let Arguments { name } = parse_arguments(arguments)?;
-        let found = scope.services.config.skills.get(&name);
+        let found = scope.config().skills.get(&name);
         let access = Access::Skill { name: found.map_or(&name, |skill| &skill.name).clone() };
         Ok(Action::blocking(name.clone(), move |call| {
-            let skills = &call.scope.services.config.skills;
+            let skills = &call.scope.config().skills;
             match skills.get(&name) {
                 Some(skill) => skill.body("").map(Output::text).map_err(ToolError::new),
                 None => Err(ToolError::new(format!(

@@ -1,6 +1,8 @@
 //! `todo`
 
-use depute_agent::{Action, Output, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{
+    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
+};
 use depute_log::{Event, TodoItem, TodoStatus};
 use depute_model::ToolSpec;
 use serde::Deserialize;
@@ -35,8 +37,8 @@ impl Tool for Todo {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::InOrder
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Serial
     }
 
     fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {

@@ -10,7 +10,7 @@ use depute_policy::{Confine, Mode};
 use depute_shell::Variables;
 
 fn file(scope: &Scope, agent: AgentId) -> PathBuf {
-    scope.log().dir().join(format!("variables-{agent}.json"))
+    scope.session_dir().join(format!("variables-{agent}.json"))
 }
 
 /// The variables that an agent's earlier commands have left.
@@ -18,17 +18,17 @@ pub fn variables_of(scope: &Scope, agent: AgentId) -> Variables {
     if let Ok(stored) = fs::read(file(scope, agent)) {
         return serde_json::from_slice(&stored).unwrap_or_default();
     }
-    let parent = scope.log().about(agent, |agent| agent.spec.parent);
+    let parent = scope.read(|state| state.agent(agent)?.spec.parent);
     parent.map(|parent| variables_of(scope, parent).for_child()).unwrap_or_default()
 }
 
 /// Whether a command that runs this way would take a confined command's variables out of the sandbox.
 pub fn would_escape(scope: &Scope, variables: &Variables, confine: Confine) -> bool {
-    variables.from_sandbox && confine == Confine::No && scope.services.policy.mode() != Mode::Full
+    variables.from_sandbox && confine == Confine::No && scope.mode() != Mode::Full
 }
 
 pub(crate) fn keep_variables(scope: &Scope, variables: &Variables) -> Result<(), ToolError> {
     let text = serde_json::to_string(variables).map_err(ToolError::new)?;
-    let text = scope.log().redactor().redact(text);
+    let text = scope.redactor().redact(text);
     write_atomic(&file(scope, scope.id), text.as_bytes()).map_err(ToolError::new)
 }

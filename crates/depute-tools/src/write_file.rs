@@ -1,6 +1,6 @@
 //! `write_file`
 
-use depute_agent::{Action, Pace, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments, tool_spec};
 use depute_files::encode_like;
 use depute_model::ToolSpec;
 use serde::Deserialize;
@@ -34,8 +34,8 @@ impl Tool for WriteFile {
         &self.0
     }
 
-    fn pace(&self) -> Pace {
-        Pace::InOrder
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Serial
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {

@@ -1,12 +1,11 @@
 //! A request to delegate, as a model or a program words it.
 
-use depute_agent::text::brief;
 use depute_config::{AgentType, DEFAULT_CHILD_MAX_TURNS};
+use depute_display::truncate_line;
 use depute_log::{AgentId, Assignment, CallKey, ContextMode, Span};
-use serde::Deserialize;
+use jsonschema::Validator;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::accept;
 
 const DEFAULT_TYPE: &str = "code";
 const MAX_ITEMS: usize = 100_000;
@@ -14,7 +13,7 @@ const MAX_NAME_CHARS: usize = 40;
 const LABEL_BYTES: usize = 60;
 
 /// The arguments of `task`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Task {
     pub prompt: String,
@@ -31,7 +30,7 @@ pub struct Task {
     pub background: bool,
     pub task_id: Option<String>,
     pub items: Option<Vec<Value>>,
-    pub isolation: Option<String>,
+    pub isolation: Option<Isolation>,
     pub name: Option<String>,
     pub require_plan: bool,
     pub remote: bool,
@@ -46,13 +45,42 @@ pub struct Task {
     pub item_key: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Isolation {
+    /// Some models fill in the argument when they want none.
+    #[serde(alias = "")]
+    None,
+    Worktree,
+}
+
+/// Why no child can be started for a task.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TaskError {
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error("schema is not a valid JSON Schema: {cause}, at `{at}`")]
+    Schema { cause: String, at: String },
+}
+
+pub(crate) fn compile_schema(schema: &Value) -> Result<Validator, TaskError> {
+    jsonschema::validator_for(schema).map_err(|error| TaskError::Schema {
+        cause: error.to_string(),
+        at: error.instance_path().to_string(),
+    })
+}
+
 impl Task {
+    pub(crate) fn wants_worktree(&self) -> bool {
+        self.isolation == Some(Isolation::Worktree)
+    }
+
     pub fn type_name(&self) -> &str {
         self.agent_type.as_deref().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_TYPE)
     }
 
     pub fn label(&self) -> String {
-        brief(
+        truncate_line(
             self.description.as_deref().filter(|label| !label.is_empty()).unwrap_or(&self.prompt),
             LABEL_BYTES,
         )
@@ -60,16 +88,9 @@ impl Task {
 
     /// Some models fill every optional argument with an empty value.
     pub(crate) fn without_blanks(mut self) -> Self {
-        for text in [
-            &mut self.model,
-            &mut self.check,
-            &mut self.task_id,
-            &mut self.isolation,
-            &mut self.name,
-        ] {
+        for text in [&mut self.model, &mut self.check, &mut self.task_id, &mut self.name] {
             text.take_if(|text| text.trim().is_empty());
         }
-        self.isolation.take_if(|isolation| isolation == "none");
         self.model.take_if(|model| model == "inherit");
         self.schema.take_if(|schema| schema.as_object().is_some_and(serde_json::Map::is_empty));
         self.items.take_if(|items| items.is_empty() && !self.prompt.contains("{item}"));
@@ -78,7 +99,7 @@ impl Task {
         self
     }
 
-    pub(crate) fn validate(&self, parent: AgentId) -> Result<(), String> {
+    pub(crate) fn validate(&self, parent: AgentId) -> Result<(), TaskError> {
         let single = self.name.is_some() || self.task_id.is_some();
         let fault = match self {
             _ if self.prompt.trim().is_empty() => {
@@ -91,9 +112,6 @@ impl Task {
             Self { items: Some(_), .. } if single => {
                 "items cannot be combined with name or task_id"
             }
-            Self { isolation: Some(kind), .. } if kind != "worktree" => {
-                "the only isolation is \"worktree\""
-            }
             Self { require_plan: true, name: None, .. } => {
                 "require_plan needs a name: only a teammate can ask for approval"
             }
@@ -103,10 +121,10 @@ impl Task {
             Self { name: Some(name), .. } if !is_name(name) => {
                 "a name is up to 40 letters, digits, _ and -, and is neither an id nor main, lead, parent or user"
             }
-            Self { schema: Some(schema), .. } => return accept::compile_schema(schema).map(drop),
+            Self { schema: Some(schema), .. } => return compile_schema(schema).map(drop),
             _ => return Ok(()),
         };
-        Err(fault.to_owned())
+        Err(TaskError::Invalid(fault))
     }
 
     pub(crate) fn assignments(
@@ -144,7 +162,7 @@ impl Task {
             };
             Assignment {
                 prompt,
-                description: brief(&item, LABEL_BYTES),
+                description: truncate_line(&item, LABEL_BYTES),
                 item: Some(item),
                 ..assignment.clone()
             }

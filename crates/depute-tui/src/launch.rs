@@ -70,11 +70,10 @@ pub async fn run(mut options: Options, mut prompt: Option<String>) -> Result<Exi
 async fn close(session: Session) -> Option<RunResult> {
     session.interrupt();
     let result = session.close().await;
-    if session.log().state().agents().iter().any(|agent| agent.round.since > 0) {
+    if session.log().read(|state| state.agents().iter().any(|agent| agent.round.since > 0)) {
         return Some(result);
     }
-    let (state, workspace) =
-        (session.services().dirs.state.clone(), session.log().workspace().to_owned());
+    let (state, workspace) = (session.dirs().state.clone(), session.log().workspace().to_owned());
     drop(session);
     // At worst an empty session stays in the list.
     let _ = Store::open(&state)

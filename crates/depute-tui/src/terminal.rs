@@ -38,10 +38,13 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn take(theme: Theme) -> io::Result<Self> {
-        let earlier_hook = std::panic::take_hook();
+        let (earlier_hook, ui_thread) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
-            leave();
-            earlier_hook(panic);
+            // A panic on another thread ends one agent, whose report says so, and the UI goes on.
+            if std::thread::current().id() == ui_thread {
+                leave();
+                earlier_hook(panic);
+            }
         }));
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let terminal = Self {

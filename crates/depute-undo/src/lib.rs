@@ -15,4 +15,4 @@ pub use journal::{Journal, Turn};
 pub use recorder::{Pending, Program, Recorder};
 pub use recovery::complete_records;
 pub use retention::delete_sessions;
-pub use undo::{Conflicts, Outcome, Undo};
+pub use undo::{Conflicts, Outcome, Undo, standing_changes};

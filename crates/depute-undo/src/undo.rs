@@ -37,6 +37,13 @@ pub struct Outcome {
     left: Vec<(&'static str, Vec<String>)>,
 }
 
+/// One session's changes to its workspace that still stand, oldest first.
+pub fn standing_changes(log: &Log) -> Result<Vec<Change>> {
+    let store = log.store()?;
+    let journal = Journal::read(&store, [store.find(log.id(), log.workspace())?])?;
+    Ok(journal.standing().iter().rev().flat_map(|turn| turn.changes(false)).collect())
+}
+
 impl Undo<'_> {
     /// The journal, with what crashes had left out of it.
     pub fn journal(&self) -> Result<Journal> {
@@ -101,7 +108,9 @@ impl Undo<'_> {
             .into_iter()
             .filter(is_wanted)
             .filter(|turn| !turn.changes(false).is_empty());
-        turns.map(|turn| self.take_back(turn)).collect()
+        let outcomes = turns.map(|turn| self.take_back(turn)).collect::<Result<_>>()?;
+        self.own.map(|log| log.append(AgentId::MAIN, Event::Rewound { to: since })).transpose()?;
+        Ok(outcomes)
     }
 
     /// `None` if nothing was undone.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use depute_agent::Place;
 use depute_config::{Config, Dirs};
 use depute_files::Workspace;
 use depute_log::{Redactor, SessionInfo, Store};
 use depute_model::Providers;
+use depute_snapshot::Tracker;
 use depute_tree::Options;
 
 use crate::error::Failure;
@@ -51,9 +52,8 @@ impl Context {
     }
 
     /// A broken configuration must not stand between users and their files, so then no key is known.
-    pub fn place(&self) -> Result<Place, Failure> {
-        Ok(Place::new(self.workspace.clone(), &self.dirs()?)
-            .withholding(&self.keys().unwrap_or_default()))
+    pub fn tracker(&self) -> Result<Arc<Tracker>, Failure> {
+        Ok(depute_tree::tracker(&self.workspace, &self.dirs()?, &self.keys().unwrap_or_default()))
     }
 
     pub fn store(&self) -> Result<Store, Failure> {

@@ -80,7 +80,7 @@ impl From<SessionError> for Failure {
             SessionError::Usage(message) => Self::Usage(message),
             SessionError::Log(error) => error.into(),
             SessionError::Undo(error) => error.into(),
-            SessionError::Failed(message) => Self::Failed(message),
+            SessionError::Blocked(_) | SessionError::Failed(_) => Self::failed(error),
         }
     }
 }

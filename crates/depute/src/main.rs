@@ -6,7 +6,6 @@ mod commands;
 mod context;
 mod error;
 mod flags;
-mod leftovers;
 mod logging;
 mod notices;
 mod output;

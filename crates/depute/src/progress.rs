@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
-use depute_agent::text::brief;
 use depute_config::Config;
+use depute_display::truncate_line;
 use depute_display::{activity, cost, count, elapsed, one_line, printable, tokens};
 use depute_log::{
     AgentId, AgentState, Entry, Event, Log, Report, RunResult, Status, Update, WarningCode,
@@ -80,15 +80,13 @@ impl Progress {
 
     pub fn redraw(&mut self) {
         let Some(live) = self.live.clone() else { return };
-        let state = self.log.state();
-        let alive = || state.agents().iter().skip(1).filter(|agent| agent.status.is_alive());
-        let mut lines: Vec<_> = alive()
-            .filter(|agent| agent.status != Status::Queued)
-            .take(MAX_LIVE_LINES)
-            .map(live_line)
-            .collect();
-        let more = alive().count() - lines.len();
-        drop(state);
+        let (mut lines, more) = self.log.read(|state| {
+            let alive = || state.agents().iter().skip(1).filter(|agent| agent.status.is_alive());
+            let started = alive().filter(|agent| agent.status != Status::Queued);
+            let lines: Vec<_> = started.take(MAX_LIVE_LINES).map(live_line).collect();
+            let more = alive().count() - lines.len();
+            (lines, more)
+        });
         lines.extend((more > 0).then(|| format!("  and {more} more")));
         self.shows_children = !lines.is_empty();
         if self.shows_children {
@@ -157,7 +155,7 @@ impl Progress {
             Event::CallFinished { result, tool, .. } if result.is_error && tool != "task" => {
                 Some(format!(
                     "{tool}: {}",
-                    brief(result.content.text.lines().next().unwrap_or_default(), 160)
+                    truncate_line(result.content.text.lines().next().unwrap_or_default(), 160)
                 ))
             }
             // The failed call's own line says so.
@@ -216,7 +214,7 @@ fn live_line(agent: &AgentState) -> String {
     } else {
         "thinking"
     });
-    let label = brief(&agent.assignment.description, 32);
+    let label = truncate_line(&agent.assignment.description, 32);
     format!(
         "  {}",
         one_line(&format!(
@@ -258,4 +256,13 @@ pub fn totals(result: &RunResult) -> String {
         cost(result.usage.cost_usd),
         result.session,
     )
+}
+
+/// Names the work that a finished run has not merged, which its answer may not mention.
+pub fn note_leftovers(session: &depute_tree::Session) {
+    let unmerged = session.unmerged_worktrees();
+    if !unmerged.is_empty() {
+        let names = depute_display::list(&unmerged, 200);
+        note(format!("warning: work in {names} is not merged. See `depute worktrees`"));
+    }
 }

@@ -1,8 +1,7 @@
 use async_trait::async_trait;
-use depute_hooks::HookEvent;
 use depute_log::Objection;
 
-use crate::{Agent, Extension, Finish, Stop};
+use crate::{Agent, Extension, Finish, HookVerdict, Stop};
 
 const MAX_BLOCKS: usize = 8;
 
@@ -13,13 +12,9 @@ pub struct StopHook;
 impl Extension for StopHook {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let active = agent.round(|round| round.times_sent_back(Objection::Hook)) > 0;
-        let last_message = agent.answer();
-        let event = if agent.scope.id.is_main() {
-            HookEvent::Stop { active, last_message }
-        } else {
-            HookEvent::SubagentStop { active, last_message }
+        let HookVerdict::Block(reason) = agent.scope.on_stop(active, agent.answer()).await? else {
+            return Ok(Finish::Accept);
         };
-        let Some(reason) = agent.scope.fire(event).await?.block else { return Ok(Finish::Accept) };
         let finish = agent.send_back(
             Objection::Hook,
             MAX_BLOCKS,

@@ -1,6 +1,6 @@
 //! Claims that something passed.
 
-use depute_display::brief;
+use depute_display::truncate_line;
 use depute_log::{Run, RunKind, RunOutcome};
 
 use super::Judge;
@@ -191,5 +191,5 @@ fn is_run_of(claimed: &str, ran: &str) -> bool {
 }
 
 fn quoted(command: &str) -> String {
-    format!("`{}`", brief(command, MAX_COMMAND_BYTES))
+    format!("`{}`", truncate_line(command, MAX_COMMAND_BYTES))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use depute_agent::text::list;
+use depute_display::list;
 
 use crate::BatchError;
 use crate::digest::digest;

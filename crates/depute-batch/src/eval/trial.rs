@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use depute_agent::text::tail_of;
+use depute_display::tail_of;
 use depute_log::{AgentState, Status};
 use depute_policy::Mode;
 use depute_shell::{Command, Confinement, Context, End};
@@ -61,7 +61,7 @@ impl Trial<'_> {
             (agent.spec.remote && agent.window == 0 && agent.status != Status::Cancelled)
                 .then(|| agent.report.as_ref()?.reason.clone())
         };
-        let stranded = session.log().state().agents().iter().find_map(why_stranded);
+        let stranded = session.log().read(|state| state.agents().iter().find_map(why_stranded));
         if let Some(cause) = stranded {
             let cause = cause.as_deref().unwrap_or("none came in time");
             return Err(BatchError::Failed(format!("a child never reached a worker: {cause}")));
@@ -69,7 +69,7 @@ impl Trial<'_> {
         let Some(verdict) = self.verify(&session, &result.text, stop).await? else {
             return Ok(None);
         };
-        Ok(Some(Score::new(self, &result, &session.log().state(), verdict, elapsed)))
+        Ok(Some(session.log().read(|state| Score::new(self, &result, state, verdict, elapsed))))
     }
 
     /// The verifier runs the agent's code, so it gets the agent's sandbox. It is copied out only now that the agent is gone.
@@ -82,13 +82,12 @@ impl Trial<'_> {
         let (_cleanup, folder) = scratch_folder()?;
         self.task.copy_verifier(&folder)?;
         fs::write(folder.join(ANSWER), answer).map_err(BatchError::at(&folder))?;
-        let (services, repo) = (session.services(), session.log().workspace());
-        let confinement =
-            if services.policy.mode() != Mode::Full && services.shell.backend().confines() {
-                Confinement::Workspace { folders: vec![repo.to_owned(), folder.clone()] }
-            } else {
-                Confinement::Unconfined
-            };
+        let repo = session.log().workspace();
+        let confinement = if session.mode() != Mode::Full && session.shell().backend().confines() {
+            Confinement::Workspace { folders: vec![repo.to_owned(), folder.clone()] }
+        } else {
+            Confinement::Unconfined
+        };
         let quoted = folder.to_string_lossy().replace('\'', r"'\''");
         let command = Command {
             script: &format!("'{quoted}/{VERIFY}' < '{quoted}/{ANSWER}'"),
@@ -101,7 +100,7 @@ impl Trial<'_> {
             live: false,
             cancel: stop,
         };
-        let outcome = services.shell.run(command).await.map_err(BatchError::failed)?;
+        let outcome = session.shell().run(command).await.map_err(BatchError::failed)?;
         let output = tail_of(outcome.output.trim(), VERIFIER_OUTPUT_BYTES).to_owned();
         // A verifier written in the shell exits with the same codes when the agent's work lacks a program.
         let did_not_start = output.starts_with("env:")

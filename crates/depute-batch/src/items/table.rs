@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use csv::{ReaderBuilder, Trim};
-use depute_agent::text::{brief, list};
+use depute_display::{list, truncate_line};
 use serde_json::{Map, Value};
 
 use super::{Items, MAX_ITEMS, same_column};
@@ -184,7 +184,7 @@ fn columns(header: &Record) -> Result<Vec<String>, String> {
         Some(name) => Err(format!(
             "the header at line {} has `{}` twice. Rename one",
             header.line,
-            brief(name, 80)
+            truncate_line(name, 80)
         )),
         None => Ok(header.cells.clone()),
     }

@@ -7,7 +7,7 @@ mod template;
 use std::collections::HashMap;
 
 use depute_config::Dirs;
-use depute_log::{AgentId, AgentState, Receipt, RunResult, Status, Store};
+use depute_log::{AgentId, AgentState, Receipt, RunResult, Status, Store, WorktreeOutcome};
 use depute_model::Usage;
 use depute_tree::{Options, Session, SessionError};
 use futures::{StreamExt, stream};
@@ -44,7 +44,7 @@ pub struct ItemResult<'a> {
     pub result: Option<Value>,
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub worktree: Option<String>,
+    pub worktree: Option<WorktreeOutcome>,
     #[serde(flatten)]
     pub kept_in: Option<KeptWorktree>,
     pub usage: Usage,
@@ -74,8 +74,7 @@ impl Map {
         }
         let session = Session::open(&options).await?;
         session.validate(&request.task)?;
-        let parallel =
-            options.flags.max_parallel.or(session.services().config.settings.max_parallel);
+        let parallel = options.flags.max_parallel.or(session.config().settings.max_parallel);
         Ok(Self {
             title: format!("{fingerprint} {}", request.task.label()),
             window: parallel.unwrap_or(0).saturating_add(QUEUED),
@@ -115,14 +114,14 @@ impl Map {
             .then(async |(job, child)| (job, self.start(job, child).await))
             .map(|(job, child)| self.finish(job, child))
             .buffer_unordered(self.window);
-        let shutdown = &self.session.services().shutdown;
+        let shutdown = self.session.interruption();
         let mut results = std::pin::pin!(results.take_until(shutdown.cancelled()));
         let mut statuses = Vec::new();
         while let Some(result) = results.next().await.filter(|_| !shutdown.is_cancelled()) {
             ended(&result);
             statuses.push(result.status);
             // The other items would fail in the same way. They stay as they are, for the next run.
-            if let Some(refusal) = self.session.services().refused_key.get() {
+            if let Some(refusal) = self.session.refused_key() {
                 let error =
                     Some(format!("the map was stopped, because its key was refused: {refusal}"));
                 let _ = self.session.end_delegating(Status::Failed, String::new());
@@ -141,20 +140,21 @@ impl Map {
 
     /// The children that can be resumed, or have completed and were not undone, by the keys of their items.
     fn earlier_children(&self) -> HashMap<String, AgentId> {
-        let state = self.session.log().state();
-        let is_undone = |child: &AgentState| {
-            let changed = child.ledger.receipt().changed;
-            let mut undos =
-                state.undos.iter().filter(|undo| undo.entries.contains(&child.round.since));
-            !child.spec.worktree
-                && undos.any(|undo| changed.iter().any(|path| undo.paths.contains(path)))
-        };
-        state
-            .children(AgentId::MAIN)
-            .filter(|child| child.status == Status::Completed || child.status.is_alive())
-            .filter(|child| !is_undone(child))
-            .filter_map(|child| Some((child.assignment.item.clone()?, child.id)))
-            .collect()
+        self.session.log().read(|state| {
+            let is_undone = |child: &AgentState| {
+                let changed = child.ledger.receipt().changed;
+                let mut undos =
+                    state.undos.iter().filter(|undo| undo.entries.contains(&child.round.since));
+                !child.spec.worktree
+                    && undos.any(|undo| changed.iter().any(|path| undo.paths.contains(path)))
+            };
+            state
+                .children(AgentId::MAIN)
+                .filter(|child| child.status == Status::Completed || child.status.is_alive())
+                .filter(|child| !is_undone(child))
+                .filter_map(|child| Some((child.assignment.item.clone()?, child.id)))
+                .collect()
+        })
     }
 
     fn kept_worktree(&self, child: AgentId) -> Option<KeptWorktree> {

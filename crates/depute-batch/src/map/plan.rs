@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::PathBuf;
 
-use depute_agent::text::brief;
+use depute_display::truncate_line;
 use depute_tree::{Options, Task};
 use serde_json::{Value, json};
 
@@ -68,7 +68,7 @@ impl MapRequest {
         Task {
             prompt: job.prompt.clone(),
             check: job.check.clone(),
-            description: Some(brief(&label, LABEL_BYTES)),
+            description: Some(truncate_line(&label, LABEL_BYTES)),
             item_key: Some(job.key.clone()),
             ..self.task.clone()
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use depute_agent::text::{brief, list};
+use depute_display::{list, truncate_line};
 use serde_json::Value;
 
 use super::quoting::Quoting;
@@ -135,7 +135,7 @@ fn unknown(name: &str, item: &Value) -> String {
         None => "It was read as a plain value, which is {item}; for a table, pass --format csv"
             .to_owned(),
     };
-    let name = brief(name, 80);
+    let name = truncate_line(name, 80);
     format!("there is no column `{name}`. {known}. To keep the braces, write {{{{{name}}}}}")
 }
 

@@ -80,7 +80,7 @@ fn a_large_file_is_streamed() {
 #[test]
 fn fingerprints_keep_their_stored_form() {
     let project = Project::new(&[("f", "abc")]);
-    let fingerprint = Fingerprint::of_file(&project.path("f")).unwrap();
+    let fingerprint = crate::fingerprint(&project.path("f")).unwrap();
     assert_eq!(fingerprint, read_page(&project.path("f"), 1, None, 100).unwrap().fingerprint);
     assert_eq!(serde_json::from_str::<Fingerprint>("\"ce91dc5eec0139ad\"").unwrap(), fingerprint);
     assert_eq!(serde_json::to_string(&fingerprint).unwrap(), "\"ce91dc5eec0139ad\"");

@@ -19,8 +19,13 @@ fn in_a_restriction_the_last_match_wins() {
 #[test]
 fn rights_survive_the_log() {
     let rights = Rights::root().child(true, &restriction(&["-Read(/a)", "+Grep"])).isolated();
-    let stored = serde_json::to_string(&rights).unwrap();
-    assert_eq!(serde_json::from_str::<Rights>(&stored).unwrap(), rights);
+    let mut stored = depute_types::StoredRights::from(&rights);
+    assert_eq!(Rights::from(&stored), rights);
+
+    // A denial that a later release cannot read must not turn into a permission.
+    stored.restrictions[0][0].text = "Unknown(".to_owned();
+    let policy = Fixture::new(Mode::Full, &[]).policy;
+    assert!(!policy.hides(&rights, "todo") && policy.hides(&Rights::from(&stored), "todo"));
 }
 
 fn rule_texts() -> impl Strategy<Value = Vec<String>> {

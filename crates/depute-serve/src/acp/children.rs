@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use agent_client_protocol::v1::schema::{SessionUpdate, ToolCall, ToolCallStatus, ToolKind};
+use depute_display::describe_receipt;
 use depute_display::{count, one_line};
 use depute_log::{Assignment, Event, Report, Status};
-use depute_tree::describe_receipt;
 
 use super::calls::Card;
 use super::content::plain;
@@ -49,8 +49,8 @@ impl Child {
         };
         self.card.call.title = format!("{} ({}{warnings})", self.title, report.status);
         let receipt = describe_receipt(&report.receipt, RECEIPT_BYTES);
-        let parts =
-            [Some(&report.text), report.reason.as_ref(), report.worktree.as_ref(), Some(&receipt)];
+        let worktree = report.worktree.as_ref().map(ToString::to_string);
+        let parts = [Some(&report.text), report.reason.as_ref(), worktree.as_ref(), Some(&receipt)];
         self.card.call.content = parts
             .into_iter()
             .flatten()

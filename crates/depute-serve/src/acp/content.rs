@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{Diff, ToolCallContent};
-use depute_agent::text::clip;
+use depute_display::clip;
 use depute_display::printable;
 use depute_files::decode;
 use depute_snapshot::{Change, Tracker, Version};

@@ -42,7 +42,7 @@ pub(super) fn ask(
 ) {
     let (session, agent, question) = (session.clone(), asked.agent, asked.seq);
     let response = editor.send_request(request).block_task();
-    session.services().tasks.clone().spawn(async move {
+    session.clone().spawn(async move {
         let withdrawn = session
             .log()
             .until(agent, |state| (!state.questions.contains_key(&question)).then_some(()));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
-use depute_agent::text::brief;
+use depute_display::truncate_line;
 use depute_log::{LineSet, Span};
 use depute_model::{Content, Image};
 use depute_tree::UserMessage;
@@ -82,7 +82,7 @@ fn image(media_type: String, base64: String) -> Result<Image> {
     if !IMAGE_TYPES.contains(&media_type.as_str()) {
         return Err(invalid(format!(
             "an attachment of type `{}` cannot be read: give text, or a PNG, JPEG, GIF or WebP picture",
-            brief(&media_type, 80)
+            truncate_line(&media_type, 80)
         )));
     }
     if base64.len() > MAX_IMAGE_BASE64_BYTES {

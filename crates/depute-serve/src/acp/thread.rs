@@ -45,7 +45,7 @@ impl Thread {
     ) -> Self {
         Self {
             id,
-            view: View::new(session.log().clone(), session.place().clone()),
+            view: View::new(session.log().clone(), session.tracker().clone()),
             updates: session.log().subscribe(),
             session,
             editor,
@@ -61,7 +61,7 @@ impl Thread {
     }
 
     pub fn mode(&self) -> Mode {
-        self.session.services().policy.mode()
+        self.session.mode()
     }
 
     /// Shows all that has happened so far, then what is amiss in the user's files.
@@ -70,12 +70,12 @@ impl Thread {
         self.replayed = entries.last().map_or(0, |entry| entry.seq);
         let history = block_in_place(|| self.view.replay(entries));
         self.send(history)?;
-        self.send(config_warnings(&self.session.services().config))
+        self.send(config_warnings(self.session.config()))
     }
 
     /// Ends when the session is closed or the editor cannot be reached.
     pub async fn run(mut self) -> Result<()> {
-        let shutdown = self.session.services().shutdown.clone();
+        let shutdown = self.session.interruption();
         loop {
             tokio::select! {
                 () = shutdown.cancelled() => {
@@ -132,7 +132,7 @@ impl Thread {
 
     fn ask_if_asked(&self, entry: &Entry) {
         let Event::Asked { question } = &entry.event else { return };
-        let is_open = self.session.log().state().questions.contains_key(&entry.seq);
+        let is_open = self.session.log().read(|state| state.questions.contains_key(&entry.seq));
         if is_open && let Some(subject) = self.view.subject(entry, question) {
             let request = permission::request(self.id(), subject, question);
             permission::ask(&self.session, &self.editor, entry, request);

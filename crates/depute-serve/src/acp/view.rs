@@ -7,7 +7,6 @@ use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, Cost, ImageContent, Plan, PlanEntry, PlanEntryPriority,
     PlanEntryStatus, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, UsageUpdate,
 };
-use depute_agent::Place;
 use depute_config::Config;
 use depute_log::{
     AgentId, Answer, CallKey, Entry, Event, Log, Question, Report, Status, TodoItem, TodoStatus,
@@ -15,6 +14,7 @@ use depute_log::{
 };
 use depute_model::{Content, Reply, Usage};
 use depute_snapshot::Change;
+use depute_snapshot::Tracker;
 use tokio::task::block_in_place;
 
 use super::calls::{self, Call};
@@ -26,7 +26,7 @@ const MAX_DIFFS_OF_A_CALL: usize = 20;
 
 pub(super) struct View {
     log: Arc<Log>,
-    place: Arc<Place>,
+    tracker: Arc<Tracker>,
     /// Calls that have no result yet.
     calls: HashMap<CallKey, Call>,
     /// Each agent's latest call. One that writes runs alone, so a change belongs to it.
@@ -39,10 +39,10 @@ pub(super) struct View {
 }
 
 impl View {
-    pub fn new(log: Arc<Log>, place: Arc<Place>) -> Self {
+    pub fn new(log: Arc<Log>, tracker: Arc<Tracker>) -> Self {
         Self {
             log,
-            place,
+            tracker,
             calls: HashMap::new(),
             running: HashMap::new(),
             questions: HashMap::new(),
@@ -126,7 +126,7 @@ impl View {
         }
         self.streamed = (false, false);
         let window = self.log.about(AgentId::MAIN, |root| root.window);
-        let cost = self.log.state().usage.cost_usd.map(|usd| Cost::new(usd, "USD"));
+        let cost = self.log.read(|state| state.usage.cost_usd).map(|usd| Cost::new(usd, "USD"));
         updates
             .push(SessionUpdate::UsageUpdate(UsageUpdate::new(usage.total(), window).cost(cost)));
         updates
@@ -193,7 +193,7 @@ impl View {
         let Some(call) = self.running.get(&agent).and_then(|key| self.calls.get_mut(key)) else {
             return;
         };
-        let (tracker, root) = (&self.place.tracker, call.root.clone());
+        let (tracker, root) = (&self.tracker, call.root.clone());
         let diffs = changes
             .iter()
             .take(MAX_DIFFS_OF_A_CALL)
@@ -202,15 +202,19 @@ impl View {
     }
 
     fn new_call(&self, agent: AgentId, id: String, tool: &str) -> Call {
-        let state = self.log.state();
-        let mut path: Vec<_> =
-            state.lineage(agent).filter(|above| !above.id.is_main()).map(activity::who).collect();
-        path.reverse();
-        let prefix =
-            if path.is_empty() { String::new() } else { format!("{}: ", path.join(" › ")) };
-        let checkout = state.lineage(agent).find_map(|above| above.checkout.as_ref());
-        let root = checkout.map_or(self.place.workspace.root(), |checkout| &checkout.path);
-        Call::new(id, tool, prefix, root.to_owned())
+        self.log.read(|state| {
+            let mut path: Vec<_> = state
+                .lineage(agent)
+                .filter(|above| !above.id.is_main())
+                .map(activity::who)
+                .collect();
+            path.reverse();
+            let prefix =
+                if path.is_empty() { String::new() } else { format!("{}: ", path.join(" › ")) };
+            let checkout = state.lineage(agent).find_map(|above| above.checkout.as_ref());
+            let root = checkout.map_or(self.log.workspace(), |checkout| &checkout.path);
+            Call::new(id, tool, prefix, root.to_owned())
+        })
     }
 }
 

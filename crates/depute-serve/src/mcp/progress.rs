@@ -46,7 +46,7 @@ async fn next_news(
     loop {
         let Update::Entry(entry) = updates.recv().await? else { continue };
         let Some(line) = activity::line(&entry.event) else { continue };
-        if log.state().lineage(entry.agent).any(|agent| children.contains(&agent.id)) {
+        if log.read(|state| state.lineage(entry.agent).any(|agent| children.contains(&agent.id))) {
             let who = log.about(entry.agent, activity::who);
             return Some(format!("{who}: {}", log.redactor().redact(line)));
         }

@@ -83,7 +83,7 @@ impl Delegator {
             session.cancel(*id);
         }
         all_reported(session, &children).await?;
-        Ok(result(session.log(), &children, &session.hand_back(&children).await?))
+        Ok(result(session.log(), &children, &session.hand_back(&children)?))
     }
 }
 
@@ -96,18 +96,19 @@ async fn all_reported(session: &Session, children: &[AgentId]) -> Result<(), Ses
 
 fn result(log: &Log, children: &[AgentId], text: &str) -> CallToolResult {
     let text = log.redactor().redact(text);
-    let state = log.state();
-    let agents = || children.iter().filter_map(|id| state.agent(*id));
-    let listed: Vec<_> = agents()
-        .take(MAX_LISTED_AGENTS)
-        .map(|agent| outline(log, agent, MAX_DATA_BYTES / children.len().min(MAX_LISTED_AGENTS)))
-        .collect();
+    let (listed, all_failed) = log.read(|state| {
+        let agents = || children.iter().filter_map(|id| state.agent(*id));
+        let listed: Vec<_> = agents()
+            .take(MAX_LISTED_AGENTS)
+            .map(|agent| {
+                outline(log, agent, MAX_DATA_BYTES / children.len().min(MAX_LISTED_AGENTS))
+            })
+            .collect();
+        (listed, agents().all(|agent| agent.status == Status::Failed))
+    });
     let content = vec![ContentBlock::text(&*text)];
-    let mut result = if agents().all(|agent| agent.status == Status::Failed) {
-        CallToolResult::error(content)
-    } else {
-        CallToolResult::success(content)
-    };
+    let mut result =
+        if all_failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
     // Some clients give their model only the structured content, so it holds the text as well.
     result.structured_content = Some(json!({"session": log.id(), "text": text, "agents": listed}));
     result

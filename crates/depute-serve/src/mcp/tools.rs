@@ -1,7 +1,7 @@
 //! The built-in tools' schemas, as far as they make sense to a caller that is outside the session.
 
-use depute_agent::text::brief;
 use depute_config::Config;
+use depute_display::truncate_line;
 use depute_model::ToolSpec;
 use depute_tree::{Options, task_spec};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
@@ -62,7 +62,7 @@ pub(super) fn arguments<T: DeserializeOwned>(
         return Err(format!(
             "{} takes no `{}` here. It takes: {}",
             tool.name,
-            brief(unknown, 80),
+            truncate_line(unknown, 80),
             known.join(", ")
         ));
     }

@@ -120,7 +120,7 @@ impl Git {
     }
 
     pub fn id(self) -> Result<Id> {
-        Id::parse(self.text()?.trim())
+        Ok(Id::parse(self.text()?.trim())?)
     }
 
     fn failure(&self, message: String) -> Error {
@@ -132,7 +132,7 @@ impl Git {
         let mut git = Self::new(git_dir, "rev-parse --quiet --verify").arg(revision);
         let output = git.output(&[])?;
         match output.status.code() {
-            Some(0) => Id::parse(String::from_utf8_lossy(&output.stdout).trim()).map(Some),
+            Some(0) => Ok(Some(Id::parse(String::from_utf8_lossy(&output.stdout).trim())?)),
             Some(1) => Ok(None),
             _ => Err(git.failure(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
         }

@@ -94,7 +94,7 @@ impl Plumbing {
     fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<Id>> {
         let paths: String = files.iter().map(|path| quote::quoted(path) + "\n").collect();
         let ids = self.git("hash-object -w --no-filters --stdin-paths").feed(paths.as_bytes())?;
-        String::from_utf8_lossy(&ids).lines().map(Id::parse).collect()
+        String::from_utf8_lossy(&ids).lines().map(|id| Ok(Id::parse(id)?)).collect()
     }
 
     /// Stores the listed files under `top` as they are now, and returns those that are still there.
@@ -159,12 +159,15 @@ impl Plumbing {
     /// Takes in a bundle's objects and returns its commit.
     pub fn unbundle(&self, bundle: &Path) -> Result<Id> {
         let heads = self.git("bundle unbundle").arg(bundle.canonicalize().at(bundle)?).text()?;
-        Id::parse(heads.split(' ').next().unwrap_or_default())
+        Ok(Id::parse(heads.split(' ').next().unwrap_or_default())?)
     }
 
     pub fn parents(&self, commit: Id) -> Result<Vec<Id>> {
         let text = self.git(&format!("cat-file commit {commit}")).text()?;
         let header = text.lines().take_while(|line| !line.is_empty());
-        header.filter_map(|line| line.strip_prefix("parent ")).map(Id::parse).collect()
+        header
+            .filter_map(|line| line.strip_prefix("parent "))
+            .map(|id| Ok(Id::parse(id)?))
+            .collect()
     }
 }

@@ -8,9 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use depute_agent::Services;
-use depute_agent::text::brief;
 use depute_config::{McpServer, McpTransport};
+use depute_display::truncate_line;
 use depute_model::Pools;
 use depute_shell::{Daemon, End};
 use reqwest::header::{HeaderName, HeaderValue};
@@ -33,6 +32,8 @@ const MAX_STARTS: u32 = 3;
 const GRACE: Duration = Duration::from_millis(500);
 const CAUSE_BYTES: usize = 400;
 
+use super::Client;
+
 type Cause = Box<dyn Error + Send + Sync>;
 
 pub(super) struct Connection {
@@ -40,7 +41,7 @@ pub(super) struct Connection {
     /// Its name, made fit for the names of its tools.
     pub label: String,
     pub config: McpServer,
-    pub services: Arc<Services>,
+    pub client: Arc<Client>,
     pub lifetime: CancellationToken,
     link: Mutex<Option<Arc<Link>>>,
     starts: AtomicU32,
@@ -72,14 +73,14 @@ impl Connection {
         name: &str,
         label: String,
         config: &McpServer,
-        services: &Arc<Services>,
+        client: &Arc<Client>,
         lifetime: &CancellationToken,
     ) -> Self {
         Self {
             name: name.to_owned(),
             label,
             config: config.clone(),
-            services: services.clone(),
+            client: client.clone(),
             lifetime: lifetime.clone(),
             link: Mutex::default(),
             starts: AtomicU32::new(0),
@@ -165,7 +166,7 @@ impl Connection {
                 self.greet(self.spawn(command, args, env, life)?, life).await
             }
             McpTransport::Http { url, headers } => {
-                let client = Pools::new(&self.services.config.env).client_for(&Url::parse(url)?)?;
+                let client = Pools::new(&self.client.config.env).client_for(&Url::parse(url)?)?;
                 let header = |(name, value): (&String, &String)| -> Result<_, Cause> {
                     Ok((HeaderName::try_from(name)?, HeaderValue::try_from(value)?))
                 };
@@ -188,14 +189,13 @@ impl Connection {
             program: command.to_owned(),
             args: args.to_vec(),
             env: env.clone(),
-            cwd: self.services.log.workspace().to_owned(),
+            cwd: self.client.log.workspace().to_owned(),
             stdin: stdin.into_blocking_fd()?.into(),
             stdout: stdout.into_blocking_fd()?.into(),
             stderr: File::options().create(true).append(true).open(self.stderr_path())?.into(),
         };
-        let (shell, life, command) =
-            (self.services.shell.clone(), life.clone(), command.to_owned());
-        self.services.tasks.spawn(async move {
+        let (shell, life, command) = (self.client.shell.clone(), life.clone(), command.to_owned());
+        self.client.tasks.spawn(async move {
             let exit = match shell.run_daemon(daemon, &life.over).await {
                 Ok(End::Exited(code)) => format!("exited with code {code}"),
                 Ok(_) => return,
@@ -217,7 +217,7 @@ impl Connection {
         hello.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         let mut client = hello.serve(transport).await?;
         let (peer, over) = (client.peer().clone(), life.over.clone());
-        self.services.tasks.spawn(async move {
+        self.client.tasks.spawn(async move {
             over.cancelled().await;
             // The server may be gone already.
             let _ = client.close_with_timeout(GRACE).await;
@@ -240,10 +240,10 @@ impl Connection {
         life.exit
             .get()
             .cloned()
-            .unwrap_or_else(|| format!("failed ({})", brief(&cause, CAUSE_BYTES)))
+            .unwrap_or_else(|| format!("failed ({})", truncate_line(&cause, CAUSE_BYTES)))
     }
 
     fn stderr_path(&self) -> PathBuf {
-        self.services.log.dir().join(format!("mcp-{}.log", self.label))
+        self.client.log.dir().join(format!("mcp-{}.log", self.label))
     }
 }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use depute_agent::{Output, frame};
+use depute_agent::Output;
 use depute_model::{Content, Image, Model};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
@@ -18,11 +18,7 @@ pub(super) fn output(result: CallToolResult, model: &Model) -> Output {
     // Servers that send both say the same thing twice.
     parts.extend(result.structured_content.filter(|_| !has_text).map(|value| value.to_string()));
     let text = parts.join("\n");
-    let text = if text.trim().is_empty() {
-        "(no output)".to_owned()
-    } else {
-        frame::escape(&text).into_owned()
-    };
+    let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
     Output {
         content: Content { text, images },
         is_error: result.is_error == Some(true),

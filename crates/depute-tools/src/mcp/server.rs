@@ -3,15 +3,14 @@
 use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
-use depute_agent::Services;
 use depute_log::{AgentId, Event};
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::ServerTool;
 use super::connection::Connection;
 use super::names::Names;
+use super::{Client, ServerTool};
 
 const MAX_LABEL_BYTES: usize = 40;
 /// How long a late server may still take. Its first start often has a package to download.
@@ -29,15 +28,15 @@ pub struct Server {
 
 impl Server {
     /// Every server of the configuration, none of them started. They end with `lifetime`.
-    pub fn configured(services: &Arc<Services>, lifetime: &CancellationToken) -> Vec<Arc<Self>> {
+    pub fn configured(client: &Arc<Client>, lifetime: &CancellationToken) -> Vec<Arc<Self>> {
         let mut labels = Names::default();
-        let servers = services.config.mcp_servers.iter().map(|(name, config)| {
+        let servers = client.config.mcp_servers.iter().map(|(name, config)| {
             // Two underscores part a server's name from its tool's.
             let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric() && c != '-').collect();
             let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
             let label = labels.give(&words.join("_"), MAX_LABEL_BYTES);
             Arc::new(Self {
-                connection: Arc::new(Connection::new(name, label, config, services, lifetime)),
+                connection: Arc::new(Connection::new(name, label, config, client, lifetime)),
                 started: Once::new(),
                 settled: lifetime.child_token(),
                 tools: OnceLock::new(),
@@ -67,7 +66,7 @@ impl Server {
     pub fn start(self: &Arc<Self>) {
         self.started.call_once(|| {
             let server = self.clone();
-            self.connection.services.tasks.spawn(async move {
+            self.connection.client.tasks.spawn(async move {
                 server.connection.lifetime.run_until_cancelled(server.discover()).await;
                 server.settled.cancel();
             });
@@ -81,7 +80,7 @@ impl Server {
         if let Some(trouble) = self.trouble.lock().take() {
             let text = self.connection.describe(&trouble);
             // A failed log ends the agents too, and they report it.
-            let _ = self.connection.services.log.append(AgentId::MAIN, Event::Notice { text });
+            let _ = self.connection.client.log.append(AgentId::MAIN, Event::Notice { text });
         }
         self.tools.get().map_or(&[], Vec::as_slice)
     }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use depute_agent::text::head_of;
-use depute_agent::{Action, Pace, Scope, Tool, ToolError, parse_arguments};
+use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments};
+use depute_display::head_of;
 use depute_model::ToolSpec;
 use depute_policy::Access;
 use rmcp::model::CallToolRequestParams;
@@ -64,8 +64,8 @@ impl Tool for ServerTool {
         &self.spec
     }
 
-    fn pace(&self) -> Pace {
-        if self.read_only { Pace::Together } else { Pace::Once }
+    fn concurrency(&self) -> Concurrency {
+        if self.read_only { Concurrency::Parallel } else { Concurrency::SerialOnce }
     }
 
     fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {

@@ -7,11 +7,10 @@ mod weigh;
 
 use std::sync::{Arc, OnceLock};
 
-use depute_agent::text::brief;
 use depute_agent::{
-    Action, Call, Need, Output, Pace, Scope, Tool, ToolError, frame, parse_arguments, tool_spec,
+    Action, Call, Concurrency, Output, Plan, Scope, Tool, ToolError, parse_arguments, tool_spec,
 };
-use depute_hooks::ToolUse;
+use depute_display::truncate_line;
 use depute_model::{Content, Pools, ToolSpec};
 use depute_policy::Access;
 use serde::Deserialize;
@@ -49,23 +48,14 @@ impl Tool for WebFetch {
         &self.spec
     }
 
-    fn pace(&self) -> Pace {
-        Pace::Together
+    fn concurrency(&self) -> Concurrency {
+        Concurrency::Parallel
     }
 
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { url: given } = parse_arguments(arguments)?;
-        let url = match Url::parse(&given) {
-            Err(url::ParseError::RelativeUrlWithoutBase) if !given.starts_with(['/', '.']) => {
-                Url::parse(&format!("https://{}", given.trim()))
-            }
-            parsed => parsed,
-        };
-        let url = url.map_err(|error| {
-            ToolError::new(format!("`{}` is no address: {error}", brief(&given, ADDRESS_BYTES)))
-        })?;
+        let url = address_in(arguments)?;
         let access = access_to(&url)?;
-        let pools = self.pools.get_or_init(|| Arc::new(Pools::new(&scope.services.config.env)));
+        let pools = self.pools.get_or_init(|| Arc::new(Pools::new(&scope.config().env)));
         let pools = pools.clone();
         let action = Action::new(url.to_string(), |call| async move {
             let page = follow(&call, &pools, url).await?;
@@ -75,12 +65,25 @@ impl Tool for WebFetch {
     }
 }
 
+fn address_in(arguments: Value) -> Result<Url, ToolError> {
+    let Arguments { url: given } = parse_arguments(arguments)?;
+    let url = match Url::parse(&given) {
+        Err(url::ParseError::RelativeUrlWithoutBase) if !given.starts_with(['/', '.']) => {
+            Url::parse(&format!("https://{}", given.trim()))
+        }
+        parsed => parsed,
+    };
+    url.map_err(|error| {
+        ToolError::new(format!("`{}` is no address: {error}", truncate_line(&given, ADDRESS_BYTES)))
+    })
+}
+
 fn access_to(url: &Url) -> Result<Access, ToolError> {
     match (url.scheme(), url.host_str()) {
         ("http" | "https", Some(host)) => Ok(Access::Fetch { host: host.to_owned() }),
         _ => Err(ToolError::new(format!(
             "only http:// and https:// addresses can be fetched, not `{}`",
-            brief(url.as_str(), ADDRESS_BYTES)
+            truncate_line(url.as_str(), ADDRESS_BYTES)
         ))),
     }
 }
@@ -89,36 +92,29 @@ async fn follow(call: &Call, pools: &Pools, mut url: Url) -> Result<Page, ToolEr
     let mut approved = vec![access_to(&url)?];
     for _ in 0..=MAX_REDIRECTS {
         let fetched = call.scope.unless_cancelled(download(pools, &url)).await?;
-        url = match fetched.map_err(ToolError::Failed)? {
+        let next = match fetched.map_err(ToolError::Failed)? {
             Fetched::Page(page) => return Ok(page),
             Fetched::Redirect(next) => next,
         };
-        let access = access_to(&url)?;
-        if !approved.contains(&access) {
-            authorize_redirect(call, &url, &access).await?;
-            approved.push(access);
-        }
+        // A redirect passes the gate as if the model had asked for it, but no host is asked about twice.
+        let plan = |input| {
+            let url = address_in(input)?;
+            let access = Some(access_to(&url)?).filter(|access| !approved.contains(access));
+            Ok(Plan::of(format!("{url} (a redirect)"), url).needs(access))
+        };
+        url = call
+            .gate()
+            .admit((NAME, "redirect"), json!({ "url": next.as_str() }), plan)
+            .await?
+            .work;
+        approved.push(access_to(&url)?);
     }
     Err(ToolError::new(format!("the address redirects more than {MAX_REDIRECTS} times")))
 }
 
-/// Hooks, rules and the user judge the new address as if the model had asked for it.
-async fn authorize_redirect(call: &Call, url: &Url, access: &Access) -> Result<(), ToolError> {
-    let input = json!({ "url": url.as_str() });
-    let tool = ToolUse { name: NAME, input: &input, id: "redirect" };
-    let need = Need {
-        call: Some(call.key),
-        tool,
-        summary: &format!("{} (a redirect)", brief(url.as_str(), ADDRESS_BYTES)),
-        detail: &|| url.to_string(),
-        hook: call.scope.before_tool_use(tool).await?.permission,
-    };
-    call.scope.authorize(Some(access), &need).await.map(drop)
-}
-
 async fn present(page: Page, scope: &Scope) -> Result<Output, ToolError> {
     let Page { url, status, content_type, body, is_cut } = page;
-    let mut heading = brief(url.as_str(), ADDRESS_BYTES);
+    let mut heading = truncate_line(url.as_str(), ADDRESS_BYTES);
     if !status.is_success() {
         heading += &format!(" answered {status}");
     }
@@ -133,7 +129,7 @@ async fn present(page: Page, scope: &Scope) -> Result<Output, ToolError> {
         let text = markdown::of_body(url, content_type, body)
             .await
             .map_err(|cause| ToolError::new(format!("{heading} {cause}")))?;
-        Content::from(format!("{heading}\n\n{}", frame::escape(&text)))
+        Content::from(format!("{heading}\n\n{text}"))
     };
     Ok(Output { content, is_error: !status.is_success(), ..Output::default() })
 }

@@ -1,9 +1,7 @@
 use async_trait::async_trait;
-use depute_agent::text::clip;
 use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_display::clip;
 use depute_log::Objection;
-
-use crate::receipt;
 
 const MAX_FACTS_BYTES: usize = 3_000;
 
@@ -14,10 +12,12 @@ pub(crate) struct Audit;
 impl Extension for Audit {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let was_returned = agent.round(|round| round.times_sent_back(Objection::Audit)) > 0;
-        if was_returned || !agent.scope.services.checks_reports {
+        if was_returned || !agent.scope.checks_reports() {
             return Ok(Finish::Accept);
         }
-        let receipt = receipt::write(&agent.scope, agent.answer(), false).await?;
+        let receipt =
+            depute_receipt::write(&agent.services().log, &agent.scope, agent.answer(), false)
+                .await?;
         let accusations = receipt.warnings.iter().filter(|warning| warning.code.accuses());
         let facts: String = accusations.map(|warning| format!("\n- {}", warning.message)).collect();
         if facts.is_empty() {

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
-use depute_agent::text::brief;
 use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_display::truncate_line;
 use depute_log::Status;
 
 const REASON_BYTES: usize = 300;
@@ -12,6 +12,9 @@ pub(crate) struct Blocked;
 impl Extension for Blocked {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let Some(reason) = depute_audit::blocker(agent.answer()) else { return Ok(Finish::Accept) };
-        Err(Stop::new(Status::Blocked, format!("it gave up: {}", brief(reason, REASON_BYTES))))
+        Err(Stop::new(
+            Status::Blocked,
+            format!("it gave up: {}", truncate_line(reason, REASON_BYTES)),
+        ))
     }
 }

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
-use depute_agent::text::{brief, list};
 use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_display::{list, truncate_line};
 use depute_log::Objection;
 
 /// A headless run is not complete while its board has open tasks. In the UI the user is there to say what comes next.
@@ -10,12 +10,13 @@ pub(crate) struct FinishedBoard;
 impl Extension for FinishedBoard {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let scope = agent.scope.clone();
-        if !scope.id.is_main() || scope.services.interactive {
+        if !scope.id.is_main() || scope.is_interactive_root() {
             return Ok(Finish::Accept);
         }
-        let open: Vec<_> = (scope.log().state().board.tasks().iter().filter(|task| !task.done))
-            .map(|task| format!("{} ({})", task.id, brief(&task.subject, 60)))
-            .collect();
+        let open: Vec<_> = scope.read(|state| {
+            let open = state.board.tasks().iter().filter(|task| !task.done);
+            open.map(|task| format!("{} ({})", task.id, truncate_line(&task.subject, 60))).collect()
+        });
         if open.is_empty() {
             return Ok(Finish::Accept);
         }

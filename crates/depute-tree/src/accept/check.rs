@@ -1,15 +1,15 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use depute_agent::text::{brief, tail_of};
 use depute_agent::{Agent, Extension, Finish, Scope, Stop, ToolError};
+use depute_display::{tail_of, truncate_line};
 use depute_log::{CheckRun, Event, Objection, Run, RunKind, RunOutcome, Status};
 use depute_policy::Decision;
 use depute_shell::{End, Outcome};
 use depute_tools::runs_in;
 
 use super::{original_tests, retry_or_fail};
-use crate::parents_command::{ParentsCommand, access};
+use crate::workspace::{ParentsCommand, command_access};
 
 const MAX_OUTPUT_BYTES: u64 = 6_000;
 
@@ -17,8 +17,8 @@ const MAX_OUTPUT_BYTES: u64 = 6_000;
 pub(crate) struct Check;
 
 /// An acceptance command that has passed the gate.
-pub(super) struct Authorized<'a> {
-    pub command: ParentsCommand<'a>,
+pub(super) struct AdmittedCheck {
+    pub command: ParentsCommand,
     /// The entry of the answer that it judges.
     answer: u64,
 }
@@ -30,33 +30,30 @@ impl Extension for Check {
             .scope
             .about(|agent| agent.to_accept()?.check.clone().filter(|_| !agent.round.checked));
         let Some(command) = due else { return Ok(Finish::Accept) };
-        let mut check = CheckRun {
-            command: command.clone(),
-            exit: None,
-            passed: false,
-            obstacle: None,
-            tests_changed: None,
-        };
+        let mut check = CheckRun { command: command.clone(), ..CheckRun::default() };
         let ran = async {
-            let command = ParentsCommand::authorize(&agent.scope, &command, "check").await?;
-            let authorized = Authorized { command, answer: agent.last_reply() };
-            Ok((authorized.run(None).await?, authorized))
+            let command =
+                ParentsCommand::admit(agent.services(), &agent.scope, &command, "check").await?;
+            let admitted = AdmittedCheck { command, answer: agent.last_reply() };
+            Ok((admitted.run(None).await?, admitted))
         };
-        let (outcome, authorized) = match ran.await {
+        let (outcome, admitted) = match ran.await {
             Ok(ran) => ran,
             Err(ToolError::Failed(cause)) => return cannot_run(agent, check, &cause),
             Err(ToolError::Stop(stop)) => return Err(stop),
         };
+        check.rewritten = Some(admitted.command.script.clone()).filter(|ran| *ran != command);
         if let End::Exited(code) = outcome.end {
             (check.exit, check.passed) = (Some(code), code == 0);
         }
         let runs = runs_of(&check, &outcome);
         if check.passed {
-            check.tests_changed = original_tests::pass_rests_on_changes(&authorized).await?;
+            check.tests_changed =
+                original_tests::pass_rests_on_changes(&agent.services().log, &admitted).await?;
             agent.record(Event::Checked { check, runs })?;
             return Ok(Finish::Accept);
         }
-        if let Some(cause) = why_it_cannot_start(&agent.scope, &command, &outcome) {
+        if let Some(cause) = why_it_cannot_start(&agent.scope, &admitted.command.script, &outcome) {
             return cannot_run(
                 agent,
                 check,
@@ -66,7 +63,7 @@ impl Extension for Check {
                 ),
             );
         }
-        let blocked = outcome.blocked.map(|reason| authorized.sandbox_note(reason));
+        let blocked = outcome.blocked.map(|reason| admitted.sandbox_note(reason));
         check.obstacle =
             outcome.notices.iter().cloned().chain(blocked).reduce(|all, one| all + " " + &one);
         let note = check.obstacle.as_ref().map(|note| format!("\n[{note}]")).unwrap_or_default();
@@ -80,7 +77,7 @@ impl Extension for Check {
         );
         let failure = format!(
             "the check `{}` {ending}: {}{note}",
-            brief(&command, 200),
+            truncate_line(&command, 200),
             tail_of(output, 600)
         );
         retry_or_fail(agent, Objection::Check, &feedback, failure)
@@ -107,7 +104,7 @@ fn runs_of(check: &CheckRun, outcome: &Outcome) -> Vec<Run> {
     };
     vec![Run {
         kind: RunKind::Check,
-        command: brief(&check.command, 200),
+        command: truncate_line(check.rewritten.as_ref().unwrap_or(&check.command), 200),
         folder: None,
         outcome,
         hidden: false,
@@ -121,20 +118,18 @@ fn runs_of(check: &CheckRun, outcome: &Outcome) -> Vec<Run> {
 fn why_it_cannot_start(scope: &Scope, command: &str, outcome: &Outcome) -> Option<String> {
     let fault = depute_audit::start_failure(command, &outcome.output)?;
     let is_agents_affair = fault.missing.is_some_and(|name| {
-        let (state, name) = (scope.log().state(), name.trim_start_matches("./"));
-        let task = state.agent(scope.id).map(|agent| &agent.assignment.prompt);
-        let mut asked = state
-            .user_words
-            .iter()
-            .map(|(_, words)| words)
-            .filter(|_| scope.id.is_main())
-            .chain(task);
-        state.last_writer(scope.id, name).is_some() || asked.any(|words| words.contains(name))
+        let name = name.trim_start_matches("./");
+        scope.read(|state| {
+            let task = state.agent(scope.id).map(|agent| &agent.assignment.prompt);
+            let words = state.user_words.iter().map(|(_, words)| words);
+            let mut asked = words.filter(|_| scope.id.is_main()).chain(task);
+            state.last_writer(scope.id, name).is_some() || asked.any(|words| words.contains(name))
+        })
     });
-    (!is_agents_affair).then(|| brief(fault.complaint, 300))
+    (!is_agents_affair).then(|| truncate_line(fault.complaint, 300))
 }
 
-impl Authorized<'_> {
+impl AdmittedCheck {
     /// Runs it in the workspace, or in a copy of that.
     pub async fn run(&self, copy: Option<&Path>) -> Result<Outcome, ToolError> {
         let scope = &self.command.scope;
@@ -167,12 +162,8 @@ impl Authorized<'_> {
 
     fn sandbox_note(&self, reason: &str) -> String {
         let scope = &self.command.scope;
-        let unconfined = access(scope, self.command.script, true);
-        let way_out = match scope.services.policy.decide(
-            &scope.rights(),
-            scope.workspace(),
-            &unconfined,
-        ) {
+        let unconfined = command_access(scope, &self.command.script, true);
+        let way_out = match scope.decide(&unconfined) {
             Decision::Ask { always, .. } if !always.is_empty() => {
                 always.iter().map(|rule| format!("--allow '{rule}'")).collect::<Vec<_>>().join(" ")
             }

@@ -5,7 +5,6 @@ mod blocked;
 mod board;
 mod check;
 mod original_tests;
-mod review;
 mod schema;
 mod verdict;
 
@@ -15,14 +14,13 @@ pub(crate) use board::FinishedBoard;
 pub(crate) use check::Check;
 use depute_agent::{Agent, Finish, Stop};
 use depute_log::{Objection, Status};
-pub(crate) use review::Review;
-pub(crate) use schema::{Schema, compile_schema, json_in};
-pub(crate) use verdict::ClearVerdict;
+pub(crate) use schema::{Schema, json_in};
+pub(crate) use verdict::{ClearVerdict, verdict};
 
 const MAX_SEND_BACKS: usize = 3;
 
 /// Sends the agent back with `feedback` or, once that has been tried enough, fails it with `failure`.
-fn retry_or_fail(
+pub(crate) fn retry_or_fail(
     agent: &mut Agent,
     objection: Objection,
     feedback: &str,

@@ -7,27 +7,31 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
-use depute_agent::{Stop, ToolError};
-use depute_log::{Run, RunKind, RunOutcome};
+use depute_agent::{Stop, ToolError, blocking};
+use depute_log::{Log, Run, RunKind, RunOutcome};
+use depute_receipt::Evidence;
+use depute_receipt::tests_changed::{ChangedTest, changed_tests, warning};
 use depute_shell::{End, Outcome};
 use depute_tools::runs_in;
 
-use super::check::Authorized;
-use crate::receipt::tests_changed::{ChangedTest, changed_tests, warning};
-use crate::receipt::{Evidence, off_thread};
+use super::check::AdmittedCheck;
 
 const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", ".nox", ".tox", ".bundle"];
 const MAX_FILES: usize = 100_000;
 const MAX_BYTES: u64 = 2 << 30;
 
 /// The warning, if the pass rests on changes to tests, or may do so and that cannot be found out.
-pub(super) async fn pass_rests_on_changes(check: &Authorized<'_>) -> Result<Option<String>, Stop> {
-    let (scope, command) = (check.command.scope.clone(), check.command.script.to_owned());
-    let changed = off_thread(move || {
-        let evidence = Evidence::load(&scope)?;
+pub(super) async fn pass_rests_on_changes(
+    log: &Arc<Log>,
+    check: &AdmittedCheck,
+) -> Result<Option<String>, Stop> {
+    let (log, scope, command) =
+        (log.clone(), check.command.scope.clone(), check.command.script.clone());
+    let changed = blocking(move || {
+        let evidence = Evidence::load(&log, scope.id)?;
         // A follow-up must not hide what the same child did to the tests before.
         let since = if scope.id.is_main() { evidence.since } else { 0 };
-        Ok(changed_tests(&scope, &evidence.record().net_changes(since), &command))
+        Ok::<_, Stop>(changed_tests(&scope, &evidence.record().net_changes(since), &command))
     });
     let changed = Arc::new(changed.await?);
     if changed.is_empty() {
@@ -43,12 +47,12 @@ pub(super) async fn pass_rests_on_changes(check: &Authorized<'_>) -> Result<Opti
         }
         Err(ToolError::Stop(stop)) => return Err(stop),
     };
-    Ok(Some(warning(&check.command.scope, &changed, &finding)))
+    Ok(Some(warning(&changed, &finding)))
 }
 
 /// Whether the check fails because the tests are as they were.
 async fn compare(
-    check: &Authorized<'_>,
+    check: &AdmittedCheck,
     changed: &Arc<Vec<ChangedTest>>,
     only_adds: bool,
 ) -> Result<bool, ToolError> {
@@ -70,30 +74,24 @@ async fn compare(
 }
 
 async fn run_in_copy(
-    check: &Authorized<'_>,
+    check: &AdmittedCheck,
     restored: Arc<Vec<ChangedTest>>,
 ) -> Result<Outcome, ToolError> {
     let scope = check.command.scope.clone();
-    let folder = scope.services.shell.new_folder().await.map_err(ToolError::new)?;
+    let folder = scope.shell().new_folder().await.map_err(ToolError::new)?;
     let root = scope.workspace().root().to_owned();
     // Some tools take a project's name from its folder.
     let copy = folder.path().join(root.file_name().unwrap_or("workspace".as_ref()));
     let target = copy.clone();
-    let copied = tokio::task::spawn_blocking(move || {
-        let visible = scope.services.policy.visible(&scope.rights(), scope.workspace());
+    let copied = blocking(move || {
+        let visible = scope.visible();
         let may_copy = |file: &Path| {
-            visible(file) && !scope.services.config.key_files.iter().any(|keys| keys == file)
+            visible(file) && !scope.config().key_files.iter().any(|keys| keys == file)
         };
         copy_workspace(&root, &target, may_copy)?;
         restored.iter().try_for_each(|test| restore(&target, test))
     });
-    check
-        .command
-        .scope
-        .unless_cancelled(copied)
-        .await?
-        .map_err(ToolError::new)?
-        .map_err(ToolError::new)?;
+    check.command.scope.unless_cancelled(copied).await?.map_err(ToolError::new)?;
     let outcome = check.run(Some(&copy)).await;
     tokio::task::spawn_blocking(move || drop(folder));
     outcome

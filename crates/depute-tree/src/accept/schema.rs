@@ -1,11 +1,10 @@
 use async_trait::async_trait;
-use depute_agent::text::brief;
 use depute_agent::{Agent, Extension, Finish, Stop};
+use depute_display::truncate_line;
 use depute_log::Objection;
-use jsonschema::Validator;
-use serde_json::Value;
 
 use super::retry_or_fail;
+use crate::task::compile_schema;
 
 const MAX_ERRORS: usize = 8;
 
@@ -23,7 +22,9 @@ impl Extension for Schema {
             Ok(report) => {
                 let errors = validator.iter_errors(&report).take(MAX_ERRORS);
                 errors
-                    .map(|error| brief(&format!("at `{}`: {error}", error.instance_path()), 300))
+                    .map(|error| {
+                        truncate_line(&format!("at `{}`: {error}", error.instance_path()), 300)
+                    })
                     .collect::<Vec<_>>()
                     .join("; ")
             }
@@ -42,12 +43,6 @@ impl Extension for Schema {
             format!("its report does not meet the schema: {faults}"),
         )
     }
-}
-
-pub(crate) fn compile_schema(schema: &Value) -> Result<Validator, String> {
-    jsonschema::validator_for(schema).map_err(|error| {
-        format!("schema is not a valid JSON Schema: {error}, at `{}`", error.instance_path())
-    })
 }
 
 /// The JSON of a report, which models like to put in a code fence.

@@ -25,7 +25,7 @@ impl Extension for ClearVerdict {
 }
 
 /// `Some(true)` only for a plain pass. A labelled verdict outweighs a bare word, and among equals a failing one wins.
-pub(super) fn verdict(review: &str) -> Option<bool> {
+pub(crate) fn verdict(review: &str) -> Option<bool> {
     let prose = review.split("```").step_by(2).flat_map(str::lines);
     let sentences =
         prose.flat_map(|line| line.split(". ")).map(|sentence| sentence.trim_matches(is_mark));

@@ -1,26 +1,43 @@
 //! A session as a front end drives it.
 
+mod build;
+mod delegation;
+mod error;
 mod history;
+mod hosted;
+mod message;
+mod options;
 mod root;
 mod settings;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use depute_agent::{Place, Scope, Services};
-use depute_hooks::HookEvent;
-use depute_log::{AgentId, AgentState, Answer, Event, Log, RunResult, Status};
+pub use build::{reading_policy, shell_config};
+use depute_agent::{HookContext, HookVerdict, Services};
+use depute_config::{Config, Dirs};
+use depute_files::Workspace;
+use depute_log::{AgentId, AgentState, Answer, Assignment, Event, Log, RunResult, Status};
 use depute_model::Model;
+use depute_shell::Shell;
+use depute_snapshot::Tracker;
+pub use error::SessionError;
+pub use hosted::HostedSession;
+pub use message::UserMessage;
+pub use options::{Connector, Options};
+use tokio_util::sync::CancellationToken;
 
-use crate::mailbox::{has_mail, is_expecting};
-use crate::setup::build;
-use crate::tree::Tree;
-use crate::{Options, SessionError, UserMessage};
+use self::build::{build, root_assignment};
+use crate::scheduling::Tree;
+use crate::team::{has_mail, is_expecting};
+use crate::workspace::worktrees;
 
 const MAIN: AgentId = AgentId::MAIN;
 
 pub struct Session {
-    pub(crate) tree: Arc<Tree>,
+    tree: Arc<Tree>,
+    /// What the root is given for each message of the user's.
+    root_assignment: Arc<Assignment>,
     has_resumed: AtomicBool,
     /// A check or a review was asked for now, and has not judged the stored work yet.
     is_acceptance_due: AtomicBool,
@@ -29,8 +46,10 @@ pub struct Session {
 impl Session {
     /// Opens a new session, or a stored one. No agent runs before [`Self::say`] or [`Self::go_on`].
     pub async fn open(options: &Options) -> Result<Self, SessionError> {
+        let tree = build(options, None).await?;
         let session = Self {
-            tree: build(options, None).await?,
+            root_assignment: Arc::new(root_assignment(options, &tree.services)),
+            tree,
             has_resumed: AtomicBool::new(false),
             is_acceptance_due: AtomicBool::new(
                 options.resume.is_some() && (options.check.is_some() || options.review),
@@ -40,8 +59,9 @@ impl Session {
             on_open(session.log(), options);
         }
         session.define_root().await?;
-        session.settle_what_was_cut_off()?;
-        session.fire(HookEvent::SessionStart { resumed: options.resume.is_some() }).await?;
+        session.end_orphaned_work()?;
+        let root = session.tree.root_scope()?;
+        session.note_from_hooks(root.on_session_start(options.resume.is_some()).await?)?;
         if options.interactive {
             session.wake_root_on_mail();
         }
@@ -52,12 +72,59 @@ impl Session {
         &self.tree.services.log
     }
 
-    pub fn services(&self) -> &Services {
+    fn services(&self) -> &Services {
         &self.tree.services
     }
 
-    pub fn place(&self) -> &Arc<Place> {
-        &self.tree.place
+    pub fn config(&self) -> &Config {
+        &self.services().config
+    }
+
+    pub fn dirs(&self) -> &Dirs {
+        &self.services().dirs
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.tree.checkouts.root.workspace
+    }
+
+    /// Gives the contents and diffs of the changes that the log names.
+    pub fn tracker(&self) -> &Arc<Tracker> {
+        &self.tree.checkouts.root.tracker
+    }
+
+    /// The shell for the user's own commands, which pass no gate.
+    pub fn shell(&self) -> &Shell {
+        &self.services().shell
+    }
+
+    /// The token behind [`Self::interrupt`], to wait for or to cancel from a signal handler.
+    pub fn interruption(&self) -> CancellationToken {
+        self.services().shutdown.clone()
+    }
+
+    /// Runs a front end's task, which [`Self::close`] waits for.
+    pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) {
+        self.services().tasks.spawn(task);
+    }
+
+    /// The provider's first refusal of the key, if there has been one.
+    pub fn refused_key(&self) -> Option<&String> {
+        self.services().refused_key.get()
+    }
+
+    /// The names of this session's worktrees that still hold work.
+    pub fn unmerged_worktrees(&self) -> Vec<String> {
+        let log = self.log();
+        if log.read(|state| state.agents().iter().all(|agent| agent.checkout.is_none())) {
+            return Vec::new();
+        }
+        let all =
+            worktrees(self.dirs(), log.workspace(), log.redactor()).list().unwrap_or_default();
+        all.into_iter()
+            .map(|worktree| worktree.name)
+            .filter(|name| name.starts_with(log.id()))
+            .collect()
     }
 
     pub fn model(&self) -> Model {
@@ -66,23 +133,24 @@ impl Session {
 
     /// Gives the root a message from the user. If it is at work, it reads it at its next tool boundary.
     pub async fn say(&self, message: UserMessage) -> Result<(), SessionError> {
-        let prompt = &self.log().redactor().redact(&message.content.text);
-        self.fire(HookEvent::UserPromptSubmit { prompt }).await?;
+        match self.tree.root_scope()?.on_prompt(&message.content.text).await? {
+            HookVerdict::Proceed(context) => self.note_from_hooks(context)?,
+            HookVerdict::Block(reason) => return Err(SessionError::Blocked(reason)),
+        }
         self.wake_root(Some(message))
     }
 
     /// Finishes what was interrupted, or what a limit or a failure cut short. A completed turn is restarted
     /// only for a new check or review.
     pub fn go_on(&self) -> Result<(), SessionError> {
-        let is_finished = {
-            let state = self.log().state();
+        let is_finished = self.log().read(|state| {
             let has_answered = state
                 .agent(MAIN)
                 .is_none_or(|root| root.status == Status::Completed || root.round.since == 0);
-            has_answered && !has_mail(&state, MAIN) && !is_expecting(&state, MAIN)
-        };
+            has_answered && !has_mail(state, MAIN) && !is_expecting(state, MAIN)
+        });
         if !self.is_acceptance_due.swap(false, Ordering::SeqCst) && is_finished {
-            self.resume_the_living(None);
+            self.launch_live_agents(None);
             return Ok(());
         }
         self.wake_root(None)
@@ -125,14 +193,14 @@ impl Session {
     pub fn cancel_all(&self) {
         let children = self.log().about(MAIN, |root| root.children.clone());
         children.into_iter().chain([MAIN]).for_each(|id| self.tree.cancel(id));
-        self.services().jobs.lock().values().for_each(|job| job.cancel());
+        self.services().cancel_all_jobs();
     }
 
     /// Gives a child that is alive a message from the user.
     pub fn say_to(&self, id: AgentId, message: UserMessage) -> Result<(), SessionError> {
         self.log().transact(|state, events| match state.agent(id) {
             Some(agent) if agent.status.is_alive() => {
-                events.push((id, message.into_event(self.log().redactor())));
+                events.push((id, message.into_event()));
                 Ok(())
             }
             _ => Err(SessionError::usage(format!(
@@ -160,16 +228,8 @@ impl Session {
         })
     }
 
-    pub(crate) async fn root_scope(&self) -> Result<Arc<Scope>, SessionError> {
-        Ok(self.tree.scope(MAIN, &self.tree.new_handle(MAIN)).await?)
-    }
-
-    async fn fire(&self, event: HookEvent<'_>) -> Result<(), SessionError> {
-        let outcome = self.root_scope().await?.fire(event).await?;
-        if let Some(reason) = outcome.block {
-            return Err(SessionError::failed(format!("a hook blocked this: {reason}")));
-        }
-        outcome.context.map_or(Ok(()), |context| self.note(context))
+    fn note_from_hooks(&self, HookContext(context): HookContext) -> Result<(), SessionError> {
+        context.map_or(Ok(()), |context| self.note(context))
     }
 }
 

@@ -7,9 +7,9 @@ use depute_log::{AgentId, Answer, Assignment, ContextMode, Event, LogError, Spec
 use depute_policy::Rights;
 
 use super::{MAIN, Session, is_unassigned};
-use crate::mailbox::newest_mail;
-use crate::spawn::role_of;
-use crate::toolset::{Candidate, is_lean};
+use crate::context::lean::is_lean;
+use crate::scheduling::{Candidate, launch, role_of};
+use crate::team::newest_mail;
 use crate::{SessionError, UserMessage};
 
 impl Session {
@@ -31,8 +31,8 @@ impl Session {
             agent_type: kind.map_or("main", |kind| &kind.name).to_owned(),
             name: None,
             role: kind.map_or_else(|| own_role.trim().to_owned(), |kind| role_of(config, kind)),
-            tools: self.tree.tool_names(&candidate).await,
-            rights,
+            tools: self.tree.toolset.names(&candidate).await,
+            rights: (&rights).into(),
             model: None,
             effort: options.effort.or(kind.and_then(|kind| kind.effort.clone())),
             context: ContextMode::Brief,
@@ -47,7 +47,7 @@ impl Session {
     }
 
     /// The process that asked these questions and ran these commands is gone.
-    pub(super) fn settle_what_was_cut_off(&self) -> Result<(), LogError> {
+    pub(super) fn end_orphaned_work(&self) -> Result<(), LogError> {
         self.log().transact(|state, events| {
             let questions = state.questions.values();
             events.extend(questions.map(|asked| {
@@ -75,9 +75,9 @@ impl Session {
         let is_first = !self.has_resumed.load(Ordering::SeqCst);
         let was_unassigned = self.log().transact(|state, events| {
             let has_words = said.is_some();
-            events.extend(said.map(|message| (MAIN, message.into_event(self.log().redactor()))));
+            events.extend(said.map(|message| (MAIN, message.into_event())));
             let Some(root) = state.agent(MAIN) else { return Ok::<_, LogError>(false) };
-            let given = &self.tree.root_assignment;
+            let given = &self.root_assignment;
             // Unfinished work stays under the acceptance that it began with, unless new flags say otherwise.
             let earlier =
                 Some(&root.assignment).filter(|_| is_first && root.status != Status::Completed);
@@ -93,30 +93,24 @@ impl Session {
             }
             Ok(is_unassigned(root))
         })?;
-        self.resume_the_living(was_unassigned.then_some(MAIN));
+        self.launch_live_agents(was_unassigned.then_some(MAIN));
         Ok(())
     }
 
     /// The first time, launches every agent that the log says is alive, parents first. Later, only `assigned`.
-    pub(super) fn resume_the_living(&self, assigned: Option<AgentId>) {
+    pub(super) fn launch_live_agents(&self, assigned: Option<AgentId>) {
         let ids: Vec<_> = if self.has_resumed.swap(true, Ordering::SeqCst) {
             assigned.into_iter().collect()
         } else {
-            self.log()
-                .state()
-                .agents()
-                .iter()
-                .filter(|agent| !is_unassigned(agent))
-                .map(|agent| agent.id)
-                .collect()
+            self.log().read(|state| state.ids_where(|agent| !is_unassigned(agent)))
         };
-        ids.into_iter().for_each(|id| self.tree.launch(id));
+        ids.into_iter().for_each(|id| launch(&self.tree, id));
     }
 
     /// A report that arrives after the root has ended its turn starts a new one.
     pub(super) fn wake_root_on_mail(&self) {
-        let tree = self.tree.clone();
-        let opened_at = self.log().state().seq;
+        let (tree, assignment) = (self.tree.clone(), self.root_assignment.clone());
+        let opened_at = self.log().read(|state| state.seq);
         let is_due = move |state: &State| {
             let since = state
                 .agent(MAIN)
@@ -132,13 +126,14 @@ impl Session {
                 .await
             {
                 let assigned = log.transact(|state, events| {
-                    events.extend(is_due(state).then(|| {
-                        (MAIN, Event::Assigned { assignment: tree.root_assignment.clone() })
-                    }));
+                    events.extend(
+                        is_due(state)
+                            .then(|| (MAIN, Event::Assigned { assignment: assignment.clone() })),
+                    );
                     Ok::<_, LogError>(!events.is_empty())
                 });
                 match assigned {
-                    Ok(true) => tree.launch(MAIN),
+                    Ok(true) => launch(&tree, MAIN),
                     Ok(false) => {}
                     Err(_) => return,
                 }

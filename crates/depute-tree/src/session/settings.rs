@@ -4,15 +4,19 @@ use depute_log::{Event, RunOptions};
 use depute_model::{Model, Selection};
 use depute_policy::Mode;
 
+use super::build::check_options;
+use super::options::with_model;
 use super::{MAIN, Session};
 use crate::SessionError;
-use crate::options::with_model;
-use crate::setup::check_options;
 
 impl Session {
+    pub fn mode(&self) -> Mode {
+        self.services().policy.mode()
+    }
+
     /// Holds for the whole tree from its next tool call.
     pub fn set_mode(&self, mode: Mode) -> Result<(), SessionError> {
-        let leaves_plan = self.services().policy.mode() == Mode::Plan && mode != Mode::Plan;
+        let leaves_plan = self.mode() == Mode::Plan && mode != Mode::Plan;
         self.services().policy.set_mode(mode);
         self.configure(RunOptions { mode, ..self.options() })?;
         if leaves_plan {
@@ -48,7 +52,7 @@ impl Session {
     }
 
     pub(super) fn options(&self) -> RunOptions {
-        self.log().state().options.clone()
+        self.log().read(|state| state.options.clone())
     }
 
     fn configure(&self, options: RunOptions) -> Result<(), SessionError> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use depute_log::{AgentId, Status, now};
 use depute_tree::{Options, Session, SessionError};
+use depute_undo::Conflicts;
 use futures::StreamExt;
 use tokio::time::{Instant, sleep_until};
 
@@ -77,32 +78,32 @@ pub async fn drive(
 }
 
 fn open_view(session: &Session) -> Result<View, SessionError> {
-    let (services, place) = (session.services(), session.place().clone());
+    let (config, tracker) = (session.config(), session.tracker().clone());
     let root = session.log().workspace();
-    let folder = match root.strip_prefix(&services.dirs.home) {
+    let folder = match root.strip_prefix(&session.dirs().home) {
         Ok(inside) => format!("~/{}", inside.display()),
         Err(_) => root.display().to_string(),
     };
     let history = History::load(&history_file(session));
-    let composer = Composer::new(history, commands::suggestions(&services.config.skills));
+    let composer = Composer::new(history, commands::suggestions(&config.skills));
     let mut view = View::new(
         folder,
         composer,
         Box::new(move |changes| {
-            place.tracker.diff(changes, MAX_DIFF_CHARS).unwrap_or_else(|error| error.to_string())
+            tracker.diff(changes, MAX_DIFF_CHARS).unwrap_or_else(|error| error.to_string())
         }),
     );
     view.window = session.model().context_window();
     view.replay(&session.log().entries(None)?);
-    services.config.warnings.iter().for_each(|warning| view.note(CAUTION, warning));
-    if !services.config.untrusted.is_empty() {
+    config.warnings.iter().for_each(|warning| view.note(CAUTION, warning));
+    if !config.untrusted.is_empty() {
         view.note(FAINT, "This project is not trusted, so some of its settings are left out.");
     }
     Ok(view)
 }
 
 fn history_file(session: &Session) -> PathBuf {
-    session.services().dirs.state.join("history.jsonl")
+    session.dirs().state.join("history.jsonl")
 }
 
 impl App<'_> {
@@ -193,7 +194,7 @@ impl App<'_> {
     }
 
     fn rewind(&mut self, to: u64) -> Result<(), SessionError> {
-        for outcome in self.session.rewind(to)? {
+        for outcome in self.session.undo(Conflicts::Refuse)?.rewind(to)? {
             self.view.note(FAINT, outcome.lines().join("\n"));
         }
         self.view.shown = AgentId::MAIN;

@@ -77,7 +77,7 @@ impl<'a> App<'a> {
     /// Sends `text`, with the files that it names, to the agent on show.
     pub fn send(&mut self, text: &str, typed: &str) -> Result<(), TuiError> {
         let (session, to) = (self.session, self.view.shown);
-        let message = attach(text, &session.place().workspace, session.model().takes_images())
+        let message = attach(text, session.workspace(), session.model().takes_images())
             .map_err(TuiError::Refused)?;
         match to {
             AgentId::MAIN => self.say(message, typed),
@@ -135,7 +135,7 @@ impl<'a> App<'a> {
                 live: false,
                 cancel: &cancel,
             };
-            let outcome = match session.services().shell.run(command).await {
+            let outcome = match session.shell().run(command).await {
                 Ok(outcome) => outcome,
                 Err(error) => return failed(error),
             };

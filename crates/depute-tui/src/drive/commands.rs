@@ -1,7 +1,7 @@
 //! Slash commands.
 
-use depute_agent::text::brief;
 use depute_config::{Settings, Skills};
+use depute_display::truncate_line;
 use depute_display::{count, duration};
 use depute_files::write_atomic;
 use depute_log::{Store, now};
@@ -52,7 +52,7 @@ pub fn suggestions(skills: &Skills) -> Vec<Suggestion> {
     let built_in = BUILT_IN.map(|(name, about)| (name, about.to_owned()));
     let skills = skills.for_user().map(|skill| {
         let hint = skill.argument_hint.as_deref().unwrap_or_default();
-        (skill.name.as_str(), brief(&format!("{hint} {}", skill.description), 200))
+        (skill.name.as_str(), truncate_line(&format!("{hint} {}", skill.description), 200))
     });
     let all = built_in.into_iter().chain(skills);
     all.map(|(name, about)| Suggestion { text: format!("/{name}"), about }).collect()
@@ -74,7 +74,7 @@ impl App<'_> {
         typed: &str,
     ) -> Result<(), TuiError> {
         let (session, view) = (self.session, &mut self.view);
-        let skills = &session.services().config.skills;
+        let skills = &session.config().skills;
         let agent = view.state.find(argument).map(|agent| agent.id);
         let agent = agent.ok_or_else(|| {
             TuiError::refused(format!("There is no agent {argument}. /agents lists them."))
@@ -174,14 +174,9 @@ impl App<'_> {
     }
 
     fn diff(&mut self) -> Result<(), TuiError> {
-        let changes = self.session.changes()?;
-        match self
-            .session
-            .place()
-            .tracker
-            .diff(&changes, MAX_DIFF_CHARS)
-            .map_err(TuiError::refused)?
-        {
+        let changes =
+            depute_undo::standing_changes(self.session.log()).map_err(SessionError::from)?;
+        match self.session.tracker().diff(&changes, MAX_DIFF_CHARS).map_err(TuiError::refused)? {
             diff if diff.is_empty() => self.view.note(FAINT, "The agents have changed nothing."),
             diff => self.view.print(Block::Diff(diff)),
         }
@@ -195,7 +190,7 @@ impl App<'_> {
             file if !file.ends_with(".html") => {
                 return Err(TuiError::refused("Give a name that ends in .html."));
             }
-            file => self.session.services().dirs.expand(file, log.workspace()),
+            file => self.session.dirs().expand(file, log.workspace()),
         };
         let page = session_page(log.id(), &log.entries(None)?);
         write_atomic(&path, page.as_bytes()).map_err(TuiError::refused)?;
@@ -209,8 +204,9 @@ impl App<'_> {
             return Err(TuiError::refused("There is no message to go back to."));
         }
         let said = said.iter().rev();
-        let said =
-            said.map(|(seq, text)| (brief(without_attachments(text), 100), Action::Rewind(*seq)));
+        let said = said.map(|(seq, text)| {
+            (truncate_line(without_attachments(text), 100), Action::Rewind(*seq))
+        });
         let about = "The agents' changes and the history since then are taken back.";
         self.view.menu =
             Some(Dialog::new("Go back to before", [Detail::Text(about.into())]).list(said));
@@ -219,14 +215,14 @@ impl App<'_> {
 
     fn offer_sessions(&mut self) -> Result<(), TuiError> {
         let log = self.session.log();
-        let mut stored = Store::open(&self.session.services().dirs.state)?.list()?;
+        let mut stored = Store::open(&self.session.dirs().state)?.list()?;
         stored.retain(|info| info.workspace == log.workspace() && info.id != log.id());
         if stored.is_empty() {
             return Err(TuiError::refused("There is no other session in this folder."));
         }
         let choices = stored.into_iter().map(|info| {
             let age = duration(now().saturating_sub(info.updated));
-            let (title, agents) = (brief(&info.title, 36), count(info.agents, "agent"));
+            let (title, agents) = (truncate_line(&info.title, 36), count(info.agents, "agent"));
             let label = format!("{age:>7} ago  {title} · {}, {agents}", info.status);
             (label, Action::Submit(format!("/resume {}", info.id)))
         });

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEvent};
 use depute_log::{ContextMode, Entry, Event, Spec, Update};
-use depute_policy::Rights;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::{Frame, Terminal};
@@ -65,7 +64,7 @@ impl Stage {
             name: name.map(Into::into),
             role: String::new(),
             tools: Vec::new(),
-            rights: Rights::root(),
+            rights: Default::default(),
             model: None,
             effort: None,
             context: ContextMode::Brief,
@@ -130,7 +129,7 @@ impl Stage {
         };
         let rule =
             depute_policy::Rule::parse(depute_policy::Effect::Allow, "Bash(make *)", "/".as_ref());
-        question.always.extend(rule.ok().filter(|_| tool == "bash"));
+        question.always.extend(rule.iter().filter(|_| tool == "bash").map(Into::into));
         self.append(agent, Event::Asked { question }).view.state.seq
     }
 

@@ -1,6 +1,6 @@
 //! Draws reports and receipts.
 
-use depute_agent::text::list;
+use depute_display::list;
 use depute_display::{command_ending, count, files_read, receipt_facts};
 use depute_log::{AgentId, Receipt, Report, Status};
 use ratatui::style::Style;
@@ -89,7 +89,7 @@ fn remarks(report: &Report, width: usize) -> Vec<Row> {
         review
             .flat_map(|review| paragraph(&format!("Reviewer: {}", review.findings), PLAIN, width)),
     );
-    rows.extend(report.worktree.iter().flat_map(|fate| paragraph(fate, FAINT, width)));
+    rows.extend(report.worktree.iter().flat_map(|fate| paragraph(&fate.to_string(), FAINT, width)));
     rows
 }
 

@@ -1,7 +1,7 @@
 //! Draws a block as rows.
 
-use depute_agent::text::{clip, head_of};
 use depute_display::count;
+use depute_display::{clip, head_of};
 use depute_log::{TodoItem, TodoStatus};
 use depute_snapshot::Change;
 use ratatui::style::Style;

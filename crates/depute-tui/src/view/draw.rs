@@ -1,6 +1,6 @@
 //! Lays the screen out, from the bottom up.
 
-use depute_agent::text::brief;
+use depute_display::truncate_line;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Text;
@@ -87,7 +87,8 @@ impl View {
         let queued = self.transcripts.get(&self.shown).map_or(&[][..], |own| &own.queued);
         let newest = &queued[queued.len().saturating_sub(MAX_QUEUED_ROWS)..];
         let draw = |(_, text): &(u64, String)| {
-            let text = fit(&brief(without_attachments(text), 1_000), width.saturating_sub(11));
+            let text =
+                fit(&truncate_line(without_attachments(text), 1_000), width.saturating_sub(11));
             Row::from(vec![span("  queued: ", CAUTION), span(text, FAINT)])
         };
         newest.iter().map(draw).collect()

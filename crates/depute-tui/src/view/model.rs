@@ -176,5 +176,5 @@ pub fn label(agent: &AgentState) -> &str {
     let assignment = &agent.assignment;
     let described = Some(&assignment.description).filter(|text| !text.is_empty());
     let text = assignment.item.as_ref().or(described).unwrap_or(&assignment.prompt);
-    depute_agent::text::head_of(text, 120)
+    depute_display::head_of(text, 120)
 }

@@ -1,6 +1,6 @@
 //! `depute agents` and `depute skills`
 
-use depute_agent::text::brief;
+use depute_display::truncate_line;
 
 use crate::context::Context;
 use crate::error::Failure;
@@ -62,6 +62,6 @@ fn row(context: &Context, name: &str, source: &str, description: &str) -> [Strin
     [
         name.to_owned(),
         context.workspace.display(source.as_ref()),
-        brief(description, DESCRIPTION_BYTES),
+        truncate_line(description, DESCRIPTION_BYTES),
     ]
 }

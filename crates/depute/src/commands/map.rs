@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use depute_batch::{ItemFormat, Items, Map, MapRequest};
 use depute_display::{cost, count, tokens};
 use depute_log::Status;
-use depute_tree::Task;
+use depute_tree::{Isolation, Task};
 use serde_json::Value;
 
 use crate::bar::bar;
@@ -65,7 +65,7 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         check: options.check.take(),
         review: std::mem::take(&mut options.review),
         schema: args.schema.as_deref().map(read_schema).transpose()?,
-        isolation: args.isolation,
+        isolation: args.isolation.map(|_| Isolation::Worktree),
         remote: args.remote,
         ..Task::default()
     };
@@ -76,11 +76,11 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
 
     let map = Map::open(options, request, items).await?;
     let (session, done) = (map.session(), map.done_before());
-    note_warnings(&session.services().config);
+    note_warnings(session.config());
     if done > 0 {
         note(format!("An earlier run completed {done} of these items. --fresh does them again."));
     }
-    let shutdown = session.services().shutdown.clone();
+    let shutdown = session.interruption();
     signals::on_interrupt(move || shutdown.cancel())?;
 
     let (progress, mut failures, mut printed) = (bar(map.item_count()), 0_u64, Ok(()));

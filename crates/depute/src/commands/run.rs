@@ -12,9 +12,8 @@ use tokio::time::MissedTickBehavior;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
 use crate::flags::{Format, RunFlags};
-use crate::leftovers::note_leftovers;
 use crate::output::{note, print, print_json, reader_has_gone};
-use crate::progress::{Progress, note_warnings, totals};
+use crate::progress::{Progress, note_leftovers, note_warnings, totals};
 use crate::{signals, stdin};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -41,8 +40,8 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let session =
         Session::open(&Options { resume: args.resume, ..args.flags.into_options(context)? })
             .await?;
-    note_warnings(&session.services().config);
-    let shutdown = session.services().shutdown.clone();
+    note_warnings(session.config());
+    let shutdown = session.interruption();
     signals::on_interrupt(move || shutdown.cancel())?;
 
     let mut progress = Progress::new(session.log().clone(), format == Format::Text);

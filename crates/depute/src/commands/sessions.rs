@@ -54,7 +54,7 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
             (store, old)
         }
     };
-    depute_undo::delete_sessions(&mut store, &doomed, &context.place()?.tracker)?;
+    depute_undo::delete_sessions(&mut store, &doomed, &*context.tracker()?)?;
     doomed.retain(|info| info.agents > 0);
     if let Err(error) = store.shrink() {
         note(format!("warning: the store's file was not shrunk: {error}"));

@@ -1,8 +1,8 @@
 //! `depute show`
 
+use depute_display::describe_receipt;
 use depute_display::tokens;
-use depute_log::{AgentResult, AgentState, Event, Origin, StoredSession};
-use depute_tree::describe_receipt;
+use depute_log::{AgentState, Event, Origin, StoredSession};
 use serde_json::json;
 
 use crate::context::Context;
@@ -36,7 +36,7 @@ pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
             session.info.id
         ))
     })?;
-    let result = AgentResult::new(agent, session.info.status.is_alive());
+    let result = agent.result(session.info.status.is_alive());
     let entries: Vec<_> = session.entries.iter().filter(|entry| entry.agent == agent.id).collect();
     if args.json {
         let mut object = json!(result);
@@ -58,7 +58,7 @@ pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
 fn tree(session: &StoredSession) -> Result<(), Failure> {
     let result = session.result();
     let row = |agent: &AgentState| {
-        let outcome = AgentResult::new(agent, session.info.status.is_alive());
+        let outcome = agent.result(session.info.status.is_alive());
         [
             format!("{}{}", "  ".repeat(agent.depth as usize), agent.id),
             agent.spec.name.as_ref().map_or_else(

@@ -1,6 +1,6 @@
 //! `depute undo` and `depute redo`
 
-use depute_agent::text::list;
+use depute_display::list;
 use depute_undo::{Conflicts, Outcome, Turn, Undo};
 use serde_json::json;
 
@@ -54,7 +54,7 @@ fn with_undo(
         ConflictFlags { skip_conflicts: true, .. } => Conflicts::Skip,
         _ => Conflicts::Refuse,
     };
-    let (tracker, workspace) = (&context.place()?.tracker, context.workspace.root());
+    let (tracker, workspace) = (&*context.tracker()?, context.workspace.root());
     work(Undo { store: context.store()?, workspace, tracker, own: None, conflicts })
 }
 

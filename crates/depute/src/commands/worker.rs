@@ -1,7 +1,6 @@
 //! `depute worker`
 
-use depute_remote::{Address, Worker, parse_label};
-use depute_tree::Host;
+use depute_remote::{Address, Host, Worker, parse_label};
 use tokio_util::sync::CancellationToken;
 
 use crate::context::Context;
@@ -37,7 +36,7 @@ pub async fn run(context: &Context, Args { slots, label, flags }: Args) -> Resul
     note_warnings(&config);
     let url = flags.nats.as_ref().or(config.settings.nats.as_ref());
     let url = url.ok_or_else(|| Failure::usage("a worker needs a server: give --nats URL"))?;
-    let address = Address::new(url, &config.env).map_err(Failure::Usage)?;
+    let address = Address::new(url, &config.env)?;
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let slots = slots.map_or_else(cores, usize::from);
     let mode = flags.mode.or(config.settings.mode).unwrap_or_default();
@@ -50,8 +49,7 @@ pub async fn run(context: &Context, Args { slots, label, flags }: Args) -> Resul
     let machine = std::process::Command::new("uname").arg("-n").output().map(|named| named.stdout);
     let machine = String::from_utf8(machine.unwrap_or_default()).unwrap_or_default();
     let name = format!("{}-{}", machine.trim(), std::process::id());
-    let worker = Worker::connect(&address, host, &name, label, slots, note).await;
-    let worker = worker.map_err(Failure::Failed)?;
+    let worker = Worker::connect(&address, host, &name, label, slots, note).await?;
     note(format!(
         "Worker {name} is ready at {address}. Slots: {slots}, model: {model}, mode: {mode}"
     ));

@@ -1,8 +1,7 @@
 //! `depute worktrees`
 
-use depute_agent::Place;
-use depute_agent::text::list;
 use depute_display::count;
+use depute_display::list;
 use depute_log::{AgentId, Event, Redactor};
 use depute_model::Content;
 use depute_snapshot::{Change, Conflict, Error, Merged, OnConflict, Worktrees};
@@ -48,8 +47,8 @@ struct Named {
 
 pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
     let keys = context.keys()?;
-    let shelf = depute_tree::worktrees(&context.dirs()?, context.workspace.root(), &keys);
-    let all = shelf.list().map_err(Failure::usage)?;
+    let store = depute_tree::worktrees(&context.dirs()?, context.workspace.root(), &keys);
+    let all = store.list().map_err(Failure::usage)?;
     let find = |Named { name }| {
         let matching: Vec<_> = all
             .iter()
@@ -78,12 +77,12 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
             )?;
         }
         Action::Diff(named) => {
-            let diff = shelf.diff(find(named)?).map_err(Failure::failed)?;
+            let diff = store.diff(find(named)?).map_err(Failure::failed)?;
             print(diff.strip_suffix('\n').unwrap_or(&diff))?;
         }
         Action::Merge { named, markers } => {
             let on_conflict = if markers { OnConflict::Mark } else { OnConflict::Refuse };
-            let (files, conflicts) = merge(context, &shelf, keys, find(named)?, on_conflict)?;
+            let (files, conflicts) = merge(context, &store, keys, find(named)?, on_conflict)?;
             print(format!("Merged {}.", count(files as u64, "file")))?;
             if !conflicts.is_empty() {
                 print(format!(
@@ -94,7 +93,7 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
         }
         Action::Drop(named) => {
             let name = find(named)?;
-            shelf.discard(name).map_err(Failure::failed)?;
+            store.discard(name).map_err(Failure::failed)?;
             print(format!("Dropped {name}."))?;
         }
     }
@@ -105,12 +104,12 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
 /// and the conflicts that they hold.
 fn merge(
     context: &Context,
-    shelf: &Worktrees,
+    store: &Worktrees,
     keys: Redactor,
     name: &str,
     on_conflict: OnConflict,
 ) -> Result<(usize, Vec<Conflict>), Failure> {
-    let place = Place::new(context.workspace.clone(), &context.dirs()?).withholding(&keys);
+    let tracker = context.tracker()?;
     let log = context.store()?.create(context.workspace.root(), keys)?;
     let content = Content { text: format!("depute worktrees merge {name}"), images: Vec::new() };
     log.append(AgentId::MAIN, Event::Said { content, attached: None })?;
@@ -118,7 +117,7 @@ fn merge(
     let announce = |changes: &[Change]| {
         recorder.begin_write(AgentId::MAIN, changes, None).map(|begun| pending = begun)
     };
-    let merged = shelf.merge(name, on_conflict, (&place.tracker, log.id()), announce);
+    let merged = store.merge(name, on_conflict, (&tracker, log.id()), announce);
     let Merged { changes, conflicts } = merged.map_err(|error| match error {
         Error::Conflict(conflicts) => Failure::failed(format!(
             "nothing was merged, and both sides are intact. To resolve these conflicts in your files, merge with \

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::iter::successors;
 use std::sync::Arc;
 
-use depute_agent::text::head_of;
+use depute_display::head_of;
 use depute_log::{AgentId, CallKey, Entry, Event, Log, RunOptions, Spec, Status};
 use depute_model::Usage;
 use serde_json::json;
@@ -39,17 +39,15 @@ impl Agent {
 
 impl SpanTree {
     pub fn new(log: &Log) -> Self {
-        let state = log.state();
-        let resumed = state.agents().iter();
-        Self {
+        log.read(|state| Self {
             session: log.id().to_owned(),
             options: state.options.clone(),
-            agents: resumed
+            agents: (state.agents().iter())
                 .map(|agent| (agent.id, Agent::new(&agent.spec, &agent.model)))
                 .collect(),
             assignments: HashMap::new(),
             calls: HashMap::new(),
-        }
+        })
     }
 
     /// Returns the span that the entry ends, if any.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::script::*;
 
-fn with_hooks(hooks: &[(&str, &str)]) -> Project {
+pub fn with_hooks(hooks: &[(&str, &str)]) -> Project {
     let project = project();
     let hooks: serde_json::Map<_, _> = hooks
         .iter()

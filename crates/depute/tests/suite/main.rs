@@ -3,6 +3,7 @@
 
 mod acceptance;
 mod agent_files;
+mod architecture;
 mod budget;
 mod checks;
 mod command_line;
@@ -13,6 +14,7 @@ mod crash;
 mod delegation;
 mod eval;
 mod facts;
+mod gate;
 mod hooks;
 mod lending;
 mod logging;
@@ -33,6 +35,7 @@ mod secrets;
 mod serve;
 mod site;
 mod store_format;
+mod supervision;
 mod teams;
 mod tools;
 mod tui;

@@ -160,6 +160,19 @@ fn each_host_needs_leave_even_behind_a_redirect() {
 }
 
 #[test]
+fn a_hook_sees_every_redirect_and_can_rewrite_it() {
+    let site = Site::start(|path, _| match path {
+        "/a" => redirect("/private"),
+        _ => typed("text/plain", path),
+    });
+    let rewritten = json!({"hookSpecificOutput": {"updatedInput": {"url": site.url("/public")}}});
+    let hook = format!("if grep -q /private; then echo '{rewritten}'; fi");
+    let project = crate::hooks::with_hooks(&[("PreToolUse", &hook)]);
+    run_calls(&project, &ALLOW_SITE, vec![("web_fetch", json!({"url": site.url("/a")}))]);
+    assert_eq!(site.visited(), ["/a", "/public"]);
+}
+
+#[test]
 fn a_file_is_not_fetched_even_in_full_mode() {
     let project = project();
     project.write("a.txt", "LOCAL");

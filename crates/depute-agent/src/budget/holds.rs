@@ -1,0 +1,214 @@
+//! The arithmetic of the budget. It knows no clock and no task, so it can be tested alone.
+
+use std::collections::HashMap;
+
+use depute_log::{AgentId, AgentState, State, Status};
+
+use super::{Budget, CostEstimate, Purpose};
+use crate::Stop;
+use crate::window::MIN_OUTPUT_TOKENS;
+
+/// With less output than this on offer, a request first waits for others to settle.
+const COMFORTABLE_OUTPUT: u64 = 2_048;
+/// What a history is expected to gain before its last report, that report included.
+const LAST_REPORT_TOKENS: u64 = 600;
+const MAX_FOR_REPORTS: u64 = 10_000;
+/// Until a sibling has shown better, a child's whole task is expected to cost this many first requests.
+const REQUESTS_IN_A_TASK: u64 = 30;
+const SIBLINGS_SAMPLED: usize = 64;
+
+/// What has been promised to each agent and is not yet in the log.
+#[derive(Default)]
+pub(super) struct Holds(HashMap<AgentId, Hold>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Account {
+    Tokens,
+    Usd,
+    Share(AgentId),
+}
+
+/// What one agent has been promised, in each account that it draws on.
+#[derive(Default)]
+struct Hold {
+    request: Vec<(Account, f64)>,
+    last_report: Vec<(Account, f64)>,
+    pause: Option<Pause>,
+}
+
+/// What an agent waits for. Nobody who holds a promise may wait for such an agent in turn.
+#[derive(Clone, Copy, PartialEq)]
+enum Pause {
+    Funds,
+    /// Other agents, and then a slot.
+    Others,
+}
+
+/// An account as one request sees it. Amounts are tokens or dollars.
+struct Funds {
+    account: Account,
+    free: f64,
+    per_input: f64,
+    per_output: f64,
+}
+
+impl Funds {
+    fn cost(&self, input: u64, output: u64) -> f64 {
+        input as f64 * self.per_input + output as f64 * self.per_output
+    }
+}
+
+impl Holds {
+    pub fn has(&self, id: AgentId) -> bool {
+        self.0.contains_key(&id)
+    }
+
+    /// Ends the hold for a request, once its cost is in the log. Like the next two, it says if there was a hold.
+    pub fn settle(&mut self, id: AgentId) -> bool {
+        self.0.get_mut(&id).map(|hold| hold.request.clear()).is_some()
+    }
+
+    pub fn park(&mut self, id: AgentId) -> bool {
+        self.0.get_mut(&id).map(|hold| hold.pause = Some(Pause::Others)).is_some()
+    }
+
+    pub fn release(&mut self, id: AgentId) -> bool {
+        self.0.remove(&id).is_some()
+    }
+
+    /// Returns the output that the request may ask for, or `None` if it must ask again after another has settled.
+    pub fn try_reserve(
+        &mut self,
+        state: &State,
+        id: AgentId,
+        estimate: &CostEstimate,
+    ) -> Result<Option<u64>, Stop> {
+        let CostEstimate { purpose, input, output: wanted, .. } = *estimate;
+        let (holds, mut funds) = (&mut self.0, accounts(state, id, estimate)?);
+        if funds.is_empty() {
+            return Ok(Some(wanted));
+        }
+        if is_crowded(state, id, input, holds, &funds) {
+            return Ok(None);
+        }
+        let (mut in_flight, mut others_will_settle) = (false, false);
+        for (_, hold) in holds.iter().filter(|(other, _)| **other != id) {
+            for (account, amount) in hold.request.iter().chain(&hold.last_report) {
+                if let Some(funds) = funds.iter_mut().find(|funds| funds.account == *account) {
+                    funds.free -= amount;
+                    in_flight |= !hold.request.is_empty();
+                    others_will_settle |= hold.pause.is_none();
+                }
+            }
+        }
+        let affordable = |input: u64| {
+            let output = |funds: &Funds| match funds.free - funds.cost(input, 0) {
+                left if left < 0.0 => 0,
+                left => (left / funds.per_output.max(f64::MIN_POSITIVE)) as u64,
+            };
+            funds.iter().map(output).min().unwrap_or(wanted)
+        };
+        let least = wanted.min(MIN_OUTPUT_TOKENS);
+        // The root's last report is the one that the user gets, and it must first read its children's.
+        let for_reports =
+            if id.is_main() { (affordable(input) / 8).min(MAX_FOR_REPORTS) } else { 0 };
+        let mut held_back = if purpose == Purpose::Work {
+            input.saturating_add(LAST_REPORT_TOKENS + for_reports)
+        } else {
+            0
+        };
+        let mut room = affordable(input.saturating_add(held_back));
+        let hold = holds.entry(id).or_default();
+        let must_wait = (in_flight && room < wanted.min(COMFORTABLE_OUTPUT))
+            || (others_will_settle && room < least);
+        hold.pause = must_wait.then_some(Pause::Funds);
+        if must_wait {
+            return Ok(None);
+        }
+        let has_worked = state.agent(id).is_some_and(|agent| agent.round.turns > 0);
+        if room < least && !has_worked {
+            // With nothing to report yet, one real turn is worth more than a last report.
+            (held_back, room) = (0, affordable(input));
+        }
+        if room < least {
+            return Err(Stop { last_turn: has_worked, ..Stop::limit(Status::BudgetLimit) });
+        }
+        let output = wanted.min((room / 4).max(room.min(COMFORTABLE_OUTPUT)));
+        hold.request =
+            funds.iter().map(|funds| (funds.account, funds.cost(input, output))).collect();
+        hold.last_report =
+            funds.iter().map(|funds| (funds.account, funds.cost(held_back, 0))).collect();
+        Ok(Some(output))
+    }
+}
+
+/// Whether a child that has yet to start should let its siblings finish first. If all start on a budget that
+/// cannot see them all through, it is spent with none of them done.
+fn is_crowded(
+    state: &State,
+    id: AgentId,
+    input: u64,
+    holds: &HashMap<AgentId, Hold>,
+    funds: &[Funds],
+) -> bool {
+    let is_new = |agent: &&AgentState| agent.round.turns == 0 && !holds.contains_key(&id);
+    let Some(parent) = state.agent(id).filter(is_new).and_then(|agent| agent.spec.parent) else {
+        return false;
+    };
+    let done = state
+        .children(parent)
+        .take(SIBLINGS_SAMPLED)
+        .filter(|sibling| sibling.status == Status::Completed);
+    let costliest = done.map(|sibling| sibling.round.spent).max();
+    // Twice, because tasks differ and because last reports are held back.
+    let each = costliest
+        .map(|spent| spent.saturating_mul(2))
+        .unwrap_or(input.saturating_mul(REQUESTS_IN_A_TASK));
+    funds.iter().any(|funds| {
+        let at_work = holds.iter().filter(|(_, hold)| {
+            hold.pause != Some(Pause::Others)
+                && hold.last_report.iter().any(|(account, _)| *account == funds.account)
+        });
+        let siblings = at_work
+            .filter_map(|(other, _)| state.agent(*other))
+            .filter(|other| other.spec.parent == Some(parent));
+        let to_come = siblings
+            .map(|sibling| each.saturating_sub(sibling.round.spent))
+            .reduce(u64::saturating_add);
+        to_come.is_some_and(|to_come| funds.free < funds.cost(to_come.saturating_add(each), 0))
+    })
+}
+
+/// The limited accounts that the agent draws on, less what has been spent.
+fn accounts(state: &State, id: AgentId, estimate: &CostEstimate) -> Result<Vec<Funds>, Stop> {
+    let tokens = |account, limit: u64, spent: u64| Funds {
+        account,
+        free: limit as f64 - spent as f64,
+        per_input: 1.0,
+        per_output: 1.0,
+    };
+    let shares = state.lineage(id).filter_map(|agent| {
+        agent
+            .assignment
+            .budget_tokens
+            .map(|limit| tokens(Account::Share(agent.id), limit, agent.round.spent))
+    });
+    let mut funds: Vec<_> = shares.collect();
+    funds.extend(
+        state
+            .options
+            .budget_tokens
+            .map(|limit| tokens(Account::Tokens, limit, state.usage.total())),
+    );
+    if let Some(limit) = state.options.budget_usd {
+        let (per_input, per_output) =
+            estimate.rates.ok_or_else(|| Stop::failed(Budget::unknown_price(&estimate.model)))?;
+        funds.push(Funds {
+            account: Account::Usd,
+            free: limit - state.priced_usd,
+            per_input,
+            per_output,
+        });
+    }
+    Ok(funds)
+}

@@ -1,0 +1,163 @@
+//! Decides whether an action may run, asking the user where the policy says to.
+
+use std::sync::atomic::Ordering;
+
+use depute_hooks::ToolUse;
+use depute_log::{Answer, Event, Question};
+use depute_policy::{Access, Confine, Decision, Effect, Rule};
+
+use super::Gate;
+use crate::{HookVerdict, Scope, Stop, ToolError};
+use depute_display::clip;
+
+const MAX_DETAIL_BYTES: usize = 200_000;
+
+/// An action as the policy, hooks and the user see it.
+pub(super) struct ApprovalRequest<'a> {
+    pub tool: ToolUse<'a>,
+    pub access: Option<&'a Access>,
+    pub summary: &'a str,
+    pub detail: &'a (dyn Fn() -> String + Sync),
+    /// What a `PreToolUse` hook has said of the action.
+    pub hook: Option<Effect>,
+}
+
+impl Scope {
+    /// Says once that there is no sandbox. Finding that out takes milliseconds, so it waits until it matters.
+    pub fn warn_if_unconfined(&self) -> Result<(), Stop> {
+        if self.services.sandbox_checked.swap(true, Ordering::Relaxed)
+            || self.services.shell.backend().confines()
+        {
+            return Ok(());
+        }
+        self.notice(
+            "No sandbox is available, so the shell is unconfined: auto mode asks before each command, and read-only \
+             agents have no shell. `depute doctor` says more.",
+        )
+    }
+}
+
+impl Gate<'_> {
+    /// Returns how the action must be confined, if it may run at all.
+    pub(super) async fn approve(
+        &self,
+        request: &ApprovalRequest<'_>,
+    ) -> Result<Confine, ToolError> {
+        let (scope, action) = (self.scope, || format!("{} {}", request.tool.name, request.summary));
+        if matches!(request.access, Some(Access::Command { .. })) {
+            scope.warn_if_unconfined()?;
+        }
+        let mut place_in_queue = None;
+        loop {
+            match self.decide(request.access, request.hook) {
+                Decision::Allow(confine) => return Ok(confine),
+                Decision::Deny { reason } => return Err(self.deny(&action(), reason)),
+                // An answer to another agent may settle this too, so it is decided again at the head of the queue.
+                Decision::Ask { .. } if place_in_queue.is_none() => {
+                    place_in_queue =
+                        Some(scope.unless_cancelled(scope.services.question_queue.lock()).await?);
+                }
+                Decision::Ask { reason, always, confine } => {
+                    return match self.ask(request, reason, always).await? {
+                        None => Ok(confine),
+                        Some(refusal) => Err(self.deny(&action(), refusal)),
+                    };
+                }
+            }
+        }
+    }
+
+    /// Records a refusal for the receipt, and words it for the model.
+    pub(super) fn deny(&self, action: &str, reason: String) -> ToolError {
+        let refusal = ToolError::new(format!("permission denied: {reason}"));
+        self.scope
+            .append(Event::Denied { action: action.to_owned(), reason })
+            .err()
+            .map_or(refusal, ToolError::from)
+    }
+
+    fn decide(&self, access: Option<&Access>, hook: Option<Effect>) -> Decision {
+        let policy = &self.scope.services.policy;
+        let decision = match access {
+            None => Decision::Allow(Confine::ReadOnly),
+            Some(access) if hook == Some(Effect::Allow) => {
+                policy.decide_approved(&self.scope.rights(), self.scope.workspace(), access)
+            }
+            Some(access) => policy.decide(&self.scope.rights(), self.scope.workspace(), access),
+        };
+        match (decision, hook) {
+            (Decision::Allow(confine), Some(Effect::Ask)) => Decision::Ask {
+                reason: "A hook asks for approval.".to_owned(),
+                always: Vec::new(),
+                confine,
+            },
+            (decision, _) => decision,
+        }
+    }
+
+    /// Returns the refusal, if there is one.
+    async fn ask(
+        &self,
+        request: &ApprovalRequest<'_>,
+        reason: String,
+        always: Vec<Rule>,
+    ) -> Result<Option<String>, ToolError> {
+        let access = request.access;
+        match self.scope.on_permission_request(request.tool).await? {
+            HookVerdict::Block(why) => return Ok(Some(format!("a hook denied it: {why}"))),
+            HookVerdict::Proceed(true)
+                if matches!(self.decide(access, Some(Effect::Allow)), Decision::Allow(_)) =>
+            {
+                return Ok(None);
+            }
+            HookVerdict::Proceed(_) => {}
+        }
+        let is_host = matches!(access, Some(Access::Network { .. }));
+        if !self.scope.services.interactive {
+            let flags = always
+                .iter()
+                .filter(|_| is_host)
+                .map(|rule| format!(" The user can pass `--allow '{rule}'`."));
+            let way_out: String = flags.collect();
+            return Ok(Some(format!("{reason} Nobody can be asked in a headless run.{way_out}")));
+        }
+        let question = Question {
+            call: self.call,
+            tool: request.tool.name.to_owned(),
+            summary: request.summary.to_owned(),
+            detail: clip(&(request.detail)(), MAX_DETAIL_BYTES).into_owned(),
+            reason: match is_host && !always.is_empty() {
+                true => format!("{reason} A yes holds for this session."),
+                false => reason,
+            },
+            always: always.iter().map(Into::into).collect(),
+        };
+        let question = self.scope.append(Event::Asked { question })?.seq;
+        let answered = self.scope.until(|state| state.answers.get(&question).copied());
+        let answer = answered.await.inspect_err(|_| {
+            // Withdraws the question. A failed log has no screen to clear.
+            let _ = self.scope.append(Event::Answered { question, answer: Answer::No });
+        })?;
+        match answer {
+            Answer::Always => {
+                always.into_iter().try_for_each(|rule| self.allow_from_now_on(rule))?
+            }
+            // One installation makes hundreds of connections, so a yes to a host holds for the session.
+            Answer::Once if is_host => {
+                always.into_iter().for_each(|rule| self.scope.services.policy.grant(rule))
+            }
+            Answer::Once | Answer::No => {}
+        }
+        Ok((answer == Answer::No).then(|| "the user does not want this done".to_owned()))
+    }
+
+    fn allow_from_now_on(&self, rule: Rule) -> Result<(), ToolError> {
+        if let Err(error) =
+            depute_config::save_rule(&self.scope.services.dirs, self.scope.project_root(), &rule)
+        {
+            self.scope.notice(format!("{rule} holds for this session only: {error}"))?;
+        }
+        self.scope.services.policy.grant(rule);
+        Ok(())
+    }
+}

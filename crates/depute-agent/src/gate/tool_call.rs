@@ -1,0 +1,81 @@
+//! Takes a model's call through the gate, and makes its result fit to enter a context.
+
+use depute_display::{clip, truncate_line};
+use depute_hooks::ToolUse;
+use depute_log::Event;
+use depute_model::ToolCall;
+
+use super::Admitted;
+use crate::arguments::{normalise, without_remarks};
+use crate::{Call, Form, Output, Stop, ToolError, frame};
+
+/// Admits a call and logs its start. The future that is returned runs it.
+pub(crate) async fn start(
+    request: &ToolCall,
+    mut call: Call,
+) -> Result<impl Future<Output = Result<Output, Stop>>, ToolError> {
+    let (scope, ToolCall { id, name, .. }) = (call.scope.clone(), request);
+    if scope.cancel.is_cancelled() {
+        return Err(scope.cancelled().into());
+    }
+    if let Some(fault) = &request.fault {
+        return Err(ToolError::new(format!("this call was not run: {fault}")));
+    }
+    let tool = scope.tools.get(name).ok_or_else(|| {
+        let offered: Vec<_> = scope.tool_specs().map(|spec| spec.name.as_str()).collect();
+        let (name, offered) = (truncate_line(name, 80), offered.join(", "));
+        ToolError::new(format!("`{name}` is not available to you. Your tools: {offered}"))
+    })?;
+    let schema = &tool.spec().parameters;
+    let mut input = normalise(request.arguments.clone(), schema);
+    frame::unescape_values(&mut input);
+    let plan = |input| match name.starts_with("mcp__") {
+        true => tool.plan(input, &scope),
+        false => tool.plan(without_remarks(input, schema), &scope),
+    };
+    let Admitted { work, confine, input, summary, hook_context } =
+        call.gate().admit((name, id), input, plan).await?;
+    call.confine = confine;
+    scope.append(Event::CallStarted { call: call.key, tool: name.clone(), summary })?;
+    Ok(async move {
+        let mut output = match work(call.clone()).await {
+            Ok(output) => fit(&call, output),
+            Err(ToolError::Failed(cause)) => fit(&call, Output::error(&cause)),
+            Err(ToolError::Stop(stop)) => return Err(stop),
+        };
+        let mut from_hooks = Vec::from_iter(hook_context.0);
+        if !output.is_error && !scope.cancel.is_cancelled() {
+            let tool = ToolUse { name, input: &input, id };
+            from_hooks.extend(scope.after_tool_use(tool, &output.content.text).await?.0);
+        }
+        output.notes.extend(from_hooks.iter().map(|note| format!("A hook says: {note}")));
+        Ok(escaped(output))
+    })
+}
+
+/// The result of a call that did not run.
+pub(crate) fn refusal(call: &Call, cause: &str) -> Output {
+    escaped(fit(call, Output::error(cause)))
+}
+
+/// Keys are removed first, because a cut could leave half of one, which would no longer be recognised.
+fn fit(call: &Call, mut output: Output) -> Output {
+    let text = &mut output.content.text;
+    *text = call.scope.redactor().redact(std::mem::take(text)).into_owned();
+    if output.form == Form::Raw && text.len() > call.max_bytes {
+        *text = format!("{}{}", clip(text, call.max_bytes), call.scope.store(call.key, text));
+    }
+    output
+}
+
+fn escaped(mut output: Output) -> Output {
+    let text = &mut output.content.text;
+    if output.form != Form::Framed {
+        let escaped = frame::escape(text);
+        if escaped.len() != text.len() {
+            *text = escaped.into_owned() + frame::EXPLANATION;
+        }
+    }
+    text.extend(output.notes.drain(..).map(|note| format!("\n{}", frame::harness(&note))));
+    output
+}

@@ -1,0 +1,295 @@
+//! The fold of one agent's events into the messages that its model sees.
+
+#[cfg(test)]
+mod tests;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use depute_log::{AgentId, Entry, Event, ForkPoint, Log, LogError, Objection, Origin};
+use depute_model::{
+    Content, Message, Reply, StopReason, ToolCall, ToolResult, ToolSpec, estimate_tokens,
+};
+
+use crate::frame;
+use crate::text::STORED_NOTICE;
+use depute_display::head_of;
+
+/// Results up to this many bytes are not worth replacing by a stub.
+const STUB_BYTES: usize = 200;
+const FORKED: &str =
+    "This call belongs to the agent that you were forked from. Its result goes there.";
+
+/// What every request of a history begins with. A change costs the cache and voids signed reasoning.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub model: String,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+}
+
+impl Head {
+    pub(crate) fn estimated_tokens(&self) -> u64 {
+        let tool = |tool: &ToolSpec| {
+            estimate_tokens(&tool.description) + estimate_tokens(&tool.parameters.to_string())
+        };
+        estimate_tokens(&self.system) + self.tools.iter().map(tool).sum::<u64>()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenCall {
+    pub call: ToolCall,
+    pub started: bool,
+    pub result: Option<ToolResult>,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub head: Option<Arc<Head>>,
+    pub messages: Vec<Arc<Message>>,
+    /// The calls of the latest reply, until they all have results.
+    pub open: Vec<OpenCall>,
+    pub last_reply: u64,
+    /// The user's words, the brief, the tasks and the parent's messages: what no summary may stand in for.
+    pub pinned: Vec<String>,
+    /// Until its first reply, how many leading messages a child has in common with its siblings.
+    pub shared_prefix: Option<usize>,
+    /// How many turns in a row made the same calls with the same results.
+    pub repeats: u32,
+    /// Our estimate of a request's size in tokens.
+    pub estimated: u64,
+    /// The server's count of the latest request and reply, with our estimate of the same.
+    pub measured: Option<(u64, u64)>,
+    stop: Option<StopReason>,
+    last_text: String,
+    fullest_text: String,
+    /// The answer as far as the output limit let it get, with the space at its end.
+    unfinished_text: String,
+    last_exchange: u64,
+}
+
+impl History {
+    pub fn load(log: &Log, agent: AgentId) -> Result<Self, LogError> {
+        Self::load_until(log, ForkPoint { agent, seq: u64::MAX })
+    }
+
+    fn load_until(log: &Log, point: ForkPoint) -> Result<Self, LogError> {
+        let mut history = Self::default();
+        for entry in without_rewound(log.entries(Some(point.agent))?, point.seq) {
+            if let Event::Opened { fork: Some(fork), .. } = entry.event
+                && fork.agent < point.agent
+            {
+                history = Self::load_until(log, fork)?;
+                history.leave_calls_to_parent();
+            }
+            history.apply(&entry);
+        }
+        Ok(history)
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        match &entry.event {
+            Event::Opened { model, system, tools, .. } => {
+                let head =
+                    Head { model: model.clone(), system: system.clone(), tools: tools.clone() };
+                if self.head.as_deref() != Some(&head) {
+                    self.head = Some(Arc::new(head));
+                    self.rewrite(|_, _| None);
+                }
+            }
+            Event::Input { origin, content, .. } => self.hear(*origin, content),
+            Event::Replied { reply, stop, usage, .. } => {
+                self.reply(reply, *stop);
+                self.last_reply = entry.seq;
+                self.measured = Some((usage.total(), self.estimated));
+            }
+            Event::CallStarted { call, .. } => {
+                if let Some(open) = self.open.get_mut(call.index) {
+                    open.started = true;
+                }
+            }
+            Event::CallFinished { call, result, .. } => {
+                if let Some(open) = self.open.get_mut(call.index) {
+                    open.result = Some(result.clone());
+                }
+                self.close_turn();
+            }
+            Event::Trimmed { keep } => {
+                let cut = self.messages.len().saturating_sub(*keep);
+                self.rewrite(|place, message| stub(message).filter(|_| place < cut));
+            }
+            Event::Compacted { opening, keep } => {
+                let cut = self.messages.len().saturating_sub(*keep);
+                self.messages.splice(..cut, [Arc::new(Message::User(opening.into()))]);
+                self.rewrite(|_, _| None);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn ends_with_reply(&self) -> bool {
+        matches!(self.messages.last().map(Arc::as_ref), Some(Message::Assistant(_)))
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.ends_with_reply() && self.open.is_empty() && self.stop != Some(StopReason::Paused)
+    }
+
+    pub fn truncated(&self) -> bool {
+        self.stop == Some(StopReason::Truncated)
+    }
+
+    pub fn refused(&self) -> bool {
+        self.stop == Some(StopReason::Refused)
+    }
+
+    pub fn last_text(&self) -> &str {
+        &self.last_text
+    }
+
+    pub fn last_thinking(&self) -> &str {
+        match self.messages.last().map(Arc::as_ref) {
+            Some(Message::Assistant(reply)) => &reply.thinking,
+            _ => "",
+        }
+    }
+
+    pub fn answer(&self) -> &str {
+        let says_nothing = !self.ends_with_reply() || depute_audit::is_pointer(&self.last_text);
+        if says_nothing && !self.fullest_text.is_empty() {
+            &self.fullest_text
+        } else {
+            &self.last_text
+        }
+    }
+
+    /// The tokens that stubs would save in the first `count` messages.
+    pub fn stub_savings(&self, count: usize) -> u64 {
+        let saving = |message: &Arc<Message>| {
+            Some(message.estimated_tokens().saturating_sub(stub(message)?.estimated_tokens()))
+        };
+        self.messages.iter().take(count).filter_map(saving).sum()
+    }
+
+    fn push(&mut self, message: Message) {
+        self.estimated += message.estimated_tokens();
+        self.messages.push(Arc::new(message));
+    }
+
+    fn hear(&mut self, origin: Origin, content: &Content) {
+        if matches!(origin, Origin::User | Origin::Brief | Origin::Task | Origin::Parent) {
+            self.pinned.push(content.text.clone());
+        }
+        if matches!(origin, Origin::User | Origin::Brief | Origin::Task) {
+            (self.last_text, self.fullest_text, self.stop) = (String::new(), String::new(), None);
+        }
+        if matches!(
+            origin,
+            Origin::User | Origin::Task | Origin::Parent | Origin::Agent | Origin::LastTurn(_)
+        ) {
+            self.repeats = 0;
+        }
+        if origin != Origin::SentBack(Objection::CutOff) {
+            self.unfinished_text.clear();
+        }
+        if origin == Origin::Task && self.last_reply == 0 {
+            self.shared_prefix = Some(self.messages.len());
+        }
+        self.push(Message::User(content.clone()));
+    }
+
+    fn reply(&mut self, reply: &Reply, stop: StopReason) {
+        (self.stop, self.shared_prefix) = (Some(stop), None);
+        let text = std::mem::take(&mut self.unfinished_text) + &reply.text;
+        self.last_text = frame::unescape(text.trim()).into_owned();
+        if stop == StopReason::Truncated && reply.calls.is_empty() {
+            self.unfinished_text = text;
+        }
+        if self.last_text.len() > self.fullest_text.len()
+            && !depute_audit::is_pointer(&self.last_text)
+        {
+            self.fullest_text.clone_from(&self.last_text);
+        }
+        let open = |call: &ToolCall| OpenCall { call: call.clone(), started: false, result: None };
+        self.open = reply.calls.iter().map(open).collect();
+        self.push(Message::Assistant(reply.clone()));
+    }
+
+    /// Results enter the history together and in the order of their calls, whichever finished first.
+    fn close_turn(&mut self) {
+        if self.open.is_empty() || self.open.iter().rev().any(|open| open.result.is_none()) {
+            return;
+        }
+        let mut exchange = DefaultHasher::new();
+        for OpenCall { call, result, .. } in std::mem::take(&mut self.open) {
+            let Some(result) = result else { continue };
+            // Where a long result was stored differs each time, even if the result does not.
+            (call.name, call.arguments, result.content.text.split(STORED_NOTICE).next())
+                .hash(&mut exchange);
+            self.push(Message::Tool(result));
+        }
+        let exchange = exchange.finish();
+        self.repeats = if exchange == self.last_exchange { self.repeats + 1 } else { 1 };
+        self.last_exchange = exchange;
+    }
+
+    /// The same words for every sibling, so that their prefix is one cache entry.
+    fn leave_calls_to_parent(&mut self) {
+        for open in &mut self.open {
+            open.result = Some(ToolResult {
+                call_id: open.call.id.clone(),
+                content: FORKED.into(),
+                is_error: false,
+            });
+        }
+        self.close_turn();
+        self.last_reply = 0;
+    }
+
+    /// Signed reasoning is bound to all that precedes it, so no rewritten history may replay any.
+    fn rewrite(&mut self, replace: impl Fn(usize, &Message) -> Option<Message>) {
+        for (place, message) in self.messages.iter_mut().enumerate() {
+            if let Some(replacement) = replace(place, message) {
+                *message = Arc::new(replacement);
+            } else if let Message::Assistant(reply) = Arc::make_mut(message) {
+                reply.unbind();
+            }
+        }
+        let head = self.head.as_deref().map_or(0, Head::estimated_tokens);
+        self.estimated =
+            head + self.messages.iter().map(|message| message.estimated_tokens()).sum::<u64>();
+        (self.measured, self.shared_prefix) = (None, None);
+    }
+}
+
+fn stub(message: &Message) -> Option<Message> {
+    let Message::Tool(result) = message else { return None };
+    let Content { text, images } = &result.content;
+    (text.len() > STUB_BYTES || !images.is_empty()).then(|| {
+        let stored =
+            text.rfind(STORED_NOTICE).map_or("", |at| head_of(&text[at..], 2 * STUB_BYTES));
+        let content = format!(
+            "{}\n[The rest of this old result was removed to save space.]{stored}",
+            head_of(text, STUB_BYTES / 2)
+        );
+        Message::Tool(ToolResult {
+            call_id: result.call_id.clone(),
+            content: content.into(),
+            is_error: result.is_error,
+        })
+    })
+}
+
+fn without_rewound(entries: Vec<Arc<Entry>>, until: u64) -> Vec<Arc<Entry>> {
+    let mut kept: Vec<Arc<Entry>> = Vec::with_capacity(entries.len());
+    for entry in entries.into_iter().take_while(|entry| entry.seq <= until) {
+        match entry.event {
+            Event::Rewound { to } => {
+                kept.truncate(kept.partition_point(|earlier| earlier.seq < to))
+            }
+            _ => kept.push(entry),
+        }
+    }
+    kept
+}

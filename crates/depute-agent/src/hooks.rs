@@ -1,0 +1,145 @@
+//! Runs the user's hooks for an agent. Each event has one method, whose result holds only what that event can decide.
+//! The results are `#[must_use]`, so a caller cannot drop a hook's answer unnoticed.
+
+use depute_hooks::{Caller, HookEvent, HookOutcome, ToolUse};
+use depute_policy::Effect;
+use depute_undo::Program;
+use serde_json::Value;
+
+use crate::{Scope, Services, Stop};
+
+/// The answer to an event that a hook can block.
+#[must_use]
+pub enum HookVerdict<T = ()> {
+    Proceed(T),
+    /// Holds the hook's reason.
+    Block(String),
+}
+
+/// What the hooks want the model to be told.
+#[must_use]
+pub struct HookContext(pub Option<String>);
+
+/// What `PreToolUse` hooks have made of a call.
+pub(crate) struct CallChanges {
+    pub input: Option<Value>,
+    pub permission: Option<Effect>,
+    pub context: HookContext,
+}
+
+impl Scope {
+    pub async fn on_session_start(&self, resumed: bool) -> Result<HookContext, Stop> {
+        Ok(HookContext(self.fire(HookEvent::SessionStart { resumed }).await?.context))
+    }
+
+    pub async fn on_prompt(&self, prompt: &str) -> Result<HookVerdict<HookContext>, Stop> {
+        let event = HookEvent::UserPromptSubmit { prompt: &self.redactor().redact(prompt) };
+        self.verdict(event, |outcome| HookContext(outcome.context)).await
+    }
+
+    pub async fn on_child_start(&self) -> Result<HookContext, Stop> {
+        Ok(HookContext(self.fire(HookEvent::SubagentStart).await?.context))
+    }
+
+    pub(crate) async fn before_tool_use(
+        &self,
+        tool: ToolUse<'_>,
+    ) -> Result<HookVerdict<CallChanges>, Stop> {
+        let changes = |HookOutcome { updated_input, permission, context, .. }| CallChanges {
+            input: updated_input,
+            permission,
+            context: HookContext(context),
+        };
+        self.verdict(HookEvent::PreToolUse(tool), changes).await
+    }
+
+    /// Proceeds with `true` if a hook has approved the call in the user's place.
+    pub(crate) async fn on_permission_request(
+        &self,
+        tool: ToolUse<'_>,
+    ) -> Result<HookVerdict<bool>, Stop> {
+        // A hook that allows another input has not allowed this one.
+        let approves = |outcome: HookOutcome| {
+            outcome.permission == Some(Effect::Allow)
+                && outcome.updated_input.is_none_or(|input| input == *tool.input)
+        };
+        self.verdict(HookEvent::PermissionRequest(tool), approves).await
+    }
+
+    /// The call has happened, so a hook's objection is only feedback for the model.
+    pub(crate) async fn after_tool_use(
+        &self,
+        tool: ToolUse<'_>,
+        result: &str,
+    ) -> Result<HookContext, Stop> {
+        let HookOutcome { block, context, .. } =
+            self.fire(HookEvent::PostToolUse(tool, result)).await?;
+        Ok(HookContext(block.into_iter().chain(context).reduce(|all, more| all + "\n" + &more)))
+    }
+
+    pub(crate) async fn before_compaction(&self, manual: bool) -> Result<HookVerdict, Stop> {
+        self.verdict(HookEvent::PreCompact { manual }, drop).await
+    }
+
+    pub(crate) async fn after_compaction(&self, manual: bool) -> Result<(), Stop> {
+        self.fire(HookEvent::PostCompact { manual }).await.map(drop)
+    }
+
+    /// `active` says that a stop hook has already sent this agent back to work.
+    pub(crate) async fn on_stop(
+        &self,
+        active: bool,
+        last_message: &str,
+    ) -> Result<HookVerdict, Stop> {
+        let event = match self.id.is_main() {
+            true => HookEvent::Stop { active, last_message },
+            false => HookEvent::SubagentStop { active, last_message },
+        };
+        self.verdict(event, drop).await
+    }
+
+    async fn verdict<T>(
+        &self,
+        event: HookEvent<'_>,
+        proceed: impl FnOnce(HookOutcome) -> T,
+    ) -> Result<HookVerdict<T>, Stop> {
+        let mut outcome = self.fire(event).await?;
+        Ok(match outcome.block.take() {
+            Some(reason) => HookVerdict::Block(reason),
+            None => HookVerdict::Proceed(proceed(outcome)),
+        })
+    }
+
+    /// A hook that says not to continue stops the agent, whatever the event.
+    async fn fire(&self, event: HookEvent<'_>) -> Result<HookOutcome, Stop> {
+        if self.hooks.is_empty() {
+            return Ok(HookOutcome::default());
+        }
+        let (id, log) = (self.id.to_string(), self.log());
+        let caller = Caller {
+            session_id: log.id(),
+            transcript_path: log.dir(),
+            cwd: &self.cwd(),
+            project_dir: log.workspace(),
+            env_file: &Services::env_file_of(log),
+            mode: self.mode(),
+            agent: (!self.id.is_main()).then_some((id.as_str(), self.spec.agent_type.as_str())),
+            cancel: &self.cancel,
+        };
+        // Such hooks often format the agent's work. Unrecorded, that would pass for an edit of the user's.
+        let recording = match self.hooks.follows_writing(event) && !self.rights().is_read_only() {
+            true => Some(self.start_recording(Program::new("", None, false)).await?),
+            false => None,
+        };
+        let mut outcome =
+            self.unless_cancelled(self.hooks.fire(self.shell(), &caller, event)).await?;
+        if let Some(recording) = recording {
+            recording.finish().await?;
+        }
+        outcome.notices.drain(..).try_for_each(|notice| self.notice(notice))?;
+        match outcome.halt.take() {
+            Some(reason) => Err(Stop::failed(format!("a hook stopped the agent: {reason}"))),
+            None => Ok(outcome),
+        }
+    }
+}

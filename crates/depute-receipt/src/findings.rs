@@ -1,0 +1,27 @@
+//! What a worker sends of a receipt.
+
+use depute_log::{CitedLine, Receipt, Warning};
+use serde::{Deserialize, Serialize};
+
+/// The part of a receipt that takes the files to find. The parent's own log gives the rest.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Findings {
+    failing: Vec<String>,
+    untested: Vec<String>,
+    citations: Vec<CitedLine>,
+    warnings: Vec<Warning>,
+}
+
+impl Findings {
+    pub fn of(receipt: &Receipt) -> Self {
+        let Receipt { failing, untested, citations, warnings, .. } = receipt.clone();
+        Self { failing, untested, citations, warnings }
+    }
+
+    pub fn added_to(&self, mut receipt: Receipt) -> Receipt {
+        let Self { failing, untested, citations, mut warnings } = self.clone();
+        warnings.retain(|warning| !receipt.warnings.contains(warning));
+        receipt.warnings.extend(warnings);
+        Receipt { failing, untested, citations, ..receipt }
+    }
+}

@@ -1,0 +1,80 @@
+//! The lines that have been put before an agent.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use depute_agent::Scope;
+use depute_log::{Event, LineSet, Receipt, Span, Verdict};
+
+use crate::evidence::Evidence;
+
+#[derive(Default)]
+pub(crate) struct Shown(HashMap<String, LineSet>);
+
+impl Shown {
+    pub fn new(evidence: &Evidence) -> Self {
+        let mut files = HashMap::<String, LineSet>::new();
+        for entry in &evidence.own {
+            match &entry.event {
+                Event::Read { path, lines, .. } => {
+                    let shown = files.entry(path.clone()).or_default();
+                    lines.iter().for_each(|(first, last)| shown.add(*first, *last));
+                }
+                Event::Shown { spans } => {
+                    spans.iter().for_each(|span| {
+                        files.entry(span.path.clone()).or_default().extend(&span.lines)
+                    });
+                }
+                _ => {}
+            }
+        }
+        Self(files)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// A message may name a file by the end of its path. Such a name is no file itself.
+    pub fn lines(&self, path: &str, root: &Path) -> LineSet {
+        let mut lines = self.0.get(path).cloned().unwrap_or_default();
+        for end in path.match_indices('/').map(|(at, _)| &path[at + 1..]) {
+            self.0
+                .get(end)
+                .filter(|_| !root.join(end).exists())
+                .into_iter()
+                .for_each(|more| lines.extend(more));
+        }
+        lines
+    }
+}
+
+/// The places that a task or a message names. Repeating one is no invention of its reader's.
+pub fn named_in(scope: &Scope, text: &str) -> Vec<Span> {
+    let named = depute_audit::citations(text).into_iter().map(|cited| {
+        let path = scope.workdir.tracker.path_of(&scope.workspace().locate(&cited.path).real);
+        (path, cited.line as usize, cited.end.unwrap_or(cited.line) as usize)
+    });
+    Span::of_rows(named)
+}
+
+/// The places that a report cites soundly. A bad citation does not become good by being handed on.
+pub fn vouched_by(receipt: &Receipt) -> Vec<Span> {
+    let sound = receipt.citations.iter().filter(|cited| cited.verdict == Verdict::Ok);
+    Span::of_rows(sound.map(|cited| {
+        (cited.path.clone(), cited.line as usize, cited.end.unwrap_or(cited.line) as usize)
+    }))
+}
+
+/// The lines that a unified diff shows of the files as they are after it.
+pub fn in_diff(diff: &str) -> Vec<Span> {
+    let mut path = "";
+    let hunks = diff.lines().filter_map(|line| {
+        path = line.strip_prefix("+++ b/").unwrap_or(path);
+        let range = line.strip_prefix("@@ -")?.split([' ', '+']).nth(2)?;
+        let (first, count) = range.split_once(',').unwrap_or((range, "1"));
+        let (first, count) = (first.parse::<usize>().ok()?, count.parse::<usize>().ok()?);
+        Some((path.to_owned(), first, first + count.checked_sub(1)?))
+    });
+    Span::of_rows(hunks)
+}

@@ -1,0 +1,125 @@
+//! What depute keeps in JetStream. Whoever finds a part missing makes it, so a server may come back empty.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use async_nats::connection::State;
+use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::object_store::{self, ObjectStore};
+use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
+use async_nats::jetstream::{self, Context, kv};
+use async_nats::{Client, Error};
+use depute_agent::Stop;
+
+use super::{Address, protocol};
+
+const JOBS: &str = "DEPUTE_JOBS";
+const WORKERS: &str = "depute_workers";
+const BASES: &str = "depute_bases";
+const HOUR: Duration = Duration::from_secs(60 * 60);
+const MAX_WAITING_WORKERS: i64 = 65_536;
+
+#[derive(Clone)]
+pub struct Server {
+    pub client: Client,
+    pub deadline: Duration,
+    jetstream: Context,
+}
+
+impl Server {
+    /// Fails unless the server has JetStream, and lets this client use it.
+    pub async fn open(client: Client, address: &Address) -> Result<Self, Stop> {
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(address.deadline);
+        let server = Self { client, deadline: address.deadline, jetstream };
+        server.jobs().await.map_err(|error| {
+            Stop::failed(format!(
+                "JetStream cannot be used at {address}: {error}. Start nats-server with -js, and check this user's permissions"
+            ))
+        })?;
+        Ok(server)
+    }
+
+    /// How often a sign of life is given.
+    pub fn heartbeat(&self) -> Duration {
+        self.deadline / 4
+    }
+
+    /// Changes whenever the connection breaks. `None` while it is broken.
+    pub fn connection(&self) -> Option<u64> {
+        let connects = self.client.statistics().connects.load(Ordering::Relaxed);
+        (self.client.connection_state() == State::Connected).then_some(connects)
+    }
+
+    async fn jobs(&self) -> Result<stream::Stream, Error> {
+        let config = stream::Config {
+            name: JOBS.to_owned(),
+            subjects: vec![protocol::ticket("*", "*")],
+            retention: RetentionPolicy::WorkQueue,
+            max_age: 24 * HOUR,
+            ..stream::Config::default()
+        };
+        Ok(self.jetstream.get_or_create_stream(config).await?)
+    }
+
+    /// Puts the job's ticket on the queue, unless it is there.
+    pub async fn post(&self, label: &str, job: &str) -> Result<(), Error> {
+        let publish = async || {
+            let first = PublishMessage::build().expected_last_subject_sequence(0);
+            self.jetstream.send_publish(protocol::ticket(label, job), first).await?.await
+        };
+        let mut published = publish().await;
+        if published.as_ref().is_err_and(|error| error.kind() == PublishErrorKind::StreamNotFound) {
+            self.jobs().await?;
+            published = publish().await;
+        }
+        match published {
+            Err(error) if error.kind() != PublishErrorKind::WrongLastSequence => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The queue that the workers with `label` share.
+    pub async fn queue(&self, label: &str) -> Result<PullConsumer, Error> {
+        let config = pull::Config {
+            durable_name: Some(label.to_owned()),
+            filter_subject: protocol::ticket(label, "*"),
+            // By then the parent has given up on the worker, and is ready for the next.
+            ack_wait: self.deadline * 3 / 2,
+            max_ack_pending: -1,
+            max_waiting: MAX_WAITING_WORKERS,
+            ..pull::Config::default()
+        };
+        Ok(self.jobs().await?.create_consumer(config).await?)
+    }
+
+    /// A key for each living worker and label.
+    pub async fn workers(&self) -> Result<kv::Store, Error> {
+        // This is the stream that `create_key_value` would make, had it no need of nats-server 2.10.
+        let config = stream::Config {
+            name: format!("KV_{WORKERS}"),
+            subjects: vec![format!("$KV.{WORKERS}.>")],
+            max_messages_per_subject: 1,
+            max_age: self.deadline * 2,
+            allow_rollup: true,
+            allow_direct: true,
+            deny_delete: true,
+            discard: DiscardPolicy::New,
+            ..stream::Config::default()
+        };
+        self.jetstream.get_or_create_stream(config).await?;
+        Ok(self.jetstream.get_key_value(WORKERS).await?)
+    }
+
+    /// The bundles of bases, by commit.
+    pub async fn bases(&self) -> Result<ObjectStore, Error> {
+        if let Ok(store) = self.jetstream.get_object_store(BASES).await {
+            return Ok(store);
+        }
+        let config =
+            object_store::Config { bucket: BASES.to_owned(), max_age: HOUR, ..Default::default() };
+        Ok(self.jetstream.create_object_store(config).await?)
+    }
+}

@@ -1,0 +1,232 @@
+//! What an agent is told before it starts: its system prompt and, for a child, its brief and task.
+
+use std::sync::Arc;
+
+use depute_agent::text::first_and_newest;
+use depute_agent::{Agent, Head, Scope, Stop, blocking, frame};
+use depute_display::clip;
+use depute_log::{Assignment, ContextMode, Event, ForkPoint, Log, Origin, Span, State};
+use depute_receipt::shown;
+
+use super::lean::{advertised, is_lean};
+
+const MAX_USER_WORDS_BYTES: u64 = 24_000;
+const OVERVIEW_BYTES: usize = 400;
+
+/// Loads the agent, first logging whatever it has yet to be told. `prompt` is a child's task.
+pub(crate) async fn open(scope: &Arc<Scope>, prompt: &str) -> Result<Agent, Stop> {
+    let agent = Agent::load(scope.clone()).await?;
+    let lacks_task = !scope.id.is_main() && !agent.round(|round| round.has_task);
+    let from_hooks = if lacks_task { scope.on_child_start().await?.0 } else { None };
+    let (log, head) = (agent.services().log.clone(), agent.head().cloned());
+    let (scope, prompt) = (scope.clone(), prompt.to_owned());
+    blocking(move || {
+        let mut events = Vec::from_iter(opening(&log, &scope, head.as_deref())?);
+        if lacks_task {
+            events.extend(brief(&scope, &prompt, from_hooks, head.is_none()));
+        }
+        if events.is_empty() {
+            return Ok(agent);
+        }
+        scope.append_all(events)?;
+        agent.reload()
+    })
+    .await
+}
+
+fn brief(scope: &Scope, prompt: &str, from_hooks: Option<String>, is_new: bool) -> Vec<Event> {
+    let hooks = from_hooks.map(|context| (Origin::Harness, frame::harness(&context)));
+    let constraints = constraints(scope).filter(|_| is_new).map(|text| (Origin::Brief, text));
+    // The child's own task comes last, so that siblings share all that precedes it.
+    let texts = [constraints, hooks, Some((Origin::Task, task(scope, prompt, is_new)))];
+    let input =
+        |(origin, text): (_, String)| Event::Input { origin, content: text.into(), delivers: None };
+    texts.into_iter().flatten().map(input).chain(Event::shown(named_in_brief(scope))).collect()
+}
+
+/// The places that its parent and the user have named. Reports that are filled in vouch for their own.
+fn named_in_brief(scope: &Scope) -> Vec<Span> {
+    let mut texts = vec![scope.about(|agent| agent.assignment.prompt.clone())];
+    texts.extend_from_slice(&scope.spec.decisions);
+    if scope.spec.context == ContextMode::Brief {
+        texts.extend(scope.read(State::user_texts));
+    }
+    let is_reviewer = scope.about(|agent| agent.assignment.reviews.is_some());
+    let texts = texts.iter().skip(usize::from(is_reviewer));
+    texts.flat_map(|text| shown::named_in(scope, text)).collect()
+}
+
+/// A new head, unless the present one still serves: each change costs the provider's cache.
+fn opening(log: &Log, scope: &Scope, head: Option<&Head>) -> Result<Option<Event>, Stop> {
+    let (model, window) = (scope.model.name().to_owned(), scope.model.context_window());
+    let is_fork = scope.spec.context == ContextMode::Fork;
+    let Some(head) = head else {
+        return if is_fork {
+            forked(log, scope, model, window).map(Some)
+        } else {
+            Ok(Some(fresh(scope, model, window)))
+        };
+    };
+    let same_tools =
+        head.tools.iter().map(|tool| &tool.name).eq(scope.tool_specs().map(|tool| &tool.name));
+    let still_serves = is_fork || (same_tools && head.system.starts_with(&scope.spec.role));
+    if !still_serves {
+        return Ok(Some(fresh(scope, model, window)));
+    }
+    let same_model = head.model == model && scope.about(|agent| agent.window) == window;
+    Ok((!same_model).then(|| Event::Opened {
+        model,
+        window,
+        system: head.system.clone(),
+        tools: head.tools.clone(),
+        fork: None,
+    }))
+}
+
+fn fresh(scope: &Scope, model: String, window: u64) -> Event {
+    Event::Opened {
+        model,
+        window,
+        system: system_prompt(scope),
+        tools: advertised(scope),
+        fork: None,
+    }
+}
+
+fn forked(log: &Log, scope: &Scope, model: String, window: u64) -> Result<Event, Stop> {
+    let lost = || Stop::failed("there is no history to fork");
+    let (agent, call) =
+        scope.spec.parent.zip(scope.about(|agent| agent.assignment.call)).ok_or_else(lost)?;
+    let entries = log.entries(Some(agent))?;
+    let head =
+        entries.iter().rev().filter(|entry| entry.seq < call.reply).find_map(|entry| match &entry
+            .event
+        {
+            Event::Opened { system, tools, .. } => Some((system.clone(), tools.clone())),
+            _ => None,
+        });
+    let (system, tools) = head.ok_or_else(lost)?;
+    Ok(Event::Opened {
+        model,
+        window,
+        system,
+        tools,
+        fork: Some(ForkPoint { agent, seq: call.reply }),
+    })
+}
+
+fn system_prompt(scope: &Scope) -> String {
+    let lean = is_lean(&scope.model);
+    let mut parts = vec![scope.spec.role.clone()];
+    if scope.has_tool("task") && !lean {
+        parts.push(include_str!("../../prompts/delegating.md").trim().to_owned());
+    }
+    parts.push(format!(
+        "Workspace: {} ({}). Paths are relative to it.",
+        scope.workspace().root().display(),
+        std::env::consts::OS
+    ));
+    parts.extend(
+        scope
+            .workspace()
+            .folders()
+            .iter()
+            .skip(1)
+            .map(|folder| format!("Also part of it: {}", folder.display())),
+    );
+    if lean {
+        // Small models invent paths unless they are shown some.
+        parts.push(format!("Files:\n{}", scope.workspace().overview(OVERVIEW_BYTES)));
+    }
+    let instructions = scope.config().instructions.text();
+    if scope.spec.instructions && !instructions.is_empty() {
+        let lead_in = if scope.id.is_main() {
+            "The project's instructions:"
+        } else {
+            include_str!("../../prompts/instructions.md").trim()
+        };
+        let fitted =
+            clip(instructions, scope.model.context_window().try_into().unwrap_or(usize::MAX));
+        let rest =
+            (fitted.len() < instructions.len()).then(|| scope.store("instructions", instructions));
+        parts.push(format!("{lead_in}\n{fitted}{}", rest.unwrap_or_default()));
+    }
+    parts.join("\n\n")
+}
+
+/// The user's own words and the decisions made above: a paraphrase by the parent would lose what it did not think of.
+fn constraints(scope: &Scope) -> Option<String> {
+    let mut parts = Vec::new();
+    if scope.spec.context == ContextMode::Brief {
+        let words = scope.read(State::user_texts);
+        let max_bytes = (scope.model.context_window() / 3).min(MAX_USER_WORDS_BYTES) as usize;
+        parts.extend(
+            first_and_newest(&words, 1, max_bytes)
+                .iter()
+                .map(|words| frame::wrap("user_words", "", words)),
+        );
+        if words.iter().map(String::len).sum::<usize>() > max_bytes {
+            let name = format_args!("user-words-{}", words.len());
+            parts.push(scope.store(name, &words.join("\n\n")).trim().to_owned());
+        }
+    }
+    if scope.spec.context != ContextMode::Bare && !scope.spec.decisions.is_empty() {
+        parts.push(format!(
+            "Already decided:\n- {}",
+            frame::escape(&scope.spec.decisions.join("\n- "))
+        ));
+    }
+    (!parts.is_empty()).then(|| as_constraints(&parts.join("\n")))
+}
+
+pub(crate) fn as_constraints(framed: &str) -> String {
+    format!(
+        "<constraints>\n{}\n{framed}\n</constraints>",
+        include_str!("../../prompts/constraints.md").trim()
+    )
+}
+
+fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
+    let spec = &scope.spec;
+    let assignment: Arc<Assignment> = scope.about(|agent| agent.assignment.clone());
+    let mut notes = Vec::new();
+    if is_new && spec.context == ContextMode::Fork {
+        notes.push(format!("{}\n{}", include_str!("../../prompts/fork.md").trim(), spec.role));
+    }
+    if spec.worktree {
+        let lent = match scope.workdir.loan {
+            Some(_) => {
+                " Your commands may show it under your parent's path. It has your parent's installed packages."
+            }
+            None => "",
+        };
+        notes.push(format!(
+            "You work in a checkout of your own, {}. Use paths relative to it.{lent}",
+            scope.workspace().root().display()
+        ));
+    }
+    if let Some(name) = spec.name.as_ref().filter(|_| is_new) {
+        notes.push(format!(
+            "You are the teammate \"{name}\". {}",
+            include_str!("../../prompts/teammate.md").trim()
+        ));
+    }
+    if is_new && spec.require_plan {
+        notes.push(include_str!("../../prompts/require-plan.md").trim().to_owned());
+    }
+    notes.extend(
+        assignment
+            .check
+            .iter()
+            .map(|check| format!("When you finish, `{check}` will be run and must pass.")),
+    );
+    notes.extend(assignment.schema.iter().map(|schema| {
+        format!("Your final message must be only JSON that meets this schema: {schema}")
+    }));
+    let task = if spec.context == ContextMode::Bare {
+        frame::escape(prompt).into_owned()
+    } else {
+        frame::wrap("task", "", prompt)
+    };
+    if notes.is_empty() { task } else { format!("{}\n{task}", frame::harness(&notes.join("\n"))) }
+}

@@ -1,0 +1,228 @@
+//! The life of one agent: queued, run, and reported exactly once.
+
+use std::sync::Arc;
+
+use depute_agent::guards::{Limits, RealAnswer, StopHook, TodoReminder};
+use depute_agent::{Compaction, Controls, Ending, Extension, Scope, Stop, catch_panic};
+use depute_log::{AgentId, CommandRun, Event, LogError, Receipt, Report, State, Status};
+use depute_receipt::{Findings, shown};
+
+use super::review::Review;
+use super::{RemoteEnding, Tree, remote};
+use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, FinishedBoard, Schema};
+use crate::context::{brief, chain};
+use crate::team::{Mailbox, has_mail, wait_for_work};
+
+/// What a report is held against.
+enum Evidence {
+    /// The log alone.
+    Log,
+    /// The log, and the files where the agent worked.
+    Files(Arc<Scope>),
+    /// The log, and what a worker found in the files there.
+    Worker(Findings),
+}
+
+/// One agent's task.
+struct Supervisor {
+    tree: Arc<Tree>,
+    id: AgentId,
+    controls: Arc<Controls>,
+}
+
+/// Gives an agent that is alive in the log a task to run in.
+pub(crate) fn launch(tree: &Arc<Tree>, id: AgentId) {
+    let supervisor = Supervisor { tree: tree.clone(), id, controls: tree.register(id) };
+    tree.services.tasks.spawn(async move {
+        let Supervisor { tree, controls, .. } = &supervisor;
+        if let Err(stop) = catch_panic(supervisor.supervise()).await
+            && let Err(error) = supervisor.report_failure(stop)
+        {
+            tracing::error!(%id, %error, "the agent's report could not be stored");
+        }
+        controls.slot.release();
+        tree.unregister(id, controls);
+        if !id.is_main() {
+            controls.lifetime.cancel();
+        }
+    });
+}
+
+impl Supervisor {
+    /// In order: before a request from the top down, and likewise at a finish.
+    fn extensions(&self) -> [Arc<dyn Extension>; 13] {
+        [
+            Arc::new(Mailbox),
+            Arc::new(Limits),
+            Arc::new(TodoReminder),
+            Arc::new(RealAnswer),
+            Arc::new(Blocked),
+            Arc::new(FinishedBoard),
+            Arc::new(ClearVerdict),
+            Arc::new(Schema),
+            Arc::new(Check),
+            Arc::new(Audit),
+            Arc::new(Review(self.tree.clone())),
+            Arc::new(StopHook),
+            Arc::new(Compaction),
+        ]
+    }
+
+    async fn supervise(&self) -> Result<(), Stop> {
+        let (log, id) = (self.tree.log(), self.id);
+        loop {
+            if log.about(id, |agent| agent.is_resting()) {
+                match self.controls.cancel.run_until_cancelled(wait_for_work(log, id)).await {
+                    Some(woken) => woken?,
+                    None => return Box::pin(self.dismiss()).await,
+                }
+            }
+            // Thousands may be queued, so the large futures are made only once the wait is over.
+            let ran = match self.wait_in_queue().await {
+                Ok(prompt) => Box::pin(catch_panic(self.run(&prompt))).await,
+                Err(stop) => Err(stop),
+            };
+            self.tree.services.budget.release(id);
+            let (ending, evidence) = ran.unwrap_or_else(|stop| (stop.into(), Evidence::Log));
+            if ending.status == Status::Interrupted
+                || Box::pin(self.report(ending, evidence)).await?
+            {
+                return Ok(());
+            }
+            self.controls.slot.release();
+        }
+    }
+
+    /// Waits for the reports that the agent's prompt names, then for a slot. Returns the prompt.
+    async fn wait_in_queue(&self) -> Result<String, Stop> {
+        let services = &self.tree.services;
+        let wait = async {
+            let (prompt, spans) = Box::pin(chain::filled_prompt(services, self.id)).await?;
+            if let Some(shown) = Event::shown(spans) {
+                services.log.append(self.id, shown)?;
+            }
+            self.controls.slot.acquire().await;
+            Ok(prompt)
+        };
+        services.unless_cancelled(&self.controls.cancel, wait).await?
+    }
+
+    async fn run(&self, prompt: &str) -> Result<(Ending, Evidence), Stop> {
+        let (Self { tree, controls, .. }, id) = (self, self.id);
+        if tree.services.spec_of(id)?.remote {
+            let RemoteEnding { status, text, reason, findings } =
+                remote::run(tree, id, controls, prompt).await?;
+            return Ok((
+                Ending { status, text, reason, truncated: false },
+                Evidence::Worker(findings),
+            ));
+        }
+        if id.is_main() {
+            tree.services
+                .unless_cancelled(&controls.cancel, tree.toolset.settle_root_tools())
+                .await??;
+        }
+        let scope = tree.scope(id, controls, tree.checkouts.reopen(id).await?).await?;
+        let opened = async {
+            scope.append(Event::Running)?;
+            let setup = tree.checkouts.setups.lock().remove(&id);
+            if let Some(setup) = setup {
+                setup.run(&tree.services, &scope).await?;
+            }
+            brief::open(&scope, prompt).await
+        };
+        let ending = match opened.await {
+            Ok(mut agent) => agent.run(&self.extensions()).await,
+            Err(stop) => stop.into(),
+        };
+        Ok((ending, Evidence::Files(scope)))
+    }
+
+    /// Stores the report. Returns false if the agent lives on: it is a teammate, or mail came at the last moment.
+    async fn report(&self, ending: Ending, evidence: Evidence) -> Result<bool, Stop> {
+        let (log, id) = (self.tree.log(), self.id);
+        let completed = ending.status == Status::Completed;
+        let rests = completed && log.about(id, |agent| agent.is_teammate() && !agent.leaving);
+        if !completed && !id.is_main() {
+            self.controls.lifetime.cancel();
+            match self.tree.await_reports(&log.about(id, |agent| agent.children.clone())).await {
+                Err(stop) if stop.status == Status::Interrupted => return Ok(true),
+                ended => ended?,
+            }
+        }
+        let logged = || log.about::<Receipt>(id, |agent| agent.ledger.receipt());
+        let mut receipt = match &evidence {
+            Evidence::Log => logged(),
+            Evidence::Files(scope) => {
+                depute_receipt::write(log, scope, &ending.text, ending.truncated).await?
+            }
+            Evidence::Worker(findings) => findings.added_to(logged()),
+        };
+        if !rests && !id.is_main() {
+            receipt.commands.extend(log.read(|state| jobs_that_end_with(state, id)));
+        }
+        let is_json = completed && log.about(id, |agent| agent.assignment.schema.is_some());
+        let report = Report {
+            status: if rests { Status::Idle } else { ending.status },
+            text: if is_json { accept::json_in(&ending.text).to_owned() } else { ending.text },
+            reason: ending.reason,
+            worktree: self.tree.checkouts.save(id, rests).await,
+            receipt,
+        };
+        log.transact(|state, events| {
+            if completed && !rests && has_mail(state, id) {
+                return Ok(false);
+            }
+            let parent = state.agent(id).and_then(|agent| agent.spec.parent);
+            events.extend(parent.zip(Event::shown(shown::vouched_by(&report.receipt))));
+            events.push(reported(state, id, report));
+            Ok(!rests)
+        })
+    }
+
+    /// Ends an agent whose report could not be made, so that its parent does not wait for ever.
+    fn report_failure(&self, stop: Stop) -> Result<(), LogError> {
+        self.tree.log().transact(|state, events| {
+            if let Some(agent) = state.agent(self.id).filter(|agent| agent.status.is_alive()) {
+                let failed = Report::new(Status::Failed, String::new(), Some(stop.reason));
+                events.push(reported(
+                    state,
+                    self.id,
+                    Report { receipt: agent.ledger.receipt(), ..failed },
+                ));
+            }
+            Ok(())
+        })
+    }
+
+    /// Ends an idle teammate. Its parent has had its report already.
+    async fn dismiss(&self) -> Result<(), Stop> {
+        let (tree, id) = (&self.tree, self.id);
+        let last = tree.log().about(id, |agent| agent.report.clone());
+        if let Some(last) = last.filter(|_| !tree.services.shutdown.is_cancelled()) {
+            let status =
+                if tree.lifetime.is_cancelled() { Status::Completed } else { Status::Cancelled };
+            let report = Report {
+                status,
+                worktree: tree.checkouts.save(id, false).await,
+                ..(*last).clone()
+            };
+            tree.log().append(id, Event::Reported { report: Arc::new(report), announce: false })?;
+        }
+        Ok(())
+    }
+}
+
+fn reported(state: &State, id: AgentId, report: Report) -> (AgentId, Event) {
+    let announce = state.agent(id).is_some_and(|agent| agent.assignment.background);
+    (id, Event::Reported { report: Arc::new(report), announce })
+}
+
+fn jobs_that_end_with(state: &State, id: AgentId) -> Vec<CommandRun> {
+    let stopped = |job: &depute_log::Job| CommandRun {
+        command: job.command.clone(),
+        exit: None,
+        stages: Vec::new(),
+    };
+    state.running_jobs(id).map(stopped).collect()
+}

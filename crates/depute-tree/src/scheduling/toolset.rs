@@ -1,0 +1,145 @@
+//! Which tools an agent has.
+
+use std::sync::{Arc, Weak};
+
+use depute_agent::{Services, Stop, Tool, Toolbox};
+use depute_config::AgentType;
+use depute_log::{AgentId, Event, Spec};
+use depute_model::Model;
+use depute_policy::Rights;
+use depute_tools::mcp::{Client, Server, ServerTool};
+use tokio_util::sync::CancellationToken;
+
+use super::Tree;
+use super::agents_tool::AgentsTool;
+use super::task_tool::TaskTool;
+use crate::context::lean::{NOT_WHEN_LEAN, is_lean};
+use crate::team::{BoardTool, SendTool};
+
+/// Every tool of a session.
+pub(crate) struct Toolset {
+    services: Arc<Services>,
+    built_in: Vec<Arc<dyn Tool>>,
+    servers: Vec<Arc<Server>>,
+}
+
+/// An agent that is about to be defined.
+pub(crate) struct Candidate<'a> {
+    /// `None` for a root that runs as no type.
+    pub kind: Option<&'a AgentType>,
+    pub rights: &'a Rights,
+    pub model: &'a Model,
+    pub depth: u32,
+    pub teammate: bool,
+}
+
+impl Toolset {
+    pub fn new(
+        tree: &Weak<Tree>,
+        services: &Arc<Services>,
+        model: &Model,
+        lifetime: &CancellationToken,
+    ) -> Self {
+        let Services { config, log, shell, tasks, .. } = &**services;
+        // Skills and agent types are listed in their tools' descriptions.
+        let listing_bytes = (model.context_window() / 16).clamp(300, 6_000) as usize;
+        let mut built_in = depute_tools::built_in(&config.skills, listing_bytes);
+        built_in.extend([
+            Arc::new(TaskTool::new(tree.clone(), &config.agent_types.listing(listing_bytes)))
+                as Arc<dyn Tool>,
+            Arc::new(SendTool::new(log.clone())),
+            Arc::new(AgentsTool::new(tree.clone())),
+            Arc::new(BoardTool::new(log.clone())),
+        ]);
+        let client = Client {
+            config: config.clone(),
+            log: log.clone(),
+            shell: shell.clone(),
+            tasks: tasks.clone(),
+        };
+        let servers = Server::configured(&Arc::new(client), lifetime);
+        Self { services: services.clone(), built_in, servers }
+    }
+
+    /// Waits for the MCP servers that a child may use. The root's are only started: see [`Self::settle_root_tools`].
+    pub async fn names(&self, agent: &Candidate<'_>) -> Vec<String> {
+        let type_allows = |name: &str| agent.kind.is_none_or(|kind| kind.allows_tool(name));
+        let delegates = agent.depth < self.services.log.read(|state| state.options.max_depth)
+            && type_allows("task");
+        let (is_root, leads) = (agent.depth == 0, agent.depth == 0 && delegates);
+        let offered = |name: &&str| match *name {
+            name if NOT_WHEN_LEAN.contains(&name) && is_lean(agent.model) && !agent.teammate => {
+                false
+            }
+            name if self.services.policy.hides(agent.rights, name) => false,
+            "task" => delegates,
+            "send" | "board" => leads || agent.teammate,
+            "agents" => leads || (is_root && agent.kind.is_none()) || (agent.teammate && delegates),
+            name => type_allows(name),
+        };
+        let built_in = self.built_in.iter().map(|tool| tool.spec().name.as_str());
+        let mut names: Vec<_> = built_in.filter(offered).map(str::to_owned).collect();
+        self.servers_for(agent.kind).for_each(Server::start);
+        if !is_root {
+            names.extend(self.server_tool_names(agent.kind, agent.rights).await);
+        }
+        names
+    }
+
+    /// Gives the root the tools of the servers that are ready. They hold for the turn that is about to start.
+    pub async fn settle_root_tools(&self) -> Result<(), Stop> {
+        if self.servers.is_empty() {
+            return Ok(());
+        }
+        let kind = self.services.log.read(|state| state.options.agent_type.clone());
+        let kind = kind.and_then(|name| self.services.config.agent_types.get(&name));
+        let rights = Rights::from(&self.services.spec_of(AgentId::MAIN)?.rights);
+        let served = self.server_tool_names(kind, &rights).await;
+        // The user may have changed the root's model or effort during the wait.
+        self.services.log.transact(|state, events| {
+            let Some(root) = state.agent(AgentId::MAIN) else { return Ok(()) };
+            let built_in = root.spec.tools.iter().filter(|name| !name.starts_with("mcp__"));
+            let tools: Vec<_> = built_in.cloned().chain(served).collect();
+            if tools != root.spec.tools {
+                let spec = Arc::new(Spec { tools, ..(*root.spec).clone() });
+                events.push((AgentId::MAIN, Event::Defined { spec }));
+            }
+            Ok(())
+        })
+    }
+
+    /// After a resume, this waits for the servers whose tools the agent had.
+    pub async fn toolbox(&self, spec: &Spec) -> Toolbox {
+        let mut tools = self.built_in.clone();
+        let is_used = |server: &&Arc<Server>| spec.tools.iter().any(|name| server.may_have(name));
+        let servers: Vec<_> = self.servers.iter().filter(is_used).collect();
+        servers.iter().copied().for_each(Server::start);
+        for server in servers {
+            tools.extend(server.tools().await.iter().map(|tool| tool.clone() as Arc<dyn Tool>));
+        }
+        tools.into_iter().filter(|tool| spec.tools.contains(&tool.spec().name)).collect()
+    }
+
+    fn servers_for(&self, kind: Option<&AgentType>) -> impl Iterator<Item = &Arc<Server>> {
+        self.servers.iter().filter(move |server| {
+            server.is_for(kind.map(|kind| kind.name.as_str()))
+                && kind
+                    .is_none_or(|kind| server.names().iter().any(|name| kind.may_use_server(name)))
+        })
+    }
+
+    async fn server_tool_names(&self, kind: Option<&AgentType>, rights: &Rights) -> Vec<String> {
+        let offered = |tool: &&Arc<ServerTool>| {
+            let names = [tool.spec().name.as_str(), &tool.name_as_configured()];
+            (tool.is_read_only() || !rights.is_read_only())
+                && kind.is_none_or(|kind| kind.allows_tool_called(&names))
+                && !names.iter().any(|name| self.services.policy.hides(rights, name))
+        };
+        let mut names = Vec::new();
+        for server in self.servers_for(kind).collect::<Vec<_>>() {
+            let tools = server.tools().await.iter().filter(offered);
+            names.extend(tools.map(|tool| tool.spec().name.clone()));
+        }
+        names
+    }
+}

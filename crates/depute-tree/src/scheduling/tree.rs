@@ -1,0 +1,163 @@
+//! The running part of a tree of agents. All that lasts is in the log.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use depute_agent::{Controls, Scope, Services, Slot, Stop, ToolError, Toolbox, Workdir};
+use depute_log::{AgentId, Log};
+use depute_model::{Model, Providers};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::remote::Remote;
+use super::toolset::Toolset;
+use super::{Experiment, RemoteRunner};
+use crate::workspace::Checkouts;
+
+pub(crate) struct Tree {
+    pub services: Arc<Services>,
+    pub providers: Providers,
+    /// The root's model, which the user can change between turns.
+    pub model: Mutex<Model>,
+    pub checkouts: Checkouts,
+    pub toolset: Toolset,
+    /// Ends all that the root has started.
+    pub lifetime: CancellationToken,
+    pub(super) experiment: Experiment,
+    /// Calls take this lock in turn, so that children's ids follow the order of the calls.
+    pub(super) spawn_queue: tokio::sync::Mutex<()>,
+    pub(super) remote: Option<Remote>,
+    slots: Arc<Semaphore>,
+    /// The agents whose tasks are running.
+    running: Mutex<HashMap<AgentId, Arc<Controls>>>,
+}
+
+/// Where children can run.
+pub(crate) struct Capacity {
+    /// How many may work at once on this machine.
+    pub max_parallel: usize,
+    pub remote: Option<Arc<dyn RemoteRunner>>,
+}
+
+impl Tree {
+    pub fn new(
+        services: Services,
+        providers: Providers,
+        model: Model,
+        workdir: Workdir,
+        Capacity { max_parallel, remote }: Capacity,
+        experiment: Experiment,
+    ) -> Arc<Self> {
+        let (lifetime, services) = (services.shutdown.child_token(), Arc::new(services));
+        Arc::new_cyclic(|tree| Self {
+            toolset: Toolset::new(tree, &services, &model, &lifetime),
+            checkouts: Checkouts::new(services.clone(), workdir),
+            lifetime,
+            services,
+            providers,
+            model: Mutex::new(model),
+            experiment,
+            spawn_queue: tokio::sync::Mutex::default(),
+            remote: remote.map(Remote::new),
+            slots: Arc::new(Semaphore::new(max_parallel.clamp(1, Semaphore::MAX_PERMITS))),
+            running: Mutex::default(),
+        })
+    }
+
+    /// The tree owns its tools, so they hold it weakly.
+    pub(super) fn upgrade(tree: &Weak<Self>) -> Result<Arc<Self>, ToolError> {
+        tree.upgrade().ok_or_else(|| ToolError::new("the session has ended"))
+    }
+
+    pub fn log(&self) -> &Arc<Log> {
+        &self.services.log
+    }
+
+    /// A foreground child is cancelled with its parent's work. A background child lasts as long as its parent.
+    fn new_controls(&self, id: AgentId) -> Controls {
+        let (parent, background, is_remote) = (self.log())
+            .about(id, |agent| (agent.spec.parent, agent.assignment.background, agent.spec.remote));
+        let lifetime = match parent.and_then(|parent| self.running.lock().get(&parent).cloned()) {
+            Some(parent) if background => parent.lifetime.child_token(),
+            Some(parent) => parent.cancel.child_token(),
+            None if id.is_main() => self.lifetime.clone(),
+            None => self.lifetime.child_token(),
+        };
+        let cancel = if id.is_main() { lifetime.child_token() } else { lifetime.clone() };
+        // A remote child uses a worker's slot, not one of this machine's.
+        let slot = if id.is_main() || is_remote {
+            Slot::default()
+        } else {
+            Slot::within(self.slots.clone())
+        };
+        Controls { cancel, lifetime, slot: Arc::new(slot) }
+    }
+
+    pub(super) fn register(&self, id: AgentId) -> Arc<Controls> {
+        let controls = Arc::new(self.new_controls(id));
+        self.running.lock().insert(id, controls.clone());
+        controls
+    }
+
+    /// The agent may have been continued already, under new controls.
+    pub(super) fn unregister(&self, id: AgentId, controls: &Arc<Controls>) {
+        let mut running = self.running.lock();
+        if running.get(&id).is_some_and(|present| Arc::ptr_eq(present, controls)) {
+            running.remove(&id);
+        }
+    }
+
+    /// Ends an agent's work, and with a child its whole subtree.
+    pub fn cancel(&self, id: AgentId) {
+        self.running.lock().get(&id).inspect(|controls| controls.cancel.cancel());
+    }
+
+    /// Waits for foreground children. If the parent is cancelled they are too, and still report what they have.
+    pub async fn await_reports(&self, children: &[AgentId]) -> Result<(), Stop> {
+        for id in children {
+            let reported = self.log().until(*id, |state| {
+                state.agent(*id).is_none_or(|child| !child.status.is_alive()).then_some(())
+            });
+            self.services.unless_cancelled(&self.services.shutdown, reported).await??;
+        }
+        Ok(())
+    }
+
+    /// The root's scope for what the user or a program does in its name. It has no tools.
+    pub fn root_scope(&self) -> Result<Arc<Scope>, Stop> {
+        let (controls, model) = (self.new_controls(AgentId::MAIN), self.model.lock().clone());
+        self.services.scope(
+            AgentId::MAIN,
+            &controls,
+            self.checkouts.root.clone(),
+            model,
+            Toolbox::default(),
+        )
+    }
+
+    pub(super) async fn scope(
+        &self,
+        id: AgentId,
+        controls: &Controls,
+        workdir: Arc<Workdir>,
+    ) -> Result<Arc<Scope>, Stop> {
+        // Both may wait for a server.
+        let ready = async {
+            let tools = self.toolset.toolbox(&*self.services.spec_of(id)?).await;
+            self.services.scope(id, controls, workdir, self.model_of(id).await?, tools)
+        };
+        self.services.unless_cancelled(&controls.cancel, ready).await?
+    }
+
+    /// The model that the agent was given, or else the nearest above it that was, or else the session's.
+    async fn model_of(&self, id: AgentId) -> Result<Model, Stop> {
+        let named =
+            self.log().read(|state| state.lineage(id).find_map(|agent| agent.spec.model.clone()));
+        let session = self.model.lock().clone();
+        match named {
+            Some(name) => self.providers.related(&session, &name).await.map_err(Stop::failed),
+            None => Ok(session),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Builds a tree from options, the user's files and, for a resume, the log.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use depute_agent::{Budget, Services, Workdir};
+use depute_config::{Config, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS, Dirs};
+use depute_files::Workspace;
+use depute_log::{AgentId, Assignment, Event, Log, Redactor, RunOptions, Store};
+use depute_model::{Model, Providers};
+use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rule};
+use depute_shell::{Shell, ShellConfig, key_files};
+use depute_undo::{Recorder, complete_records};
+
+use super::options::with_model;
+use crate::scheduling::{Capacity, Tree, find_type};
+use crate::{Options, SessionError};
+
+/// Nothing is stored for a new session until every option has proved usable. `state` is a folder for the store and
+/// the snapshots, in place of the user's.
+pub(crate) async fn build(
+    options: &Options,
+    state: Option<PathBuf>,
+) -> Result<Arc<Tree>, SessionError> {
+    let dirs = Dirs::new(&options.env).map_err(SessionError::usage)?;
+    let session_dirs = &Dirs { state: state.unwrap_or_else(|| dirs.state.clone()), ..dirs.clone() };
+    let store = Store::open(&session_dirs.state)?;
+    let asked_for = Workspace::new(&options.workspace, &[])
+        .map_err(|error| SessionError::usage(format!("the workspace {error}")))?;
+    let resumed =
+        options.resume.as_ref().map(|wanted| store.find(wanted, asked_for.root())).transpose()?;
+    let root = resumed.as_ref().map_or(asked_for.root(), |info| &info.workspace).to_owned();
+    let mut config = Config::load(&dirs, &root, options.env.clone(), options.trust)
+        .map_err(SessionError::usage)?;
+    for (name, server) in &options.mcp_servers {
+        config.mcp_servers.entry(name.clone()).or_insert_with(|| server.clone());
+    }
+    let providers = Providers::new(config.providers.clone(), config.env.clone());
+    let remote = options.remote_runner(&config)?;
+    let secrets =
+        providers.secrets().into_iter().chain(remote.iter().flat_map(|remote| remote.secrets()));
+    let redactor = Redactor::new(secrets.collect());
+    let (allow, deny) = (
+        parse_rules(Effect::Allow, &options.allow, &root)?,
+        parse_rules(Effect::Deny, &options.deny, &root)?,
+    );
+
+    let stored = resumed.as_ref().map(|info| store.options(info)).transpose()?;
+    let model = providers
+        .select(&options.selection(stored.as_ref(), &config.settings))
+        .await
+        .map_err(SessionError::usage)?;
+    // A type that is asked for now beats the configuration and a stored session, but not a flag.
+    let kind = options.agent_type.as_ref().and_then(|name| config.agent_types.get(name));
+    let model = match kind.and_then(|kind| kind.model.as_ref()) {
+        Some(name) if options.flags.model.is_none() => {
+            providers.related(&model, name).await.map_err(SessionError::usage)?
+        }
+        _ => model,
+    };
+    let mut run =
+        with_model(options.resolve(stored.as_ref(), &config.settings, &deny), model.selection());
+    if options.flags.effort.is_none() {
+        run.effort = kind.and_then(|kind| kind.effort.clone()).or(run.effort);
+    }
+    check_options(&run, &model, &config)?;
+    let folders = [run.add_dirs.as_slice(), &config.settings.add_dirs].concat();
+    let workspace = Workspace::new(&root, &folders).map_err(SessionError::usage)?;
+    let log = match resumed {
+        Some(info) => store.resume(info, redactor)?,
+        None => store.create(&root, redactor)?,
+    };
+
+    // A session that is resumed without the address keeps its remote children for a process that has it.
+    let waiting =
+        log.read(|state| state.ids_where(|agent| agent.spec.remote && agent.status.is_alive()));
+    if let Some(child) = waiting.first().filter(|_| remote.is_none()) {
+        return Err(SessionError::usage(format!(
+            "{child} is remote and has not ended. Resume with --nats URL"
+        )));
+    }
+
+    let rules = [allow, run.deny.iter().map(Rule::from).collect(), config.rules.clone()].concat();
+    let sandbox = Arc::new(OnceLock::<Arc<Shell>>::new());
+    let policy =
+        policy(&config, &dirs, Some(&log), run.mode, rules, sandbox.clone()).in_project(&workspace);
+    let mut shell = shell_config(&config, &dirs, &providers);
+    shell.hidden.extend(remote.iter().flat_map(|remote| remote.secret_files()));
+    shell.env_files.push(Services::env_file_of(&log));
+    shell.set_aside = Some(log.dir().join("set-aside"));
+    shell.redactor = log.redactor().clone();
+    shell.end_mark = Some(Recorder::end_mark(&log));
+    let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
+    let max_parallel =
+        options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
+    let workdir = Workdir::new(workspace, session_dirs, log.redactor());
+    complete_records(&log, &workdir.tracker)?;
+    log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
+    config.warnings.extend(kind.filter(|kind| kind.worktree).map(|kind| {
+        format!("the type {} has a worktree only as a child; here it works in place", kind.name)
+    }));
+    let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
+    services.checks_reports = !options.experiment.unchecked;
+    let capacity = Capacity { max_parallel, remote };
+    Ok(Tree::new(services, providers, model, workdir, capacity, options.experiment))
+}
+
+/// What decides on reads where there is no session, and the workspace that it judges by.
+pub fn reading_policy(
+    options: &Options,
+    config: &Config,
+) -> Result<(Policy, Workspace), SessionError> {
+    let dirs = Dirs::new(&options.env).map_err(SessionError::usage)?;
+    let root = &options.workspace;
+    let deny = parse_rules(Effect::Deny, &options.deny, root)?;
+    let run = options.resolve(None, &config.settings, &deny);
+    let folders = [run.add_dirs.as_slice(), &config.settings.add_dirs].concat();
+    let workspace = Workspace::new(root, &folders).map_err(SessionError::usage)?;
+    let rules =
+        [parse_rules(Effect::Allow, &options.allow, root)?, deny, config.rules.clone()].concat();
+    let policy =
+        policy(config, &dirs, None, run.mode, rules, Arc::default()).in_project(&workspace);
+    Ok((policy, workspace))
+}
+
+fn parse_rules(effect: Effect, texts: &[String], root: &Path) -> Result<Vec<Rule>, SessionError> {
+    texts.iter().map(|text| Rule::parse(effect, text, root).map_err(SessionError::usage)).collect()
+}
+
+pub(crate) fn check_options(
+    run: &RunOptions,
+    model: &Model,
+    config: &Config,
+) -> Result<(), SessionError> {
+    if run.budget_usd.is_some() && model.price().is_none() {
+        return Err(SessionError::Usage(Budget::unknown_price(model.name())));
+    }
+    if let Some(name) = &run.agent_type {
+        find_type(config, name)?;
+    }
+    Ok(())
+}
+
+/// The shell that commands of this configuration run in. It never sees a provider's key.
+pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> ShellConfig {
+    let (variables, redactor) = (providers.key_variables(), Redactor::new(providers.secrets()));
+    let mut env = config.env.clone();
+    env.extend(config.command_env.clone());
+    env.retain(|name, value| {
+        !variables.contains(name)
+            && !name.starts_with("DEPUTE_NATS")
+            && redactor.redact(value.as_str()) == *value
+    });
+    let sandbox = &config.settings.sandbox;
+    ShellConfig {
+        env,
+        backend: sandbox.backend,
+        cache_dir: dirs.cache.join("build"),
+        writable: sandbox.writable.clone(),
+        network: sandbox.network,
+        protected: vec![dirs.config.clone(), dirs.state.clone(), dirs.worktrees()],
+        hidden: vec![dirs.config.join(".env")],
+        key_variables: variables,
+        env_files: config.env.get("CLAUDE_ENV_FILE").map(Into::into).into_iter().collect(),
+        redactor,
+        ..ShellConfig::default()
+    }
+}
+
+/// The policy asks the sandbox what it can enforce, and `shell` is set by then.
+fn policy(
+    config: &Config,
+    dirs: &Dirs,
+    log: Option<&Log>,
+    mode: Mode,
+    rules: Vec<Rule>,
+    shell: Arc<OnceLock<Arc<Shell>>>,
+) -> Policy {
+    Policy::new(PolicyConfig {
+        mode,
+        rules,
+        home: dirs.home.clone(),
+        readable: config
+            .skills
+            .folders()
+            .into_iter()
+            .chain(log.map(|log| log.dir().to_owned()))
+            .collect(),
+        protected: key_files(&dirs.home)
+            .chain([dirs.config.clone(), dirs.state.clone(), dirs.worktrees()])
+            .collect(),
+        can_confine: Arc::new(move || shell.get().is_some_and(|shell| shell.backend().confines())),
+    })
+}
+
+pub(super) fn root_assignment(
+    options: &Options,
+    Services { config, log, .. }: &Services,
+) -> Assignment {
+    let kind = log.read(|state| config.agent_types.get(state.options.agent_type.as_ref()?));
+    Assignment {
+        max_turns: (options.flags.max_turns.or(kind.and_then(|kind| kind.max_turns)))
+            .or(config.settings.max_turns)
+            .or((!options.interactive).then_some(DEFAULT_MAX_TURNS)),
+        check: options.check.clone().or(kind.and_then(|kind| kind.check.clone())),
+        review: options.review,
+        ..Assignment::default()
+    }
+}

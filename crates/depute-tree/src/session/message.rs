@@ -1,0 +1,31 @@
+//! A message from the user.
+
+use depute_agent::frame;
+use depute_log::{Attached, Event, Span};
+use depute_model::Content;
+
+#[derive(Debug, Default)]
+pub struct UserMessage {
+    pub content: Content,
+    attached: Option<Attached>,
+}
+
+impl UserMessage {
+    /// Adds a file after the user's words, which name it. Children get those words without the file.
+    pub fn attach(&mut self, name: &str, text: &str, span: Option<Span>) {
+        let typed = || Attached { typed: self.content.text.clone(), spans: Vec::new() };
+        self.attached.get_or_insert_with(typed).spans.extend(span);
+        self.content.text +=
+            &format!("\n\n{}", frame::wrap("attached_file", &format!("path={name:?}"), text));
+    }
+
+    pub(crate) fn into_event(self) -> Event {
+        Event::Said { content: self.content, attached: self.attached }
+    }
+}
+
+impl<T: Into<Content>> From<T> for UserMessage {
+    fn from(words: T) -> Self {
+        Self { content: words.into(), attached: None }
+    }
+}

@@ -1,0 +1,52 @@
+//! The command that prepares each new checkout: `[worktree] setup`.
+
+use depute_agent::{Scope, Services, Stop, blocking};
+use depute_display::{tail_of, truncate_line};
+use depute_shell::{End, Outcome};
+use depute_snapshot::Slot;
+use depute_tools::notes_on;
+
+use super::ParentsCommand;
+
+const MAX_OUTPUT_BYTES: usize = 1_500;
+
+/// A command that is due in a checkout. The checkout stays new until it has succeeded, so a crash runs it again.
+pub struct Setup {
+    pub command: String,
+    pub slot: Slot,
+}
+
+impl Setup {
+    pub(crate) async fn run(self, services: &Services, scope: &Scope) -> Result<(), Stop> {
+        let failed = |how: &str| {
+            Stop::failed(format!(
+                "the worktree's setup `{}` {how}",
+                truncate_line(&self.command, 200)
+            ))
+        };
+        let ran = async {
+            let command = ParentsCommand::admit(services, scope, &self.command, "setup").await?;
+            command.run(None, 4 * MAX_OUTPUT_BYTES, &format!("setup-{}", scope.id)).await
+        };
+        let outcome = (ran.await)
+            .map_err(|error| error.or_stop(|cause| failed(&format!("could not run: {cause}"))))?;
+        let notes = notes_on(&outcome);
+        let Outcome { end, output, blocked, .. } = outcome;
+        let slot = self.slot.clone();
+        let record = move || {
+            slot.provide_all_ignored()?;
+            if end == End::Exited(0) { slot.mark_ready() } else { Ok(()) }
+        };
+        blocking(record).await.map_err(Stop::failed)?;
+        let ending = match end {
+            End::Exited(0) => return Ok(()),
+            End::Exited(code) => format!("failed with exit code {code}"),
+            End::TimedOut => "timed out".to_owned(),
+            End::Cancelled => return Err(scope.cancelled()),
+        };
+        let note =
+            blocked.map(|reason| format!("\n[The sandbox seems to have stopped it: {reason}.]"));
+        let output = tail_of(output.trim(), MAX_OUTPUT_BYTES);
+        Err(failed(&format!("{ending}: {output}{notes}{}", note.unwrap_or_default())))
+    }
+}

@@ -1,0 +1,60 @@
+//! The types that depute stores and prints: events with all that they hold, and the result of a run.
+//!
+//! Their JSON is the format of the store and of `--output json`. This crate depends on no other crate of depute, so
+//! that format can change only here, and `tests/format.rs` fails when it does. Other crates re-export the types that
+//! they use in their own interfaces.
+//!
+//! Internal to depute: no stable API.
+
+mod change;
+mod event;
+mod fingerprint;
+mod id;
+mod line_kind;
+mod message;
+mod permissions;
+mod receipt;
+mod report;
+mod result;
+mod span;
+mod spec;
+mod team;
+mod todo;
+mod tokens;
+
+pub use change::{BlobId, Change, FileKind, Version};
+pub use event::{
+    Attached, Checkout, During, Entry, Event, ForkPoint, Objection, Origin, RunOptions,
+};
+pub use fingerprint::Fingerprint;
+pub use id::{AgentId, CallKey, JobId};
+pub use line_kind::LineKind;
+pub use message::{
+    Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
+};
+pub use permissions::{Answer, Effect, Mode, Question, StoredRights, StoredRule};
+pub use receipt::{
+    CheckRun, CitedLine, CommandRun, Commit, Coverage, Receipt, ReviewRun, Run, RunKind,
+    RunOutcome, Stage, Verdict, Warning, WarningCode,
+};
+pub use report::{Report, Status, WorktreeOutcome};
+pub use result::{AgentResult, MessageResult, RunResult, SessionInfo};
+pub use span::{LineSet, Span};
+pub use spec::{Assignment, ContextMode, Spec, report_links};
+pub use team::{Board, BoardTask, Mail, MailKind};
+pub use todo::{TodoItem, TodoStatus};
+pub use tokens::estimate_tokens;
+
+/// A text that does not spell a value of the type that was asked for.
+#[derive(Debug, thiserror::Error)]
+#[error("`{text}` is not {expected}")]
+pub struct ParseError {
+    text: String,
+    expected: &'static str,
+}
+
+impl ParseError {
+    fn new(text: &str, expected: &'static str) -> Self {
+        Self { text: text.to_owned(), expected }
+    }
+}

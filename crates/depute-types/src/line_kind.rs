@@ -1,0 +1,31 @@
+//! The kinds of line that a receipt and `refs` tell apart.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What a line, or a name on it, is to the parser. Ordered as listings show them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LineKind {
+    Call,
+    Definition,
+    Import,
+    /// Any other code: a value passed on, a type, an assignment.
+    Other,
+    String,
+    Comment,
+}
+
+impl fmt::Display for LineKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Call => "call",
+            Self::Definition => "definition",
+            Self::Import => "import",
+            Self::Other => "other",
+            Self::String => "string",
+            Self::Comment => "comment",
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! A conversation, in a form that no one protocol owns.
+
+use std::fmt;
+use std::ops::AddAssign;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::ParseError;
+
+/// A wire protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    Anthropic,
+    OpenaiChat,
+    OpenaiResponses,
+}
+
+impl Api {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Anthropic => "anthropic",
+            Self::OpenaiChat => "openai-chat",
+            Self::OpenaiResponses => "openai-responses",
+        }
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for Api {
+    type Err = ParseError;
+
+    fn from_str(name: &str) -> Result<Self, ParseError> {
+        [Self::Anthropic, Self::OpenaiChat, Self::OpenaiResponses]
+            .into_iter()
+            .find(|api| api.as_str() == name)
+            .ok_or_else(|| {
+                ParseError::new(name, "an API; use anthropic, openai-chat or openai-responses")
+            })
+    }
+}
+
+/// One entry of a history. Codecs merge neighbours where their protocol demands it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Message {
+    User(Content),
+    Assistant(Reply),
+    Tool(ToolResult),
+}
+
+/// Text, with the pictures that go with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Content {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+impl<T: Into<String>> From<T> for Content {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), images: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+/// What a model said in one turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    /// Readable reasoning, where the server gave any.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub thinking: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// Replayed verbatim to the model that wrote it. Without it, codecs rebuild the turn from the other fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<Native>,
+}
+
+impl Reply {
+    /// Drops what is signed over all that precedes this reply, for a history that has been rewritten.
+    pub fn unbind(&mut self) {
+        self.native = self.native.take().and_then(|native| {
+            // Plain reasoning is bound to nothing, and some servers refuse a turn without it.
+            let field = native.data.get("reasoning_field")?.clone();
+            Some(Native { data: serde_json::json!({ "reasoning_field": field }), ..native })
+        });
+    }
+}
+
+/// A reply in its provider's own blocks: signatures, encrypted reasoning and their order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Native {
+    pub api: Api,
+    pub model: String,
+    pub data: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// The id on the wire. It may repeat across turns, so it is no key.
+    pub id: String,
+    pub name: String,
+    /// Always an object, so that a replay is valid whatever the model sent.
+    pub arguments: Value,
+    /// Why this call must not run: it was cut off, or its arguments were not a JSON object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    #[serde(flatten)]
+    pub content: Content,
+    pub is_error: bool,
+}
+
+/// A tool as the model sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema of the arguments.
+    pub parameters: Value,
+}
+
+/// Why a model stopped writing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    /// It ended its turn, with or without tool calls.
+    Done,
+    /// It ran out of output tokens or of window.
+    Truncated,
+    /// The server paused the turn: send the history back as it is.
+    Paused,
+    /// It declined. The reply's text holds the reason and nothing else.
+    Refused,
+}
+
+/// Tokens billed. `input` excludes cached tokens on every protocol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+    /// `None` where the price of any of these tokens is unknown.
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    /// The size of the request, cached tokens included.
+    pub fn context(&self) -> u64 {
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+
+    pub fn total(&self) -> u64 {
+        self.context().saturating_add(self.output)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.cost_usd = match (self.cost_usd, other.cost_usd) {
+            (Some(ours), Some(theirs)) => Some(ours + theirs),
+            (None, theirs) if self.total() == 0 => theirs,
+            (ours, None) if other.total() == 0 => ours,
+            _ => None,
+        };
+        self.input = self.input.saturating_add(other.input);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.output = self.output.saturating_add(other.output);
+    }
+}

@@ -1,0 +1,106 @@
+//! The mode, rules, rights and approvals as they are stored. `depute-policy` gives them their meaning.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CallKey, ParseError};
+
+/// The user's choice for the whole tree of agents, ordered from the least to the most permissive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Nothing writes.
+    Plan,
+    /// Each write and command asks.
+    Ask,
+    /// Edits and confined commands run inside the workspace; the rest asks.
+    #[default]
+    Auto,
+    /// No sandbox and no questions. Deny rules and read-only agents still hold.
+    Full,
+}
+
+impl FromStr for Mode {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        match text {
+            "plan" => Ok(Self::Plan),
+            "ask" => Ok(Self::Ask),
+            "auto" => Ok(Self::Auto),
+            "full" => Ok(Self::Full),
+            _ => Err(ParseError::new(text, "a mode; use plan, ask, auto or full")),
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Plan => "plan",
+            Self::Ask => "ask",
+            Self::Auto => "auto",
+            Self::Full => "full",
+        })
+    }
+}
+
+/// What a rule does, ordered from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// A rule as its author wrote it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredRule {
+    pub effect: Effect,
+    pub text: String,
+    /// The folder that a path pattern with one leading `/` starts from.
+    pub base: PathBuf,
+}
+
+impl fmt::Display for StoredRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+/// The limits that an agent and its ancestors have taken on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StoredRights {
+    pub read_only: bool,
+    pub is_child: bool,
+    /// The agent works in a worktree, and may not write outside it.
+    pub is_isolated: bool,
+    /// The rules of each agent type on the way down from the root.
+    pub restrictions: Vec<Vec<StoredRule>>,
+}
+
+/// A request for the user's approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// The call that waits for the answer. `None` for an acceptance command.
+    pub call: Option<CallKey>,
+    pub tool: String,
+    pub summary: String,
+    /// The whole command, or the diff.
+    pub detail: String,
+    pub reason: String,
+    /// What [`Answer::Always`] would allow from now on.
+    pub always: Vec<StoredRule>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Always,
+    No,
+}

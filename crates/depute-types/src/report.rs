@@ -1,0 +1,79 @@
+//! How an agent's assignment ended.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Receipt;
+
+/// Set by the harness, never by a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Running,
+    Idle,
+    Completed,
+    TurnLimit,
+    BudgetLimit,
+    Stalled,
+    CheckFailed,
+    Blocked,
+    Refused,
+    Cancelled,
+    Interrupted,
+    Failed,
+}
+
+impl Status {
+    pub fn is_alive(self) -> bool {
+        matches!(self, Self::Queued | Self::Running | Self::Idle)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub status: Status,
+    pub text: String,
+    /// Why it did not complete, in the harness's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What became of its worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<WorktreeOutcome>,
+    pub receipt: Receipt,
+}
+
+impl Report {
+    /// A report of the harness's own, with no agent's work behind it.
+    pub fn new(status: Status, text: String, reason: Option<String>) -> Self {
+        Self { status, text, reason, worktree: None, receipt: Receipt::default() }
+    }
+
+    /// Whether the agent stopped before it had done its work.
+    pub fn is_partial(&self) -> bool {
+        !matches!(self.status, Status::Completed | Status::Idle)
+    }
+}
+
+/// What became of a child's worktree. Its JSON is the sentence that the parent is told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum WorktreeOutcome {
+    #[serde(rename = "worktree: unchanged, and removed")]
+    Unchanged,
+    /// There is work left to merge or discard, and the text says where it is.
+    #[serde(untagged)]
+    Unmerged(String),
+}
+
+impl fmt::Display for WorktreeOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
