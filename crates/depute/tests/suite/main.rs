@@ -13,6 +13,7 @@ mod crash;
 mod delegation;
 mod eval;
 mod facts;
+mod guide;
 mod hooks;
 mod lending;
 mod logging;

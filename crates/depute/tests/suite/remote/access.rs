@@ -22,7 +22,7 @@ fn the_documented_server_works_and_no_password_is_kept() {
     if !has_certificates && std::env::var_os("CI").is_none() {
         return eprintln!("skipped: openssl 3 is not installed");
     }
-    let page = include_str!("../../../../../docs/remote.md");
+    let page = include_str!("../../../../../docs/fan-out.md");
     let config = page.split("```conf").nth(1).unwrap().split("```").next().unwrap();
     let config = config.replace("/etc/nats", keys.workspace().to_str().unwrap());
     let Some(nats) = Nats::configured(&config) else { return };
