@@ -15,6 +15,7 @@ mod delegation;
 mod eval;
 mod facts;
 mod gate;
+mod guide;
 mod hooks;
 mod lending;
 mod logging;

@@ -136,7 +136,7 @@ fn a_panic_ends_its_agent_as_failed_and_the_parent_goes_on() {
     let mut options = Options {
         env: [
             ("DEPUTE_HOME".to_owned(), project.depute_home().display().to_string()),
-            ("DEPUTE_API_KEY".to_owned(), depute_testkit::KEY.to_owned()),
+            ("DEPUTE_API_KEY".to_owned(), depute_testkit::Project::KEY.to_owned()),
         ]
         .into(),
         workspace: project.workspace(),
