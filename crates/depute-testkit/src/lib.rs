@@ -22,6 +22,7 @@ mod reply;
 mod request;
 mod rules;
 mod server;
+mod skip;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ pub use project::Project;
 pub use reply::{Gate, Reply};
 pub use request::Request;
 pub use rustix::process::Signal;
+pub use skip::{program_or_skip, shared_or_skip, skip_without};
 
 /// How long any wait may take before it fails the test.
 const DEADLINE: std::time::Duration = std::time::Duration::from_secs(300);

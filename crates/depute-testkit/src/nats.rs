@@ -1,12 +1,12 @@
 //! A real nats-server on a loopback port.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::Running;
+use crate::{Running, program_or_skip};
 
 /// It stops when dropped.
 pub struct Nats {
@@ -17,21 +17,14 @@ pub struct Nats {
 }
 
 impl Nats {
-    /// `None`, and a line that says so, if nats-server is not installed. Under CI that fails the test.
+    /// Starts a server, or skips the test if nats-server is not installed.
     pub fn start() -> Option<Self> {
         Self::configured("")
     }
 
     /// `config` is in the server's own format. Its address and its storage are set here.
     pub fn configured(config: &str) -> Option<Self> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
-        let Some(program) = folders.map(|folder| folder.join("nats-server")).find(|at| at.exists())
-        else {
-            assert!(env::var_os("CI").is_none(), "nats-server is not installed");
-            eprintln!("skipped: nats-server is not installed");
-            return None;
-        };
+        let program = program_or_skip("nats-server")?;
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("nats.conf"), config).unwrap();
         let (server, port) = launch(&program, folder.path(), "-1");

@@ -182,10 +182,7 @@ fn four_hundred_types_fit_and_each_can_be_found() {
 
 #[test]
 fn public_collections_load_with_their_limits() {
-    let shared = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared/agent-files");
-    if !shared.is_dir() {
-        return eprintln!("skipped: ../shared/agent-files is absent");
-    }
+    let Some(shared) = depute_testkit::shared_or_skip("agent-files") else { return };
     let machine = Machine::new();
     let types = machine.link("home/.claude/agents", shared.to_str().unwrap()).load().agent_types;
     let files = fs::read_dir(&shared)
@@ -195,6 +192,7 @@ fn public_collections_load_with_their_limits() {
         .map(|file| file.unwrap().path())
         .filter(|path| path.extension().is_some_and(|e| e == "md"))
         .collect();
+    assert!(!files.is_empty(), "{shared:?} holds no agent file");
     assert_eq!(types.iter().count(), files.len() + 4);
     for agent in types.iter().skip(4) {
         let text = fs::read_to_string(&agent.source).unwrap();

@@ -1,5 +1,6 @@
 //! Replies recorded from real providers.
 
+use depute_testkit::shared_or_skip;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
@@ -7,12 +8,11 @@ use super::server::events;
 use crate::failure::{Cause, Failure};
 use crate::{Api, ErrorKind, assemble_stream};
 
+/// Returns the cases in `file`, or none if the test is skipped.
 fn recordings(file: &str) -> Vec<Value> {
-    let path = format!("{}/../../../shared/provider-streams/{file}", env!("CARGO_MANIFEST_DIR"));
-    let Ok(lines) = std::fs::read_to_string(path) else {
-        println!("skipped: ../shared/provider-streams is absent");
-        return Vec::new();
-    };
+    let Some(path) = shared_or_skip(&format!("provider-streams/{file}")) else { return Vec::new() };
+    let lines = std::fs::read_to_string(path).unwrap();
+    assert!(!lines.is_empty(), "{file} holds no recording");
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 

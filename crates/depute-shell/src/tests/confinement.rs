@@ -7,13 +7,14 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 
 use super::site::Site;
-use crate::{Backend, Command, Confinement, End, Preference};
+use crate::{Command, Confinement, End};
 
 const NOBODY: u32 = 65534;
 
 #[test]
 fn everything_holds_for_an_ordinary_user_too() {
     if !rustix::process::geteuid().is_root() {
+        // Nothing is skipped: the other tests already run as an ordinary user.
         return;
     }
     let mut tests = std::process::Command::new("/proc/self/exe");
@@ -25,6 +26,13 @@ fn everything_holds_for_an_ordinary_user_too() {
         "tests::work",
     ]);
     tests.env_clear().envs(std::env::var_os("CI").map(|value| ("CI", value)));
+    // The toolchain often lies in root's home, where no other user can run it.
+    if std::process::Command::new(env!("CARGO")).arg("-V").uid(NOBODY).gid(NOBODY).output().is_err()
+    {
+        tests.args(["--skip", "cargo_test_passes"]);
+    }
+    // Skips are reported on stderr.
+    tests.stderr(std::process::Stdio::inherit());
     let output = tests.current_dir("/").uid(NOBODY).gid(NOBODY).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
@@ -111,7 +119,7 @@ async fn key_files_and_deputes_home_are_out_of_reach() {
 
 #[tokio::test]
 async fn namespaces_leave_no_capabilities() {
-    for site in Site::each().filter(|site| site.shell.backend() == Backend::Namespaces) {
+    if let Some(site) = Site::namespaces() {
         let status = site.ok(site.writing(), "grep -E 'CapPrm|NoNewPrivs' /proc/self/status").await;
         assert_eq!(status, "CapPrm:\t0000000000000000\nNoNewPrivs:\t1\n");
     }
@@ -166,8 +174,7 @@ async fn an_ordinary_failure_is_not_blamed_on_the_sandbox() {
 
 #[tokio::test]
 async fn the_private_tmp_can_be_worked_in() {
-    let site = Site::new(Preference::Namespaces);
-    if site.shell.backend().confines() {
+    if let Some(site) = Site::namespaces() {
         let name = format!("/tmp/depute-test-{}", std::process::id());
         let outcome =
             site.run(site.writing(), &format!("mkdir {name}; cd {name}; echo kept > file")).await;

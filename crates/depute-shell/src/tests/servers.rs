@@ -56,7 +56,7 @@ async fn later_commands_and_the_user_reach_a_server() {
 #[tokio::test]
 async fn a_server_whose_port_the_user_has_taken_opens_on_another() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    for site in Site::each().filter(|site| site.shell.backend() == Backend::Namespaces) {
+    if let Some(site) = Site::namespaces() {
         let (_, notices) = serve(&site, taken.local_addr().unwrap().port()).await;
         let other = notices[0].split("localhost:").nth(1).unwrap().split(',').next().unwrap();
         assert_eq!(greeting(other.parse().unwrap()).await, "hello");

@@ -4,15 +4,16 @@ use std::fs;
 use std::time::Duration;
 
 use super::site::Site;
-use crate::Backend;
+use crate::Preference;
 
 const STATE: &str = "git config --local -l; ls .git/hooks | grep -v sample; cat .git/hooks/pre-push .depute/config.toml";
 
 #[tokio::test]
 async fn namespaces_protect_settings_inside_the_workspace() {
-    let sites =
-        Site::each_with(|config, root| config.protected = vec![root.join("工作 space/deep/home")]);
-    for site in sites.filter(|site| site.shell.backend() == Backend::Namespaces) {
+    let site = Site::sandboxed(Preference::Namespaces, |config, root| {
+        config.protected = vec![root.join("工作 space/deep/home")]
+    });
+    if let Some(site) = site {
         site.unconfined("git init -q; git init -q --bare .git/modules/a/b; mkdir -p .agents .claude deep/home; touch .mcp.json").await;
         for script in [
             "echo x > .git/hooks/pre-commit",
@@ -44,7 +45,7 @@ async fn git_cannot_be_led_to_another_configuration() {
 
 #[tokio::test]
 async fn namespaces_protect_what_was_replaced_or_added_between_commands() {
-    for site in Site::each().filter(|site| site.shell.backend() == Backend::Namespaces) {
+    if let Some(site) = Site::namespaces() {
         site.unconfined("git init -q").await;
         site.blocked(site.writing(), "echo x >> .git/config").await;
         site.unconfined("git config a.b 1; git config a.b 2").await;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use depute_testkit::skip_without;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
@@ -57,23 +58,35 @@ impl Site {
         }
     }
 
-    /// One for each Linux back end that works here. In CI, both must.
+    /// Returns a site for each Linux back end, and skips those that do not work here.
     pub fn each() -> impl Iterator<Item = Self> {
         Self::each_with(|_, _| {})
     }
 
     pub fn each_with(adjust: impl Fn(&mut ShellConfig, &Path)) -> impl Iterator<Item = Self> {
-        [Preference::Namespaces, Preference::Landlock].into_iter().filter_map(move |backend| {
-            let site = Self::with(backend, &adjust);
-            let usable = site.shell.backend().confines();
+        let backends = [Preference::Namespaces, Preference::Landlock];
+        backends.into_iter().filter_map(move |backend| Self::sandboxed(backend, &adjust))
+    }
+
+    /// Returns a site under the namespaces back end, or skips the test.
+    #[cfg(target_os = "linux")]
+    pub fn namespaces() -> Option<Self> {
+        Self::sandboxed(Preference::Namespaces, |_, _| {})
+    }
+
+    /// Returns a site under `backend`, or skips the test if that back end does not work here.
+    pub fn sandboxed(
+        backend: Preference,
+        adjust: impl Fn(&mut ShellConfig, &Path),
+    ) -> Option<Self> {
+        let site = Self::with(backend, adjust);
+        if !site.shell.backend().confines() {
             let cause = site.shell.setback().unwrap_or_default();
-            assert!(usable || std::env::var_os("CI").is_none(), "{backend:?} is missing. {cause}");
-            println!(
-                "{backend:?}: {}",
-                if usable { "running" } else { "skipped, as it does not work here" }
-            );
-            usable.then_some(site)
-        })
+            skip_without(&format!("the {backend:?} sandbox. {cause}"));
+            return None;
+        }
+        println!("under {backend:?}");
+        Some(site)
     }
 
     pub fn writing(&self) -> Confinement {

@@ -1,5 +1,7 @@
 //! Ordinary work goes on inside the sandbox.
 
+use depute_testkit::skip_without;
+
 use super::site::Site;
 use crate::{Backend, Command, Confinement, End};
 
@@ -7,7 +9,7 @@ async fn has(site: &Site, program: &str) -> bool {
     let found = site.run(Confinement::Unconfined, &format!("{program} --version")).await.end
         == End::Exited(0);
     if !found {
-        println!("skipped: {program} is not available");
+        skip_without(program);
     }
     found
 }

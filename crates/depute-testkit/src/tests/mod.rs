@@ -2,3 +2,4 @@ mod client;
 mod project;
 mod rejections;
 mod serving;
+mod skip;

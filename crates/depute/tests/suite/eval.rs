@@ -129,8 +129,7 @@ fn every_shipped_verifier_fails_on_its_untouched_repo() {
     let run = eval(&project(), &mock, &[shipped.to_str().unwrap(), "--strategies", "none"]);
     let tasks =
         shipped.read_dir().unwrap().flatten().filter(|entry| entry.path().join("verify").exists());
-    assert_eq!(
-        column(run.assert_code(0), "runs", "passed"),
-        tasks.map(|_| false).collect::<Value>()
-    );
+    let failures = vec![false; tasks.count()];
+    assert!(!failures.is_empty(), "{shipped:?} holds no task");
+    assert_eq!(column(run.assert_code(0), "runs", "passed"), Value::from(failures));
 }

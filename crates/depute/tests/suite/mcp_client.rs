@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use depute_testkit::{Api, Mock, Project, Reply, Request, Running};
+use depute_testkit::{Api, Mock, Project, Reply, Request, Running, program_or_skip, skip_without};
 use rustix::process::{Pid, test_kill_process};
 use serde_json::{Value, json};
 
@@ -18,23 +18,17 @@ const ON_LOOPBACK: &str = "data:text/javascript,import {Server} from 'node:net';
     Server.prototype.listen = function () {\
         return listen.call(this, 0, '127.0.0.1', () => console.log('port ' + this.address().port)) }";
 
-fn on_path(program: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH")?;
-    std::env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file())
-}
-
 /// Node, and the script of a reference server.
 fn reference(name: &str) -> Option<(PathBuf, PathBuf)> {
     let home = || Some(Path::new(&std::env::var_os("HOME")?).join(".cache"));
     let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home);
     let packages = "depute-test-tools/mcp-servers/node_modules/@modelcontextprotocol";
     let script = cache.map(|cache| cache.join(format!("{packages}/server-{name}/dist/index.js")));
-    let found = on_path("node").zip(script.filter(|script| script.is_file()));
-    if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "run .ci/install.d/mcp-servers");
-        eprintln!("skipped: run .ci/install.d/mcp-servers");
+    let script = script.filter(|script| script.is_file());
+    if script.is_none() {
+        skip_without("the servers that .ci/install.d/mcp-servers installs");
     }
-    found
+    program_or_skip("node").zip(script)
 }
 
 /// A project whose own, trusted, `.mcp.json` holds `servers`.

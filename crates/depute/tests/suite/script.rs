@@ -1,6 +1,6 @@
 //! Building blocks for scripted models.
 
-use depute_testkit::{Mock, Project, Reply, Request, Run, Running};
+use depute_testkit::{Mock, Project, Reply, Request, Run, Running, skip_without};
 use serde_json::{Value, json};
 
 pub fn project() -> Project {
@@ -92,13 +92,7 @@ pub fn wait_until(condition: impl Fn() -> bool) {
     }
 }
 
-/// Says that a test is skipped for lack of `what`. In CI, which installs everything, that is a failure.
-#[track_caller]
-pub fn skip_without(what: &str) {
-    assert!(std::env::var_os("CI").is_none(), "{what} is missing: run ./test, which installs it");
-    eprintln!("skipped: {what} is missing");
-}
-
+/// Whether the sandbox back end works here. If not, the test is reported as skipped.
 pub fn has_sandbox(backend: &str) -> bool {
     let (project, mock) = (project(), Mock::start(|_| say("OK")));
     let mut doctor = project.command(
@@ -107,7 +101,7 @@ pub fn has_sandbox(backend: &str) -> bool {
     let works =
         Running::start(doctor.env("DEPUTE_SANDBOX", backend)).wait().json()[2]["status"] == "ok";
     if !works {
-        skip_without(backend);
+        skip_without(&format!("the {backend} sandbox"));
     }
     works
 }

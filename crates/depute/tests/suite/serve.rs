@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use depute_testkit::{Mock, Project, Reply, Request, Running};
+use depute_testkit::{Mock, Project, Reply, Request, Running, skip_without};
 use serde_json::{Value, json};
 
 use crate::script::*;
@@ -22,8 +22,7 @@ fn python() -> Option<PathBuf> {
         .map(|cache| cache.join("depute-test-tools/python-sdks/bin/python"))
         .filter(|path| path.exists());
     if python.is_none() {
-        assert!(env::var_os("CI").is_none(), "run .ci/install.d/python-sdks");
-        eprintln!("skipped: run .ci/install.d/python-sdks");
+        skip_without("the SDKs that .ci/install.d/python-sdks installs");
     }
     python
 }

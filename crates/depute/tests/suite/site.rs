@@ -2,16 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
-use depute_testkit::{Mock, Project, Run, Running};
+use depute_testkit::{Mock, Project, Run, Running, skip_without};
 use serde_json::json;
 
 use crate::script::*;
-
-/// The sandboxes that work here. In CI, both must.
-static BACKENDS: LazyLock<Vec<&str>> =
-    LazyLock::new(|| ["namespaces", "landlock"].into_iter().filter(|it| has_sandbox(it)).collect());
 
 pub struct Site {
     pub project: Project,
@@ -20,7 +15,7 @@ pub struct Site {
 }
 
 impl Site {
-    /// One for each sandbox, or none if one of the programs is missing.
+    /// Returns a site for each sandbox that works here. Skips the test if a program is missing.
     pub fn each(programs: &[&str]) -> impl Iterator<Item = Self> {
         let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
         let tools = cache.or(std::env::home_dir().map(|home| home.join(".cache"))).unwrap();
@@ -30,8 +25,8 @@ impl Site {
         let missing = programs.iter().find(|name| !folders.iter().any(|it| it.join(name).exists()));
         missing.inspect(|name| skip_without(name));
         let path = std::env::join_paths(folders).unwrap().into_string().unwrap();
-        let backends = if missing.is_some() { &[][..] } else { &BACKENDS };
-        backends.iter().map(move |backend| {
+        let backends = if missing.is_some() { &[][..] } else { &["namespaces", "landlock"] };
+        backends.iter().filter(|backend| has_sandbox(backend)).map(move |backend| {
             println!("under {backend}");
             Self { project: project(), backend, path: path.clone() }
         })

@@ -346,7 +346,7 @@ fn files_in_git_lfs_start_clean_and_whole() {
     let project = project();
     if !["/usr/bin", "/usr/local/bin"].iter().any(|bin| project.path(bin).join("git-lfs").exists())
     {
-        return skip_without("git-lfs");
+        return depute_testkit::skip_without("git-lfs");
     }
     project.git(["lfs", "install", "--skip-repo"]);
     project.write(".gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n");

@@ -18,9 +18,8 @@ fn the_documented_server_works_and_no_password_is_kept() {
     let (keys, project) = (project(), repository());
     let mut make = Command::new("sh");
     make.args(["-ec", MAKE_CERTIFICATES]).current_dir(keys.workspace());
-    let has_certificates = Running::start(&mut make).wait().code == 0;
-    if !has_certificates && std::env::var_os("CI").is_none() {
-        return eprintln!("skipped: openssl 3 is not installed");
+    if Running::start(&mut make).wait().code != 0 {
+        return depute_testkit::skip_without("openssl 3");
     }
     let page = include_str!("../../../../../docs/remote.md");
     let config = page.split("```conf").nth(1).unwrap().split("```").next().unwrap();

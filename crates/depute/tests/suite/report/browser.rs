@@ -27,14 +27,10 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// `None` where Chromium is not installed, except in CI.
+    /// Starts Chromium, or skips the test if it is not installed.
     pub fn start() -> Option<Self> {
+        depute_testkit::program_or_skip("chromium")?;
         let path = env::var_os("PATH").unwrap_or_default();
-        if !env::split_paths(&path).any(|folder| folder.join("chromium").exists()) {
-            assert!(env::var_os("CI").is_none(), "no chromium: run .ci/install.d/chromium");
-            eprintln!("skipped: chromium is not installed");
-            return None;
-        }
         let profile = TempDir::new().unwrap();
         let mut process = Command::new("sh")
             .args(["-c", LAUNCH, "sh"])
