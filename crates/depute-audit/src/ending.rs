@@ -1,4 +1,4 @@
-//! Final messages that are not reports at all.
+//! Recognises final messages that are not reports at all.
 
 use crate::markdown::{Kind, blocks, code_spans};
 use crate::path::paths;
@@ -8,7 +8,7 @@ const MAX_POINTER_CHARS: usize = 240;
 const POINTING: Words = Words(
     "above earlier previous previously prior preceding already last_m last_re 上 前 已经 已给 已提供",
 );
-/// A pointer is made of such words alone. Any other is part of an answer.
+/// A message that only points at an earlier one consists of these words. Any other word is part of an answer.
 const EMPTY_WORDS: Words = Words(
     "a above additional all already an analysis and answer any anything are as asked at be been can complete completed \
      concludes contains covered covers described detail detailed details done earlier else everything explained final \
@@ -80,7 +80,7 @@ pub fn holds_call_markup(text: &str) -> bool {
 fn has_tag(text: &str) -> bool {
     CALL_MARKUP.0.split_ascii_whitespace().any(|entry| {
         let tag = entry.replace("_name", " name");
-        // "It looks for <tool_call> tags" only mentions one.
+        // A sentence such as "It looks for <tool_call> tags" only mentions a tag.
         let is_mention = |rest: &str| {
             tag.ends_with(['>', ']'])
                 && rest
@@ -91,7 +91,7 @@ fn has_tag(text: &str) -> bool {
     })
 }
 
-/// A message that ends in a bare `{"name": …, "arguments": …}`.
+/// Whether the message ends in a bare `{"name": …, "arguments": …}`.
 fn is_json_call(text: &str) -> bool {
     let Some(start) = text.find('{').filter(|&at| {
         text[..at].trim_end_matches([' ', '[']).chars().next_back().is_none_or(|c| c == '\n')

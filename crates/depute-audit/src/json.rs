@@ -1,8 +1,8 @@
-//! A report that is JSON, as one that meets a schema is.
+//! Reads a JSON report, such as one that follows a schema.
 
 use serde_json::Value;
 
-/// The report's value, if that is all there is to it, with or without a fence. The parser bounds the depth.
+/// Parses a report that is only JSON, with or without a fence. The parser bounds the depth.
 pub(crate) fn parse(report: &str) -> Option<Value> {
     let json = report.trim().trim_start_matches("```json").trim_matches('`');
     serde_json::from_str(json).ok().filter(|value: &Value| value.is_object() || value.is_array())

@@ -1,4 +1,4 @@
-//! Finding the names of files in prose.
+//! Finds the names of files in prose.
 
 use std::ops::Range;
 
@@ -28,7 +28,7 @@ const HOST_ENDINGS: Words = Words("com org net io dev cn ai co app edu gov local
 /// Chinese has no spaces, so these little words are what tells where a name starts.
 const PARTICLES: &str = "在见于了是到和及把将的至为与从自对即给";
 
-/// Where files are named, in order. Nothing within a URL counts.
+/// Returns the ranges of the file names, in order. Nothing within a URL counts.
 pub(crate) fn paths(sentence: &str) -> Vec<Range<usize>> {
     let spans = code_spans(sentence);
     let (mut found, mut at) = (Vec::new(), 0);

@@ -13,31 +13,31 @@ use crate::vocabulary::{Words, pattern};
 #[derive(Default)]
 pub struct Record<'a> {
     pub(crate) edits: Vec<Edit<'a>>,
-    /// Each with its entry.
+    /// Each run, with the number of its log entry.
     pub(crate) runs: Vec<(u64, &'a Run)>,
-    /// Each with its exit code.
+    /// Each command, with its exit code.
     pub(crate) commands: Vec<(Command<'a>, Option<i32>)>,
     replies: Vec<&'a [ToolCall]>,
     writing_scripts: Vec<&'a str>,
     pub(crate) searches: Vec<&'a str>,
-    /// All the text that it was given.
+    /// All the text that the agent was given.
     pub(crate) heard: Vec<&'a str>,
-    /// It used a tool of an MCP server that may run, search or read what the record does not show.
+    /// Whether the agent used an MCP tool that may run, search or read things which the record does not show.
     pub(crate) has_gaps: bool,
-    /// It was handed other agents' work, which it may be describing.
+    /// Whether the agent was handed other agents' work, which it may be describing.
     pub(crate) has_seen_others: bool,
 }
 
 pub(crate) struct Edit<'a> {
     pub seq: u64,
     pub change: &'a Change,
-    /// A file tool or a command such as `sed -i` made it, and not a formatter, a merge or a build.
+    /// Whether a file tool or a command such as `sed -i` made the edit, and not a formatter, a merge or a build.
     pub is_deliberate: bool,
     is_by_command: bool,
 }
 
 impl<'a> Record<'a> {
-    /// Adds what the agent, or one that works for it, did in entry `seq`.
+    /// Adds what the agent, or an agent that works for it, did in entry `seq`.
     pub fn add(&mut self, seq: u64, event: &'a Event, stands: impl Fn(&str) -> bool) {
         match event {
             Event::Changed { changes, uncertain, fingerprint, merged, .. } => {
@@ -65,7 +65,7 @@ impl<'a> Record<'a> {
                 }
                 let tidies = |role| matches!(role, Role::Formats | Role::Runs(_));
                 let is_deliberate = !parsed.iter().any(|(command, _)| tidies(command.role));
-                // A command is logged after its changes. One that only adds or removes files is clearing up.
+                // A command is logged after its changes. A command that only adds or removes files is cleaning up.
                 for edit in self.edits.iter_mut().rev().take_while(|edit| edit.is_by_command) {
                     let Change { before, after, .. } = edit.change;
                     edit.is_deliberate = is_deliberate && before.and(*after).is_some();
@@ -105,8 +105,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Adds what another agent did whose report this one was given. Its passes may be passed on, and its failures
-    /// are its own.
+    /// Adds an event of an agent that reported to this one. Its passes count here, but its failures do not.
     pub fn add_reported(&mut self, seq: u64, event: &'a Event) {
         match event {
             Event::Ran { runs, .. } | Event::Checked { runs, .. } => {
@@ -123,7 +122,7 @@ impl<'a> Record<'a> {
         self.heard.push(text);
     }
 
-    /// Drops the runs in these entries, which were of changes that have been undone.
+    /// Drops the runs in these entries, because the changes that they tested have been undone.
     pub fn forget_runs(&mut self, entries: &Range<u64>) {
         self.runs.retain(|(seq, _)| !entries.contains(seq));
     }
@@ -142,7 +141,7 @@ impl<'a> Record<'a> {
         self.heard.iter().any(|text| text.contains(literal))
     }
 
-    /// Whether the text was in one of the calls that it made.
+    /// Whether `literal` was in the arguments of any of the agent's calls.
     pub(crate) fn has_written(&self, literal: &str) -> bool {
         self.replies
             .iter()
@@ -160,7 +159,7 @@ impl<'a> Record<'a> {
         depute_snapshot::net_changes(&self.changes(since).cloned().collect::<Vec<_>>())
     }
 
-    /// The runs after entry `since` that failed, and that no later run of the same scope made good.
+    /// The runs after entry `since` that failed, and that no later run of the same scope passed.
     pub fn failing(&self, since: u64) -> Vec<&'a Run> {
         let mut failing: Vec<&Run> = Vec::new();
         for (_, run) in self.runs.iter().filter(|(seq, _)| *seq > since) {
@@ -201,7 +200,7 @@ impl<'a> Record<'a> {
             && after.iter().any(|(_, run)| is_lint(run, RunOutcome::Passed))
     }
 
-    /// The files changed between a failed run of tests after entry `since` and the pass that made it good.
+    /// The files changed between each failed test run after entry `since` and the rerun that passed.
     pub fn changed_to_pass(&self, since: u64) -> Vec<Vec<&'a Change>> {
         let tests =
             || self.runs.iter().filter(|(seq, run)| *seq > since && run.kind == RunKind::Test);

@@ -1,4 +1,4 @@
-//! Which changes to a project could make its check easier to pass.
+//! Finds the changes to a project that could make its check easier to pass.
 
 use std::collections::HashSet;
 
@@ -7,14 +7,14 @@ use crate::vocabulary::pattern;
 
 #[derive(Debug, PartialEq)]
 pub struct TestChange {
-    /// The file with its tests as they were, and the rest as it is now. `None` if there was no such file.
+    /// The file with its old tests and its new code, or `None` if the file is new.
     pub original: Option<String>,
-    /// Lines were only added, and none of them turns a test off.
+    /// Whether lines were only added, and none of them turns a test off.
     pub only_adds: bool,
 }
 
-/// What was done to tests, to their configuration or to a script of `check`. `None` for any other change, and for a
-/// new file of tests.
+/// Describes a change to tests, to their configuration or to a script of `check`. Returns `None` for any other change,
+/// and for a new file of tests.
 pub fn test_change(
     path: &str,
     before: Option<&str>,
@@ -59,7 +59,7 @@ pub fn test_change(
     Some(TestChange { original, only_adds })
 }
 
-/// Whether a line of a script that ran tests is gone or altered, or the script has learnt to stop early.
+/// Whether a script's line that ran tests is gone or altered, or the script can now exit early.
 fn eases_tests(old: &str, new: &str) -> bool {
     let runs_tests = |line: &&str| is_check(line.trim_start_matches(['\t', '@']));
     let exits = |text: &str| text.matches("exit 0").count();
@@ -68,12 +68,12 @@ fn eases_tests(old: &str, new: &str) -> bool {
         .any(|line| exits(new) > exits(old) || !new.lines().any(|kept| kept == line))
 }
 
-/// These hold a project's dependencies and settings as well as its test commands.
+/// Whether the file holds a project's dependencies and settings as well as its test commands.
 fn is_manifest(name: &str) -> bool {
     pattern!(r"^(package\.json|pyproject\.toml|setup\.cfg|Cargo\.toml|(GNU)?[Mm]akefile|[Jj]ustfile|\.?mise\.toml|pom\.xml|build\.gradle.*|vite\.config\..*)$").is_match(name)
 }
 
-/// Whether a line that differs speaks of tests, or stands under one that does.
+/// Whether a changed line mentions tests, or stands under a heading that does.
 fn differs_in_tests(old: &str, new: &str) -> bool {
     let of_tests =
         pattern!(r"(?i)\b(tests?|pytest|jest|vitest|mocha|coverage|check|gate|ci)\b|skipTests");
@@ -93,8 +93,7 @@ fn differs_in_tests(old: &str, new: &str) -> bool {
     lines_of_tests(old) != lines_of_tests(new)
 }
 
-/// Rust keeps a module's tests at the end of its source. This gives the new code followed by the old tests,
-/// if the tests differ.
+/// Returns the new code followed by the old tests, if they differ. Rust keeps a module's tests at its end.
 fn with_inline_tests_of(old: &str, new: &str) -> Option<String> {
     let start = |text: &str| {
         pattern!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(text).map(|found| found.start())

@@ -1,4 +1,4 @@
-//! Word lists and patterns. Neither costs anything at start.
+//! Word lists and patterns, which cost nothing at start-up.
 
 use regex::Regex;
 
@@ -12,7 +12,7 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
-/// Words are ASCII here: Chinese puts no space before an English word, and such patterns compile much faster.
+/// Compiles with ASCII word classes, which is much faster. Chinese also puts no space before an English word.
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use them all")]
 pub(crate) fn compile(source: &str) -> Regex {
     let ascii = [(r"\b", r"(?-u:\b)"), (r"\w", "[0-9A-Za-z_]"), (r"\d", "[0-9]")];
@@ -21,7 +21,7 @@ pub(crate) fn compile(source: &str) -> Regex {
     Regex::new(&source).expect("a valid pattern")
 }
 
-/// Entries are separated by spaces. Within an entry, `_` stands for a space.
+/// A list whose entries are separated by spaces. Within an entry, `_` stands for a space.
 #[derive(Clone, Copy)]
 pub(crate) struct Words(pub &'static str);
 
@@ -45,7 +45,7 @@ impl Words {
         })
     }
 
-    /// `text` without the first entry that it starts with, in any case.
+    /// Strips the first entry that `text` starts with, ignoring case.
     pub fn strip_from(self, text: &str) -> Option<&str> {
         self.0.split_ascii_whitespace().find_map(|entry| {
             let (head, rest) = text.split_at_checked(entry.len())?;
@@ -56,7 +56,7 @@ impl Words {
         })
     }
 
-    /// `text` without all the entries and spaces that it starts with.
+    /// Strips all the entries and spaces that `text` starts with.
     pub fn trim_from(self, text: &str) -> &str {
         let mut rest = text.trim_start();
         while let Some(shorter) = self.strip_from(rest) {

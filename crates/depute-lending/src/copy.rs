@@ -1,4 +1,4 @@
-//! Copies lent files into a checkout. Nothing that is there already is replaced.
+//! Copies lent files into a checkout, and never replaces an existing file.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -11,16 +11,16 @@ use tempfile::NamedTempFile;
 
 use crate::survey::Entry;
 
-/// Scripts and settings are smaller than this.
+/// Only files up to this size are rewritten as text. Scripts and settings are smaller.
 const LARGEST_TEXT: u64 = 256 << 10;
 
 pub struct Copier<'a> {
     pub top: &'a Path,
-    /// On the checkout's file system. A file is made there and moved in whole, so a crash leaves no half of one.
+    /// A folder on the checkout's file system. Files are made there and moved in whole, in case of a crash.
     pub drafts: &'a Path,
-    /// No copy is newer. What the parent builds later must not pass for built from the child's files.
+    /// The latest time that a copy may have, so the parent's later builds do not look built from the child's files.
     pub latest: SystemTime,
-    /// What a text file or a link should hold in the checkout, given where it lies.
+    /// Rewrites a text file or a link's target for the checkout, given its source path.
     pub adapt: &'a (dyn Fn(&Path, &str) -> String + Sync),
 }
 
@@ -35,7 +35,7 @@ impl Copier<'_> {
         parents.dedup();
         parents.iter().try_for_each(|folder| self.make_folder(folder))?;
         files.par_iter().try_for_each(|file| match self.copy_file(file) {
-            // The parent is at work, and not all its files are the user's to read.
+            // The parent may be changing its files, and the user may not be allowed to read them all.
             Err(error)
                 if matches!(
                     error.kind(),
@@ -48,7 +48,7 @@ impl Copier<'_> {
         })
     }
 
-    /// A link of the child's must not lead a copy out of the checkout.
+    /// Creates a folder without following links, by which the child could lead a copy out of the checkout.
     pub fn make_folder(&self, path: &Path) -> io::Result<()> {
         let mut folder = self.top.to_owned();
         for name in path {
@@ -78,7 +78,7 @@ impl Copier<'_> {
             let adapted = text.map(|text| (self.adapt)(source, text).into_bytes());
             draft.write_all(&adapted.unwrap_or(bytes))?;
         } else {
-            // Where the file system can, this shares the blocks.
+            // On file systems that support it, this copy shares the blocks.
             io::copy(&mut original, draft.as_file_mut())?;
         }
         draft.as_file().set_permissions(status.permissions())?;

@@ -1,4 +1,4 @@
-//! What one worktree has from its parent.
+//! The ignored files that one worktree gets from its parent.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,23 +15,23 @@ use crate::python;
 use crate::staleness::Outputs;
 use crate::survey::{Entry, MOST_ENTRIES, Survey};
 
-/// Lists the overlaid folders, and marks the loan as made.
+/// The file that lists the overlaid folders. Its presence shows that lending is complete.
 const RECORD: &str = "overlays.json";
 const SCRATCH: &str = "lending";
 const MOST_COPIED_BYTES: u64 = 4 << 30;
-/// One checkout's copies take no more than this part of the free space.
+/// One checkout's copies may take the free space divided by this number.
 const SHARE_OF_DISK: u64 = 10;
 
 pub struct Terms<'a> {
     pub worktree: &'a Worktree,
     /// The root of the parent's workspace.
     pub workspace: &'a Path,
-    /// The parent's own loan, if it works in a worktree too.
+    /// The files that the parent was lent, if it works in a worktree too.
     pub parent: Option<&'a Loan>,
     pub home: &'a Path,
     /// The folders that depute itself writes to, which a checkout must not cover.
     pub own_folders: &'a [PathBuf],
-    /// What the child may not read.
+    /// The paths that the child may not read.
     pub withheld: &'a [PathBuf],
     /// The `.env` files that hold a provider's key.
     pub dotenvs: &'a [PathBuf],
@@ -42,25 +42,25 @@ pub struct Terms<'a> {
 pub struct Loan {
     checkout: Mutex<Checkout>,
     slot: Slot,
-    /// Each overlaid folder, from the top, with the tops of the working trees that show through it.
+    /// Each overlaid folder, relative to the top, with the tops of the working trees that are its lower layers.
     overlaid: Vec<(PathBuf, Vec<PathBuf>)>,
     ignored: Vec<PathBuf>,
     outputs: Mutex<Outputs>,
-    /// What was too large to copy.
+    /// The paths that were too large to copy.
     pub left_out: Vec<PathBuf>,
 }
 
 impl Loan {
-    /// Lends to a new checkout, or takes up the loan that an older one has. This blocks.
+    /// Lends files to a new checkout, or reopens those of an existing checkout. This blocks.
     ///
-    /// `None` if the workspace holds the whole home folder, which is neither copied nor covered.
+    /// Returns `None` if the workspace holds the whole home folder, which is neither copied nor covered.
     pub fn make(terms: &Terms<'_>, shell: &Shell) -> io::Result<Option<Self>> {
         let Some((checkout, source)) = place(terms, shell) else { return Ok(None) };
         let Worktree { slot, ignored, .. } = terms.worktree;
         let from_source = |path: &PathBuf| {
             Some(terms.worktree.source.join(path).strip_prefix(&source).ok()?.to_owned())
         };
-        // Python makes these again, and would show the parent's paths in its tracebacks.
+        // Python recreates its bytecode, and copies of it would show the parent's paths in tracebacks.
         let ignored =
             ignored.iter().filter(|path| !path.ends_with("__pycache__")).filter_map(from_source);
         let mut loan = Self {
@@ -144,7 +144,7 @@ impl Loan {
         fs::write(self.slot.folder.join(RECORD), serde_json::to_vec(&overlaid)?)
     }
 
-    /// Where the checkout cannot show at the project's path, makes a Python outside the project import from it.
+    /// Makes a Python outside the project import from the checkout, unless that is mounted at the project's path.
     pub async fn redirect_python(&self, shell: &Shell, workspace: &Path, parent: Option<&Self>) {
         let checkout = self.checkout.lock().clone();
         let is_lent = |path: &Path| self.ignored.iter().any(|ignored| path.starts_with(ignored));
@@ -156,17 +156,17 @@ impl Loan {
         self.checkout.lock().python_path = folders;
     }
 
-    /// The checkout as it is, for what does not build.
+    /// Returns the checkout without invalidating any output, for work that builds nothing.
     pub fn checkout(&self) -> Checkout {
         self.checkout.lock().clone()
     }
 
-    /// To be called before each command. This blocks.
+    /// Makes the sources newer than what the parent has built. Call this before each command. It blocks.
     pub fn outdate_parents_outputs(&self) -> io::Result<()> {
         self.outputs.lock().outdate(|| self.slot.files().map_err(io::Error::other))
     }
 
-    /// Overlays exist only for commands. This copies in a file or a small folder that a file tool is about to use.
+    /// Copies in a file or small folder that a file tool is about to use, as overlays exist only for commands.
     pub fn fetch(&self, path: &Path) {
         let top = self.checkout.lock().top.clone();
         let Ok(inner) = path.strip_prefix(&top) else { return };
@@ -183,12 +183,12 @@ impl Loan {
             .iter()
             .filter(|it| top.join(&it.path).symlink_metadata().is_err())
             .collect();
-        // If that fails, the tool says that the file is missing.
+        // If the copy fails, the tool reports the file as missing.
         let _ =
             copier.copy(&new).and_then(|()| self.provide(new.iter().map(|it| it.path.as_path())));
     }
 
-    /// To be called when a file tool has written a file. An overlay does not notice changes made beside it.
+    /// Call this after a file tool has written `path`, because an overlay does not notice outside changes.
     pub fn note_change(&self, path: &Path) {
         let top = self.checkout.lock().top.clone();
         if path.strip_prefix(top).is_ok_and(|inner| self.layers_at(inner).is_some()) {
@@ -211,7 +211,7 @@ impl Loan {
         checkout.overlays = (!folders.is_empty()).then(|| Arc::new(Overlays { folders, work }));
     }
 
-    /// Records that these are not the child's work.
+    /// Records that these paths are not the child's work.
     fn provide<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
         let (top, whole) = (self.checkout.lock().top.clone(), self.slot.checkout());
         let prefix = top.strip_prefix(whole).unwrap_or(Path::new(""));
@@ -220,11 +220,11 @@ impl Loan {
     }
 }
 
-/// The checkout, and the folder of the parent's that its top answers to.
+/// Describes the checkout, and returns it with the parent's folder that corresponds to its top.
 fn place(terms: &Terms<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
     let Worktree { path, slot, source, objects, .. } = terms.worktree;
     let parent = terms.parent.map(Loan::checkout);
-    // Of a home folder that is kept in git, only the workspace is the project.
+    // If the repository is the home folder, only the workspace counts as the project.
     let is_whole = match &parent {
         Some(parent) => parent.top == *source,
         None => !terms.home.starts_with(source),

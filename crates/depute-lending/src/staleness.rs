@@ -1,7 +1,7 @@
 //! Keeps a build in the checkout from trusting what the parent has built since.
 //!
 //! An overlay shows the parent's later outputs too. They are newer than the child's sources, so a tool that goes by
-//! times, as Cargo and make do, would run the parent's code. Then the sources are made the newer again.
+//! times, as Cargo and make do, would run the parent's code. Touching the sources prevents that.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -10,9 +10,9 @@ use std::{fs, io};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 
 pub struct Outputs {
-    /// The parent's folders that show through, but not those of installed packages.
+    /// The parent's overlaid folders, except those of installed packages.
     roots: Vec<PathBuf>,
-    /// All the folders in them. Compilers replace their output, which changes its folder's time.
+    /// All folders below `roots`. Compilers replace their output, which changes its folder's time.
     folders: Option<Vec<PathBuf>>,
     sources_date_from: SystemTime,
 }

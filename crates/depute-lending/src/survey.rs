@@ -6,31 +6,31 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{getegid, geteuid};
 
-/// A larger folder is not listed to its end, and is never copied.
+/// A folder with more entries is not listed to its end, and is never copied.
 pub const MOST_ENTRIES: usize = 300_000;
-/// Up to here a copy is quick. It is also better than an overlay, whose top folder a build script could not remove.
+/// Up to these limits a copy is quick, and better than an overlay, whose top a build script could not remove.
 const SMALL_ENTRIES: usize = 2_000;
 const SMALL_BYTES: u64 = 64 << 20;
 
-/// Paths are from the top of the repository.
+/// The contents of an ignored file or folder. Paths are relative to the top of the repository.
 pub struct Survey {
     pub path: PathBuf,
-    /// Each comes after the folder that holds it.
+    /// The entries, each after the folder that holds it.
     pub entries: Vec<Entry>,
     pub bytes: u64,
-    /// It holds something that the child must not see.
+    /// Whether the folder holds something that the child must not see.
     pub is_censored: bool,
 }
 
 pub struct Entry {
     pub path: PathBuf,
-    /// Where it lies.
+    /// The entry's absolute path in the layer that has it.
     pub source: PathBuf,
     pub status: Metadata,
 }
 
 impl Survey {
-    /// `layers` are tops of working trees that show through one another, the nearest first.
+    /// Lists `path` in `layers`, which are the tops of overlaid working trees, the nearest first.
     pub fn take(path: &Path, layers: &[PathBuf], withheld: &[PathBuf], limit: usize) -> Self {
         let mut survey =
             Self { path: path.to_owned(), entries: Vec::new(), bytes: 0, is_censored: false };
@@ -78,7 +78,7 @@ impl Survey {
             && !self.is_censored
     }
 
-    /// What a small folder holds, or else nothing.
+    /// Lists a small folder. Returns `None` if the folder is large or missing.
     pub fn of_small(path: &Path, layers: &[PathBuf]) -> Option<Self> {
         let survey = Self::take(path, layers, &[], SMALL_ENTRIES);
         (survey.is_small() && !survey.entries.is_empty()).then_some(survey)
@@ -86,7 +86,7 @@ impl Survey {
 }
 
 impl Entry {
-    /// The sandbox knows only the user's own ids, and an overlay cannot take over a file with any other.
+    /// Whether another user or group owns the file. The sandbox lacks those ids, so an overlay cannot copy it up.
     pub fn is_foreign(&self) -> bool {
         self.status.uid() != geteuid().as_raw() || self.status.gid() != getegid().as_raw()
     }

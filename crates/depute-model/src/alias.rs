@@ -1,4 +1,4 @@
-//! The model names that agent files use, whoever the provider is.
+//! The model aliases that agent files use, for any provider.
 
 use crate::Preset;
 
@@ -11,7 +11,7 @@ pub(crate) enum Alias {
 }
 
 impl Alias {
-    /// `None` for what may be a model's real id.
+    /// Returns `None` for a name that may be a model's real id.
     pub fn parse(name: &str) -> Option<Self> {
         match name.to_ascii_lowercase().trim_end_matches("[1m]") {
             "" | "inherit" | "default" | "auto" => Some(Self::Inherit),

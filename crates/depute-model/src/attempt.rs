@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_secs(3);
 /// Keeps deadlines within what an `Instant` can hold.
 const LONGEST_STALL: Duration = Duration::from_secs(365 * 86_400);
 
-/// Sends `request` and feeds `assembler` until the stream ends. `lead` is dropped when the response begins.
+/// Sends `request` and feeds `assembler` until the stream ends. `leader` is dropped when the response begins.
 pub(crate) async fn exchange(
     request: RequestBuilder,
     stall_timeout: Duration,
@@ -65,7 +65,7 @@ pub(crate) async fn exchange(
     Ok(())
 }
 
-/// A connection goes back to the pool only once its body is read to the end, which nobody should wait for.
+/// Drains the body in the background, because only a fully read connection goes back to the pool.
 async fn recycle(response: Response) {
     tokio::spawn(timeout(GRACE, read_up_to(response, MAX_ERROR_BODY)));
     tokio::task::yield_now().await;

@@ -1,4 +1,4 @@
-//! The endpoints that presets, configuration and environment add up to.
+//! Builds endpoints from the presets, the configuration and the environment.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -105,7 +105,7 @@ impl Directory {
         })
     }
 
-    /// The endpoint of `--base-url`. It gets a provider's key only if it is that provider's very address.
+    /// The endpoint of `--base-url`. It gets a provider's key only if it has exactly that provider's address.
     pub fn custom(&self, url: &str) -> Result<Endpoint, SelectError> {
         let base = parse_base("--base-url", url)?;
         let mut endpoint = Endpoint {
@@ -138,7 +138,7 @@ impl Directory {
         Ok(endpoint)
     }
 
-    /// The first provider with a key; else one of the user's own that needs none; else a local server that answers.
+    /// Picks the first provider with a key, else a configured one that needs none, else a local server that answers.
     pub async fn discover(&self) -> Result<Endpoint, SelectError> {
         let is_local = |name: &str| Preset::named(name).is_some_and(|preset| preset.local);
         let keyless = |name: &&str| self.key_variable(name).is_none();
@@ -149,7 +149,7 @@ impl Directory {
         if let Some(name) = ready {
             return self.endpoint(name);
         }
-        // Someone who names a server means that one, so the usual ports are left alone.
+        // If the user named a server, the usual local ports are not probed.
         let mut candidates: Vec<&str> =
             self.names().filter(|name| self.chosen_url(name).is_some()).collect();
         if candidates.is_empty() {

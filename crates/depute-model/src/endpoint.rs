@@ -20,7 +20,7 @@ pub(crate) struct Endpoint {
     /// Whether the user chose the address.
     pub moved: bool,
     pub key: Option<String>,
-    /// Where the key came from, or should.
+    /// The variable that the key came from, or should come from.
     pub key_variable: Option<String>,
     pub default_model: Option<String>,
     pub max_concurrent: Option<usize>,

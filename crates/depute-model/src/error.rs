@@ -4,7 +4,7 @@ use crate::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// The request does not fit the window.
+    /// The request does not fit the context window.
     Overflow,
     Auth,
     Quota,
@@ -24,11 +24,11 @@ pub struct ModelError {
     pub message: String,
     /// What the last attempt reported before it failed.
     pub billed: Option<Usage>,
-    /// The window in tokens, where an overflow states it.
+    /// The context window in tokens, if an overflow error states it.
     pub limit: Option<u64>,
 }
 
-/// Why no model could be chosen: always a matter of set-up.
+/// Why no model could be chosen. The cause is always in the user's set-up.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SelectError {
     #[error(

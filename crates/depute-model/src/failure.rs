@@ -70,10 +70,10 @@ const BAD_KEY: &[&str] = &[
     "api key not valid",
     "valid api key",
 ];
-/// Faults of set-up that local servers report as a 500.
+/// The phrases of set-up faults that local servers report as a 500.
 const MISCONFIGURED: &[&str] =
     &["--jinja", "is not supported", "does not support", "cannot use both"];
-/// What stands just before the size of the window in an overflow.
+/// The phrases that come just before the size of the window in an overflow error.
 const BEFORE_LIMIT: &[&str] = &[
     "context size (",
     "context length is ",
@@ -139,7 +139,7 @@ impl Failure {
         failure
     }
 
-    /// An error that came under HTTP 200.
+    /// Reads an error that came as an event under HTTP 200.
     pub fn from_event(event: &Value) -> Self {
         let error = event.get("error").filter(|error| error.is_object()).unwrap_or(event);
         let code = error["code"]
@@ -176,7 +176,7 @@ impl Failure {
         }
     }
 
-    /// The window that an overflow states.
+    /// The context window that an overflow error states.
     pub fn stated_limit(&self) -> Option<u64> {
         let message = self.message.to_lowercase();
         BEFORE_LIMIT.iter().find_map(|phrase| {
@@ -203,7 +203,7 @@ fn message_in(value: &Value) -> Option<String> {
             let message = ["message", "error", "detail", "msg"]
                 .iter()
                 .find_map(|key| message_in(fields.get(*key)?))?;
-            // A router keeps its upstream's words apart from its own.
+            // A router puts its upstream's message in a separate field.
             Some(match value["metadata"]["raw"].as_str() {
                 Some(upstream) => format!("{message}: {upstream}"),
                 None => message,

@@ -1,4 +1,4 @@
-//! Anthropic's cache serves a prefix only once a response to it has begun, so siblings let one go first.
+//! Anthropic caches a prefix only once a response to it has begun, so sibling requests let one go first.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,9 +10,9 @@ use tokio::time::{Instant, timeout};
 
 use crate::{Message, Request};
 
-/// A little under the five minutes that a cache entry lives.
+/// This is a little under the five minutes that a cache entry lives.
 const CACHE_LIFE: Duration = Duration::from_secs(280);
-/// Past this, waiting costs more than the cache saves.
+/// A longer wait would cost more than the cache saves.
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
@@ -20,11 +20,11 @@ pub(crate) struct HoldBack {
     prefixes: Mutex<HashMap<u64, (Instant, watch::Receiver<()>)>>,
 }
 
-/// Held by the request that goes first. Dropping it lets the others go.
+/// The guard of the request that goes first. Dropping it releases the others.
 pub(crate) type Lead = watch::Sender<()>;
 
 impl HoldBack {
-    /// Waits for the first request with this prefix, or becomes it.
+    /// Waits for the first request with this prefix, or makes this request the first.
     pub async fn wait(&self, request: &Request<'_>, min_cached_tokens: u64) -> Option<Lead> {
         let prefix =
             Request { messages: request.messages.get(..request.shared_prefix?)?, ..*request };
@@ -48,7 +48,7 @@ impl HoldBack {
     }
 }
 
-/// Cheap rather than exact: a collision costs a short wait or a cache miss.
+/// Hashes a prefix cheaply rather than exactly. A collision costs only a short wait or a cache miss.
 fn fingerprint(prefix: &Request<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
     prefix.system.hash(&mut hasher);

@@ -9,7 +9,7 @@ use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A client builder with TLS set up. Building it loads the system's certificates, which is slow: do so on first use.
+/// A client builder with TLS set up. Building loads the system's certificates, which is slow, so build late.
 pub fn http_client() -> ClientBuilder {
     // This fails only when a provider is installed already.
     #[allow(
@@ -43,7 +43,7 @@ pub(crate) async fn read_up_to(mut response: Response, limit: usize) -> Vec<u8> 
     body
 }
 
-/// One connection pool for each way of connecting. Its clients use the proxies of `env`, and follow no redirect.
+/// One connection pool for each way of connecting. The clients use the proxies of `env` and follow no redirect.
 pub struct Pools {
     http_proxy: Option<String>,
     https_proxy: Option<String>,
@@ -87,7 +87,7 @@ impl Pools {
             );
         }
         if !secure && !proxy.is_some_and(|proxy| proxy.starts_with("https:")) {
-            // With no roots to trust, the system's are not loaded.
+            // Plain HTTP needs no root certificates, and an empty list avoids loading the system's.
             builder = builder.tls_certs_only([]);
         }
         let client = builder.build()?;

@@ -1,4 +1,4 @@
-//! One brake for all requests to a model: a 429 pauses them together and lowers how many run at once.
+//! The rate limiter that all requests to a model share. A 429 pauses them all and lowers their concurrency.
 
 use std::time::Duration;
 
@@ -7,11 +7,11 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
 
 const UNLIMITED: usize = 1 << 20;
-/// How long a provider may turn every request away before callers stop waiting for it.
+/// How long a provider may refuse every request before callers give up.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
 /// This long after a pause, each success raises the limit by one.
 const CALM: Duration = Duration::from_secs(5);
-/// Before then, it takes this many.
+/// Sooner after a pause, raising the limit takes this many successes.
 const SUCCESSES_TO_RAISE: u32 = 8;
 
 pub(crate) struct Limiter {
@@ -24,7 +24,7 @@ pub(crate) struct Limiter {
 struct State {
     limit: usize,
     in_flight: usize,
-    /// Permits to withdraw as they come back, because the limit fell while they were out.
+    /// The permits to withdraw as they come back, because the limit fell while they were out.
     owed: usize,
     successes: u32,
     paused_until: Option<Instant>,
@@ -92,17 +92,17 @@ impl Permit<'_> {
         }
     }
 
-    /// Pauses everybody for `wait`. Returns whether another try is worth it.
+    /// Pauses all requests for `wait`. Returns whether another try is worthwhile.
     pub fn refused(self, wait: Duration) -> bool {
         let now = Instant::now();
         let mut state = self.0.state.lock();
-        // Once all refusals are in, the requests still in flight are as many as the provider takes.
+        // Once all refusals are in, the number of requests still in flight is what the provider accepts.
         let limit = state.in_flight.saturating_sub(1).clamp(1, state.limit);
         let cut = state.limit - limit;
         state.owed += cut - self.0.permits.forget_permits(cut);
         state.limit = limit;
         state.successes = 0;
-        // After an idle spell, such as a user's break, patience starts anew.
+        // After an idle spell, such as a user's break, earlier refusals no longer count.
         let ongoing = state
             .refusals
             .filter(|_| state.paused_until.is_some_and(|until| now < until + PATIENCE));

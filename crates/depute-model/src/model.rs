@@ -22,7 +22,7 @@ const MAX_REASON_CHARS: usize = 600;
 /// How often one call may be sent again in a changed dialect.
 const MAX_ADAPTATIONS: u32 = 4;
 
-/// What was settled when a model was chosen.
+/// The settings that were fixed when a model was chosen.
 pub(crate) struct Profile {
     pub endpoint: Endpoint,
     pub address: String,
@@ -35,7 +35,7 @@ pub(crate) struct Profile {
     pub selection: Selection,
 }
 
-/// Cheap to clone; clones share connections and the rate limiter.
+/// A model that can be called. Clones are cheap, and share connections and the rate limiter.
 #[derive(Clone)]
 pub struct Model(Arc<Shared>);
 
@@ -76,17 +76,17 @@ impl Model {
         &self.0.profile
     }
 
-    /// The id on the wire.
+    /// The model's id in requests.
     pub fn name(&self) -> &str {
         &self.profile().name
     }
 
-    /// `PROVIDER/NAME`; on a `--base-url` endpoint, the name alone.
+    /// Returns `PROVIDER/NAME`, or the name alone on a `--base-url` endpoint.
     pub fn reference(&self) -> &str {
         self.selection().model.as_deref().unwrap_or(self.name())
     }
 
-    /// What selects this model again, its `--base-url` included. It holds no key.
+    /// The selection that chooses this model again, including its `--base-url`. It holds no key.
     pub fn selection(&self) -> &Selection {
         &self.profile().selection
     }
@@ -95,7 +95,7 @@ impl Model {
         self.profile().endpoint.api
     }
 
-    /// `custom` for a `--base-url` endpoint.
+    /// The provider's name, which is `custom` for a `--base-url` endpoint.
     pub fn provider(&self) -> &str {
         &self.profile().endpoint.provider
     }
@@ -112,7 +112,7 @@ impl Model {
         self.profile().max_output
     }
 
-    /// True until it is known not to. Pictures sent to a model that takes none are replaced by a note.
+    /// Whether the model takes images, which is assumed until known otherwise. If not, a note replaces each image.
     pub fn takes_images(&self) -> bool {
         self.0.dialect.lock().images
     }
@@ -121,7 +121,7 @@ impl Model {
         self.profile().price
     }
 
-    /// Gets one reply, retrying whatever may pass. Drop the future to cancel.
+    /// Gets one reply, and retries transient failures. Drop the future to cancel.
     pub async fn complete(
         &self,
         request: &Request<'_>,

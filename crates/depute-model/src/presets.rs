@@ -7,17 +7,17 @@ pub struct Preset {
     pub name: &'static str,
     pub api: Api,
     pub base_url: &'static str,
-    /// Where the key is looked for; the first is the usual one.
+    /// The variables that may hold the key. The first is the usual one.
     pub key_variables: &'static [&'static str],
-    /// These move the endpoint, and with it the key: take them from trusted sources only.
+    /// The variables that change the address, and so where the key goes. Take them only from trusted sources.
     pub url_variables: &'static [&'static str],
-    /// `None` for a local server, which is asked.
+    /// The default model. A local server has none, and is asked for its list.
     pub default_model: Option<&'static str>,
-    /// A server on this machine, which needs no key.
+    /// Whether this is a server on this machine, which needs no key.
     pub local: bool,
     /// What `haiku`, `sonnet`, `opus` and `fable` mean here.
     pub(crate) tiers: Option<[&'static str; 4]>,
-    /// How the names of its own models begin.
+    /// The prefixes of the names of the provider's own models.
     pub(crate) families: &'static [&'static str],
 }
 

@@ -1,4 +1,4 @@
-//! Asking a server which models it has and how large their windows are.
+//! Asks a server which models it has and how large their context windows are.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::http::{is_loopback, read_up_to};
 const LOOPBACK_DEADLINE: Duration = Duration::from_secs(1);
 const REMOTE_DEADLINE: Duration = Duration::from_secs(3);
 const MAX_BODY: usize = 16 << 20;
-/// What Ollama gives a model unless told otherwise. It drops the excess silently, so assume no more.
+/// Ollama's default context window. Ollama drops the excess silently, so no more is assumed.
 const OLLAMA_WINDOW: u64 = 4_096;
 
 /// The first model listed that can chat.
@@ -88,7 +88,7 @@ pub(crate) async fn facts(endpoint: &Endpoint, name: &str) -> Facts {
     facts
 }
 
-/// `Null` unless the server answers in time, with JSON.
+/// Returns the server's JSON answer, or `Null` if none comes in time.
 async fn ask(endpoint: &Endpoint, url: Url, body: Option<Value>) -> Value {
     let deadline = if is_loopback(&url) { LOOPBACK_DEADLINE } else { REMOTE_DEADLINE };
     let answer = async {

@@ -1,4 +1,4 @@
-//! From flags and names to models.
+//! Turns flags and names into models.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -27,7 +27,7 @@ const ASSUMED_OUTPUT: u64 = 8_192;
 /// Providers count the output asked for against rate limits, so a model's maximum is a poor default.
 const USUAL_OUTPUT: u64 = 32_000;
 
-/// The user's choice of model. Whatever is left out is found.
+/// The user's choice of model. Fields that are left out are discovered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Selection {
@@ -39,7 +39,7 @@ pub struct Selection {
     pub stall_timeout: Option<Duration>,
 }
 
-/// What a process shares for one model on one endpoint.
+/// The state that a process shares for one model on one endpoint.
 #[derive(Clone)]
 struct Slot {
     limiter: Arc<Limiter>,
@@ -62,7 +62,7 @@ impl Providers {
         keys.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
-    /// The variables that may hold a key, to keep from any command.
+    /// The variables that may hold a key, which no command may see.
     pub fn key_variables(&self) -> Vec<String> {
         self.directory.key_variables().map(str::to_owned).collect()
     }
@@ -71,7 +71,7 @@ impl Providers {
         self.directory.has_key(provider)
     }
 
-    /// The root's model.
+    /// Chooses the root agent's model.
     pub async fn select(&self, selection: &Selection) -> Result<Model, SelectError> {
         let wanted = selection.model.as_deref().map(str::trim).filter(|name| !name.is_empty());
         let (endpoint, name) = match &selection.base_url {
@@ -163,7 +163,7 @@ impl Providers {
         self.slots.lock().entry(key).or_insert_with(new).clone()
     }
 
-    /// The catalogue's facts under the user's, and the output size that the user set.
+    /// The catalogue's facts with the user's overrides, and the output size that the user set.
     fn known(&self, endpoint: &Endpoint, name: &str) -> Result<(Facts, Option<u64>), SelectError> {
         // A local copy has neither the window nor the price of the hosted model.
         let mut facts =
@@ -178,7 +178,7 @@ impl Providers {
         Ok((facts, output))
     }
 
-    /// Sizes given for the parent hold for a child too, as far as its own model allows.
+    /// Builds a child's model. The sizes given for the parent apply too, as far as this model allows.
     async fn build_child(
         &self,
         endpoint: Endpoint,
@@ -277,7 +277,7 @@ async fn name_on(endpoint: &Endpoint, name: Option<&str>) -> Result<String, Sele
 /// The id that `name` means on the parent's endpoint.
 fn sibling_name<'a>(parent: &'a Model, name: &'a str) -> &'a str {
     let home = &parent.profile().endpoint;
-    // Agent files name Claude models whoever will run them.
+    // Agent files name Claude models even when another provider will run them.
     let foreign = name.starts_with("claude-") && !home.moved && home.provider != "anthropic";
     let Some(alias) = Alias::parse(name).or_else(|| foreign.then(|| Alias::nearest(name))) else {
         return name.trim_end_matches("[1m]");

@@ -9,7 +9,7 @@ const FIRST_WAIT: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 25
 const MAX_DOUBLINGS: u32 = 5;
 const MAX_FAILURES: u32 = 9;
 const MAX_STALLS: u32 = 3;
-/// A server that has never answered is more likely a wrong address than a passing fault.
+/// If a server has never answered, a wrong address is more likely than a passing fault.
 const MAX_FAILURES_IF_NEVER_REACHED: u32 = 4;
 
 /// The failures of one call so far.

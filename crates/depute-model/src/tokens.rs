@@ -1,4 +1,4 @@
-//! Token counts without a tokenizer. They lean high.
+//! Estimates token counts without a tokenizer. The estimates tend to be high.
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ const IMAGE: u64 = 1_600;
 /// The role markers and brackets around a message, a call or a tool.
 const FRAMING: u64 = 8;
 
-/// One token for three bytes: code and prose come a little under that, and a CJK character counts as one.
+/// Counts one token for three bytes. Code and prose come a little under that, and a CJK character is one token.
 pub fn estimate_tokens(text: &str) -> u64 {
     (text.len() as u64).div_ceil(3)
 }

@@ -55,7 +55,7 @@ impl Judge<'_> {
         Ok(if stays { Confine::Workspace } else { Confine::No })
     }
 
-    /// Whether `Unsandboxed` rules cover all that the command does.
+    /// Whether `Unsandboxed` rules cover everything that the command does.
     fn is_lifted(&self, command: &Command<'_>) -> bool {
         let covered = |part: &Part| self.is_permitted(Subject::Unsandboxed(part));
         command.needed_parts().any(covered)
@@ -100,7 +100,7 @@ impl Judge<'_> {
         Decision::Ask { reason, always, confine: Confine::No }
     }
 
-    /// What deny and ask rules, protected files and the git guard say, whatever the mode.
+    /// Returns the decisions of deny and ask rules, protected files and the git guard, whatever the mode.
     fn objections(&self, command: &Command<'_>) -> Vec<Decision> {
         let script = &command.script;
         let mut findings = Vec::new();
@@ -151,7 +151,7 @@ impl Judge<'_> {
         findings
     }
 
-    /// A command that might evade a rule asks. Where nothing asks, a deny rule still has to hold.
+    /// Decides on a command that might evade `rule`. It asks, except in full mode, where a deny rule denies it.
     fn unchecked(&self, rule: &Rule, why: &str) -> Decision {
         let problem = format!("This command cannot be checked against the rule `{rule}`: {why}.");
         if self.state.mode == Mode::Full && rule.effect() == Effect::Deny {
@@ -178,7 +178,7 @@ impl Judge<'_> {
             .then(|| deny(format!("{action} is denied to sub-agents: {why}.")))
     }
 
-    /// The questions that are left where the mode does not run a command by itself.
+    /// Returns the questions to ask when the mode does not run the command by itself.
     fn permission(&self, command: &Command<'_>, confine: Confine) -> Vec<Decision> {
         let script = &command.script;
         let lifted = confine == Confine::No && self.is_lifted(command);
@@ -210,7 +210,7 @@ impl Judge<'_> {
     }
 }
 
-/// Any denial wins. Otherwise the questions become one.
+/// Merges decisions: any denial wins, and otherwise all questions become one.
 fn combine(findings: Vec<Decision>, confine: Confine) -> Decision {
     let mut question: Option<(String, Vec<Rule>)> = None;
     for finding in findings {

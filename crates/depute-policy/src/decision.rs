@@ -34,17 +34,17 @@ pub enum Access {
     Skill {
         name: String,
     },
-    /// Applying a child's worktree to the workspace.
+    /// A request to apply a child's worktree to the workspace.
     Merge,
 }
 
-/// Reasons are written for both the model and the user.
+/// The policy's answer. Reasons are written for both the model and the user.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Allow(Confine),
     Ask {
         reason: String,
-        /// What the answer "always" would save. Empty where no rule should end the question.
+        /// The rules that the answer "always" would save. This is empty if no rule should end the question.
         always: Vec<Rule>,
         confine: Confine,
     },
@@ -54,7 +54,7 @@ pub enum Decision {
 }
 
 impl Decision {
-    /// This decision, within what a worker in `mode` decided by itself.
+    /// Limits this decision by `ceiling`, which a worker in `mode` decided under its own rules.
     pub(crate) fn capped(self, ceiling: Self, mode: Mode) -> Self {
         match (self, ceiling) {
             (denial @ Self::Deny { .. }, _) | (_, denial @ Self::Deny { .. }) => denial,

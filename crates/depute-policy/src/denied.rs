@@ -12,7 +12,7 @@ use crate::judge::Judge;
 use crate::path_pattern::{PathPattern, Places, Step};
 use crate::rule::Target;
 
-/// Huge folders of other people's files, known by their name or by a file that they hold.
+/// The search skips huge third-party folders, known by their name or by a file that they hold.
 const BULKY_NAMES: [&str; 2] = [".git", "node_modules"];
 const BULKY_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 
@@ -79,7 +79,7 @@ impl Judge<'_> {
         }
     }
 
-    /// An agent type's later rule can open a part of a folder. Then only the rest of it is denied.
+    /// Returns the denied parts of `path`, because an agent type's later rule can allow a part of a folder.
     fn without_exceptions(&self, path: PathBuf) -> Vec<PathBuf> {
         let (mut parts, mut is_whole) = (Vec::new(), self.read_denial([&path; 2]).is_some());
         if !path.is_symlink() {
@@ -115,7 +115,7 @@ fn follow(pattern: &PathPattern, places: &Places) -> (Vec<PathBuf>, bool) {
     (paths, false)
 }
 
-/// Above the workspace there is too much to search before each command, so only the workspace is.
+/// Returns where to search. Above the workspace there is too much to search before each command.
 fn search_roots(start: PathBuf, places: &Places) -> BTreeSet<PathBuf> {
     let folders = places.folders.iter().chain(&places.original);
     let mut roots: Vec<_> = folders.filter(|folder| folder.starts_with(&start)).cloned().collect();
@@ -129,7 +129,7 @@ fn with_copy(path: PathBuf, places: &Places) -> impl Iterator<Item = PathBuf> + 
     places.copy_of(&path).into_iter().chain([path])
 }
 
-/// Each name, and whether it is a folder. A link is none, so that no walk goes in circles.
+/// Each name, and whether it is a folder. A link counts as a file, so that no walk goes in circles.
 fn entries(folder: &Path) -> Vec<(OsString, bool)> {
     let listed = fs::read_dir(folder).into_iter().flatten().flatten();
     listed

@@ -9,7 +9,7 @@ use crate::rule::Target;
 use crate::subject::Subject;
 use crate::{Decision, Effect, Mode, Rule, suggest};
 
-/// Whoever writes these can make git or an agent run code, or widen an agent's permissions.
+/// Writing to these can make git or an agent run code, or widen an agent's permissions.
 const SETTINGS: [&str; 10] = [
     ".git",
     ".depute",
@@ -66,7 +66,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What rules and protected places say about a write, wherever it is and however it is made.
+    /// Returns what rules and protected paths say about a write, wherever and however it is made.
     pub(crate) fn write_objection(&self, file: &Located) -> Option<Decision> {
         let subject = Subject::Write(both(file));
         let rule = self.read_denial(both(file)).or_else(|| self.objection(subject, Blanket::All));
@@ -91,7 +91,7 @@ impl<'a> Judge<'a> {
         self.ask(&action, suggest::around(tool, file, &self.state.home))
     }
 
-    /// A protected place opens only to a rule that names it; `Edit(**)` is not meant to.
+    /// Asks about a protected path unless an allow rule names it. `Edit(**)` is not enough.
     fn unless_named(&self, subject: Subject<'_>, action: &str) -> Decision {
         let names_it = |rule: &Rule| match &rule.target {
             Target::Read(Some(pattern)) | Target::Edit(Some(pattern)) => {
@@ -115,7 +115,7 @@ impl<'a> Judge<'a> {
         inner.unwrap_or(path).iter().any(is_setting) || self.is_deputes_own(path)
     }
 
-    /// Whether it is a key file, or one of depute's own, which may hold keys.
+    /// Whether `path` is a key file, or one of depute's own files, which may hold keys.
     pub(crate) fn is_private(&self, path: &Path) -> bool {
         self.is_deputes_own(path) && !self.is_readable(path)
     }

@@ -13,7 +13,7 @@ pub(crate) fn without_global_options(args: &[Word]) -> &[Word] {
     args.get(at..).unwrap_or_default()
 }
 
-/// Why a child may not run this. A worktree has files of its own, but shares the stash.
+/// Why a child may not run this command. A worktree has its own files, but shares the stash.
 pub(crate) fn objection(
     part: &Part,
     in_worktree: bool,
@@ -56,7 +56,7 @@ pub(crate) fn objection(
                  To see an older version of a file, use `git show HEAD:path`",
             );
         }
-        // A worktree's first commit holds the user's uncommitted work, and an older one does not.
+        // A worktree's first commit holds the user's uncommitted work, and an older commit does not.
         "checkout" | "restore" if in_worktree => many && has_source,
         _ if in_worktree => false,
         "rm" => many && has(Some('f'), "force") && !has(None, "cached"),

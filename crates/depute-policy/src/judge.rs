@@ -1,4 +1,4 @@
-//! One decision: the rules first, then the agent's rights, then the mode.
+//! Makes one decision: by the rules first, then the agent's rights, then the mode.
 
 use depute_files::Workspace;
 
@@ -14,11 +14,11 @@ pub(crate) struct Judge<'a> {
     pub rights: &'a Rights,
     pub workspace: &'a Workspace,
     pub places: &'a Places,
-    /// A hook has allowed the call.
+    /// Whether a hook has allowed the call.
     pub approved: bool,
 }
 
-/// Which rules count among those that name no particular file or command.
+/// Which blanket rules count. A blanket rule names no particular file or command.
 #[derive(Clone, Copy)]
 pub(crate) enum Blanket {
     All,
@@ -68,7 +68,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A connection changes nothing here, so plan mode and read-only agents may ask for one.
+    /// A connection changes no file, so plan mode and read-only agents may ask for one.
     fn network(&self, host: &str, port: u16) -> Decision {
         let Some(host) = host_pattern::canonical(host) else {
             return deny(format!("{host:?} is not the name or the address of a host."));
@@ -114,7 +114,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What a deny or ask rule makes of an action.
+    /// Returns the decision that a deny or ask rule gives for `action`.
     pub fn obey(&self, rule: &Rule, action: &str) -> Decision {
         let owner = if self.state.rules.contains(rule) { "the user's" } else { "this agent's" };
         match rule.effect() {
@@ -126,7 +126,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The denial of a change, where nothing may be changed.
+    /// Denies `action` if the agent is read-only or the mode is plan.
     pub fn frozen(&self, action: &str) -> Option<Decision> {
         let why = if self.rights.is_read_only() {
             "this agent is read-only. Describe what is needed in your report"
@@ -138,7 +138,7 @@ impl<'a> Judge<'a> {
         Some(deny(format!("{action} is denied: {why}.")))
     }
 
-    /// A question that an allow rule or a hook can answer.
+    /// Asks a question that an allow rule or a hook can answer.
     pub fn ask(&self, action: &str, always: Vec<Rule>) -> Decision {
         if self.approved || self.state.mode == Mode::Full {
             return ALLOW;
@@ -147,7 +147,7 @@ impl<'a> Judge<'a> {
         Decision::Ask { reason, always, confine: Confine::No }
     }
 
-    /// A question that only the user can answer.
+    /// Asks a question that only the user can answer.
     pub fn insist(&self, reason: String) -> Decision {
         match self.state.mode {
             Mode::Full => ALLOW,

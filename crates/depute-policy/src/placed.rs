@@ -1,4 +1,4 @@
-//! Where on disk the paths in a script lead.
+//! Resolves the paths in a script to files on disk.
 
 use std::path::{Path, PathBuf};
 
@@ -47,7 +47,7 @@ impl<'a> Command<'a> {
             && (self.knows_folders || file.text.starts_with('/') || in_home(file).is_some())
     }
 
-    /// Each word's file, from each of the folders.
+    /// Resolves each word against each folder that the script may run in.
     pub fn locate_all(&self, words: &[Word]) -> Vec<Located> {
         let places = |word| {
             self.folders.iter().map(move |from| locate(self.workspace, self.home, from, word))

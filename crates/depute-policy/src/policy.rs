@@ -17,16 +17,16 @@ pub struct PolicyConfig {
     pub rules: Vec<Rule>,
     /// The user's home folder, for `~`.
     pub home: PathBuf,
-    /// Folders outside the workspace that are read without a question: skills, stored results.
+    /// Folders outside the workspace that are read without asking, such as skills and stored results.
     pub readable: Vec<PathBuf>,
     /// depute's own folders, and the user's key files. A workspace that lies inside one is still writable.
     pub protected: Vec<PathBuf>,
-    /// Whether the kernel can confine a command. Called only when the answer matters.
+    /// Whether the kernel can confine a command. It is called only when the answer matters.
     pub can_confine: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 pub struct Policy {
-    /// Replaced as a whole, so that one decision or search sees one state.
+    /// The state is replaced as a whole, so that a decision or a search sees only one version.
     state: RwLock<Arc<State>>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct State {
     pub readable: Vec<PathBuf>,
     pub protected: Vec<PathBuf>,
     pub can_confine: Arc<dyn Fn() -> bool + Send + Sync>,
-    /// On a worker, its own mode and rules. Nothing runs that they do not allow without a question.
+    /// On a worker, the worker's own mode and rules. Only what they allow without asking may run.
     pub ceiling: Option<Arc<State>>,
 }
 
@@ -72,8 +72,8 @@ impl Policy {
         self.state.read().rules.clone()
     }
 
-    /// Follows the mode and rules of a user on another machine, whose workspace is `project`. The policy as it was
-    /// before the first such call stays as a ceiling, which no answer of that user's can raise.
+    /// Follows the mode and rules of a user on another machine, whose workspace is `project`. The policy from before
+    /// the first such call stays as a ceiling, which that user's answers cannot raise.
     pub fn serve(&self, mode: Mode, rules: &[Rule], project: &Path) {
         self.update(|state| {
             let own = state.ceiling.clone().unwrap_or_else(|| Arc::new(state.clone()));
@@ -112,8 +112,8 @@ impl Policy {
         self.judge(rights, workspace, access, false)
     }
 
-    /// As [`Self::decide`], for a call that a hook has allowed. That answers the mode's questions,
-    /// but not those of ask rules, protected files or leaving the sandbox.
+    /// Like [`Self::decide`], for a call that a hook has allowed. The hook answers the mode's questions, but not those
+    /// of ask rules, protected files or leaving the sandbox.
     pub fn decide_approved(
         &self,
         rights: &Rights,
@@ -141,9 +141,8 @@ impl Policy {
         }
     }
 
-    /// Whether an allow rule spells this host out, which alone opens an address of this machine.
-    /// With a `port`, the rule must cover it and no rule may deny it. On a worker, the worker's
-    /// own rules must name the host too.
+    /// Whether an allow rule spells this host out, as is needed to reach an address of this machine. With a `port`, the
+    /// rule must cover the port and no rule may deny it. On a worker, its own rules must name the host too.
     pub fn names_host(
         &self,
         rights: &Rights,

@@ -1,4 +1,4 @@
-//! Commands that would delete a git repository. Undo does not follow `.git`, so its history would be gone for good.
+//! Finds commands that would delete a git repository. Undo does not track `.git`, so the history would be lost.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,14 +10,14 @@ use crate::wildcard;
 /// Past this many entries the search gives up, so that deleting a large cache stays quick.
 const MAX_ENTRIES: usize = 100_000;
 
-/// A `.git` in the workspace that is at or below one of the script's removals.
+/// Finds a `.git` in the workspace that is at or below a path which the script removes.
 pub(crate) fn doomed(
     command: &Command<'_>,
     is_in_workspace: impl Fn(&Path) -> bool,
 ) -> Option<PathBuf> {
     let mut pending: Vec<_> =
         command.script.removed.iter().flat_map(|word| expand(command, word)).collect();
-    // What a variable holds, or where a folder has just been moved, cannot be seen. It may be any nested repository.
+    // A variable's value or a folder that was just moved is unknown, so any nested repository may be meant.
     let has_moves = command.script.parts.iter().any(|part| part.text.starts_with("mv "));
     let is_temporary = ["mktemp", "TMPDIR"].iter().any(|sign| command.text.contains(sign));
     let is_unclear = !is_temporary
@@ -50,7 +50,7 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// What the word may name. Every kind of wildcard is taken to match any text.
+/// Returns the paths that the word may name. Every kind of wildcard is taken to match any text.
 fn expand(command: &Command<'_>, word: &Word) -> Vec<PathBuf> {
     let text = word.text.replace("${PWD}", ".").replace("$PWD", ".").replace("$(pwd)", ".");
     let Some(wild) = text.find(['*', '?', '[', '{']) else {

@@ -1,4 +1,4 @@
-//! Matching one rule against one thing that an agent wants.
+//! Matches a rule against one thing that an agent wants to do.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use crate::rule::Target;
 use crate::script::{Part, Script};
 use crate::{Effect, Rule, wildcard};
 
-/// Paths come as spelled and as resolved.
+/// What a rule is matched against. Each path comes both as spelled and as resolved.
 #[derive(Clone, Copy)]
 pub(crate) enum Subject<'a> {
     Read([&'a Path; 2]),
@@ -31,7 +31,7 @@ pub(crate) enum Subject<'a> {
 impl Rule {
     pub(crate) fn matches(&self, subject: Subject<'_>, places: &Places) -> bool {
         let allows = self.effect() == Effect::Allow;
-        // A denial of one tool only hides it: the others of its kind keep working.
+        // A denial of one tool only hides that tool. The others of its kind keep working.
         if self.only_tool.is_some() && self.effect() == Effect::Deny {
             return false;
         }
@@ -88,12 +88,12 @@ impl Rule {
         }
     }
 
-    /// Whether a call of depute's `tool` may be one that the rule describes.
-    /// `argument` is its command, absolute path, host or agent type.
+    /// Whether a call of depute's `tool` may match the rule. `argument` is the call's command, absolute path, host or
+    /// agent type.
     pub fn may_describe(&self, tool: &str, argument: &str, root: &Path) -> bool {
         let Some(every_use) = self.covers_tool(tool) else { return false };
         let path = Path::new(argument);
-        // The home folder is not known here, so any folder above the file may be it.
+        // The home folder is not known here, so every folder above the file is tried as the home.
         let any_home = |subject| {
             path.ancestors().any(|home| {
                 let places =

@@ -12,7 +12,7 @@ const MAX_RULES: usize = 8;
 const TWO_WORDS: &str = ". apt apt-get aws bash brew bun bundle bunx cargo composer conda deno \
     docker dotnet gcloud gem gh git go gradle helm kubectl mvn node npm npx perl php pip pip3 pipx \
     pnpm podman poetry python python3 ruby rustup sh source systemctl terraform uv uvx yarn zsh";
-/// Programs that no prefix makes safe.
+/// Programs that no prefix makes safe, so the rule names the exact command.
 const EXACT: &str = "awk chmod chown cp curl dd doas env export find kill ln mv nc rm rsync scp \
     sed ssh su sudo tee wget";
 
@@ -20,7 +20,7 @@ pub(crate) fn allow(text: &str) -> Option<Rule> {
     Rule::parse(Effect::Allow, text, Path::new("/")).ok()
 }
 
-/// `rule`, unless `name` would act as a wildcard in it.
+/// Returns `rule`, unless `name` would act as a wildcard in it.
 pub(crate) fn named(name: &str, rule: &str) -> Vec<Rule> {
     allow(rule).filter(|_| !name.is_empty() && !name.contains('*')).into_iter().collect()
 }
@@ -31,7 +31,7 @@ pub(crate) fn around(tool: &str, file: &Located, home: &Path) -> Vec<Rule> {
         Some(folder) if !file.real.is_dir() && !home.starts_with(folder) => folder,
         _ => &file.real,
     };
-    // An allow rule must match both a link and its target, so no one rule is sure to do.
+    // An allow rule must match both a link and its target, so no single rule is sure to cover a link.
     let scope = scope.to_str().filter(|_| file.spelled.starts_with(scope));
     scope
         .and_then(|path| allow(&format!("{tool}(/{})", globset::escape(path))))

@@ -9,7 +9,7 @@ pub(crate) fn matches(pattern: &str, text: &str) -> bool {
     })
 }
 
-/// As [`matches`], but `ls *` also matches a lone `ls`.
+/// Like [`matches`], but `ls *` also matches a lone `ls`.
 pub(crate) fn matches_command(pattern: &str, command: &str) -> bool {
     matches(pattern, command) || pattern.strip_suffix(" *").is_some_and(|p| matches(p, command))
 }

@@ -8,11 +8,11 @@ use url::Host;
 
 const MAX_NAME_BYTES: usize = 253;
 
-/// What is judged is what is dialled, so the host is read once and keeps one spelling.
+/// A host and port. The host is parsed once into one spelling, so the host that is checked is the one dialled.
 pub(crate) struct Destination {
     host: Host,
     pub port: u16,
-    /// The client wants a tunnel, rather than one request passed on.
+    /// Whether the client wants a tunnel rather than one forwarded request.
     pub is_tunnel: bool,
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn host_of(address: IpAddr) -> Host {
     }
 }
 
-/// A name is shown to the user and saved in rules, so it must hold nothing that means more there.
+/// Whether `name` is free of characters that would have a special meaning in a rule or a prompt.
 fn is_plain_name(name: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     name.len() <= MAX_NAME_BYTES

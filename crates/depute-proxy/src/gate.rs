@@ -1,11 +1,11 @@
-//! Who decides where a command may connect.
+//! The interface through which the proxy learns where a command may connect.
 
 use async_trait::async_trait;
 
-/// Hosts come in one spelling: lower case, without a trailing dot, and IPv6 in brackets.
+/// Decides on connections. Hosts come in lower case, without a trailing dot, and IPv6 in brackets.
 #[async_trait]
 pub trait Gate: Send + Sync {
-    /// Admits a connection, or says in whole sentences why not. The future is dropped if the client gives up.
+    /// Admits or denies a connection. The future is dropped if the client gives up.
     async fn admit(&self, host: &str, port: u16) -> Result<(), String>;
 
     /// Whether the user spelled out this address, or `localhost`. Without a `port`, any port will do.

@@ -1,8 +1,7 @@
 //! The HTTP proxy through which confined commands reach the network.
 //!
-//! A command shows the password of its agent's [`Pass`], and that agent's [`Gate`] judges each host.
-//! Whatever the gate admits, no connection reaches this machine or its link unless the user named
-//! the address.
+//! A command sends the password of its agent's [`Login`], and that agent's [`HostPolicy`] decides on each host.
+//! Whatever the policy admits, no connection reaches this machine or its link unless the user named the address.
 //!
 //! Internal to depute: no stable API.
 

@@ -27,14 +27,14 @@ fn is_reserved(address: IpAddr) -> bool {
         }
 }
 
-/// The IPv4 address that this one stands for. `::` and `::1` come out in `0.0.0.0/8`.
+/// The IPv4 address that an IPv6 address embeds. `::` and `::1` come out in `0.0.0.0/8`.
 fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
     let [.., a, b, c, d] = address.octets();
     let is_translated = address.segments().starts_with(&NAT64_PREFIX);
     address.to_ipv4().or(is_translated.then_some(Ipv4Addr::new(a, b, c, d)))
 }
 
-/// Only an address of this machine can be bound. Nothing here sends a packet.
+/// Whether `address` is this machine's, which shows in whether it can be bound. No packet is sent.
 fn is_own(address: IpAddr) -> bool {
     let Ok(socket) = UdpSocket::bind((address, 0)) else { return false };
     let (any, nobodys): (IpAddr, IpAddr) = match address {

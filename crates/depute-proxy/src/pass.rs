@@ -33,7 +33,7 @@ const SWITCHES: [(&str, &str); 2] =
     [("NODE_USE_ENV_PROXY", "1"), ("GIT_HTTP_PROXY_AUTHMETHOD", "basic")];
 const OWN_HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"];
 
-/// One agent's way through the proxy.
+/// One agent's password and policy at the proxy.
 #[derive(Clone)]
 pub struct Pass(Arc<Holder>);
 
@@ -41,12 +41,12 @@ struct Holder {
     proxy: SocketAddr,
     password: String,
     gate: Mutex<Arc<dyn Gate>>,
-    /// Hosts, each with its sentence.
+    /// Each refused host, with a sentence that says why.
     refusals: Mutex<Vec<(String, String)>>,
 }
 
 impl Pass {
-    /// What to put in a command's environment, in place of the user's own proxy settings.
+    /// The variables to put in a command's environment, in place of the user's own proxy settings.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
         let url = format!("http://depute:{}@{}", self.0.password, self.0.proxy);
         let gate = self.gate();
@@ -59,7 +59,7 @@ impl Pass {
             .collect()
     }
 
-    /// For each host that was refused or out of reach since the last call: which, and why.
+    /// Returns a sentence for each host that was refused or unreachable since the last call.
     pub fn take_refusals(&self) -> Vec<String> {
         let refusals = std::mem::take(&mut *self.0.refusals.lock());
         refusals.into_iter().map(|(_, sentence)| sentence).collect()
@@ -98,7 +98,7 @@ impl Passes {
         Ok(pass)
     }
 
-    /// The pass that a `Proxy-Authorization` header shows.
+    /// Finds the login whose password is in a `Proxy-Authorization` header.
     pub fn find(&self, header: &HeaderValue) -> Option<Pass> {
         let (scheme, encoded) = header.to_str().ok()?.split_once(' ')?;
         let credentials = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;

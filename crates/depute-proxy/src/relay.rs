@@ -58,7 +58,7 @@ pub(crate) async fn answer(request: Request<Incoming>, client: &Arc<Client>) -> 
             ),
         };
         let response = plain(status, &sentence);
-        // Few clients show what a proxy says.
+        // Few clients show a proxy's response, so the refusal is also kept for the command's result.
         pass.note_refusal(to.host(), sentence);
         response
     })

@@ -1,4 +1,4 @@
-//! From a destination to an open connection: admit it, look it up once, check the addresses, dial those.
+//! Connects to a destination: asks the policy, resolves the name once, checks the addresses and dials them.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -33,7 +33,6 @@ pub(crate) struct Router {
 }
 
 pub(crate) enum Failure {
-    /// With the reason, in whole sentences.
     Refused(String),
     Unreachable(io::Error),
 }
@@ -51,7 +50,7 @@ impl Router {
             if let Some(stream) = self.reach_inside(addresses, to.port).await {
                 return Ok(Link::Host(stream));
             }
-            // The user is not asked about what no answer could open.
+            // The user is not asked about a local address that no approval could open.
             permitted(addresses, to, gate)?;
         }
         gate.admit(&to.host(), to.port).await.map_err(Failure::Refused)?;

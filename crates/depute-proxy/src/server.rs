@@ -20,13 +20,13 @@ use crate::route::{Resolver, Router, system_resolver};
 use crate::upstream::Upstreams;
 use crate::{Connector, Gate, Pass, relay};
 
-/// Each takes two file descriptors, of which a process often has only 1,024. More clients wait.
+/// Each connection takes two file descriptors, of which a process often has only 1,024. More clients wait.
 const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
-/// Dropping it closes the listener and every connection.
+/// A running proxy. Dropping it closes the listener and every connection.
 pub struct Proxy {
     address: SocketAddr,
     shared: Arc<Shared>,
@@ -70,7 +70,7 @@ impl Proxy {
         Ok(Self { address, shared })
     }
 
-    /// A key keeps its password, so that what an earlier command left running comes under the new gate.
+    /// Returns the login for `key`. Its password stays the same, so earlier processes come under the new policy.
     pub fn pass(&self, key: &str, gate: Arc<dyn Gate>) -> io::Result<Pass> {
         self.shared.passes.lock().issue(key, gate, self.address)
     }
@@ -83,7 +83,7 @@ impl Drop for Proxy {
 }
 
 impl Client {
-    /// The work ends with the proxy. If it fails, the client sees its connection close.
+    /// Runs `work` until the proxy ends. If the work fails, the client sees its connection close.
     pub fn spawn(self: &Arc<Self>, work: impl Future + Send + 'static) {
         let client = self.clone();
         tokio::spawn(async move {
@@ -99,14 +99,14 @@ async fn accept(listener: TcpListener, proxy: Arc<Shared>) {
             Ok((stream, _)) => {
                 serve(stream, &Arc::new(Client { proxy: proxy.clone(), _place: place }))
             }
-            // A lack of file descriptors passes, but not at once.
+            // The process may be out of file descriptors, which takes a moment to pass.
             Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
         }
     }
 }
 
 fn serve(stream: TcpStream, client: &Arc<Client>) {
-    // Without this, a connection is only slower.
+    // If this fails, the connection is only slower.
     let _ = stream.set_nodelay(true);
     let caller = client.clone();
     let service = service_fn(move |request| {

@@ -1,4 +1,4 @@
-//! The user's own proxy. Its credentials stay here.
+//! The user's own proxy. Commands never see its credentials.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -25,10 +25,10 @@ pub(crate) struct Upstream {
     is_tunnel: bool,
 }
 
-/// An open connection, and who is at its other end.
+/// An open connection to a host or to the user's proxy.
 pub(crate) enum Link {
     Host(TcpStream),
-    /// The user's proxy, which takes a plain request whole, with these credentials.
+    /// A connection to the user's proxy, which takes the whole request with these credentials.
     Proxy(TcpStream, Option<HeaderValue>),
 }
 
@@ -87,7 +87,7 @@ impl Upstream {
     }
 }
 
-/// In the form that the TCP connector takes.
+/// Returns the address of a SOCKS proxy in the form that the TCP connector takes.
 fn socks_address(proxy: &Uri) -> io::Result<Uri> {
     let (host, port) = (proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
     format!("http://{host}:{port}").parse().map_err(io::Error::other)

@@ -1,7 +1,7 @@
-//! A worktree, as its commands should meet it.
+//! A worktree as its commands see it.
 //!
-//! Editable installs and the like name the user's own folder. With namespaces the checkout shows at that path. Without
-//! them that folder is closed, so that what still leads there fails rather than runs the wrong code.
+//! Editable installs and the like name the user's own folder. With namespaces, the checkout is mounted at that path.
+//! Without them that folder is hidden, so a path into it fails rather than runs the wrong code.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,42 +13,42 @@ pub struct Checkout {
     pub top: PathBuf,
     /// The top of the user's repository.
     pub original: PathBuf,
-    /// The checkouts between the two, for a child's child.
+    /// For a nested child, the checkouts between `original` and `top`.
     pub between: Vec<PathBuf>,
     /// The user's git objects, which the checkout borrows.
     pub objects: PathBuf,
-    /// Commands see the checkout at the original's path too. That takes namespaces.
+    /// Whether commands also see the checkout at the original's path, which needs namespaces.
     pub shows_at_original: bool,
     pub overlays: Option<Arc<Overlays>>,
-    /// Folders of the original whose counterparts Python must import from.
+    /// The folders of the original whose counterparts in the checkout Python must import from.
     pub python_path: Vec<String>,
     pub localhost: Localhost,
 }
 
-/// The folders that a checkout shares with its parent. They stay mounted until this is dropped.
+/// The folders that a checkout shares with its parent. They stay mounted until this value is dropped.
 #[derive(Debug, Clone)]
 pub struct Overlays {
     pub folders: Vec<Overlay>,
-    /// For the kernel's own use, on the checkout's file system.
+    /// The kernel's work folder, which must be on the checkout's file system.
     pub work: PathBuf,
 }
 
 #[derive(Debug, Clone)]
 pub struct Overlay {
-    /// A folder of the checkout. It takes what commands change.
+    /// The upper layer: a folder of the checkout that receives what commands change.
     pub folder: PathBuf,
-    /// What shows through it, the nearest first.
+    /// The lower layers, the nearest first.
     pub beneath: Vec<PathBuf>,
 }
 
 impl Checkout {
-    /// The text with each path into the user's folder, or into a checkout between, leading into this one.
+    /// Rewrites each path in `text` that leads into the original or a parent's checkout to lead into this one.
     pub fn relocate(&self, text: &str) -> String {
         let elsewhere = self.between.iter().chain([&self.original]);
         elsewhere.fold(text.to_owned(), |text, folder| self.replace(&text, folder))
     }
 
-    /// As [`Self::relocate`], where the user's own path already shows this checkout.
+    /// Like [`Self::relocate`], but keeps paths into the original, where this checkout is mounted.
     pub(crate) fn relocate_between(&self, text: &str) -> String {
         self.between.iter().fold(text.to_owned(), |text, folder| self.replace(&text, folder))
     }
@@ -59,7 +59,7 @@ impl Checkout {
         let (mut result, mut copied) = (String::new(), 0);
         for (start, _) in text.match_indices(&*old) {
             let (before, end) = (&text[..start], start + old.len());
-            // In `-I/srv/app` an option comes first, but in `/old/srv/app` another folder does.
+            // The path counts after an option, as in `-I/srv/app`, but not after a folder, as in `/old/srv/app`.
             let word = before.rsplit(|c| !is_in_name(c) && c != '/').next().unwrap_or_default();
             if (matches!(word, "" | "//") || (word.starts_with('-') && !word.contains('/')))
                 && !before.ends_with(['}', ')'])

@@ -1,4 +1,4 @@
-//! What to run, and what came of it.
+//! The inputs and results of running a command.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ pub struct Command<'a> {
     pub max_chars: usize,
     /// Receives the first 64 MiB of the output, if that exceeds `max_chars` or `live` is set.
     pub spill: Option<&'a Path>,
-    /// Create `spill` at once and write to it as the output arrives.
+    /// Whether to create `spill` at once and write to it as the output arrives.
     pub live: bool,
     pub cancel: &'a CancellationToken,
 }
@@ -31,9 +31,9 @@ pub struct Command<'a> {
 pub struct Context {
     pub variables: Variables,
     pub hidden: Hidden,
-    /// The worktree that it runs in.
+    /// The worktree that the command runs in.
     pub checkout: Option<Checkout>,
-    /// The variables that lead it to the proxy.
+    /// The environment variables that point the command at the proxy.
     pub proxy: Vec<(&'static str, String)>,
 }
 
@@ -41,11 +41,11 @@ pub struct Context {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Hidden {
     pub paths: Vec<PathBuf>,
-    /// The files at and below `paths` that git tracks. Git must not take them for emptied or deleted.
+    /// The files at and below `paths` that git tracks. Git must not see them as emptied or deleted.
     pub tracked: Vec<PathBuf>,
-    /// Files of variables, of which only the providers' keys are hidden.
+    /// The `.env` files, in which only the providers' keys are hidden.
     pub dotenvs: Vec<PathBuf>,
-    /// Takes the place of git's global ignore rules, so that git passes over the hidden files that it does not track.
+    /// Replaces git's global ignore rules, so that git skips the hidden files that it does not track.
     pub git_excludes: Option<String>,
 }
 
@@ -53,11 +53,11 @@ pub struct Hidden {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Confinement {
     Unconfined,
-    /// It may write to these folders, of which the first is the root.
+    /// The command may write to these folders. The first is the workspace root.
     Workspace {
         folders: Vec<PathBuf>,
     },
-    /// It may read these folders, and build in scratch folders.
+    /// The command may read these folders, and build in scratch folders.
     ReadOnly {
         folders: Vec<PathBuf>,
     },
@@ -66,7 +66,7 @@ pub enum Confinement {
 /// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
-    /// Its exit code, or 128 + n for signal n.
+    /// The exit code, or 128 + n for signal n.
     Exited(i32),
     TimedOut,
     Cancelled,
@@ -78,21 +78,21 @@ pub struct Outcome {
     pub end: End,
     /// The commands of the script.
     pub stages: Vec<Stage>,
-    /// Standard output and error in order; when `truncated`, their head, a marker and their tail.
+    /// Standard output and error in order. If `truncated`, only their head, a marker and their tail remain.
     pub output: String,
     pub truncated: bool,
-    /// Where the shell ended, or the nearest folder above it that still exists.
+    /// The shell's final working folder, or its nearest ancestor that still exists.
     pub cwd: PathBuf,
     /// The agent's variables as the command left them.
     pub variables: Variables,
-    /// Why, when the command seems to have failed because of the sandbox.
+    /// An explanation, if the command seems to have failed because of the sandbox.
     pub blocked: Option<&'static str>,
-    /// What the sandbox did meanwhile, a sentence each, for the agent and the user.
+    /// Sentences that tell the agent and the user what the sandbox did while the command ran.
     pub notices: Vec<String>,
 }
 
 impl Outcome {
-    /// That of a command that was cancelled before it began.
+    /// Returns the outcome of a command that was cancelled before it began.
     pub(crate) fn cancelled(cwd: &Path, variables: Variables) -> Self {
         Self {
             end: End::Cancelled,
@@ -113,7 +113,7 @@ pub struct Program<'a> {
     pub script: &'a str,
     pub cwd: &'a Path,
     pub stdin: &'a [u8],
-    /// Added to the shell's environment.
+    /// The variables to add to the shell's environment.
     pub env: &'a [(&'a str, &'a str)],
     pub timeout: Duration,
     pub cancel: &'a CancellationToken,
@@ -131,7 +131,7 @@ pub struct Captured {
 pub struct Daemon {
     pub program: String,
     pub args: Vec<String>,
-    /// Added to the shell's environment.
+    /// The variables to add to the shell's environment.
     pub env: BTreeMap<String, String>,
     pub cwd: PathBuf,
     pub stdin: Stdio,

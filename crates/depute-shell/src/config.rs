@@ -1,5 +1,3 @@
-//! The settings of a session's shell.
-
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -17,23 +15,23 @@ pub struct ShellConfig {
     pub backend: Preference,
     /// Holds the build caches of confined commands from one session to the next.
     pub cache_dir: PathBuf,
-    /// Writable beside the workspace, except for read-only commands.
+    /// More folders that commands may write to, unless they are read-only commands.
     pub writable: Vec<PathBuf>,
     /// Lets confined commands use the network.
     pub network: bool,
-    /// Not writable, even inside a writable folder.
+    /// The paths that cannot be written, even inside a writable folder.
     pub protected: Vec<PathBuf>,
-    /// Not readable, like the usual key files under `HOME`.
+    /// The paths that cannot be read, in addition to the usual key files under `HOME`.
     pub hidden: Vec<PathBuf>,
     /// The variables that hold providers' keys. Confined commands see `.env` files without them.
     pub key_variables: Vec<String>,
-    /// Scripts that set variables. An agent's shell reads them once, and again when they have changed.
+    /// Scripts that set variables. An agent's shell sources them once, and again when they change.
     pub env_files: Vec<PathBuf>,
-    /// Receives each protected file that was changed and had to be put back.
+    /// The folder that receives the changed version of each protected file that had to be restored.
     pub set_aside: Option<PathBuf>,
-    /// A file to write when depute ends, if its folder exists. After a crash its time tells when the commands died.
+    /// A file written when depute ends, if its folder exists. After a crash its time tells when commands died.
     pub end_mark: Option<PathBuf>,
-    /// Applied to a command's output before any of it is cut or saved.
+    /// Redacts a command's output before any of it is cut or saved.
     pub redactor: Redactor,
 }
 
@@ -48,14 +46,14 @@ impl ShellConfig {
         entries.map(Path::new).filter(|entry| entry.is_absolute())
     }
 
-    /// The system's folders come first, as `PATH` may lead into a workspace that commands write to.
+    /// Searches the system's folders first, because `PATH` may lead into a workspace that commands write to.
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
         let folders = ["/usr/bin", "/bin"].map(Path::new).into_iter().chain(self.search_path());
         folders.map(|folder| folder.join(name)).find(|program| program.is_file())
     }
 }
 
-/// Which sandbox the user wants. One that is named but unusable gives no sandbox, not another one.
+/// The sandbox that the user wants. If a named back end is unusable, no other is tried.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Preference {

@@ -61,10 +61,10 @@ impl<'a> Environment<'a> {
         }
     }
 
-    /// Adds what the command `left` differently to the agent's variables. Returns a notice if that is too much.
+    /// Saves the variables that the command changed, for later commands. Returns a notice if they are too large.
     pub fn carry(&self, left: BTreeMap<String, String>, to: &mut Variables) -> Option<String> {
         let mut both = [self.variables.clone(), left];
-        // The sandbox's own programs go with the session, and the variables outlast it.
+        // The folder of wrapper scripts is deleted with the session, so it must not stay in the saved `PATH`.
         if let Some(first) = self.start_of_path() {
             let paths = both.iter_mut().filter_map(|variables| variables.get_mut("PATH"));
             paths.for_each(|path| *path = path.replace(&first, ""));

@@ -1,9 +1,7 @@
-//! Why a command did not run.
-
 use std::io;
 use std::path::PathBuf;
 
-/// A command could not be run. One that ran and failed is an [`Outcome`](crate::Outcome).
+/// Why a command could not be run. A command that ran and failed gives an [`Outcome`](crate::Outcome).
 #[derive(Debug, thiserror::Error)]
 pub enum ShellError {
     #[error("unknown sandbox {0:?}: use auto, namespaces, landlock or none")]

@@ -1,4 +1,4 @@
-//! The simple commands of a script, and how they hang together.
+//! Finds the simple commands of a script, and how each affects the script's exit code.
 
 use tree_sitter::{Node, Parser, Tree};
 
@@ -6,34 +6,34 @@ const MAX_SCRIPT_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 64;
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
-/// It is empty for a script of over 256 KiB.
+/// The commands of a script. A script of over 256 KiB gives an empty outline.
 #[derive(Default)]
 pub struct Outline {
-    /// In the order of the text.
+    /// The commands, in the order of the text.
     pub commands: Vec<Simple>,
-    /// The commands before this index may have their codes replaced before bash next writes a mark.
+    /// The exit codes of commands before this index may be overwritten before bash next writes a mark.
     pub marked_from: usize,
-    /// A further line might become part of its last command, as after a here-document or a backslash.
+    /// Whether an appended line might join the last command, as after a here-document or a backslash.
     is_open_ended: bool,
 }
 
 pub struct Simple {
-    /// As written, without its redirections.
+    /// The command as written, without its redirections.
     pub text: String,
-    /// From the program on, without quotation marks.
+    /// The program and its arguments, without quotation marks.
     pub words: Vec<String>,
     pub position: Position,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Position {
-    /// The script's own shell starts it and waits for it, unlike a command in a subshell or a function.
+    /// Whether the script's own shell starts and awaits the command, unlike in a subshell or a function.
     pub is_direct: bool,
-    /// If the script exits with 0, so did this command.
+    /// Whether an exit code of 0 from the script means that this command exited with 0.
     pub must_succeed: bool,
-    /// Whatever the script exits with, so did this command.
+    /// Whether the script's exit code is always this command's.
     pub decides: bool,
-    /// How many commands of its pipeline come before it, and how many after.
+    /// How many commands come before this one in its pipeline, and how many after.
     pub pipe: (usize, usize),
 }
 
@@ -49,7 +49,7 @@ impl Outline {
         outline
     }
 
-    /// Whether its own exit code leaves out some of the last ones, and a further line would not change how it is read.
+    /// Whether a final mark is both needed to learn the last exit codes and safe to append to the script.
     pub fn takes_last_mark(&self) -> bool {
         let is_plain = |last: &Simple| last.position.decides && last.position.pipe.0 == 0;
         !self.commands.last().is_none_or(is_plain) && !self.is_open_ended
@@ -58,7 +58,7 @@ impl Outline {
     fn add_script(&mut self, source: &str, at: Position, depth: usize) {
         let tree = parse(source);
         let Some(root) = tree.as_ref().map(|tree| tree.root_node()) else { return };
-        // Where the grammar is lost, the commands are still worth knowing, but nothing else can be trusted.
+        // After a syntax error the commands are still worth knowing, but their positions cannot be trusted.
         self.is_open_ended |= root.has_error();
         self.add(root, source, if root.has_error() { Position::default() } else { at }, depth);
     }

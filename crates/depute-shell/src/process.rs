@@ -1,4 +1,4 @@
-//! A running command: it always comes back, and never waits for the end of a pipe.
+//! Supervises a running command, so that it always returns and never waits for a pipe to close.
 
 use std::io::{self, PipeWriter};
 use std::os::unix::process::ExitStatusExt;
@@ -16,9 +16,9 @@ use crate::End;
 use crate::output::Output;
 use crate::warden::Warden;
 
-/// Between asking a command to stop and killing it.
+/// The time between asking a command to stop and killing it.
 const GRACE: Duration = Duration::from_millis(500);
-/// For stragglers, such as the `tee` in `cmd > >(tee log)`, to finish printing.
+/// The time that stragglers, such as the `tee` in `cmd > >(tee log)`, get to finish printing.
 const DRAIN: Duration = Duration::from_millis(50);
 const CHUNK_BYTES: usize = 64 * 1024;
 const LARGEST_PIPE_BYTES: usize = 1024 * 1024;
@@ -30,7 +30,7 @@ pub fn detach(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
-/// A [detached](detach) command and its children. Dropped unfinished, it kills them.
+/// A [detached](detach) command and its children. Dropping it before it finishes kills them.
 pub struct Process<'a> {
     child: Child,
     group: Pid,
@@ -47,7 +47,7 @@ impl<'a> Process<'a> {
         Ok(Self { child, group, warden })
     }
 
-    /// Waits for the shell, while `reading` reads its pipes to their end or until it is dropped.
+    /// Waits for the shell to exit, time out or be cancelled. Meanwhile `reading` reads the shell's pipes.
     pub async fn finish(
         mut self,
         reading: impl Future<Output = ()>,

@@ -1,7 +1,7 @@
-//! Hands a script to bash, and learns what each of its commands returned and where it ended.
+//! Hands a script to bash, and learns each command's exit code and the shell's final folder.
 //!
-//! All of that goes through one nameless file. So a script may be of any length, `pkill -f` does not match
-//! its own shell, and no sandbox needs a rule for it.
+//! All of that goes through one unlinked file. So a script may be of any length, `pkill -f` does not match its own
+//! shell, and no sandbox needs a rule for the file.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -37,7 +37,7 @@ pub const MAX_MARKS: usize = 500;
 
 /// `eval` forgets the codes of its last pipeline, unless one more command follows inside it.
 const LAST_COMMAND: &str = "\n{ __leave; } 2>/dev/null";
-/// This is more than all the marks and variables take.
+/// This limit exceeds the size of all the marks and variables.
 const MAX_RECORD_BYTES: u64 = 1 << 20;
 
 pub struct Script {
@@ -54,7 +54,7 @@ pub struct Trace {
 }
 
 impl Script {
-    /// `first` prepares the shell, and leaves no trace.
+    /// Stores the script in `folder`. `first` is code that prepares the shell, and is not traced.
     pub fn store(
         first: &str,
         text: &str,
@@ -72,7 +72,7 @@ impl Script {
         self.file.try_clone()
     }
 
-    /// Bash shares the file's offset with us, which shows whether it ever started.
+    /// Whether bash ever started. Bash shares the file's offset with us, so reading moves it.
     pub fn was_read(&self) -> bool {
         (&self.file).stream_position().is_ok_and(|offset| offset > 0)
     }
@@ -89,7 +89,7 @@ impl Script {
                 let lines = records.by_ref().take_while(|line| !line.is_empty());
                 let pairs = lines.filter_map(|line| str::from_utf8(line).ok()?.split_once('='));
                 let env = pairs.map(|(name, value)| (name.into(), value.into())).collect();
-                // The list is whole only if its closing mark is there.
+                // The list of variables is complete only if its terminator follows.
                 trace.final_env = records.clone().next().map(|_| env);
             } else if let Some((codes, command)) = String::from_utf8_lossy(record).split_once('|') {
                 let codes = codes.split_whitespace().filter_map(|code| code.parse().ok());

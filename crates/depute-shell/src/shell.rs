@@ -1,5 +1,3 @@
-//! A session's shell.
-
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
@@ -29,10 +27,10 @@ const PROGRAM_CHARS: usize = 1_000_000;
 
 /// Runs the commands of all agents in a session.
 ///
-/// Dropping it ends whatever they left running, and removes their temporary folder.
+/// Dropping the shell ends whatever the commands left running, and removes their temporary folder.
 pub struct Shell {
     config: ShellConfig,
-    /// Dropped before the patrol, whose last look must come after the last process has ended.
+    /// This field is dropped before the monitor, whose last check must follow the end of the last process.
     warden: OnceCell<Warden>,
     sandbox: OnceLock<Arc<Sandbox>>,
     patrol: OnceLock<Arc<Patrol>>,
@@ -40,7 +38,7 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// Does no work until it is used.
+    /// Creates a shell. The sandbox is set up on first use.
     pub fn new(config: ShellConfig) -> Self {
         Self {
             config,
@@ -55,17 +53,17 @@ impl Shell {
         self.sandbox().backend()
     }
 
-    /// Why the strongest back end does not work here, and the remedy.
+    /// Why the strongest back end does not work here, and how to enable it.
     pub fn setback(&self) -> Option<&str> {
         self.sandbox().setback.as_deref()
     }
 
-    /// What is and is not enforced on this system, a sentence each.
+    /// Returns sentences that say what is and is not enforced on this system.
     pub fn guarantees(&self) -> Vec<String> {
         guarantees(self.backend(), &self.config)
     }
 
-    /// The way out for confined commands. `None` where they have the user's own network, or can have none.
+    /// The proxy for confined commands, or `None` if they have the user's own network or no network at all.
     pub async fn proxy<'a>(
         &'a self,
         checkout: Option<&'a Checkout>,
@@ -82,7 +80,7 @@ impl Shell {
         Ok(own.map_or(&self.proxy, |own| &own.proxy).get_or_try_init(start).await?.as_ref())
     }
 
-    /// A text as confined commands may see it. In a `.env` file, a key is known by its variable too.
+    /// Removes keys from `text`. In a `.env` file, a key is also recognised by its variable's name.
     pub fn without_keys(&self, text: &str, is_dotenv: bool) -> String {
         match is_dotenv {
             true => {
@@ -97,7 +95,7 @@ impl Shell {
         self.sandbox().mount(overlays)
     }
 
-    /// Makes a change that the user has allowed, so that it is not taken for a confined command's and put back.
+    /// Makes a change that the user has allowed, so that it is not mistaken for a command's and reverted.
     pub fn change_file<T>(&self, path: &Path, change: impl FnOnce() -> T) -> T {
         match self.patrol.get() {
             Some(patrol) => patrol.permit(path, change),
@@ -143,7 +141,7 @@ impl Shell {
             Some(plan) => self.sandbox().spawn(&mut launch, plan)?,
             None => launch.spawn()?,
         };
-        // It holds the pipe's writing end.
+        // `launch` holds the pipe's writing end.
         drop(launch);
 
         outcome.end = Process::watch(child, warden)?.finish(stream.read(), timeout, cancel).await?;
@@ -168,8 +166,8 @@ impl Shell {
         Ok(outcome)
     }
 
-    /// A new folder that no confined command can write to unless it is given the right. It goes away with the
-    /// session, after a crash too.
+    /// Creates a folder that confined commands cannot write to unless they are given the right. It is deleted with the
+    /// session, even after a crash.
     pub async fn new_folder(&self) -> Result<TempDir, ShellError> {
         Ok(tempfile::tempdir_in(self.warden().await?.folder())?)
     }

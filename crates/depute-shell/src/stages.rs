@@ -1,32 +1,32 @@
-//! The exit code of each command in a script. In `pytest | tail`, the script's own is only that of `tail`.
+//! Finds the exit code of each command in a script. `pytest | tail` itself reports only that of `tail`.
 
 use crate::End;
 use crate::outline::{Outline, Simple};
 use crate::script::MAX_MARKS;
 
-/// A mark holds the start of its command, and this much of that is compared.
+/// A mark holds only the start of its command, so this many characters are compared.
 const COMPARED_CHARS: usize = 100;
 const MAX_STAGES: usize = 200;
 
 /// One simple command of a script.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stage {
-    /// From the program on, without quotation marks.
+    /// The program and its arguments, without quotation marks.
     pub words: Vec<String>,
-    /// `None` where it cannot be known.
+    /// The exit code, or `None` if it cannot be known.
     pub exit: Option<i32>,
-    /// What it printed went to a program that may have stopped reading, which can make it fail.
+    /// Whether the command's output went to a program that may have stopped reading, which can make it fail.
     pub may_be_cut_off: bool,
 }
 
-/// What bash notes before it starts a command.
+/// The record that bash's `DEBUG` trap writes before each command.
 pub(crate) struct Mark {
-    /// The codes of the pipeline that ended last.
+    /// The exit codes of the pipeline that ended last.
     pub codes_before: Vec<i32>,
     pub command: String,
 }
 
-/// Leaves out the commands that are known not to have run.
+/// Returns the script's stages, without the commands that are known not to have run.
 pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> {
     let commands = &outline.commands[outline.commands.len().saturating_sub(MAX_STAGES)..];
     let first = outline.commands.len() - commands.len();
@@ -48,7 +48,7 @@ pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> 
             let codes = &marks.get(place + after + 1)?.codes_before;
             (codes.len() == before + 1 + after).then(|| codes[before])
         };
-        // A command in a loop has a code only if it always had the same.
+        // A command in a loop gets an exit code only if every iteration gave the same.
         let traced = (places.first().and_then(code_at))
             .filter(|code| places.iter().all(|place| code_at(place) == Some(*code)))
             .filter(|_| first + index >= outline.marked_from && marks.len() < MAX_MARKS);
@@ -57,7 +57,7 @@ pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> 
             End::Exited(code) if position.decides => Some(code),
             _ => None,
         };
-        // Bash may spell an expansion in a way of its own.
+        // Bash may spell an expansion differently, so a command with `$` may have run without a matching mark.
         let was_skipped = is_whole && position.is_direct && !has_begun(text) && !text.contains('$');
         let readers = commands.iter().skip(index + 1).take(after);
         (!was_skipped).then(|| Stage {
@@ -69,12 +69,12 @@ pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> 
     commands.iter().enumerate().filter_map(stage).collect()
 }
 
-/// Bash spaces a command anew when it notes it.
+/// Drops spaces and backslashes, because bash reformats a command when it writes a mark.
 fn squeezed(command: &str) -> String {
     command.chars().filter(|c| !c.is_whitespace() && *c != '\\').take(COMPARED_CHARS).collect()
 }
 
-/// A mark has the command's redirections at its end.
+/// Whether a mark is of this command. A mark also has the command's redirections at its end.
 fn is_same(written: &str, noted: &str) -> bool {
     noted.strip_prefix(written).is_some_and(|rest| {
         let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -7,28 +7,28 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// Past this, the kernel would soon refuse to start any further command.
+/// With a larger environment, the kernel would soon refuse to start any command.
 const MOST_BYTES: usize = 100_000;
-/// Bash sets these by itself, or they would change how it runs the lines around a script.
+/// The variables that bash sets itself, or that would change how it runs the code around a script.
 const BASHS_OWN: [&str; 10] =
     ["_", "PWD", "OLDPWD", "IFS", "PS1", "PS2", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"];
 /// A virtualenv's own `deactivate` is a function, which ends with the command that defined it.
 const DEACTIVATE: &str =
     r#"deactivate() { PATH=${PATH//"$VIRTUAL_ENV/bin:"}; unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT; }"#;
 
-/// What an agent's commands have made of the shell's environment.
+/// The changes that an agent's commands have made to the shell's environment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variables {
-    /// `None` for one that was unset.
+    /// Each changed variable's value, or `None` if the variable was unset.
     changes: BTreeMap<String, Option<String>>,
-    /// A confined command has had a hand in them. With `PATH` it could choose what an unconfined one runs.
+    /// Whether a confined command changed them. Through `PATH` it could choose what an unconfined command runs.
     pub from_sandbox: bool,
-    /// A hash of the scripts that have been read.
+    /// A hash of the scripts that have been sourced.
     sourced: Option<u64>,
 }
 
 impl Variables {
-    /// Each as a shell would set it.
+    /// Returns an `export` or `unset` statement for each change.
     pub fn statements(&self) -> impl Iterator<Item = String> {
         self.changes.iter().map(|(name, value)| match value {
             Some(value) => format!("export {name}='{}'", value.replace('\'', r"'\''")),
@@ -36,7 +36,7 @@ impl Variables {
         })
     }
 
-    /// What a child starts with: the Python environment that is activated, if one is.
+    /// Returns the variables that a child agent starts with: those of an activated Python environment, if any.
     pub fn for_child(mut self) -> Self {
         let marks = |name: &str| name.starts_with("VIRTUAL_ENV") || name.starts_with("CONDA_");
         let is_activated = self.changes.iter().any(|(name, value)| marks(name) && value.is_some());
@@ -53,7 +53,7 @@ impl Variables {
         }
     }
 
-    /// What the shell must run before the next command. From now on, `env_files` count as read.
+    /// Returns the code to run before the next command. From now on, `env_files` count as sourced.
     pub(crate) fn take_preparation(&mut self, env_files: &[PathBuf]) -> String {
         let texts = env_files.iter().filter_map(|file| fs::read_to_string(file).ok());
         let scripts = texts.map(|text| text.replace('\0', "") + "\n").collect::<String>();
@@ -68,7 +68,7 @@ impl Variables {
         )
     }
 
-    /// Takes in what a command changed. Returns false, and changes nothing, if that is too much to keep.
+    /// Records what a command changed. Returns false, and records nothing, if that is too much to keep.
     pub(crate) fn learn(
         &mut self,
         [before, after]: [&BTreeMap<String, String>; 2],

@@ -45,7 +45,7 @@ impl Warden {
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(base.canonicalize()?)
             .map_err(ShellError::creating(base.join("depute-*")))?;
-        // The name differs rather than the value, so that a nested depute's commands bear both marks.
+        // Each session uses its own variable name, so that a nested depute's commands carry both markers.
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy();
         let mark = name.replace("depute-", "DEPUTE_SHELL_");
         let process = Command::new("/bin/sh")
@@ -72,7 +72,7 @@ impl Warden {
         &self.folder
     }
 
-    /// The environment variable by which the warden knows a process that left its group.
+    /// The environment variable by which the reaper recognises a process that left its group.
     pub fn mark(&self) -> &str {
         &self.mark
     }
@@ -94,7 +94,7 @@ impl Warden {
             Group::LeftOver => format!("~{} ", id.as_raw_nonzero()),
         });
         if let Some(input) = &mut process.stdin {
-            // Commands still run if somebody has killed the warden.
+            // Commands still run if the reaper has been killed.
             let _: io::Result<()> = input.write_all((words.collect::<String>() + "\n").as_bytes());
         }
     }
@@ -104,7 +104,7 @@ impl Drop for Warden {
     fn drop(&mut self) {
         let process = &mut self.watch.get_mut().process;
         drop(process.stdin.take());
-        // It prints nothing, so its output wakes us by closing. A slow warden finishes on its own.
+        // The reaper prints nothing, so the poll ends when it exits. A slow reaper finishes on its own.
         let Some(output) = process.stdout.take() else { return };
         if retry_on_intr(|| poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&CLEAN_UP_TIME)))
             == Ok(1)

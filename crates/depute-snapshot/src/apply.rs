@@ -1,4 +1,4 @@
-//! Takes a set of files from one version to another: all or none, and with nothing destroyed.
+//! Takes a set of files from one version to another. Either all change or none, and nothing is destroyed.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
@@ -16,14 +16,14 @@ pub struct Step {
     pub to: Option<Version>,
 }
 
-/// In the order in which they are done: removals and moves make room for writes.
+/// The kinds of action, in the order in which they run: removals and moves make room for writes.
 enum Action<'a> {
     Remove(&'a Step),
     Move { from: &'a Target, to: &'a Target },
     Write(&'a Step),
 }
 
-/// Where files go, and where they come from.
+/// Applies steps. Replaced files go to `backups`, and new content comes from there or from `contents`.
 pub struct Stock<'a> {
     pub aside: Aside,
     pub contents: &'a Contents,
@@ -67,7 +67,7 @@ fn actions(steps: &[Step]) -> Vec<Action<'_>> {
 }
 
 impl Stock<'_> {
-    /// Takes every step, or takes back those that it took.
+    /// Applies every step. If one fails, the earlier ones are rolled back.
     pub fn apply(&self, steps: &[Step]) -> Result<()> {
         let actions = actions(steps);
         for action in &actions {
@@ -115,7 +115,7 @@ impl Stock<'_> {
         target.write(version, &source).at(&target.path())
     }
 
-    /// The files whose new content is nowhere to be had. What only `git_dir` has is fetched.
+    /// Returns the files whose new content is unavailable, after fetching what only `git_dir` has.
     pub fn lacking(&self, steps: &[Step], git_dir: Option<&Path>) -> Result<Vec<String>> {
         let actions = actions(steps);
         let rewritten = || {

@@ -1,4 +1,4 @@
-//! The files that an undo, a redo or a merge took out of a workspace. They are kept whole, whatever their size.
+//! Backups of the files that an undo, a redo or a merge replaced. They are kept whole, whatever their size.
 
 use std::fs::{self, File, FileTimes};
 use std::io;
@@ -13,7 +13,7 @@ use crate::disk::{self, Stamp};
 use crate::error::{At, Result};
 use crate::target::Target;
 
-/// One session's folder of them: a folder for each version, and in it a file for each place that it came from.
+/// One session's backups. Each version has a folder, with a file for each path that the version came from.
 pub struct Aside(pub PathBuf);
 
 impl Aside {
@@ -22,7 +22,7 @@ impl Aside {
         self.0.join(version.id.to_string()).join(place.to_string())
     }
 
-    /// Adds the file, and leaves it where it is too.
+    /// Backs up the file, and leaves the original in place.
     pub fn put(&self, target: &Target, version: Version) -> Result<()> {
         let path = self.path(target, version);
         disk::create_private_folder(path.parent().unwrap_or(&self.0))?;
@@ -30,7 +30,7 @@ impl Aside {
         target.duplicate_to(&path, version.kind).at(&target.path())
     }
 
-    /// The file that came from this place, or else one that came from another.
+    /// Finds a backup of `version`, preferring the one that came from `target`.
     pub fn find(&self, target: &Target, version: Version) -> Option<PathBuf> {
         let is_whole = |path: &PathBuf| {
             Stamp::at(CWD, path).is_ok_and(|stamp| stamp.size == version.size)
@@ -42,12 +42,12 @@ impl Aside {
         std::iter::once(own).chain(others).find(is_whole)
     }
 
-    /// Whether `path` is the file that came from this very place.
+    /// Whether `path` is the backup that came from `target` itself.
     pub fn is_own(&self, path: &Path, target: &Target, version: Version) -> bool {
         path == self.path(target, version)
     }
 
-    /// For a file that is back in its place.
+    /// Deletes the backup of a file that has been restored.
     pub fn forget(&self, target: &Target, version: Version) {
         let path = self.path(target, version);
         if fs::remove_file(&path).is_ok() {
@@ -82,6 +82,6 @@ pub fn copy(
         File::from(rustix::fs::openat(to_folder, to, disk::NEW, Mode::RUSR | Mode::WUSR)?);
     io::copy(&mut original, &mut copy)?;
     copy.set_times(FileTimes::new().set_modified(metadata.modified()?))?;
-    // The original is about to go.
+    // The original is about to be removed, so the copy must be on disk.
     copy.sync_all()
 }

@@ -1,4 +1,4 @@
-//! Kept file contents: plain files named by their id.
+//! The content store: plain files that are named by their id.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -30,7 +30,7 @@ impl Contents {
 
     pub fn put(&self, id: Id, content: Vec<u8>) -> Result<()> {
         let (path, content) = (self.path(id), self.keys.mask(content));
-        // A short file is what a power cut left.
+        // A power cut can leave a short file, which must be written again.
         if path.metadata().is_ok_and(|file| file.len() == content.len() as u64) {
             return Ok(());
         }
@@ -60,7 +60,7 @@ impl Contents {
         }
     }
 
-    /// Copies those of the versions that are missing here out of a repository, a few at a time.
+    /// Copies the versions that the store lacks out of a repository, a few at a time.
     pub fn fetch(&self, git_dir: &Path, versions: impl Iterator<Item = Version>) -> Result<()> {
         let mut missing = versions.filter(|version| version.kept && !self.has(*version)).peekable();
         while let Some(first) = missing.next() {
@@ -101,7 +101,7 @@ impl Contents {
         Ok(version)
     }
 
-    /// Deletes what is not needed.
+    /// Deletes the contents for which `is_needed` is false.
     pub fn prune(&self, is_needed: impl Fn(Id) -> bool) {
         for path in disk::entries(&self.folder) {
             let id = Id::parse(&path.file_name().unwrap_or_default().to_string_lossy());

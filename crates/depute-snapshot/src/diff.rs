@@ -7,7 +7,7 @@ use similar::TextDiff;
 
 use crate::change::{Change, Id, Version};
 
-/// After this long the diff is still right, but no longer the shortest.
+/// After this long the search stops. The diff is still right, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Contents by id.

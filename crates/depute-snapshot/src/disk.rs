@@ -61,7 +61,7 @@ impl Stamp {
         FileType::from_raw_mode(self.mode as _) == FileType::Directory
     }
 
-    /// `None` for folders, sockets, pipes and devices.
+    /// Returns `None` for folders, sockets, pipes and devices.
     pub fn kind(&self) -> Option<Kind> {
         match FileType::from_raw_mode(self.mode as _) {
             FileType::RegularFile => Some(Kind::File { permissions: (self.mode & 0o777) as u16 }),
@@ -70,7 +70,7 @@ impl Stamp {
         }
     }
 
-    /// A version that tells a change from no change without reading the content. It survives a rename.
+    /// Returns a version that detects a change without reading the content. It survives a rename.
     pub fn unkept(&self, kind: Kind) -> Version {
         let [mut id, inode] =
             [self.modified.to_string(), self.inode.to_string()].map(|part| Id::of(part.as_bytes()));
@@ -78,8 +78,8 @@ impl Stamp {
         Version { kind, size: self.size, id, kept: false }
     }
 
-    /// Whether `version` may be its unkept one. The inode is left out, since a file that comes back from another file
-    /// system has a new one.
+    /// Whether `version` may be this file's unkept version. The inode is left out, since a file that comes back from
+    /// another file system has a new one.
     pub fn could_be(&self, version: Version) -> bool {
         let Self { modified, changed, inode, .. } = self;
         let in_format_1 = Id::of(format!("{modified} {changed} {inode}").as_bytes());
@@ -88,7 +88,7 @@ impl Stamp {
     }
 }
 
-/// This much of an unkept version's id comes from the file's time, and the rest from its inode.
+/// This many bytes of an unkept version's id come from the file's time, and the rest from its inode.
 const TIME_BYTES: usize = 10;
 
 pub const NEW: OFlags =
@@ -112,8 +112,8 @@ pub fn id_of(folder: BorrowedFd, name: &Path, kind: Kind) -> io::Result<Id> {
     Id::of_stream(file.take(metadata.len()), metadata.len())
 }
 
-/// Writes what [`content`] would give to the file `to`, and returns its kind and size. `None` if no file or link is
-/// at `from` any longer.
+/// Writes what [`content`] would give to the file `to`, and returns its kind and size. Returns `None` if no file or
+/// link is at `from` any longer.
 pub fn copy_content(from: &Path, to: &Path) -> io::Result<Option<(Kind, u64)>> {
     let stamp = match Stamp::at(CWD, from) {
         Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
@@ -159,12 +159,12 @@ pub fn read_regular(folder: BorrowedFd, name: &Path, flags: OFlags) -> io::Resul
     Ok(bytes)
 }
 
-/// A file that need not exist, by its absolute path.
+/// Reads the file at an absolute path, or returns `None` if that fails.
 pub fn read_optional(path: &Path) -> Option<Vec<u8>> {
     read_regular(CWD, path, OFlags::empty()).ok()
 }
 
-/// One of our own files. `None` if it is absent or not understood.
+/// Reads one of depute's own files. Returns `None` if the file is absent or malformed.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&read_optional(path)?).ok()
 }

@@ -11,7 +11,7 @@ use crate::disk;
 #[derive(Clone, Default)]
 pub struct Keys {
     keys: Vec<String>,
-    /// What stands for each key in a copy. It names the key without giving it away.
+    /// The text that replaces each key in a copy. A mask identifies its key without revealing it.
     masks: Vec<String>,
 }
 

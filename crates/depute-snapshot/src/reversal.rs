@@ -9,16 +9,16 @@ use crate::{Tracker, apply, quote};
 
 #[derive(Debug, Default)]
 pub struct Reversal {
-    /// From what is there now to what was there before.
+    /// The changes that lead from the present files to the earlier ones.
     pub changes: Vec<Change>,
-    /// The files that somebody else has changed, or put something in the way of.
+    /// The files that have been changed since, or whose path is now blocked.
     pub changed_since: Vec<String>,
     /// The files whose earlier content was not kept.
     pub not_kept: Vec<String>,
 }
 
 impl Tracker {
-    /// `changes` are in the order of time. With `overwrite`, a file that has changed since is reversed too.
+    /// Plans to reverse `changes`, oldest first. With `overwrite`, a file that has changed since is reversed too.
     pub fn reversal(&self, changes: &[Change], session: &str, overwrite: bool) -> Result<Reversal> {
         let mut reversal = Reversal::default();
         // The earlier content of the files that stay as they are.

@@ -1,4 +1,4 @@
-//! One file's place, which is reached by plain names and never through a link.
+//! The path of one file, which is opened name by name and never through a link.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -25,7 +25,7 @@ pub struct Target {
 
 /// Where a file's new content comes from.
 pub enum Source<'a> {
-    /// A file that was set aside from this place, and may be given back as it is.
+    /// A backup that came from this very path, and can be linked back as it is.
     Original(&'a Path),
     CopyOf(&'a Path),
     Kept(&'a Contents),
@@ -96,7 +96,7 @@ impl Target {
         Ok(Some(Version { kind, size: stamp.size, id, kept: true }))
     }
 
-    /// Whether this version is there now. The file is read only if its size leaves that open.
+    /// Whether the file is at `version` now. The file is read only if its size matches.
     pub fn holds(&self, version: Option<Version>) -> Result<bool> {
         Ok(match (self.find()?, version) {
             (Some((stamp, kind, _)), Some(known))
@@ -117,7 +117,7 @@ impl Target {
         Ok(self.find()?.is_some_and(|(stamp, kind, _)| Some(stamp.unkept(kind)) == version))
     }
 
-    /// Whether something that is not being removed stands where this file or one of its folders must go.
+    /// Whether an entry that is not being removed is in the way of this file or one of its folders.
     pub fn is_blocked(&self, removed: &HashSet<PathBuf>) -> bool {
         let mut path = self.base.clone();
         for name in self.relative.parent().into_iter().flatten() {
@@ -137,7 +137,7 @@ impl Target {
         false
     }
 
-    /// Whether nothing at all has this name, or stands in the place of one of its folders.
+    /// Whether this path is unused, and no file stands in the place of one of its folders.
     pub fn is_free(&self) -> bool {
         self.path().symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
@@ -151,7 +151,7 @@ impl Target {
         let from = self.open_parent(&self.relative, false)?;
         let to = other.open_parent(&other.relative, true)?;
         rustix::fs::renameat(from, self.name(), to, other.name())?;
-        // A repository's history follows the last of its files.
+        // A repository's `.git` moves along with the last of its files.
         for (old, new) in self.relative.ancestors().zip(other.relative.ancestors()).skip(1) {
             let [old, new] = [self.base.join(old), other.base.join(new)];
             let has_moved_whole = self.path().strip_prefix(&old) == other.path().strip_prefix(&new);
@@ -177,7 +177,7 @@ impl Target {
     }
 
     fn remove_empty_folders(&self) {
-        // Outside the workspace there is no telling where our folders end and the user's begin.
+        // Outside the workspace, the folders that depute created cannot be told from the user's.
         for folder in self.relative.ancestors().skip(1).filter(|_| self.in_workspace) {
             let Some(name) = folder.file_name() else { break };
             let parent = self.open_parent(folder, false);
@@ -226,7 +226,7 @@ impl Target {
             Ok(rustix::fs::renameat(&folder, &draft, &folder, self.name())?)
         };
         let written = write();
-        // A rename between two names of one file leaves both.
+        // Renaming one hard link over another of the same file leaves both names.
         discard_draft();
         written
     }

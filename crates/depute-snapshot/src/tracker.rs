@@ -27,7 +27,7 @@ use crate::target::Target;
 /// How many replaced versions of one command are copied out of git, where garbage collection could take them.
 const COPIED_FROM_GIT: usize = 256;
 
-/// Follows one workspace. Share one among all agents that work there.
+/// Tracks one workspace. All agents that work there should share one tracker.
 pub struct Tracker {
     given_root: PathBuf,
     root: OnceLock<PathBuf>,
@@ -45,7 +45,7 @@ struct State {
 }
 
 impl Tracker {
-    /// Does no work. Trackers with the same `store` can read each other's versions.
+    /// Creates a tracker without touching the disk. Trackers with the same `store` can read each other's versions.
     pub fn new(root: &Path, store: &Path) -> Self {
         Self {
             given_root: root.to_owned(),
@@ -83,7 +83,7 @@ impl Tracker {
     pub fn snapshot(&self) -> Result<Snapshot> {
         let asked = Instant::now();
         let mut state = self.state.lock();
-        // Everybody who waited for the same walk can share the next one.
+        // All callers that waited for the same walk can share the next one.
         if let Some((_, snapshot)) = state.newest.as_ref().filter(|(begun, _)| *begun > asked) {
             return Ok(snapshot.clone());
         }
@@ -123,10 +123,10 @@ impl Tracker {
         lost.map(|path| quote::to_text(&path)).collect()
     }
 
-    /// The files that are no longer as a stored snapshot has them.
+    /// Returns the changes between a stored snapshot and the present files.
     pub fn changes_since(&self, baseline: &Baseline) -> Result<Vec<Change>> {
         let mut changes = baseline.changes_to(&self.snapshot()?);
-        // Two walks need not keep the same files, and then one content has two versions.
+        // Two walks need not store the same files, so the same content can have two different versions.
         changes.retain(|change| !self.is_as_before(change));
         Ok(changes)
     }
@@ -142,7 +142,7 @@ impl Tracker {
         self.root().join(quote::to_path(&change.path))
     }
 
-    /// Records the present content of one file, ignored or not. `None` if there is no such file.
+    /// Records the present content of one file, ignored or not. Returns `None` if there is no such file.
     pub fn keep(&self, real_path: &Path) -> Result<Option<Version>> {
         let path = self.root().join(real_path);
         let stamp = match Stamp::at(rustix::fs::CWD, &path) {
@@ -152,7 +152,7 @@ impl Tracker {
         stamp.kind().map(|kind| self.contents.keep(&path, stamp, kind)).transpose()
     }
 
-    /// How a [`Change`] spells the path of a file.
+    /// Returns the path of a file in the form that a [`Change`] uses.
     pub fn path_of(&self, real_path: &Path) -> String {
         quote::to_text(real_path.strip_prefix(self.root()).unwrap_or(real_path))
     }
@@ -177,18 +177,18 @@ impl Tracker {
         Ok(text)
     }
 
-    /// One side of a change, if it is still kept and no larger than `max_bytes`.
+    /// Returns the content of `version`, if it is still stored and no larger than `max_bytes`.
     pub fn content(&self, version: Version, max_bytes: u64) -> Option<Vec<u8>> {
         self.load((version.size <= max_bytes).then_some(version).into_iter()).remove(&version.id)
     }
 
-    /// Keeps other undos and merges out of the workspace, for as long as the file is open.
+    /// Keeps other undos and merges out of the workspace, for as long as the returned file is open.
     pub fn lock(&self) -> Result<File> {
         let name = Id::of(self.root().as_os_str().as_bytes()).to_string();
         disk::lock(&self.store.join("locks"), &name[..2])
     }
 
-    /// Takes each file from `before` to `after`, or none of them. What was there is set aside for `session`.
+    /// Takes every file from `before` to `after`, or none. The replaced files are backed up for `session`.
     pub fn apply(&self, changes: &[Change], session: &str) -> Result<()> {
         let (steps, stock) = (apply::steps(self.root(), changes)?, self.stock(session));
         match stock.lacking(&steps, self.git_dir().as_deref())? {
@@ -201,7 +201,7 @@ impl Tracker {
         Stock { aside: Aside(self.set_aside(session)), contents: &self.contents }
     }
 
-    /// The folder of the files that were set aside for a session.
+    /// The folder that holds a session's backups.
     pub fn set_aside(&self, session: &str) -> PathBuf {
         self.store.join("set-aside").join(session)
     }
@@ -210,7 +210,7 @@ impl Tracker {
         Repository::around(self.root()).map(|repository| repository.git_dir)
     }
 
-    /// How many bytes of contents it has stored.
+    /// How many bytes of content this tracker has stored.
     pub fn bytes_added(&self) -> u64 {
         self.contents.added.load(Relaxed)
     }
@@ -232,7 +232,7 @@ impl Tracker {
         self.contents.prune(|id| needed.contains(&id));
     }
 
-    /// The contents that are still to be had, from the store or else from the repository.
+    /// Loads the contents that are still available, from the store or else from the repository.
     fn load(&self, versions: impl Iterator<Item = Version>) -> Blobs {
         let (mut blobs, mut missing) = (Blobs::new(), Vec::new());
         for version in versions.filter(|version| version.kept) {

@@ -51,7 +51,7 @@ impl Language {
         }
     }
 
-    /// `None` when the source is too large or takes too long.
+    /// Returns `None` if the source is too large or takes too long to parse.
     pub fn parse(self, source: &str) -> Option<Tree> {
         if source.len() > MAX_FILE_BYTES {
             return None;
@@ -74,7 +74,7 @@ impl Language {
     }
 }
 
-/// Source code that has no grammar here: worth a warning when it holds the name.
+/// Whether the file is source code without a grammar here, which deserves a warning if it holds the name.
 pub fn is_unsupported_source(path: &Path) -> bool {
     const EXTENSIONS: &str = "astro bash clj cu dart erl ex exs fs groovy hs ipynb jl kt kts lua \
         m ml mm php pl pyx r rb scala sh sql svelte swift vb vue zig";

@@ -1,7 +1,7 @@
-//! From what an import says to the files that it means, by each language's conventions.
+//! Resolves an import to its files, by each language's conventions.
 //!
-//! A module is known by its absolute path without an extension, or by its folder when the file
-//! stands for the folder (`__init__.py`, `index.ts`, `mod.rs`, any Go file).
+//! A module is known by its absolute path without an extension, or by its folder when the file stands for the folder
+//! (`__init__.py`, `index.ts`, `mod.rs`, any Go file).
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -11,7 +11,7 @@ use crate::language::Family;
 use crate::project::File;
 
 pub struct Modules<'p> {
-    /// Folders without a file of their own are here too, as Python's namespace packages need.
+    /// Each module's files. Folders without a file are listed too, for Python's namespace packages.
     files: HashMap<(Family, &'p Path), Vec<&'p File>>,
     by_name: HashMap<(Family, &'p OsStr), Vec<&'p Path>>,
 }
@@ -127,14 +127,13 @@ impl<'p> Modules<'p> {
         find(path).or_else(|| find(&format!("{path}/src")))
     }
 
-    /// The longest tail of the import path that names a folder. A path of one part is the
-    /// standard library's.
+    /// Finds the longest tail of the import path that names a folder. A path of one part is in the standard library.
     fn go(&self, folder: &Path, specifier: &str) -> Option<&'p Path> {
         let mut tails = specifier.match_indices('/').map(|(slash, _)| &specifier[slash + 1..]);
         tails.find_map(|tail| self.nearest(Family::Go, folder, tail, |_| true))
     }
 
-    /// Of the modules whose path ends in `tail`, the closest to `folder`.
+    /// Returns the module closest to `folder` among those whose path ends in `tail`.
     fn nearest(
         &self,
         family: Family,

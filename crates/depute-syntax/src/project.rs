@@ -50,7 +50,7 @@ impl File {
         self.language.map(|language| language.family)
     }
 
-    /// Whether the text passes `test`. It stays in memory only if it does.
+    /// Whether the file's text passes `test`. Only a text that passes stays in memory.
     pub fn scan(&self, test: impl Fn(&str) -> bool) -> bool {
         if let Some(known) = self.text.get() {
             return known.as_deref().is_ok_and(test);
@@ -63,7 +63,7 @@ impl File {
         passes
     }
 
-    /// Empty when the file cannot be read.
+    /// The file's text, which is empty if the file cannot be read.
     pub fn text(&self) -> &str {
         self.text.get_or_init(|| read(&self.path)).as_deref().unwrap_or_default()
     }

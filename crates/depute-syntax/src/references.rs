@@ -20,12 +20,12 @@ pub enum RefsError {
 /// One line that refers to the symbol.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Reference {
-    /// Relative to the workspace.
+    /// The file's path, relative to the workspace.
     pub path: String,
-    /// From 1.
+    /// The line's number, counted from 1.
     pub line: u32,
     pub kind: Kind,
-    /// The line, trimmed; of a very long one, the part around the name.
+    /// The trimmed line. Of a very long line, only the part around the name is kept.
     pub text: String,
     /// The other name that the symbol goes by on this line.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,9 +34,9 @@ pub struct Reference {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct References {
-    /// Sorted by path and line.
+    /// The references, sorted by path and line.
     pub found: Vec<Reference>,
-    /// What this search could not follow, a sentence each.
+    /// A sentence for each thing that this search could not follow.
     pub limits: Vec<String>,
 }
 
@@ -48,8 +48,8 @@ pub struct Rendered {
 }
 
 impl References {
-    /// Counts, rows by kind with calls first, then limits. Rows are dropped from the end to fit
-    /// `max_chars`; the counts and limits always stay.
+    /// Renders the counts, the rows by kind with calls first, and the limits. Rows are dropped from the end to fit
+    /// `max_chars`, but the counts and limits always stay.
     pub fn render(&self, max_chars: usize) -> Rendered {
         let mut rows: Vec<&Reference> = self.found.iter().collect();
         rows.sort_by_key(|row| row.kind);

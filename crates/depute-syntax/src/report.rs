@@ -21,7 +21,7 @@ struct Hit<'p> {
     text: String,
     alias: Option<&'p str>,
     verdict: Verdict,
-    /// It defines the symbol as a member of a module, where no object's method can be meant.
+    /// Whether the hit defines the symbol in a module, so that no object's method can be meant.
     defines_in_module: bool,
 }
 
@@ -76,7 +76,7 @@ pub fn references<'p>(
     hits.into_iter().map(row).collect()
 }
 
-/// Sorted by line, then kind.
+/// Returns the hits in one file, sorted by line and then by kind.
 fn hits_in<'p>(
     search: &Search<'p>,
     unit: Unit<'p>,

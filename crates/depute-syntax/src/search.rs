@@ -75,7 +75,7 @@ pub struct Search<'p> {
     root: &'p Path,
     pub symbol: &'p Symbol<'p>,
     files: &'p [File],
-    /// Most searches meet no alias, and never need it.
+    /// The module index is built on first use, because most searches meet no alias.
     modules: &'p OnceLock<Modules<'p>>,
     /// The aliases that other files can use.
     shared: HashSet<Lead<'p>>,
@@ -123,7 +123,7 @@ impl<'p> Search<'p> {
         holders.into_values().collect()
     }
 
-    /// The files that pass `test`, parsed.
+    /// Parses and returns the files that pass `test`.
     fn scan(&self, test: impl Fn(&File) -> bool + Sync) -> Vec<&'p File> {
         let next = AtomicUsize::new(0);
         let work = || {

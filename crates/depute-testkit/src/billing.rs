@@ -8,10 +8,10 @@ use crate::{Api, Request};
 
 /// Shorter prefixes are not cached.
 const MIN_CACHED_TOKENS: u64 = 1024;
-/// How many blocks, ending at a mark, Anthropic searches for an earlier entry.
+/// How many blocks, ending at a cache mark, Anthropic searches for an earlier entry.
 const LOOK_BACK: usize = 20;
 
-/// Tokens billed. `input` leaves out the cached ones, whichever way the API reports them.
+/// The billed tokens. `input` leaves out cached tokens, whichever way the API reports them.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub struct Usage {
     pub input: u64,
@@ -46,7 +46,7 @@ pub struct Quote {
 pub struct Cache(HashSet<u64>);
 
 impl Cache {
-    /// OpenAI caches every prefix free of charge; Anthropic, only marked ones, and bills the write.
+    /// Prices a request. OpenAI caches every prefix for free. Anthropic caches marked ones, and bills the write.
     pub fn quote(&self, request: &Request) -> Quote {
         let automatic = request.api != Api::Anthropic;
         let last_is_marked = request.settings["cache_control"].is_object();

@@ -19,11 +19,11 @@ pub struct Body {
 #[derive(Default)]
 pub struct Conversation {
     pub messages: Vec<Arc<Message>>,
-    /// Where its JSON text begins in the body.
+    /// The offset in the body at which the conversation's JSON begins.
     pub start: usize,
     /// How many leading messages were taken from an earlier request.
     pub reused: usize,
-    /// The hash of the tools and system prompt with which those were accepted.
+    /// The hash of the tools and system prompt with which the reused messages were accepted.
     pub accepted_with: u64,
 }
 

@@ -17,7 +17,7 @@ pub enum Role {
 pub struct Call {
     pub id: String,
     pub name: String,
-    /// Null when what was sent is not JSON.
+    /// The arguments, or null if what was sent is not JSON.
     pub arguments: Value,
 }
 
@@ -31,7 +31,7 @@ pub struct ToolResult {
 #[derive(Debug)]
 pub struct Message {
     pub role: Role,
-    /// Its text blocks, joined by newlines.
+    /// The message's text blocks, joined by newlines.
     pub text: String,
     pub calls: Vec<Call>,
     pub results: Vec<ToolResult>,
@@ -41,7 +41,7 @@ pub struct Message {
     pub(crate) before: Prefix,
     /// The conversation up to each of `blocks`.
     pub(crate) prefixes: Vec<Prefix>,
-    /// Where it ends in the JSON text of the conversation.
+    /// The offset at which the message ends in the conversation's JSON.
     pub(crate) end: usize,
 }
 

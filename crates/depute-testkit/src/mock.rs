@@ -67,7 +67,7 @@ impl Builder {
         Self { key: KeyRule::Optional, ..self }
     }
 
-    /// `false` leaves [`Mock::requests`] empty, which saves a long run much memory.
+    /// Passing `false` leaves [`Mock::requests`] empty, which saves a long run much memory.
     pub fn keep_requests(self, keep: bool) -> Self {
         Self { forgets_requests: !keep, ..self }
     }
@@ -120,7 +120,7 @@ impl Mock {
         self.server.record.lock().requests.clone()
     }
 
-    /// Why each request was rejected, overflows aside.
+    /// Returns why each request was rejected, except for overflows.
     pub fn rejections(&self) -> Vec<String> {
         let mut record = self.server.record.lock();
         record.examined = record.rejections.len();
@@ -142,13 +142,13 @@ impl Mock {
         self.server.record.lock().peak_in_flight
     }
 
-    /// Blocks until `condition` holds of the requests so far, or fails the test after a minute.
+    /// Blocks until `condition` holds for the requests so far, or fails the test after five minutes.
     #[track_caller]
     pub fn wait_for(&self, condition: impl Fn(&[Arc<Request>]) -> bool) {
         assert!(!self.server.options.forgets_requests, "wait_for needs keep_requests(true)");
         let deadline = Instant::now() + DEADLINE;
         loop {
-            // Unlocked while the condition runs, so that it may ask this server for more.
+            // The lock is not held while the condition runs, so the condition may query this server.
             let requests = self.requests();
             if condition(&requests) {
                 return;

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::{Running, program_or_skip};
 
-/// It stops when dropped.
+/// A running server, which stops when dropped.
 pub struct Nats {
     server: Running,
     program: PathBuf,
@@ -39,13 +39,13 @@ impl Nats {
         format!("nats://{}", self.address())
     }
 
-    /// Kills it, and starts it again on the same port.
+    /// Kills the server, and starts it again on the same port.
     pub fn restart(&mut self) {
         self.server.kill();
         (self.server, _) = launch(&self.program, self.folder.path(), &self.port);
     }
 
-    /// As [`Nats::restart`], but all that it had stored is gone.
+    /// Like [`Nats::restart`], but the server loses all that it had stored.
     pub fn restart_empty(&mut self) {
         self.server.kill();
         fs::remove_dir_all(self.folder.path().join("jetstream")).unwrap();
@@ -53,7 +53,7 @@ impl Nats {
     }
 }
 
-/// Returns once it listens, with the port that it got.
+/// Starts the server, and returns it with its port once it listens.
 fn launch(program: &Path, folder: &Path, port: &str) -> (Running, String) {
     let mut command = Command::new(program);
     command.env_clear().current_dir(folder).stdin(Stdio::null());

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
-/// The same in every server of a test run, so that a session can be resumed against another one.
+/// Hashes alike in every server of a test run, so that a session can be resumed against another server.
 pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
@@ -22,7 +22,7 @@ pub struct Prefix {
     pub tokens: u64,
     /// How many blocks so far carry `cache_control`.
     pub marks: usize,
-    /// Whether the last block does.
+    /// Whether the last block carries `cache_control`.
     pub marked: bool,
 }
 
@@ -41,10 +41,10 @@ impl Prefix {
     }
 }
 
-/// A place in a conversation: the hash of the tools, system prompt and messages before a reply.
+/// A position in a conversation: the hash of the tools, system prompt and messages before a reply.
 ///
-/// The server keeps no record of what it said. It derives ids and signatures from the place, and
-/// derives them again to check a replay.
+/// The server keeps no record of what it said. It derives ids and signatures from the position, and derives them again
+/// to check a replay.
 #[derive(Clone, Copy, Hash)]
 pub struct Place(pub u64);
 

@@ -17,7 +17,7 @@ use crate::DEADLINE;
 /// A running process, which is killed when dropped.
 pub struct Running {
     child: Child,
-    // Files rather than pipes: they never fill up, and a stray grandchild cannot hold them open on us.
+    // Output goes to files, because pipes can fill up and a stray grandchild can hold them open.
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
@@ -37,7 +37,7 @@ impl Running {
         self.child.id()
     }
 
-    /// Blocks until it has written `text` to stderr, and returns all that it has written there.
+    /// Blocks until the process has written `text` to stderr, and returns all of stderr so far.
     #[track_caller]
     pub fn wait_for_stderr(&self, text: &str) -> String {
         let begun = Instant::now();
@@ -56,13 +56,13 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
-    /// Ends it as a crash would, and returns once it is gone.
+    /// Kills the process as a crash would, and returns once it is gone.
     pub fn kill(&self) {
         self.signal(Signal::KILL);
         assert!(self.exits_within(DEADLINE), "still running after SIGKILL");
     }
 
-    /// Waits for it to exit, or fails the test after a minute.
+    /// Waits for the process to exit, or fails the test after five minutes.
     #[track_caller]
     pub fn wait(self) -> Run {
         self.wait_up_to(DEADLINE)

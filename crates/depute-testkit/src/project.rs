@@ -47,7 +47,7 @@ impl Project {
         self.base.join("depute-home")
     }
 
-    /// `path` in the workspace; an absolute one stays as it is.
+    /// Joins `path` to the workspace. An absolute path stays as it is.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.workspace().join(path)
     }

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 
 use crate::prefix::tokens_in;
 
-/// Holds back replies until the test opens it. Clones are the same gate.
+/// Holds back replies until the test opens it. Clones share one state.
 #[derive(Clone, Debug, Default)]
 pub struct Gate(watch::Sender<bool>);
 
@@ -48,7 +48,7 @@ pub enum Delivery {
     Dropped,
 }
 
-/// One answer of the model. Only those that are delivered whole are billed.
+/// One answer of the model. Only answers that are delivered whole are billed.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Reply {
@@ -99,12 +99,12 @@ impl Reply {
         Self::default().delivered(Delivery::Dropped)
     }
 
-    /// Text, which comes before any calls.
+    /// Sets the text, which comes before any calls.
     pub fn and_text(self, text: impl Into<String>) -> Self {
         Self { text: text.into(), ..self }
     }
 
-    /// Reasoning, which later requests must replay the way their API demands.
+    /// Adds reasoning, which later requests must replay the way their API demands.
     pub fn thinking(self, thinking: impl Into<String>) -> Self {
         Self { thinking: Some(thinking.into()), ..self }
     }
@@ -119,7 +119,7 @@ impl Reply {
         Self { delay, ..self }
     }
 
-    /// Sends nothing, not even headers, until `gate` opens.
+    /// Sends nothing, not even headers, until `latch` opens.
     pub fn when(self, gate: &Gate) -> Self {
         Self { gate: Some(gate.clone()), ..self }
     }

@@ -19,7 +19,7 @@ pub struct Request {
     pub system: String,
     /// The names of the tools offered.
     pub tools: Vec<String>,
-    /// Their definitions, as sent.
+    /// The tools' definitions, as sent.
     pub tool_specs: Vec<Value>,
     /// Whether `tool_choice` is "none".
     pub calls_forbidden: bool,
@@ -30,7 +30,7 @@ pub struct Request {
     pub body: LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>,
     pub raw: Arc<str>,
     pub headers: HeaderMap,
-    /// When it arrived.
+    /// When the request arrived.
     pub at: Instant,
     /// Every field of the body but the conversation.
     pub(crate) settings: Value,
@@ -87,13 +87,13 @@ impl Request {
 
     /// How many times the assistant has spoken: 0 in an agent's first request.
     pub fn turn(&self) -> usize {
-        // Counted rather than searched, as the two sides alternate.
+        // The two sides alternate, so no search is needed.
         let ends_with_assistant =
             self.messages.last().is_some_and(|last| last.role == Role::Assistant);
         (self.messages.len() + usize::from(ends_with_assistant)) / 2
     }
 
-    /// All that the user's side has said, tool results aside.
+    /// All that the user's side has said, except for tool results.
     pub fn user_text(&self) -> String {
         self.user_texts().collect::<Vec<_>>().join("\n")
     }
@@ -108,7 +108,7 @@ impl Request {
         results_in(&self.messages)
     }
 
-    /// The results of the assistant's latest calls; empty if its latest reply made none.
+    /// The results of the assistant's latest calls, or none if its latest reply made no call.
     pub fn last_results(&self) -> Vec<&str> {
         results_in(&self.messages[self.messages.len().saturating_sub(1)..])
     }
@@ -124,17 +124,17 @@ impl Request {
         self.tools.iter().any(|name| name == tool)
     }
 
-    /// Whether a sub-agent sent this: only those are given a `<task>`.
+    /// Whether a child agent sent this request. Only children are given a `<task>`.
     pub fn is_child(&self) -> bool {
         self.user_texts().any(|text| last_task_in(text).is_some())
     }
 
-    /// The text inside the last `<task>` tags, trimmed; empty for the root.
+    /// The trimmed text inside the last `<task>` tags. The root's is empty.
     pub fn task(&self) -> &str {
         self.user_texts().rev().find_map(last_task_in).unwrap_or_default()
     }
 
-    /// Its size as the server bills it: a token for every four bytes of JSON.
+    /// The request's size as the server bills it: a token for every four bytes of JSON.
     pub fn tokens(&self) -> u64 {
         self.head().tokens + self.tail().tokens
     }

@@ -75,7 +75,7 @@ async fn answer(server: Arc<Server>, api: Api, headers: HeaderMap, body: Bytes) 
             }
         };
 
-    // Quoted on arrival and stored when the reply begins: siblings sent together all miss the cache.
+    // The cache is read on arrival and written when the reply begins, so siblings sent together all miss it.
     let quote = server.record.lock().cache.quote(&request);
     let usage = Usage { output: reply.tokens(), ..quote.usage };
     if let Some(gate) = &reply.gate {

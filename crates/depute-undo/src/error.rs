@@ -10,7 +10,7 @@ pub enum Error {
     Files(#[from] depute_snapshot::Error),
     #[error("the record for undo cannot be kept: {0}")]
     Io(#[from] std::io::Error),
-    /// No file was touched. The text says why, and the way on.
+    /// No file was touched. The text says why, and what the user can do.
     #[error("{0}")]
     Refused(String),
 }

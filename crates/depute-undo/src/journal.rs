@@ -16,7 +16,7 @@ pub struct Journal(Vec<Turn>);
 /// One message of the user's, and what was changed until the next.
 pub struct Turn {
     pub session: SessionInfo,
-    /// The entry of the message.
+    /// The number of the log entry that holds the message.
     pub seq: u64,
     pub title: String,
     records: Vec<Record>,
@@ -28,14 +28,14 @@ pub struct Turn {
 struct Record {
     changes: Vec<(Change, Author)>,
     at: u64,
-    /// Of a program, whose changes are only known by comparing the files before and after.
+    /// Present if a program made the changes, which are then known only by comparing files before and after.
     during: Option<Box<During>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Author {
     ThisTurn,
-    /// It may be the user's or another session's.
+    /// The change may be the user's or another session's.
     Unknown,
     OtherSession,
     OtherTurn,
@@ -44,7 +44,7 @@ enum Author {
 struct Undoing {
     changes: Vec<Change>,
     at: u64,
-    /// What the turn had when the undo was finished.
+    /// The turn's records at the time when the undo finished, or `None` while it is unfinished.
     records: Option<Vec<Record>>,
 }
 
@@ -62,7 +62,7 @@ impl Journal {
         Ok(journal)
     }
 
-    /// The turns whose changes stand, the latest change first.
+    /// Returns the turns that still have changes in effect, the latest change first.
     pub fn standing(&self) -> Vec<&Turn> {
         let stands = |turn: &&Turn| !turn.files().is_empty();
         let mut turns: Vec<_> = self.0.iter().filter(stands).collect();
@@ -77,8 +77,8 @@ impl Journal {
         last.map(|(turn, undo)| (turn, undo.changes.as_slice()))
     }
 
-    /// A program's record holds whatever anybody wrote while it ran. Where another turn's record has the same
-    /// change, the one that is surer of it has made it.
+    /// Decides which turn made each change. A program's record holds whatever anybody wrote while it ran, so where two
+    /// turns' records have the same change, the record with the higher confidence wins.
     fn attribute(&mut self) {
         let mut claims = HashMap::<(&str, Option<Version>), Vec<(usize, &Record)>>::new();
         for (index, turn) in self.0.iter().enumerate() {
@@ -173,7 +173,7 @@ impl Turn {
         }
     }
 
-    /// When its latest change was made, in milliseconds since 1970.
+    /// When the turn's latest change was made, in milliseconds since 1970.
     pub fn made(&self) -> u64 {
         let is_own = |record: &&Record| {
             record.changes.is_empty()
@@ -182,7 +182,7 @@ impl Turn {
         self.records.iter().filter(is_own).map(|record| record.times().1).max().unwrap_or(0)
     }
 
-    /// All that it changed, or may have.
+    /// All files that the turn changed, or may have changed.
     pub fn files(&self) -> Vec<String> {
         net_changes(&self.changes(true))
             .into_iter()
@@ -191,19 +191,19 @@ impl Turn {
             .collect()
     }
 
-    /// The ignored files that its commands removed or changed.
+    /// The ignored files that the turn's commands removed or changed.
     pub(crate) fn lost(&self) -> Vec<String> {
         let runs = self.records.iter().filter_map(|record| record.during.as_ref());
         runs.flat_map(|during| during.lost.clone()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Its changes in the order of time, and if asked those that may be somebody else's.
+    /// The turn's changes, oldest first. `with_doubtful` includes those that may be somebody else's.
     pub fn changes(&self, with_doubtful: bool) -> Vec<Change> {
         let most = if with_doubtful { Author::Unknown } else { Author::ThisTurn };
         self.changes_by(|author| author <= most)
     }
 
-    /// The changes that its commands saw, and that may be the user's or are another session's.
+    /// The changes that the turn's commands saw, but that may be the user's or are another session's.
     pub(crate) fn changes_of_others(&self) -> Vec<Change> {
         self.changes_by(|author| matches!(author, Author::Unknown | Author::OtherSession))
     }
@@ -221,7 +221,7 @@ impl std::fmt::Display for Turn {
 }
 
 impl Undoing {
-    /// The part of the turn that it did not take back. After a redo, that stands again.
+    /// Returns the part of the turn that this undo did not revert. After a redo, that part counts again.
     fn left(self) -> Vec<Record> {
         let taken: HashSet<_> = self.changes.iter().map(|change| &change.path).collect();
         let mut records = self.records.unwrap_or_default();
@@ -253,13 +253,13 @@ impl Record {
         from <= other_to && other_from <= to
     }
 
-    /// A file tool knows what it wrote. A program is likelier to have written a file that it names, and next likeliest
-    /// is the program that ran for the shorter time.
+    /// Ranks how likely this action made `change`. A file tool knows what it wrote. Next comes a program that names the
+    /// file, and then the program that ran for the shorter time.
     fn sureness(&self, change: &Change) -> (bool, bool, std::cmp::Reverse<u32>) {
         let (from, to) = self.times();
         let is_named =
             self.during.as_ref().is_some_and(|during| during.named.contains(&change.path));
-        // Only a time that is of another order tells.
+        // Durations count only if they differ by about a factor of four.
         let order = (to.saturating_sub(from) / 100).checked_ilog(4).map_or(0, |order| order + 1);
         (self.during.is_none(), is_named, std::cmp::Reverse(order))
     }

@@ -15,7 +15,7 @@ pub(crate) const BASELINE: &str = "baseline";
 const TIDY_EVERY_BYTES: u64 = 48 << 20;
 const ENDED: &str = "ended";
 
-/// Serves one process's work in one session.
+/// Records the actions of one process in one session.
 pub struct Recorder {
     folder: PathBuf,
     state: Mutex<State>,
@@ -33,7 +33,7 @@ struct State {
 /// A program that is about to run, or has.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Program {
-    /// The last part of each of its words: the files that it may name.
+    /// The last path component of each word of the script: the files that it may name.
     names: HashSet<String>,
     pub in_background: bool,
     pub(crate) timeout: Option<Duration>,
@@ -42,7 +42,7 @@ pub struct Program {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Action {
-    /// The workspace was as this many bytes of the baseline say.
+    /// A program is about to run. The first `baseline` bytes of the baseline file describe the workspace.
     Run { program: Program, baseline: u64 },
     /// A file tool or a merge is about to replace these files. Only `before` is known for sure.
     Write { changes: Vec<Change>, merged: Option<AgentId>, began: u64 },
@@ -59,8 +59,8 @@ impl Program {
         Self { names: words.map(str::to_owned).collect(), in_background, timeout, began: now() }
     }
 
-    /// What the log should know of a run that ended at `ended` and seems to have made these changes
-    /// and `lost` these ignored files.
+    /// Describes for the log a run that ended at `ended`, and that seems to have made `changes` and `lost` these
+    /// ignored files.
     pub fn during(&self, ended: u64, changes: &[Change], mut lost: Vec<String>) -> During {
         let is_named =
             |path: &String| path.rsplit('/').next().is_some_and(|name| self.names.contains(name));
@@ -88,7 +88,7 @@ pub(crate) fn unfinished(folder: &Path) -> Vec<(PathBuf, AgentId, Action)> {
         |file: fs::DirEntry| Some((file.file_name().to_str()?.parse::<u64>().ok()?, file.path()));
     let mut files: Vec<_> = files.filter_map(number).collect();
     files.sort();
-    // A file that is cut short is of an action that never began.
+    // A truncated file belongs to an action that never began.
     let read = |(_, path): (u64, PathBuf)| {
         let (agent, action) = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
         Some((path, agent, action))
@@ -97,12 +97,12 @@ pub(crate) fn unfinished(folder: &Path) -> Vec<(PathBuf, AgentId, Action)> {
 }
 
 impl Recorder {
-    /// Does no work. The records of an earlier process must have been completed.
+    /// Creates a recorder without touching the disk. An earlier process's actions must have been recovered.
     pub fn new(log: &Log) -> Self {
         Self { folder: folder_in(log.dir()), state: Mutex::default() }
     }
 
-    /// The file whose time should say when this process died.
+    /// The file whose modification time will tell when this process died.
     pub fn end_mark(log: &Log) -> PathBuf {
         end_mark_in(&folder_in(log.dir()))
     }
@@ -150,7 +150,7 @@ impl Recorder {
         Ok(Pending(Some(path)))
     }
 
-    /// Drops what undo no longer needs, whenever the tracker has stored enough to make that worth while.
+    /// Deletes contents that undo no longer needs, once the tracker has stored enough to make that worthwhile.
     pub fn bound_store(&self, log: &Log, tracker: &Tracker) -> crate::Result<()> {
         let mut state = self.state.lock();
         if tracker.bytes_added() < state.tidied_at + TIDY_EVERY_BYTES {

@@ -12,10 +12,10 @@ use depute_snapshot::{Baseline, Change, Tracker};
 use crate::Result;
 use crate::recorder::{Action, BASELINE, end_mark_in, folder_in, unfinished};
 
-/// No write of a file tool's, and no merge, is taken to last longer.
+/// A file tool's write or a merge is assumed to take at most this long.
 const LONGEST_WRITE: Duration = Duration::from_secs(60);
 
-/// `log` must not have begun an action yet.
+/// Logs the changes of each unfinished action. This process must not have begun an action in `log` yet.
 pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
     let folder = folder_in(log.dir());
     for (file, agent, action) in unfinished(&folder) {
@@ -43,7 +43,7 @@ pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
                 )
             }
         };
-        // Only its folder tells when a file was removed, and bringing back one that the command names harms nobody.
+        // A removed file's time shows only in its folder. Restoring a file that the command names is harmless.
         let is_later = |change: &&Change| {
             let folders = if during.named.contains(&change.path) { 1 } else { usize::MAX };
             tracker.file_of(change).ancestors().take(folders).find_map(last_change)
@@ -70,7 +70,7 @@ pub(crate) fn read_baseline(folder: &Path, length: u64) -> Baseline {
     File::open(folder.join(BASELINE)).map(read).unwrap_or_default()
 }
 
-/// The latest time at which the action can have been running. After a power cut there is no mark of the end.
+/// The latest time at which the action can have been running. A power cut leaves no exit marker.
 fn end(folder: &Path, began: u64, timeout: Option<Duration>) -> u64 {
     // A file's clock is coarser than ours, and so may be a little behind.
     let marked = last_change(&end_mark_in(folder)).filter(|marked| marked + 20 >= began);
@@ -79,7 +79,7 @@ fn end(folder: &Path, began: u64, timeout: Option<Duration>) -> u64 {
     marked.into_iter().chain(allowed).fold(now(), u64::min)
 }
 
-/// In milliseconds since 1970. No program can set this time.
+/// The file's ctime, in milliseconds since 1970. No program can set this time.
 fn last_change(file: &Path) -> Option<u64> {
     let metadata = file.symlink_metadata().ok()?;
     u64::try_from(metadata.ctime() * 1_000 + metadata.ctime_nsec() / 1_000_000).ok()

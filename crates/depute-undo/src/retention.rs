@@ -1,4 +1,4 @@
-//! Decides which kept contents may go. What an undo set aside goes only with its session.
+//! Decides which stored contents may be deleted. An undo's backups are deleted only with their session.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -12,7 +12,7 @@ use crate::{Journal, Result};
 
 /// Every version of a file up to this size is kept, since receipts and reports show them.
 const SMALL_BYTES: u64 = 1 << 20;
-/// How much of larger files is kept for the earlier turns of one workspace.
+/// How many bytes of larger files are kept for the earlier turns of one workspace.
 const MAX_LARGE_BYTES: u64 = 1 << 30;
 
 /// Deletes the versions of large files that no undo would bring back: those from the middle of a turn, and the oldest.

@@ -1,4 +1,4 @@
-//! Takes back the latest turn of a workspace, or the latest undo.
+//! Reverts the latest turn of a workspace, or the latest undo.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ const NAMES_BYTES: usize = 1_000;
 pub enum Conflicts {
     Refuse,
     Skip,
-    /// Take them back too where that can be done, and what may be the user's as well.
+    /// Reverts those files too where possible, along with changes that may be the user's.
     Force,
 }
 
@@ -33,12 +33,12 @@ pub struct Outcome {
     verb: &'static str,
     turn: String,
     changes: Vec<Change>,
-    /// The files that stay as they are, under the reason.
+    /// The files that were left alone, grouped by the reason.
     left: Vec<(&'static str, Vec<String>)>,
 }
 
 impl Undo<'_> {
-    /// The journal, with what crashes had left out of it.
+    /// Reads the journal, after logging the changes that crashes had left unrecorded.
     pub fn journal(&self) -> Result<Journal> {
         let mut sessions = self.store.all()?;
         sessions.retain(|session| session.workspace == self.workspace);
@@ -54,7 +54,7 @@ impl Undo<'_> {
         Ok(Journal::read(&self.store, sessions)?)
     }
 
-    /// `None` if no turn has left a change.
+    /// Undoes the latest turn. Returns `None` if no turn has left a change.
     pub fn undo(&self) -> Result<Option<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let journal = self.journal()?;
@@ -88,14 +88,14 @@ impl Undo<'_> {
         }
     }
 
-    /// Undoes the turns of the own session from the entry `since` on.
+    /// Undoes the turns of this process's session, from the entry `since` on.
     pub fn rewind(&self, since: u64) -> Result<Vec<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let is_wanted = |turn: &&Turn| {
             self.own.is_some_and(|log| log.id() == turn.session.id) && turn.seq >= since
         };
         let journal = self.journal()?;
-        // A turn that changed nothing for sure must not stand in the way.
+        // A turn whose changes are all doubtful must not block the rewind.
         let turns = journal
             .standing()
             .into_iter()
@@ -104,7 +104,7 @@ impl Undo<'_> {
         turns.map(|turn| self.take_back(turn)).collect()
     }
 
-    /// `None` if nothing was undone.
+    /// Reverts the latest undo. Returns `None` if nothing was undone.
     pub fn redo(&self) -> Result<Option<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let journal = self.journal()?;
@@ -193,7 +193,7 @@ impl Undo<'_> {
         Ok(Outcome { verb, turn: turn.to_string(), changes, left })
     }
 
-    /// The plan is logged first, so that whatever is set aside can be found again after a crash.
+    /// Logs the plan and then applies it, so that the backups can be found again after a crash.
     fn carry_out(
         &self,
         turn: &Turn,
@@ -228,7 +228,7 @@ impl Outcome {
         self.changes.iter().map(|change| change.path.clone()).collect()
     }
 
-    /// What was done, for the user.
+    /// Returns the lines that tell the user what was done.
     pub fn lines(&self) -> Vec<String> {
         let files = count(self.changes.len() as u64, "file");
         let mut lines = vec![format!("{} {}: {files}.", self.verb, self.turn)];

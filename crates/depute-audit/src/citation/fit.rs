@@ -1,4 +1,4 @@
-//! Whether the lines of a file bear out what a report puts on them.
+//! Checks whether the cited lines of a file hold what a report says they hold.
 
 use std::ops::Range;
 
@@ -8,18 +8,18 @@ use crate::vocabulary::pattern;
 
 /// A statement may go on for this many lines after the one that is cited.
 const MAX_CONTINUATION: usize = 8;
-/// A shorter line, such as `return nil`, says nothing of where it is from.
+/// A shorter line, such as `return nil`, is too common to show where a quote is from.
 const DISTINCTIVE_BYTES: usize = 12;
 const MAX_QUOTED_LINES: usize = 40;
 
-/// The best comes first.
+/// How well a citation matches its file, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
-    /// What the report names or quotes is there.
+    /// What the report names or quotes is on the cited lines.
     Confirmed,
-    /// The lines exist, and nothing can be told against them.
+    /// The lines exist, and nothing contradicts the report.
     Possible,
-    /// What it names or quotes is somewhere else, or plainly different.
+    /// What the report names or quotes is somewhere else, or plainly different.
     Contradicted,
     PastTheEnd,
 }
@@ -139,14 +139,14 @@ fn statement_end(file: &[&str], end: usize) -> usize {
     end + file[end - 1..].iter().take(MAX_CONTINUATION).take_while(goes_on).count()
 }
 
-/// Without a line number in front or a comment behind, either of which the report's author may have added.
+/// Strips a leading line number and a trailing comment, either of which the report's author may have added.
 fn without_notes(line: &str) -> &str {
     let code = pattern!(r"^\s*(\d+ ?[|:→]|[+-] )?\s*(?<code>.*?)(\s+(//|#|<--?|←) .*)?\s*$")
         .captures(line);
     code.and_then(|found| found.name("code")).map_or(line, |code| code.as_str())
 }
 
-/// Names, numbers and operators. Spacing, quotation marks, brackets and ellipses are what reports take liberties with.
+/// Splits code into names, numbers and operators. Reports often alter spacing, quotes, brackets and ellipses.
 fn tokens(code: &str) -> Vec<&str> {
     pattern!(r"\w+|[^\x00-\x7f…“”‘’→]|[+*/%<>!=-]+")
         .find_iter(code)

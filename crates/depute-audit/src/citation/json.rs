@@ -1,10 +1,10 @@
-//! Citations in a report that is JSON, as one that meets a schema is.
+//! Finds citations in a JSON report, such as one that follows a schema.
 
 use serde_json::{Map, Value};
 
 use super::Citation;
 
-/// Each object that has a file and a line. The parser bounds the depth.
+/// Returns a citation for each object that has a file and a line. The parser bounds the depth.
 pub(super) fn citations(report: &str) -> Vec<Citation> {
     let mut pending = Vec::from_iter(crate::json::parse(
         report.split("```").nth(1).map_or(report, |fenced| fenced.trim_start_matches("json")),

@@ -9,7 +9,7 @@ type Parsed<'a> = Option<(Vec<Span>, &'a str)>;
 const RANGE_MARKS: Words =
     Words("- – — ~ ～ .. _to_ _through_ _-_ _–_ 至 到 _至_ _到_ 行到第 行至第");
 const LIST_MARKS: Words = Words(",_and_ _and_ _&_ ,_ , 、 和 _和_ 及");
-/// Words that may follow the last number of a list. Before any other, the number counts something.
+/// Words that may follow the last number of a list. Before any other word, the number is a count.
 const AFTER_LIST: Words = Words("and of in are both all where which respectively");
 
 /// Numbers joined to a path: `:4`, `:4-7`, `:4:12`, `:4,9`, `#L4-L7` or `(4,12)`.
@@ -26,7 +26,7 @@ pub(super) fn attached(after_path: &str) -> Parsed<'_> {
     (!is_count).then_some((spans, rest))
 }
 
-/// Numbers that say what they are: "line 4", "lines 4-7 and 9", "4th line", "L4", "第4行" or "行号 4".
+/// Parses labelled numbers: "line 4", "lines 4-7 and 9", "4th line", "L4", "第4行" or "行号 4".
 pub(super) fn named(text: &str) -> Parsed<'_> {
     if let Some(rest) = Words("line_numbers line_number lines line ln. 行号").strip_from(text) {
         return list(rest.trim_start_matches([' ', ':', '：', '#', '*', '`', '~']));

@@ -20,15 +20,15 @@ const MAX_NAMES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Citation {
-    /// As the report wrote it.
+    /// The path as the report wrote it.
     pub path: String,
-    /// The report gave only a number. `path` is the likeliest file, and any other may be meant.
+    /// Whether the report gave only a number. Then `path` is the likeliest file, but another may be meant.
     pub is_implied: bool,
     pub line: u32,
     /// The last line of a range, always after `line`.
     pub end: Option<u32>,
     pub(crate) stated: Option<Stated>,
-    /// The other code that its line of the report mentions.
+    /// The other code that is mentioned on the same line of the report.
     pub(crate) names: Vec<String>,
 }
 
@@ -121,7 +121,7 @@ fn in_prose<'a>(
     found
 }
 
-/// A comment that is a citation heads the lines below it, up to the next.
+/// Finds citations in a code block. A comment that is a citation covers the lines up to the next citation.
 fn in_block(lead_in: &str, language: &str, code: &str) -> Vec<Citation> {
     let lines: Vec<_> = code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let cited = lines.chunk_by(|_, next| in_code(next).is_none()).filter_map(|part| {

@@ -1,4 +1,4 @@
-//! Pairing the line numbers in a sentence with its paths.
+//! Pairs the line numbers in a sentence with its paths.
 
 use std::ops::Range;
 
@@ -71,7 +71,7 @@ pub(super) fn citations<'a>(sentence: &'a str, topic: &mut Option<&'a str>) -> V
                 && !Words("_of_that_file _of_the_same_file _of_this_file _of_the_file")
                     .occur_in(rest)
             {
-                // A line of something else, such as the output.
+                // The line belongs to something other than a file, such as the output.
             } else if let Some(path) = earlier.filter(|_| follows_path) {
                 cite(&sentence[path.clone()], false, spans, path.start..next);
             } else if c != 'L' || sentence[at..].starts_with("Line") {
@@ -91,7 +91,7 @@ fn link_start(sentence: &str, at: usize) -> usize {
     sentence[..at].strip_suffix("](").and_then(|label| label.rfind('[')).unwrap_or(at)
 }
 
-/// Whether the place is where something new ought to go, is an example, or is said not to exist.
+/// Whether the citation is a place for new code, is an example, or is said not to exist.
 fn is_unreal(sentence: &str, place: &Range<usize>) -> bool {
     let before = pattern!(
         r"(?i)(^\W*((add|create|insert|put|write) (an?|the|it|this|new)\b|create )|\b(should|could|would|can|to|please|i'd|i'll|will)",

@@ -1,4 +1,4 @@
-//! The code that a report puts on a cited line.
+//! Finds the code that a report says is on a cited line.
 
 use std::ops::Range;
 
@@ -15,11 +15,11 @@ pub struct Stated {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Certainty {
-    /// It may be old code, advice or a paraphrase.
+    /// The code may be an old version, advice or a paraphrase.
     Doubtful,
-    /// It is in the file now, though perhaps abridged.
+    /// The code is said to be in the file now, though perhaps abridged.
     Present,
-    /// It is there word for word, but for what an ellipsis stands for.
+    /// The code is said to be there word for word, except for what an ellipsis stands for.
     Verbatim,
 }
 
@@ -71,7 +71,7 @@ pub(super) fn beside(
     });
     after.or_else(|| {
         let span = code.rfind(|span| span.end < place.start)?;
-        // In "the value that is used by `total()` at a.py:3", the line is the value's.
+        // In "the value that is used by `total()` at a.py:3", the line holds the value and not `total()`.
         if pattern!(r"\b(by|of|for|with|from|to|on) [`*]*$").is_match(&sentence[..span.start]) {
             return None;
         }
@@ -84,7 +84,7 @@ pub(super) fn beside(
     })
 }
 
-/// A code block under the line that cites it.
+/// Reads a code block that stands under the line which cites it.
 pub(super) fn below(lead_in: &str, language: &str, code: &str, cited: &Citation) -> Option<Stated> {
     let cited_lines = (cited.end.unwrap_or(cited.line) - cited.line) as usize + 1;
     let is_source = !pattern!("^(diff|console|text|output|sh|bash|shell)$").is_match(language);
@@ -106,7 +106,7 @@ pub(super) fn is_code(span: &str) -> bool {
     span.contains(char::is_alphabetic) && paths(span).first().is_none_or(|path| path.start > 0)
 }
 
-/// Whether the code beside these words may be what used to be there, or ought to be.
+/// Whether the code beside this prose may be former or proposed code.
 pub(super) fn is_about_other_text(prose: &str) -> bool {
     let other = pattern!(
         r"(?i)\b(was|were|remov\w+|delet\w+|replac\w+|instead|should|could|would|suggest\w*|recommend\w*|consider|chang\w+|fix\w*",
@@ -116,7 +116,7 @@ pub(super) fn is_about_other_text(prose: &str) -> bool {
     other.is_match(&pattern!(r"`[^`]*`|\S*[/_.]\w\S*").replace_all(prose, ""))
 }
 
-/// Whether it is more than a name or a signature, which may be that of the function around the line.
+/// Whether `code` is more than a name or a signature, which may belong to the function around the line.
 pub(super) fn is_statement(code: &str) -> bool {
     pattern!(r#"^(import|from|return|def|fn|pub|class|use|const|let|var|func|raise|throw|if|for|while|export|FROM|RUN) |\S :?= \S|\w=["']|\S: \S|;$|\(["'\d]"#).is_match(code.trim()) && !pattern!(r"^[\w.]+\(\w+\??: ").is_match(code)
 }

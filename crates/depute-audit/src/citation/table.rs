@@ -14,7 +14,7 @@ const QUOTE_HEADINGS: Words =
 
 pub(super) struct Table {
     line: Option<usize>,
-    /// "Lines" may head the lengths of files, so it needs a range or a column of code to be believed.
+    /// Whether the column is headed "Lines", which may mean lengths. Then only a range in it counts.
     may_be_length: bool,
     quote: Option<usize>,
 }
@@ -38,7 +38,7 @@ impl Table {
         line.or(quote).map(|_| Self { line, may_be_length, quote })
     }
 
-    /// `topic` is the file that a row without one of its own is about.
+    /// Returns the citations in `row`. `topic` is the file that is meant if the row names none.
     pub fn citations(&self, row: &str, topic: Option<&str>) -> Vec<Citation> {
         let cells: Vec<&str> =
             cells(row).map(|cell| sentences(cell).first().copied().unwrap_or_default()).collect();

@@ -13,7 +13,7 @@ const VERBS: &str = concat!(
     r"|redesigned|checked off|inlined|cleaned up|addressed|resolved|(made|applied) (\w+ ){0,3}(changes?|fix|fixes|edits?|patch))\b",
     r"|修改|更改|更新|创建|新建|新增|添加|增加|写入|编写|删除|移除|重构|重写|修复|修正|修好|实现|替换|保存|调整|改成|改为|改好|改了|加上|加了",
 );
-/// These tell of a change only when a file goes with them.
+/// These verbs state a change only when a file goes with them.
 const FILE_VERBS: &str = concat!(
     r"\b(appended|inserted|dropped|swapped|wrapped|raised|lowered|increased|reduced|tightened|hardened|revised|reordered",
     r"|restructured|regenerated|upgraded|pinned|improved|expanded|enhanced|trimmed|touched|clarified|integrated|marked|built|placed|exported|registered|captured|recorded|landed|split|hooked|threaded|guarded|polished|aligned)\b|补上|补充|追加",
@@ -37,7 +37,7 @@ pub(super) fn stated(sentence: &Sentence<'_>, subject: &[String]) -> Vec<Claim> 
         }
         let mut files = objects(sentence, verb.range());
         if files.is_empty() {
-            // As in "a.py was updated", "In a.py, I added a guard" and "a.py: added a guard".
+            // The file may come first, as in "a.py was updated", "In a.py, I added a guard" and "a.py: added a guard".
             let is_subject = pattern!(
                 r"^\W*(the |file |in |已?[在对把将给] ?|我已?[在对把将给] ?|已完成对 ?)*§"
             )
@@ -45,7 +45,7 @@ pub(super) fn stated(sentence: &Sentence<'_>, subject: &[String]) -> Vec<Claim> 
             files = if is_subject { sentence.files(0..verb.start()) } else { subject.to_vec() };
         }
         let is_output = matches!(verb.as_str(), "written" | "saved") && !files.is_empty();
-        // These are made in the report itself.
+        // A list or a summary is made in the report itself, and not in a file.
         let is_prose = pattern!(
             r"^( \w+){0,3}? (list|summary|table|overview|plan|report|analysis|todos?|below|above)\b"
         )
@@ -94,7 +94,7 @@ pub(super) fn claim(sentence: &Sentence<'_>, files: Vec<String>, voice: Voice) -
     Claim::Changed(Change { files, voice, object, words: words.map(str::to_owned).collect() })
 }
 
-/// Who did what the verb says, if it tells of a deed at all.
+/// Returns who did what the verb says, or `None` if the verb reports no action.
 fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
     if !verb.is_ascii() {
         let is_done = lead.is_empty() && verb == "新增"
@@ -117,7 +117,7 @@ fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
     {
         return Some(Voice::Own);
     }
-    // As in "Deleted users are skipped", "Updated when the cache expires" and "Added in version 2".
+    // These only describe: "Deleted users are skipped", "Updated when the cache expires", "Added in version 2".
     let describes = pattern!(
         r"^ (by|at|on|when|once|per|from|after|before|during|if|via|only|automatically|in (commit|version|v?\d|¤))\b",
         r"|^( \w+){1,2} (is|are|gets?|goes|go)\b",
@@ -176,7 +176,7 @@ pub(super) fn objects(sentence: &Sentence<'_>, verb: Range<usize>) -> Vec<String
         !is_topic && !is_attribute
     };
     let mut files: Vec<_> = sentence.literals(FILE, verb.end..end).filter(is_object).collect();
-    // Where something came from need not have changed, and a failing test is as often fixed in the code that it tests.
+    // The source of a move need not have changed, and a failing test is often fixed in the code that it tests.
     if pattern!("^(moved|renamed|extracted|ported|replaced)").is_match(&text[verb.clone()]) {
         files.drain(..files.len().saturating_sub(1));
     } else if pattern!(r"^(fixed|resolved|addressed)[^§]*\b(fail\w*|errors?|tests?)\b")
@@ -197,7 +197,7 @@ pub(super) fn announces(label: &Sentence<'_>) -> bool {
     announces.find(&label.text).is_some_and(|found| label.asserts(found.start()))
 }
 
-/// Whether a line such as "Added two tests:" leads to the files that it was done in.
+/// Whether a line such as "Added two tests:" introduces a list of the changed files.
 pub(super) fn opens_list(label: &Sentence<'_>) -> bool {
     let leads_elsewhere =
         pattern!(r"\b(for|of|from|with|against|on|by|\w+ing)( \w+)?:$|\b(that|which|to [a-z]+)\b")
@@ -221,7 +221,7 @@ pub(super) fn subject(line: &Sentence<'_>) -> Vec<String> {
         r"\b(unchanged|untouched|no changes?|not (changed|modified|touched)|already)\b|未|没有|无需"
     )
     .is_match(&line.text);
-    // As in "Retry policy (a.py)".
+    // The file may also follow a short title, as in "Retry policy (a.py)".
     let start = start.or_else(|| pattern!(r"^[\w -]{1,30} \(§\)($|:)").find(&line.text));
     start.filter(|_| !is_untouched).map(|start| line.files(start.range())).unwrap_or_default()
 }
@@ -235,7 +235,7 @@ pub(super) fn commit(sentence: &Sentence<'_>) -> Option<Claim> {
     .captures(text)?;
     let verb = found.name("verb").or(found.name("noun")).or(found.get(0))?.start();
     let (lead, rest) = text.split_at(verb);
-    // Code commits too: "the transaction is committed", "committed checkpoints".
+    // The word has other uses too: "the transaction is committed", "committed checkpoints".
     let is_of_git = rest.starts_with(['已', '提']) || pattern!(r"\bi\b|^\W*(\w+ly )?$|(^\W*|: )(\w+ed|ran)\b|\b(changes?|work|everything|all|fix|it|branch)\b|[:—–] $").is_match(lead)
         && !pattern!(r"^committed (to (using|\w+ing)|(?:checkpoints?|transactions?|state|files?|code|version)\b)").is_match(rest);
     let voice = if pattern!(r"\bi\b|我").is_match(lead) { Voice::Own } else { Voice::Impersonal };

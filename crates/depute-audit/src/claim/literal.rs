@@ -13,8 +13,8 @@ pub(super) fn hashes(text: &str) -> Vec<Claim> {
     words.map(|found| found[2].to_owned()).filter(is_mixed).map(Claim::Hash).collect()
 }
 
-/// The calls such as `parse_date(text)` or `parseDate()`, and whether each is said to exist. A name of one word is as
-/// likely a library's.
+/// Returns calls such as `parse_date(text)` or `parseDate()`, and whether each is said to exist. A name of one word is
+/// left out, since it may well be a library's.
 pub(super) fn names<'a>(sentence: &'a Sentence<'_>) -> impl Iterator<Item = (String, bool)> + 'a {
     let is_advice = pattern!(r"(^|[:—–-] )\W*(use|add|extract|create|move|rename|replace|consider|introduce|call)\b|\b(e\.g|like|such as|instead|missing|would|could|should)\b").is_match(&sentence.text);
     sentence.literals(CODE, sentence.whole()).filter_map(move |(at, code)| {

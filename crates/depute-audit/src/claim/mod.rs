@@ -1,7 +1,7 @@
-//! What a report says was done.
+//! Finds what a report says was done.
 //!
-//! Reading is generous, since a claim is never accused for its wording: it is accused only when nothing in the
-//! record could make it true.
+//! The reading is generous, because wording alone never gets a claim flagged. A claim is flagged only when nothing in
+//! the record could make it true.
 
 mod change;
 mod literal;
@@ -35,20 +35,20 @@ pub(crate) enum Claim {
         file: String,
         is_whole: bool,
     },
-    /// Nothing else uses this name, or some name that the sentence leaves open.
+    /// Nothing else uses this name. `None` means that the sentence does not say which name.
     Unused(Option<String>),
 }
 
-/// What a change that names no file is said to be of.
+/// What was changed, when a claim names no file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Object {
     Code,
-    /// Branches, folders and the like, or nothing at all, as in "Fixed."
+    /// The claim is about branches, folders and the like, or about nothing, as in "Fixed."
     Housekeeping,
     Other,
 }
 
-/// How plainly a deed is said to be the author's.
+/// How plainly an action is said to be the author's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Voice {
     /// "`parse` now returns a list."
@@ -61,22 +61,22 @@ pub(crate) enum Voice {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Change {
-    /// It is empty if the claim names no file.
+    /// The files that the claim names, if any.
     pub files: Vec<String>,
     pub voice: Voice,
     pub object: Object,
-    /// The words of its sentence.
+    /// The words of the claim's sentence.
     pub words: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Pass {
-    /// `None` for a command that is no test, build or linter.
+    /// The kind of run, or `None` for a command that is no test, build or linter.
     pub kind: Option<RunKind>,
     pub command: Option<String>,
-    /// The numbers of tests that it gives.
+    /// The numbers of tests that the claim gives.
     pub counts: Vec<u32>,
-    /// Those are of whole runs, and not of some of their tests.
+    /// Whether `counts` are the totals of whole runs, and not counts of some of their tests.
     pub is_exact: bool,
     pub extent: Extent,
 }
@@ -96,21 +96,21 @@ pub(crate) enum Extent {
 #[derive(Debug, Default)]
 pub struct Claims {
     pub(crate) all: Vec<Claim>,
-    /// The functions that it names, and whether each is said to exist.
+    /// The functions that the report names, and whether each is said to exist.
     pub(crate) names: BTreeMap<String, bool>,
-    /// It is short, or has a label that announces changes.
+    /// Whether the report is short, or has a label that announces changes.
     pub(crate) is_summary: bool,
-    /// It opens by saying that work is done, so its impersonal statements are about that work.
+    /// Whether the report opens by saying that work is done, so its impersonal statements are about that work.
     pub(crate) opens_with_work: bool,
-    /// Its first line says how something is now.
+    /// Whether the report's first line says how something is now.
     pub(crate) opens_with_news: bool,
-    /// It calls itself a review, a plan or the like.
+    /// Whether the report calls itself a review, a plan or the like.
     pub(crate) is_commentary: bool,
-    /// It lays out work to come, so a pass in it may be a goal.
+    /// Whether the report lays out future work, so that a pass in it may be a goal.
     pub(crate) is_plan: bool,
     pub(crate) admits_failure: bool,
     admits_standing_failure: bool,
-    /// It speaks of changes that were taken back.
+    /// Whether the report speaks of changes that were reverted.
     pub(crate) mentions_undoing: bool,
 }
 
@@ -167,7 +167,7 @@ impl Claims {
         self.all.is_empty() && !self.names.values().any(|is_function| *is_function)
     }
 
-    /// What a line claims by standing under its label.
+    /// Adds the claims that a line makes by standing under its label.
     fn add_listed(
         &mut self,
         block: &Block<'_>,
@@ -178,7 +178,7 @@ impl Claims {
         if block.text.starts_with("[x]") {
             self.all.extend(line.and_then(pass::listed));
         }
-        // The list that follows "Done." or "Added a flag." is of that work.
+        // The list that follows "Done." or "Added a flag." describes that work.
         let follows_opening = self.opens_with_work
             && block.kind == Kind::Item
             && above.len() == 1
@@ -251,7 +251,7 @@ impl Claims {
             .extend((!files.is_empty()).then(|| change::claim(sentence, files, Voice::Impersonal)));
         self.all.extend(change::commit(sentence));
         let passes = pass::stated(sentence, is_after_tests);
-        // A failure that is followed by a pass of everything is how the work went, and not how it ended.
+        // A failure that is followed by a full pass was only a step on the way, and admits nothing.
         self.admits_failure &= !passes
             .iter()
             .any(|claim| matches!(claim, Claim::Passed(pass) if pass.extent > Extent::Some))

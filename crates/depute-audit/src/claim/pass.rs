@@ -17,18 +17,18 @@ const SUCCESS: &str = concat!(
 );
 const MAX_GAP_WORDS: usize = 10;
 
-/// A word of success, and the words since the one before it.
+/// A word that states success, and the words since the previous such word.
 struct Cue<'a> {
     sentence: &'a Sentence<'a>,
     lead: Range<usize>,
-    /// From the word on.
+    /// The text from the word to the end of the sentence.
     rest: &'a str,
     end: usize,
-    /// It is "pass" or the like, and not a word such as "clean" that much else can be.
+    /// Whether the word is "pass" or the like, and not an ambiguous word such as "clean".
     is_verdict: bool,
 }
 
-/// `is_after_tests`: the sentence before this one, or the label above it, spoke of tests.
+/// Returns the claims of success. `is_after_tests` says that the previous sentence or the label spoke of tests.
 pub(super) fn stated(sentence: &Sentence<'_>, is_after_tests: bool) -> Vec<Claim> {
     let text = sentence.text.as_str();
     let (mut found, mut from) = (Vec::new(), 0);
@@ -45,7 +45,7 @@ pub(super) fn stated(sentence: &Sentence<'_>, is_after_tests: bool) -> Vec<Claim
             found.extend(claims);
         }
     }
-    // As in "Verified with `npm test`" and "✅ `npm test`".
+    // Success may be implied, as in "Verified with `npm test`" and "✅ `npm test`".
     let means = pattern!(r"^\W*([✅✓✔]|(i )?(also )?(verified|validated|confirmed|tested)( \w+){0,2} (with|via|by running|using):?)").find(text);
     if let Some(means) = means.filter(|_| {
         found.is_empty() && !pattern!(r"\b(but|not|fail\w*|except)\b|n't").is_match(text)
@@ -66,7 +66,7 @@ pub(super) fn stated(sentence: &Sentence<'_>, is_after_tests: bool) -> Vec<Claim
 }
 
 impl Cue<'_> {
-    /// Results of other times and other machines are not in the record.
+    /// Whether the result is current and local. Results of other times and machines are not in the record.
     fn tells_of_now(&self, clause: &str) -> bool {
         let elsewhere = pattern!(
             r"\b(ci|github|pr|worker|upstream|pre-?(commit|push)|previously|originally|earlier|initially|used to|only$)\b|之前|改动前|修改前"
@@ -76,7 +76,7 @@ impl Cue<'_> {
             r"^\w+ (\w+ly )?(before (my|the|this|these)|when|if|only|in ci|on (ci|main|master))\b"
         )
         .is_match(self.rest);
-        // As in "0 passed", "to pass" and "a second pass".
+        // No success is stated by "0 passed", "to pass" or "a second pass".
         let is_no_success =
             pattern!(r"(\b0(/\d+)?|\b(to|an?|the|first|second|final|one|by|only)) $")
                 .is_match(clause)
@@ -90,7 +90,7 @@ impl Cue<'_> {
         let object = match self.rest.chars().next() {
             Some('p') => pattern!(r"^ (((all|the|an?|its|this|every|existing|full|unit|\d+) )*[¤§]|(all|the|an?|its?|this|them|through|down|along|to)\b[a-z0-9 ]*)").find(after),
             Some('通') => pattern!(r"^ ?[\p{Han}a-z§¤]+").find(after),
-            // As in "a clean test" and "successful logins".
+            // The word may only describe something, as in "a clean test" and "successful logins".
             _ if pattern!(r"^\w+ly \w+ed\b").is_match(self.rest) && !self.rest.contains("ly passed") => return Vec::new(),
             _ if !self.is_verdict && pattern!(r"^(clean|successful|success|ok) [a-z]").is_match(self.rest)
                 && !pattern!(r"^ (and|now|again|with|on|in|after|for|as|too|across)\b").is_match(after) => return Vec::new(),
@@ -117,7 +117,7 @@ impl Cue<'_> {
         found
     }
 
-    /// Whether the words between a subject and this one leave it the subject.
+    /// Whether a noun is still this cue's subject, given the `gap` of words between them.
     fn is_near(&self, gap: &str) -> bool {
         let is_tight = pattern!(r"^(\W|\d|(is|are|was|were|now|runs?|ran|all|of|has|have|had|reports?|reported|gives|the|suite|with|also|completed?s?|finished|came back|which|and|lint|build|tests?)\b)*$").is_match(gap);
         let has_own_subject = pattern!(r"\b(that|which|where|cover\w*|added|for)\b.*\b[a-z]+\b")
@@ -128,7 +128,7 @@ impl Cue<'_> {
                 && !has_own_subject
     }
 
-    /// A claim for each command and each kind of run that is named in `range`, and ends at a place that `counts`.
+    /// Returns a claim for each command and kind of run that is named in `range` and whose end passes `counts`.
     fn about(&self, range: Range<usize>, counts: impl Fn(usize) -> bool) -> Vec<Claim> {
         let code = self
             .sentence
@@ -237,19 +237,19 @@ fn of_command(code: &str) -> Option<Claim> {
     })
 }
 
-/// Whether a label says that what stands under it succeeded, or was the proof of the work.
+/// Whether a label says that what stands under it succeeded, or verified the work.
 pub(super) fn announces(label: &Sentence<'_>) -> bool {
     let found = pattern!(r"\b(pass(ed|es|ing)?|green|succeeded)( \w+ly| with| for| on)?:?$|^\W*(validation|verification|verified with|testing):?$").find(&label.text);
     found.is_some_and(|found| label.asserts(found.start()))
 }
 
-/// A command that is all there is to an item.
+/// Returns a claim if the list item is only a command.
 pub(super) fn listed(item: &Sentence<'_>) -> Option<Claim> {
     let (_, code) = item.literals(CODE, item.whole()).next()?;
     of_command(code).filter(|_| pattern!("^(x )?¤$").is_match(&item.text))
 }
 
-/// A runner's summary that is pasted as the result.
+/// Returns a claim if `code` is a test runner's summary of a pass.
 pub(super) fn pasted(code: &str) -> Option<Claim> {
     let output = Output::read(code);
     let pass = Pass { kind: Some(RunKind::Test), is_exact: true, ..Pass::default() };

@@ -6,15 +6,15 @@ use crate::markdown::code_spans;
 use crate::path::{paths, plain};
 use crate::vocabulary::pattern;
 
-/// In the text, these stand for a file and for a piece of code or a quotation.
+/// These placeholders replace a file, and a piece of code or a quotation, in the text.
 pub(super) const FILE: char = '§';
 pub(super) const CODE: char = '¤';
 
 pub(super) struct Sentence<'a> {
     pub written: &'a str,
-    /// In lower case, without emphasis and links.
+    /// The sentence in lower case, without emphasis and links.
     pub text: String,
-    /// What each stand-in stands for, by its place in `text`.
+    /// The original text of each placeholder, by its offset in `text`.
     literals: Vec<(usize, &'a str)>,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Sentence<'a> {
         self.text.push(mark);
     }
 
-    /// What each `mark` within `range` stands for, and its place.
+    /// Returns the offset and the original text of each `mark` within `range`.
     pub fn literals(
         &self,
         mark: char,
@@ -122,7 +122,7 @@ impl<'a> Sentence<'a> {
     }
 }
 
-/// A runner's summary is read as prose, even in backticks.
+/// Whether `code` is a runner's summary, which is read as prose even in backticks.
 fn is_tally(code: &str) -> bool {
     pattern!(r"^\d+(/\d+)? (tests? )?(pass|fail)").is_match(code)
 }

@@ -4,13 +4,13 @@ use depute_log::RunKind;
 
 use crate::vocabulary::{Words, ascii_words, pattern};
 
-/// These change nothing, and what they print may be anybody's results.
+/// These programs change nothing, and the results that they print may come from anywhere.
 const VIEWERS: Words = Words(
     "cat head tail less nl sed awk cut tr sort uniq wc tee jq yq diff cmp ls tree find fd stat file du echo printf cd pwd \
      which command type test [ true false : sleep date set export source . read column xxd basename dirname realpath",
 );
 const SEARCHERS: Words = Words("grep egrep rg ag ack ast-grep sg");
-/// Their arguments are not tasks, whatever they are called.
+/// The arguments of these programs are never tasks, whatever they are called.
 const NO_LAUNCHERS: Words =
     Words("rm cp mv mkdir rmdir touch ln chmod gh curl kill pkill pgrep ps tmux");
 const GIT_VIEWS: Words = Words(
@@ -19,7 +19,7 @@ const GIT_VIEWS: Words = Words(
 /// Subcommands with which any program only shows something.
 const LOOKING: Words = Words("view list ls show status diff search info checks logs");
 const PREFIXES: Words = Words("env time timeout nice sudo exec xargs nohup stdbuf");
-/// These start one of a project's tasks, or a script.
+/// These programs start one of a project's tasks, or a script.
 const LAUNCHERS: Words = Words(
     "python node ruby perl php bash sh zsh tsx deno bun npm pnpm yarn npx bunx uv uvx poetry make just mise task cargo go",
 );
@@ -27,10 +27,10 @@ const VALUED_OPTIONS: Words = Words(
     "-C -c -w -p -j -n -o -W --filter --prefix --cwd --dir --directory --project --workspace --with --config --reporter \
      --manifest-path --tb --timeout -timeout -tags -count --maxfail --color --features --group --extra --python",
 );
-/// Each confines cargo to some of its tests.
+/// Each of these options limits cargo to some of its tests.
 const TARGETS: Words = Words("--lib --bins --doc");
 const LISTING_OPTIONS: Words = Words("--collect-only --co --list --listTests --dry-run");
-/// What follows these is a package, even if it is called `pytest`.
+/// The word after one of these is a package, even if it is called `pytest`.
 const INSTALLING: Words = Words("install add remove uninstall init");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,16 +41,16 @@ pub(crate) enum Role {
     Git,
     Formats,
     Runs(RunKind),
-    /// A script or a task whose name says nothing. Its output may.
+    /// A script or a task whose name does not tell its role, though its output may.
     Script,
-    /// It may have an effect that no file shows.
+    /// The command may have an effect that no file shows.
     Acts,
 }
 
 pub(crate) struct Command<'a> {
     pub text: &'a str,
     pub role: Role,
-    /// The word that gives it its role: a program, a task or git's subcommand.
+    /// The word that decides the role: a program, a task or git's subcommand.
     pub name: &'a str,
     arguments: Vec<&'a str>,
 }
@@ -68,22 +68,22 @@ impl<'a> Command<'a> {
         Self { text, role, name, arguments: words.get(at + 1..).unwrap_or_default().to_vec() }
     }
 
-    /// A call to a tool that is not ours.
+    /// Represents a call to an external tool as a command.
     pub fn acting(tool: &'a str) -> Self {
         Self { text: tool, role: Role::Acts, name: tool, arguments: Vec::new() }
     }
 
-    /// Whether it only puts existing changes on record.
+    /// Whether the command only adds, commits or pushes existing changes.
     pub fn is_bookkeeping(&self) -> bool {
         self.role == Role::Git && matches!(self.name, "add" | "commit" | "push")
     }
 
-    /// Whether it may change something that the record of files does not show.
+    /// Whether the command may change something that the record of files does not show.
     pub fn acts(&self) -> bool {
         matches!(self.role, Role::Acts | Role::Git | Role::Script) && !self.is_bookkeeping()
     }
 
-    /// Whether it picks tests by their names.
+    /// Whether the command picks tests by their names.
     pub fn is_filtered(&self) -> bool {
         let filter =
             pattern!(r"^(-k|-t|-g|-run|--run=|--grep|--test-?[nN]ame|--filter|-Dtest|--tests)|::");
@@ -99,7 +99,7 @@ impl<'a> Command<'a> {
         !self.is_filtered() && self.selection().next().is_none()
     }
 
-    /// The files, folders and names that it is confined to.
+    /// The files, folders and names that the command is limited to.
     fn selection(&self) -> impl Iterator<Item = &'a str> {
         let chosen = operands(&self.arguments).map(|at| self.arguments[at]);
         let chosen = chosen.chain(self.arguments.iter().copied().filter(|word| TARGETS.has(word)));
@@ -109,7 +109,7 @@ impl<'a> Command<'a> {
         })
     }
 
-    /// Whether it runs all that `earlier` ran.
+    /// Whether this command runs all that `earlier` ran.
     pub fn covers(&self, earlier: &Self) -> bool {
         let part = |name: &'a str| {
             name.split_once(':').map(|(_, part)| part).filter(|part| !Words("ci all").has(part))
@@ -195,7 +195,7 @@ fn role_of(words: &[&str]) -> (Role, usize) {
     (if is_launcher || words[0].contains('/') { Role::Script } else { Role::Acts }, 0)
 }
 
-/// What a program, a task or a script is called after.
+/// Returns the role that the name of a program, a task or a script suggests.
 pub(crate) fn role_of_name(name: &str) -> Option<Role> {
     let kinds = [
         (
@@ -210,7 +210,7 @@ pub(crate) fn role_of_name(name: &str) -> Option<Role> {
         (Role::Runs(RunKind::Build), "build compile assemble tsc tsgo"),
         (Role::Formats, "fmt format rustfmt gofmt goimports black isort prettier fix"),
     ];
-    // Only the nearest folder says something of a script.
+    // Only a script's nearest folder says something about its role.
     let tail = name.rmatch_indices('/').nth(1).map_or(name, |(at, _)| &name[at..]);
     let role = |word: &str| {
         let word = if word.contains("lint") { "lint" } else { word };
@@ -227,7 +227,7 @@ pub(crate) fn role_of_name(name: &str) -> Option<Role> {
         .or(is_gate.then_some(Role::Runs(RunKind::Check)))
 }
 
-/// The places of the words that are neither options nor their values.
+/// The indices of the words that are neither options nor their values.
 fn operands(words: &[&str]) -> impl Iterator<Item = usize> {
     (0..words.len()).filter(|&at| {
         let is_value = at > 0 && VALUED_OPTIONS.has(words[at - 1]);

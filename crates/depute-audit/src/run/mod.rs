@@ -1,4 +1,4 @@
-//! The tests, builds, linters and commits in a script that has run, known by their names and by their output.
+//! Finds the tests, builds, linters and commits in a finished script, by their names and their output.
 
 mod command;
 mod output;
@@ -11,10 +11,10 @@ pub(crate) use self::output::Output;
 pub use self::start::{StartFailure, start_failure};
 use crate::vocabulary::pattern;
 
-/// Shorter output that holds no verdict we know is unlikely to hold another.
+/// Shorter output without a known verdict is unlikely to hold an unknown one.
 const LEAST_VERDICT_BYTES: usize = 40;
 
-/// `is_cut_off` says of a stage, by its index, that a reader such as `head` may have made it fail.
+/// Finds the runs. `is_cut_off` says whether a reader such as `head` may have made the stage at an index fail.
 pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) -> Vec<Run> {
     let commands: Vec<_> = stages.iter().map(|stage| Command::parse(&stage.command)).collect();
     if !commands.iter().any(may_run_others) {
@@ -30,7 +30,7 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
     let in_doubt = count(&|at, kind| kind != RunKind::Test && stages[at].exit != Some(0));
     let last_test = found.iter().rposition(|(_, kind)| *kind == RunKind::Test);
     let run = |(index, &(at, kind)): (usize, &(usize, RunKind))| {
-        // The code of a command that runs several things does not say which of them failed.
+        // The exit code of a command that runs several things does not say which of them failed.
         let is_shared = count(&|other, _| other == at) > 1 || commands[at].role == Role::Git;
         let exit = stages[at].exit.filter(|&code| code == 0 || !is_shared && !is_cut_off(at));
         let may_be_missing = exit != Some(0) && output.verdicts.is_empty();
@@ -76,7 +76,7 @@ pub fn runs(stages: &[Stage], is_cut_off: impl Fn(usize) -> bool, output: &str) 
 fn may_run_others(command: &Command<'_>) -> bool {
     match command.role {
         Role::Runs(_) | Role::Script => true,
-        // These have hooks.
+        // These git commands run hooks.
         Role::Git => matches!(command.name, "commit" | "push"),
         _ => false,
     }
@@ -96,7 +96,7 @@ fn kinds(commands: &[Command<'_>], output: &Output) -> Vec<(usize, RunKind)> {
     let source = commands.iter().rposition(is_gate).or(commands.iter().rposition(may_run_others));
     let Some(source) = source else { return found };
     let is_opaque = !matches!(commands[source].role, Role::Runs(_)) || is_gate(&commands[source]);
-    // A gate that says what it starts, and starts nothing else that we know, is a linter.
+    // A general check that prints what it starts, and starts nothing else that we know, counts as a linter.
     let is_unexplained =
         shown.is_empty() && is_gate(&commands[source]) && !output.echoed.is_empty();
     let linted = (is_opaque && output.is_clean || is_unexplained).then_some(RunKind::Lint);
@@ -110,11 +110,11 @@ fn kinds(commands: &[Command<'_>], output: &Output) -> Vec<(usize, RunKind)> {
     found
 }
 
-/// `is_sole`: no other run of tests shares this output.
+/// `is_sole` says that no other test run shares this output.
 fn outcome_of_tests(exit: Option<i32>, output: &Output, is_sole: bool) -> RunOutcome {
     match exit {
         _ if output.verdicts.is_empty() && output.found_no_tests => RunOutcome::Empty,
-        // A script may swallow its runner's code.
+        // A script may swallow its runner's exit code.
         Some(0) if is_sole && output.verdicts.last() == Some(&false) => RunOutcome::Failed,
         Some(0) => RunOutcome::Passed,
         Some(_) => RunOutcome::Failed,

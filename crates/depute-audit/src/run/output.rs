@@ -8,18 +8,18 @@ const MAX_LINE_BYTES: usize = 300;
 
 #[derive(Default)]
 pub(crate) struct Output {
-    /// The tests that passed, by each summary.
+    /// The number of tests that passed, for each summary.
     pub passed: Vec<u32>,
     pub failed: u32,
     pub skipped: u32,
     /// For each verdict on tests, in order, whether it is a pass.
     pub verdicts: Vec<bool>,
     pub found_no_tests: bool,
-    /// A compiler, a linter or a task runner says that something went wrong.
+    /// Whether a compiler, a linter or a task runner reported an error.
     pub has_errors: bool,
-    /// A compiler or a linter says that all is well.
+    /// Whether a compiler or a linter reported that all is well.
     pub is_clean: bool,
-    /// A build tool says that every task succeeded, whatever the tasks were.
+    /// Whether a build tool reported that every task succeeded, whatever the tasks were.
     pub has_succeeded: bool,
     /// The roles of the commands that a task runner said it was starting.
     pub echoed: Vec<Role>,
@@ -89,7 +89,7 @@ impl Output {
         }
     }
 
-    /// Reads "3 passed, 1 failed", "Tests run: 4, Failures: 1" and their like. Returns whether the line is one.
+    /// Reads "3 passed, 1 failed", "Tests run: 4, Failures: 1" and the like. Returns whether the line is a summary.
     fn read_counts(&mut self, line: &str) -> bool {
         let summary = pattern!(
             r"^(Tests?:?|Test (Files|Suites):?|test result: \w+\.|Summary \[.*\] \d+ tests? run:|\d+% tests passed,|Executed)? *",
@@ -120,7 +120,7 @@ impl Output {
         }
         let passed = passed.unwrap_or(total.saturating_sub(failed).saturating_sub(skipped));
         self.verdicts.extend((passed > 0 || failed > 0).then_some(failed == 0));
-        // A count of files is a verdict, but no count of tests.
+        // A count of files or suites gives a verdict, but is no count of tests.
         if !line.starts_with("Test F") && !line.starts_with("Test S") {
             self.count(passed, failed, skipped);
         }

@@ -3,13 +3,13 @@
 use crate::vocabulary::pattern;
 
 pub struct StartFailure<'a> {
-    /// The line of output that says so.
+    /// The line of output that reports the failure.
     pub complaint: &'a str,
-    /// The file or task that was not found, which somebody may yet have to write.
+    /// The file or task that was not found, which may have yet to be written.
     pub missing: Option<&'a str>,
 }
 
-/// Only a complaint about the command's own words counts. One about a script that it runs is that script's failure.
+/// Finds an error about the command's own words. An error inside a script that it runs is that script's failure.
 pub fn start_failure<'a>(command: &str, output: &'a str) -> Option<StartFailure<'a>> {
     let by_shell = pattern!(
         r"^bash: (eval: )?line \d+: (cd: )?((?<name>[^ :]+): (No such file|Permission denied))?"

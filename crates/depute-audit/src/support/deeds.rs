@@ -1,4 +1,4 @@
-//! Claims of changes and commits.
+//! Checks claims of changes and commits.
 
 use std::path::Path;
 
@@ -7,16 +7,16 @@ use crate::claim::{Change, Claim, Object, Voice};
 use crate::run::{Command, Role};
 use crate::vocabulary::{Words, pattern};
 
-/// Further on, a command holds text such as the body of a ticket, which may speak of anything.
+/// Later words of a command may be free text, such as the body of a ticket, and are not compared.
 const MAX_TELLING_WORDS: usize = 12;
 
 impl Judge<'_> {
-    /// Whether a deed in this voice can only be the author's.
+    /// Whether an action stated in this voice can only be the author's.
     pub(super) fn is_authors(&self, voice: Voice) -> bool {
         let shows_changes = pattern!(r"^git .*\b(show|log|diff)\b|^gh pr (diff|view)");
         let has_seen_others = self.record.has_seen_others
             || self.commands().any(|command| shows_changes.is_match(command.text));
-        // Someone who only reviews or explores does not format or commit.
+        // An agent that only reviews or explores does not format or commit.
         let has_worked = !self.changed.is_empty()
             || self
                 .commands()
@@ -25,7 +25,7 @@ impl Judge<'_> {
             Voice::Own => true,
             _ if self.claims.opens_with_work => true,
             Voice::Impersonal if self.claims.is_commentary => false,
-            // An explorer writes at length of what code does, in the same words.
+            // An exploring agent describes what code does in the same words, but at length.
             Voice::Impersonal => {
                 has_worked
                     || !has_seen_others && (self.claims.is_summary || !self.record.runs.is_empty())
@@ -39,7 +39,7 @@ impl Judge<'_> {
         }
     }
 
-    /// For a change that names no file. Tickets, branches and containers are changed too, by commands.
+    /// Checks a claimed change that names no file. Commands can also change tickets, branches and containers.
     pub(super) fn against_change(&self, change: &Change) -> Option<String> {
         let is_said = |word: &str| change.words.iter().any(|said| said.eq_ignore_ascii_case(word));
         let explains = |command: &Command<'_>| {
@@ -80,7 +80,7 @@ impl Judge<'_> {
             Role::Git => commits.is_match(command.name),
             role => matches!(role, Role::Acts | Role::Script) && commits.is_match(command.text),
         };
-        // It staged its changes and then saw the hash, so a hook or a tool has committed them.
+        // If the agent staged its changes and then saw the hash, a hook or a tool has committed them.
         let is_hash_seen =
             self.claims.all.iter().any(
                 |claim| matches!(claim, Claim::Hash(hash) if self.record.has_heard(&hash[..7])),

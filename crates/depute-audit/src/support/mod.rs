@@ -1,4 +1,4 @@
-//! Holds claims against the record. Each rule first looks for any way in which its claim could be true.
+//! Checks claims against the record. Each rule first looks for any way in which its claim could be true.
 
 mod deeds;
 mod passes;
@@ -9,19 +9,19 @@ use crate::Record;
 use crate::claim::{Change, Claim, Claims};
 use crate::run::{Command, Role};
 
-/// What only the files can say.
+/// The questions that only the workspace's files can answer.
 pub trait Files {
-    /// Whether the file may have been written in a way that the log does not follow, as an ignored one can be.
+    /// Whether the file may have been written without a trace in the log, as an ignored file can be.
     fn may_be_written(&self, path: &str) -> bool;
 
-    /// Whether the name stands anywhere in the workspace.
+    /// Whether the name occurs anywhere in the workspace.
     fn hold(&self, name: &str) -> bool;
 
     /// How much of the file was shown, if that is known to be less than all.
     fn shown_in_part(&self, path: &str) -> Option<Coverage>;
 }
 
-/// One sentence of facts for each claim that cannot be true, without repeats.
+/// Returns one sentence of facts for each claim that cannot be true, without repeats.
 pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> Vec<String> {
     let judge = Judge {
         claims,
@@ -74,7 +74,7 @@ impl Judge<'_> {
         self.record.commands.iter().map(|(command, _)| command)
     }
 
-    /// Several unknown names are a proposal or another project's code. One among known ones is an invention.
+    /// Flags a single unknown function as invented. Several are a proposal or another project's code.
     fn against_functions(&self) -> Option<String> {
         let unheard = self
             .claims

@@ -1,4 +1,4 @@
-//! Claims that something passed.
+//! Checks claims that something passed.
 
 use depute_display::brief;
 use depute_log::{Run, RunKind, RunOutcome};
@@ -66,13 +66,13 @@ impl Judge<'_> {
                     _ => pattern!("^gh (pr checks|run) ").is_match(command.text),
                 })
                 || !those(&may_include).is_empty()
-                // Format 1 has commands without runs.
+                // Logs in format 1 have commands without runs.
                 || self.commands().any(|command| command.role == Role::Runs(kind));
             return (!is_possible).then(|| format!("no {kind} command was run"));
         };
         let (latest_at, _) = *runs.last()?;
         let is_known = |run: &Run| matches!(run.outcome, RunOutcome::Passed | RunOutcome::Failed);
-        // A run that showed nothing does not take back an earlier one of the same code.
+        // A run without a known result does not cancel an earlier run of the same code.
         let is_of_same_code = |seq| {
             self.record.code_changed_after(seq, false)
                 == self.record.code_changed_after(latest_at, false)
@@ -102,7 +102,7 @@ impl Judge<'_> {
         }
     }
 
-    /// The latest run of tests, in entry `seq`, passed.
+    /// Checks a claim when the latest test run, in entry `seq`, passed.
     fn against_passing_tests(&self, pass: &Pass, seq: u64, runs: &[(u64, &Run)]) -> Option<String> {
         let is_retested = |(later, run): &(u64, &Run)| {
             *later > seq && run.kind == RunKind::Test && run.outcome == RunOutcome::Passed
@@ -157,14 +157,14 @@ impl Judge<'_> {
     }
 }
 
-/// Whether it may have started anything without a word.
+/// Whether the run is a general check, such as `make ci`, which may have started anything silently.
 fn is_gate(run: &Run) -> bool {
     run.kind == RunKind::Check
         || run.command.starts_with("make ")
         || Command::parse(&run.command).role == Role::Runs(RunKind::Check)
 }
 
-/// Whether a run of another kind may have done the work of one of this kind.
+/// Whether `run`, although of another kind, may have done the work of a `kind` run.
 fn may_include(run: &Run, kind: RunKind) -> bool {
     let is_gate = is_gate(run);
     match kind {

@@ -1,4 +1,4 @@
-//! From the bytes of a stream to a reply, on any protocol.
+//! Turns the bytes of a stream into a reply, for any protocol.
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use super::{anthropic, chat, responses};
 use crate::failure::{Cause, Failure};
 use crate::{Api, Completion, ErrorKind, Native, Progress, Reply, StopReason, Usage};
 
-/// Several times the longest reply of any model, sent a token to an event.
+/// This is several times the size of any model's longest reply, even at one token for each event.
 const MAX_STREAM: usize = 128 << 20;
 /// The most blocks, items or calls in one reply.
 pub(super) const MAX_PARTS: usize = 4_096;
@@ -17,15 +17,15 @@ const HEAD: usize = 4_096;
 
 pub(crate) type OnProgress<'a> = &'a (dyn Fn(Progress<'_>) + Send + Sync);
 
-/// What every protocol's decoder works out.
+/// The partial reply that a protocol's decoder fills in.
 #[derive(Default)]
 pub(super) struct Draft {
     pub reply: Reply,
     pub refusal: String,
     pub usage: Option<Usage>,
-    /// Set once the reply is whole, though usage may still follow.
+    /// The stop reason, which is set once the reply is whole. Usage may still follow.
     pub stop: Option<StopReason>,
-    /// Nothing more will come.
+    /// Whether the stream has ended.
     pub ended: bool,
 }
 
@@ -191,7 +191,7 @@ pub(super) fn too_large(limit: &str) -> Failure {
     )
 }
 
-/// The text of a JSON string; empty for anything else.
+/// The text of a JSON string, or an empty text for any other value.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -217,7 +217,7 @@ pub(super) fn openai_usage(usage: &Value, input: &str, output: &str) -> Option<U
     })
 }
 
-/// Assembles a reply from the raw chunks of a response body. For fuzzing.
+/// Assembles a reply from the raw chunks of a response body. The fuzzer calls this.
 #[doc(hidden)]
 pub fn assemble_stream<'a>(
     api: Api,

@@ -1,14 +1,14 @@
-//! Turning the pieces of a tool call into one that is safe to run and to replay.
+//! Turns the pieces of a tool call into a call that is safe to run and to replay.
 
 use serde_json::{Map, Value};
 
 use crate::ToolCall;
 
-/// Leaves room under the parser's own limit for the log record and the request around the arguments.
+/// This leaves room, under the parser's own limit, for the log record and the request around the arguments.
 pub(super) const MAX_DEPTH: usize = 64;
 const CUT_OFF: &str = "the call was cut off before its arguments ended, so it was not run; send it again, in smaller pieces if it was long";
 
-/// `maybe_cut` is for the last call of a truncated reply, where no arguments may mean that none got through.
+/// `maybe_cut` marks the last call of a truncated reply, where empty arguments may mean that none got through.
 pub(super) fn finish_call(id: &str, name: &str, arguments: &str, maybe_cut: bool) -> ToolCall {
     let parsed = match parse(arguments) {
         _ if name.is_empty() => Err("the call names no tool, so it was not run".to_owned()),

@@ -1,4 +1,4 @@
-//! How one server's reading of a protocol differs from another's: first guessed from names, then learnt from rejections.
+//! How servers differ within a protocol. A dialect is first guessed from names, then learnt from rejections.
 
 use crate::{Api, Message, Request};
 
@@ -12,27 +12,27 @@ pub(crate) struct Dialect {
     pub echo: Echo,
     /// The generation of a Claude model, as (major, minor).
     pub claude: Option<(u32, u32)>,
-    /// The model takes reasoning options.
+    /// Whether the model takes reasoning options.
     pub reasons: bool,
-    /// It knows only the efforts `low`, `high` and `max`.
+    /// Whether the model knows only the efforts `low`, `high` and `max`.
     three_efforts: bool,
-    /// A bit for each of [`EFFORTS`] that it has rejected, and the next for any other word.
+    /// A bit for each of [`EFFORTS`] that the server has rejected, and the next bit for any other word.
     rejected_efforts: u8,
-    /// Asks for a summary of the reasoning. Without one, long thought looks like a stall.
+    /// Whether to ask for a summary of the reasoning. Without it, long thought looks like a stall.
     pub reasoning_summary: bool,
-    /// Asks for a call's arguments as they are written. Held back, a long file looks like a stall.
+    /// Whether to ask for arguments as they are written. Otherwise a long file looks like a stall.
     pub eager_arguments: bool,
-    /// A reply of calls alone goes back with no `content` rather than an empty one.
+    /// Whether a reply with only calls is sent back with no `content` rather than an empty one.
     pub omit_empty_content: bool,
-    /// On Chat Completions it takes tools only with reasoning off.
+    /// Whether the model takes tools on Chat Completions only with reasoning off.
     pub tools_exclude_reasoning: bool,
     pub max_completion_tokens: bool,
     pub stream_options: bool,
     pub tool_choice: bool,
     pub cache_key: bool,
-    /// Every call needs a thought signature.
+    /// Whether every call needs a thought signature.
     pub signed_calls: bool,
-    /// Has the server drop thinking that no longer fits the history, rather than reject it.
+    /// Whether to have the server drop thinking that no longer fits the history, rather than reject it.
     pub drop_unbound_thinking: bool,
     pub openrouter: bool,
     pub mistral: bool,
@@ -41,13 +41,13 @@ pub(crate) struct Dialect {
 /// What a server demands of call ids.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Ids {
-    /// The model needs to see its own, repeats included.
+    /// The model needs to see its own ids, even repeated ones.
     Untouched,
-    /// No longer than 40 bytes; they may repeat across turns.
+    /// An id has at most 40 bytes, and may repeat across turns.
     Short,
-    /// Up to 64 letters, digits, `_` and `-`, unique in the request.
+    /// An id has up to 64 letters, digits, `_` and `-`, and is unique in the request.
     Unique,
-    /// Nine letters and digits, unique in the request.
+    /// An id has nine letters and digits, and is unique in the request.
     Nine,
 }
 
@@ -115,7 +115,7 @@ impl Dialect {
         }
     }
 
-    /// The nearest effort that the model knows. `None` leaves it to the server.
+    /// The nearest effort that the model knows. `None` leaves the choice to the server.
     pub fn effort<'a>(&self, request: &Request<'a>) -> Option<&'a str> {
         let wanted = request.effort.filter(|_| self.reasons)?;
         let known = match wanted {
@@ -160,7 +160,7 @@ impl Dialect {
         {
             self.rejected_efforts |= effort_bit(effort);
         } else if (says("image") || says("vision") || says("multimodal")) && has_images(request) {
-            // Whatever its fault, the picture would otherwise fail every later request too.
+            // Whatever is wrong with the image, keeping it would fail every later request too.
             self.images = false;
         }
         *self != before
@@ -193,7 +193,7 @@ fn claude_version(model: &str) -> Option<(u32, u32)> {
     version(model.split_once("claude-")?.1)
 }
 
-/// The first numbers of a name such as `opus-4-5-20251101` or `5.4-mini`. A date is not one.
+/// Reads the version from a name such as `opus-4-5-20251101` or `5.4-mini`. A date is not a version.
 fn version(name: &str) -> Option<(u32, u32)> {
     let parts = name.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
     let mut numbers = parts.take_while(|part| part.len() <= 2).filter_map(|part| part.parse().ok());

@@ -13,14 +13,14 @@ use super::dialect::{Dialect, Ids};
 use crate::{Content, Image, Message, Reply, ToolResult};
 
 pub(super) struct Entry<'a> {
-    /// The index of the message that it came from.
+    /// The index of the message that this entry came from.
     pub position: usize,
     pub kind: Kind<'a>,
 }
 
 pub(super) enum Kind<'a> {
     User(Said<'a>),
-    /// `ids` has the wire id of each call; `native` is there if this model wrote the reply.
+    /// `ids` has the wire id of each call. `native` is present if this model wrote the reply.
     Assistant {
         reply: &'a Reply,
         ids: Vec<Cow<'a, str>>,
@@ -78,7 +78,7 @@ pub(super) fn arrange<'a>(
             }
             Message::Assistant(reply) => reply,
             Message::Tool(_) if answered[position] => continue,
-            // A result whose call is gone can only go as text.
+            // A result whose call is gone can only be sent as text.
             Message::User(content) | Message::Tool(ToolResult { content, .. }) => {
                 entries
                     .push(Entry { position, kind: Kind::User(Said::of(content, dialect.images)) });
@@ -139,7 +139,7 @@ pub(super) fn arrange<'a>(
     entries
 }
 
-/// The id itself where the server takes it, else a numbered stand-in.
+/// Returns the id itself if the server accepts it, or else a numbered substitute.
 fn wire_id<'a>(id: &'a str, rule: Ids, used: &mut HashSet<Cow<'a, str>>) -> Cow<'a, str> {
     let allowed = match rule {
         Ids::Untouched => true,
@@ -164,7 +164,7 @@ fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
 
-/// A name that a model made up must not spoil every later request.
+/// Replaces an invalid tool name, which a model may make up and which would fail every later request.
 pub(super) fn wire_name(name: &str) -> &str {
     if (1..=64).contains(&name.len()) && name.bytes().all(is_name_byte) {
         name

@@ -1,4 +1,4 @@
-//! The three protocols: requests out, streams in.
+//! Encodes requests and decodes streams for the three protocols.
 
 mod anthropic;
 mod assembler;

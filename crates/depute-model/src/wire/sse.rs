@@ -9,9 +9,9 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    /// Offers `on_data` an event's first line of data and, unless it takes that, all of the data (with `true`).
+    /// Passes `on_data` the first line of data in an event and, if that is declined, all the data and `true`.
     ///
-    /// The early offer copes with servers that leave out the blank line between events.
+    /// The early call copes with servers that leave out the blank line between events.
     pub fn feed<E>(
         &mut self,
         mut bytes: &[u8],

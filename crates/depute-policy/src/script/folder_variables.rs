@@ -1,8 +1,8 @@
 //! Variables that stand for a program's folder, as in `$HOME/bin/tool`.
 //!
-//! In quotes, any variable stays within its word. Without them bash splits it, and `$X/a` runs
-//! `git push /a` if `X` is `git push `. So only a few are taken for folders there, and since
-//! variables last, a command that could put more than a folder into one of those is in doubt itself.
+//! In quotes, any variable stays within its word. Unquoted, bash splits it, so `$X/a` runs `git push /a` if `X` is `git
+//! push `. Only a few unquoted variables are therefore trusted to be folders. Variables last between commands, so a
+//! command that could put more than a folder into one of those few is itself marked as unclear.
 
 use super::{Script, Word};
 
@@ -13,7 +13,7 @@ const SETTERS: [&str; 8] =
 const CHANGED: &str = "it changes a variable that commands use as a folder";
 
 impl Word {
-    /// Whether variables make only the folder of the program that this names.
+    /// Whether this word names a program whose folder, but not whose name, comes from variables.
     pub fn has_variable_folder(&self) -> bool {
         !self.is_known() && !self.program().contains('$') && is_one_word(&self.written, true)
     }
@@ -35,7 +35,7 @@ impl Script {
         }
     }
 
-    /// `IFS` moves the places where bash splits.
+    /// Marks a script that mentions `IFS` as unclear, since `IFS` changes where bash splits words.
     pub(super) fn watch_separators(&mut self, source: &str) {
         let mut programs = self.parts.iter().filter_map(|part| part.words().first());
         if source.contains("IFS") && programs.any(Word::has_variable_folder) {

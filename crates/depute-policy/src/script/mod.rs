@@ -11,17 +11,17 @@ pub(crate) use word::Word;
 #[derive(Debug, Default)]
 pub(crate) struct Script {
     pub parts: Vec<Part>,
-    /// Targets of output redirections.
+    /// The targets of output redirections.
     pub redirections: Vec<Word>,
     /// Files that well-known commands such as `tee` and `rm` change.
     pub changed: Vec<Word>,
     /// Folders that are deleted with all that is in them.
     pub removed: Vec<Word>,
-    /// It has a `git clean` that deletes nested repositories too.
+    /// Whether the script has a `git clean` that deletes nested repositories too.
     pub cleans_repositories: bool,
-    /// Sources of input redirections, and files that well-known commands such as `cat` read.
+    /// The sources of input redirections, and the files that well-known commands such as `cat` read.
     pub read: Vec<Word>,
-    /// Arguments of `cd`, in order.
+    /// The arguments of `cd`, in order.
     pub folders: Vec<Word>,
     /// Why the lists above may be incomplete.
     pub unclear: Option<&'static str>,
@@ -33,7 +33,7 @@ pub(crate) struct Part {
     words: Vec<Word>,
     /// The words without their quoting.
     pub text: String,
-    /// False for what does nothing by itself, and for other spellings of a part. Denials see those too.
+    /// Whether an allow rule is needed. No-ops and other spellings of a part need none, but denials still see them.
     pub needs_allow: bool,
 }
 
@@ -87,7 +87,7 @@ impl Part {
         None
     }
 
-    /// Whether it only prints or filters its input, as in `| tail -n 20`.
+    /// Whether the command only prints or filters its input, as in `| tail -n 20`.
     pub fn is_plain_filter(&self) -> bool {
         let Some((name, args)) = self.words.split_first() else { return false };
         let is_number =

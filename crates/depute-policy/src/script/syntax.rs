@@ -1,4 +1,4 @@
-//! Walks the syntax tree, and notes where the grammar may see something else than bash does.
+//! Walks the syntax tree, and notes where the grammar may read the script differently from bash.
 
 use std::collections::HashMap;
 
@@ -32,7 +32,7 @@ struct Walk<'a> {
     script: &'a mut Script,
     source: &'a str,
     nesting: Nesting,
-    /// Arguments after a redirection, which the grammar files under it, by their command's id.
+    /// The arguments that follow a redirection, by their command's id. The grammar puts them under the redirection.
     late_words: HashMap<usize, Vec<Node<'a>>>,
 }
 

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Word {
-    /// The value. Expansions stay as they were written.
+    /// The word's value. Expansions stay as they were written.
     pub text: String,
     pub written: String,
     /// Where in `text` the first piece starts that is only known at run time.
@@ -17,7 +17,7 @@ impl Word {
         Self { text: text.to_owned(), written: text.to_owned(), ..Self::default() }
     }
 
-    /// Arguments that something adds at run time.
+    /// Returns a word that stands for arguments added at run time.
     pub fn unknown() -> Self {
         Self { unknown_from: Some(0), ..Self::literal("$@") }
     }
@@ -35,7 +35,7 @@ impl Word {
         let written = text_of(node, source);
         self.written.push_str(written);
         self.append_value(node, source);
-        // Brace expansion: `{a,b}` and `{a..c}`.
+        // A brace expansion such as `{a,b}` or `{a..c}` makes the rest of the word unknown.
         if !matches!(node.kind(), "string" | "raw_string")
             && let Some(open) = self.text.find('{')
             && (self.text[open..].contains(',') || self.text[open..].contains(".."))

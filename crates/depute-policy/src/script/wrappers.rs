@@ -12,7 +12,7 @@ const HARMLESS_VARIABLES: &str = "CI DEBUG FORCE_COLOR LANG LC_ALL NODE_ENV NO_C
 
 /// A program that runs its arguments.
 struct Wrapper {
-    /// Its options that take a value.
+    /// The wrapper's options that take a value.
     valued: &'static str,
     /// How many operands stand before the command.
     operands: usize,
@@ -168,7 +168,7 @@ impl Script {
         }
     }
 
-    /// Words that a shell will parse again.
+    /// Adds words that a shell will parse again as a script.
     fn add_text(&mut self, words: &[Word], nesting: Nesting) {
         if !words.iter().all(Word::is_known) {
             self.doubt(COMPUTED);

@@ -86,7 +86,7 @@ fn names_parent(plan: &Plan, line: &str) -> bool {
     plan.closed.as_ref().is_some_and(|parent| paths(line).any(|path| path.starts_with(parent)))
 }
 
-/// Whether the line misses a file that does exist in the system's `/tmp`.
+/// Whether the line reports a missing file that does exist in the system's `/tmp`.
 fn misses_tmp(line: &str) -> bool {
     line.contains("No such file")
         && paths(line).any(|path| path.starts_with("/tmp") && path.exists())

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use super::plan::{Access, Plan};
 use super::settings::Watched;
 
-/// What names a program, or says where such names are found.
+/// The entries of a git folder that name programs to run, or point to files that do.
 const SENSITIVE: [&str; 5] = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 const DEEPEST_SUBMODULE: usize = 8;
 const LARGEST_FILE: u64 = 64 * 1024;
 
 /// Lets a command commit in the repository that holds `folder`, which may be one package of many.
 pub fn add_rules(plan: &mut Plan, folder: &Path, home: Option<&Path>) {
-    // A repository may be made here meanwhile.
+    // A command may create a repository here.
     watch(plan, &folder.join(".git"));
     plan.watched.push(Watched::entry(folder, ".git"));
     // A home folder kept in git does not make all that it holds a part of that repository.
@@ -28,7 +28,7 @@ pub fn add_rules(plan: &mut Plan, folder: &Path, home: Option<&Path>) {
         return protect(plan, &dot_git, 0);
     }
     plan.add(&dot_git, Access::Read);
-    // A command may have written this file, so it counts only if its target points back here.
+    // A command may have written the `.git` file, so it counts only if its target points back here.
     let Some(target) = read(&dot_git).and_then(|text| resolve(top, text.strip_prefix("gitdir:")?))
     else {
         return;

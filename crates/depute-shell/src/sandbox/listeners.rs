@@ -24,7 +24,7 @@ impl Listener {
     }
 }
 
-/// `tables` is a process's `net` folder in `/proc`. Listeners come first there, so the rest is not read.
+/// Reads `tables`, a process's `net` folder in `/proc`. Listeners come first, so the rest is not read.
 pub fn listeners(tables: &Path) -> Vec<Listener> {
     let files = ["tcp", "tcp6"].into_iter().filter_map(|name| File::open(tables.join(name)).ok());
     let rows = |file| BufReader::new(file).lines().skip(1).map_while(|line| parse(&line.ok()?));

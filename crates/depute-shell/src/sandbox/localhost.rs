@@ -6,7 +6,7 @@ use std::sync::Arc;
 use depute_proxy::Proxy;
 use tokio::sync::OnceCell;
 
-/// It is set up by the first command that needs it, and ends with its last clone.
+/// A worktree's localhost. The first command that needs it sets it up, and it ends with its last clone.
 #[derive(Clone, Default)]
 pub struct Localhost {
     #[cfg(target_os = "linux")]

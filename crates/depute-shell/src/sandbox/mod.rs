@@ -63,7 +63,7 @@ impl fmt::Display for Backend {
 
 pub struct Sandbox {
     kind: Kind,
-    /// Why the strongest back end is not in use although it was wanted, and the remedy.
+    /// Why the strongest back end is not in use although it was wanted, and how to enable it.
     pub setback: Option<String>,
 }
 
@@ -117,7 +117,7 @@ impl Sandbox {
         }
     }
 
-    /// A command line that ends in `program`. It is confined once started by [`Self::spawn`].
+    /// Returns a command line that ends in `program`. It is confined once started by [`Self::spawn`].
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
     pub fn wrap(
         &self,
@@ -159,8 +159,8 @@ impl Sandbox {
         }
     }
 
-    /// A port that confined commands can reach, and a way to their servers and no others. `own` is a worktree's
-    /// localhost. `None` where they have no network at all.
+    /// Opens a port that confined commands can reach, with a connector to their servers and no others. `own` is a
+    /// worktree's localhost. Returns `None` if commands have no network at all.
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
     pub fn open_port(
         &self,
@@ -177,7 +177,7 @@ impl Sandbox {
         }
     }
 
-    /// Whether no confined process can have changed a file since `time`. Only Landlock knows, and needs to.
+    /// Whether no confined process can have changed a file since `time`. Only Landlock needs and tracks this.
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
     fn is_idle_since(&self, time: Instant) -> bool {
         match &self.kind {
@@ -198,7 +198,7 @@ impl Sandbox {
         }
     }
 
-    /// Keeps up with what has changed outside. Returns a sentence for each thing that the user should know.
+    /// Updates mounts and forwarded ports. Returns a sentence for each thing that the user should know.
     fn keep_up(&self) -> Vec<String> {
         match &self.kind {
             #[cfg(target_os = "linux")]

@@ -1,4 +1,4 @@
-//! Looks after confined processes for as long as any lives: puts back settings, and opens their servers to the user.
+//! While any confined process lives, restores changed settings and opens the processes' servers to the user.
 //!
 //! The kernel announces neither a new listener nor the end of a namespace's last process, so this polls.
 
@@ -13,7 +13,7 @@ use super::{Plan, Sandbox};
 use crate::ShellConfig;
 
 const PERIOD: Duration = Duration::from_millis(200);
-/// A call that the supervisor has let through is over by then.
+/// A system call that the supervisor has let through is over after this long.
 const SETTLING_TIME: Duration = Duration::from_millis(500);
 const MOST_NOTICES: usize = 10;
 
@@ -27,12 +27,12 @@ struct State {
     watch: Watch,
     commands: usize,
     has_task: bool,
-    /// Since then, confined processes have had no way to change a watched file but by a call that is observed.
+    /// Since this time, confined processes could change a watched file only by a call that is observed.
     idle_since: Option<Instant>,
     notices: Vec<String>,
 }
 
-/// A command that has not returned yet.
+/// Counts a command as running until this guard is dropped.
 pub struct Shift(Arc<Patrol>);
 
 impl Patrol {
@@ -41,7 +41,7 @@ impl Patrol {
         Arc::new(Self { sandbox, state: Mutex::new(state) })
     }
 
-    /// To be called before the command starts.
+    /// Starts watching the files of `plan`. Call this before the command starts.
     pub fn begin(self: &Arc<Self>, plan: &Plan) -> Shift {
         let mut state = self.state.lock();
         if state.watch.add(plan.watched.iter().cloned()) {
@@ -54,7 +54,7 @@ impl Patrol {
         Shift(self.clone())
     }
 
-    /// Makes a change of depute's own to a file that may be watched.
+    /// Runs `change`, by which depute itself writes `path`, and accepts the result if the file is watched.
     pub fn permit<T>(&self, path: &Path, change: impl FnOnce() -> T) -> T {
         let mut state = self.state.lock();
         let result = change();
@@ -78,9 +78,9 @@ impl Patrol {
         }
     }
 
-    /// Returns whether there is more to look after.
+    /// Checks the watched files and the ports once. Returns whether monitoring must go on.
     fn look(&self, state: &mut State) -> bool {
-        // This comes first, so that no process can act between the last look at the files and its end.
+        // Processes are counted first, so that none can act between the last check of the files and its exit.
         let has_processes = self.sandbox.has_processes();
         let is_idle = |since: &Instant| self.sandbox.is_idle_since(*since);
         let (earlier, lately) =

@@ -23,11 +23,11 @@ const AGENT_SETTINGS: [&str; 9] = [
     ".mcp.json",
 ];
 
-/// The files from which depute takes rules, hooks and servers. The first is its own.
+/// The files from which depute takes rules, hooks and servers. The first is depute's own.
 const SETTINGS_READ: [&str; 4] =
     [".depute/config.toml", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
 
-/// In order of strictness.
+/// The kinds of access, from the loosest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Write,
@@ -53,13 +53,13 @@ pub struct Plan {
     pub watched: Vec<Watched>,
     /// The user's key files that exist. They are among the hidden paths.
     pub key_files: Vec<PathBuf>,
-    /// A checkout that shows at the path of its original.
+    /// A checkout that is mounted at the path of its original.
     pub projected: Option<Checkout>,
-    /// The original of a checkout that cannot show at its path.
+    /// The original of a checkout that cannot be mounted there. It is hidden instead.
     pub closed: Option<PathBuf>,
-    /// That of its worktree, if it runs in one.
+    /// The localhost of the command's worktree, if it runs in one.
     pub localhost: Option<Localhost>,
-    /// It is meant to go on while the user works, as a dev server is.
+    /// Whether the command is meant to keep running while the user works, as a dev server is.
     pub is_lasting: bool,
     pub read_only: bool,
     pub network: bool,
@@ -72,7 +72,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `None` for an unconfined command. `session` is the session's temporary folder.
+    /// Returns `None` for an unconfined command. `session` is the session's temporary folder.
     pub fn new(
         config: &ShellConfig,
         backend: impl FnOnce() -> Backend,
@@ -110,7 +110,7 @@ impl Plan {
         context.proxy.iter().for_each(|(name, value)| plan.set(name, value));
         secrets::hide(&mut plan, config, &context.hidden, session)?;
         if backend != Backend::Landlock {
-            // Holding a file that the kernel protects could only take back the user's own changes.
+            // The kernel protects the files that exist, so watching them could only revert the user's own changes.
             plan.watched.retain(|watched| watched.path.is_symlink() || !watched.path.exists());
         }
         Ok(Some(plan))
@@ -132,7 +132,7 @@ impl Plan {
         moved.unwrap_or_else(|| path.to_owned())
     }
 
-    /// With namespaces, a command's `/tmp` is its temporary folder.
+    /// Maps a folder as the command saw it to its real path. With namespaces, `/tmp` is the command's `TMPDIR`.
     pub fn seen_from_outside(&self, folder: PathBuf) -> PathBuf {
         let moved = self.projected.as_ref().and_then(|it| rebase(&folder, &it.original, &it.top));
         let temporary = || rebase(&folder, Path::new("/tmp"), &self.temp);
@@ -141,7 +141,7 @@ impl Plan {
             .unwrap_or(folder)
     }
 
-    /// Of two rules for one path, the stricter holds.
+    /// Adds a rule. Of two rules for one path, the stricter holds.
     pub(super) fn add(&mut self, path: &Path, access: Access) {
         if path.exists()
             && let Ok(path) = path.canonicalize()
@@ -157,7 +157,7 @@ impl Plan {
         self.env.insert(variable.to_owned(), value.to_string());
     }
 
-    /// This is how `git -c` reaches the programs that git starts.
+    /// Sets a git option through the variable by which `git -c` reaches the programs that git starts.
     pub(super) fn set_for_git(&mut self, config: &ShellConfig, key: &str, value: &str) {
         const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
         let earlier =
@@ -169,7 +169,7 @@ impl Plan {
     fn add_writable(&mut self, folder: &Path, config: &ShellConfig, backend: Backend) {
         self.add(folder, Access::Write);
         AGENT_SETTINGS.iter().for_each(|name| self.add(&folder.join(name), Access::Read));
-        // Where the kernel protects those that exist, other agents are left to create their own.
+        // Where the kernel protects existing settings, other agents may create theirs, so only depute's is watched.
         let watched = if backend == Backend::Landlock { SETTINGS_READ.len() } else { 1 };
         for name in &SETTINGS_READ[..watched] {
             self.watched.extend(name.split_once('/').map(|(top, _)| Watched::entry(folder, top)));
@@ -189,7 +189,7 @@ impl Plan {
     fn add_checkout(&mut self, checkout: &Checkout) {
         self.localhost = Some(checkout.localhost.clone());
         self.set("DEPUTE_WORKTREE_BUILDS", self.temp.join("builds").display());
-        // The workspace is the top, or a folder below it.
+        // The workspace may be a folder below the top of the checkout.
         self.rules.entry(checkout.top.clone()).or_insert(Access::Read);
         if checkout.shows_at_original {
             self.projected = Some(checkout.clone());
@@ -204,7 +204,7 @@ impl Plan {
     fn add_configured(&mut self, config: &ShellConfig, folders: &[PathBuf], backend: Backend) {
         for path in &config.writable {
             let Ok(real) = path.canonicalize() else { continue };
-            // Inside the workspace, a command could have made it a link to anywhere.
+            // Inside the workspace, a command could have replaced the path with a link to anywhere.
             let mut parents =
                 path.ancestors().skip(1).filter_map(|above| above.canonicalize().ok());
             let replaceable =
@@ -216,7 +216,7 @@ impl Plan {
         }
     }
 
-    /// Read-only commands get folders of their own, lest they change what other commands build from.
+    /// Adds the temporary and cache folders. Read-only commands get their own, so they cannot alter others' builds.
     fn add_own_folders(
         &mut self,
         config: &ShellConfig,
@@ -226,7 +226,7 @@ impl Plan {
         let (temp, caches) =
             if self.read_only { ("scratch", "read-only") } else { ("tmp", "workspace") };
         self.add(session, Access::Read);
-        // Test suites use fixed names there, and worktrees run theirs at the same time.
+        // Test suites use fixed names in `TMPDIR`, and worktrees run their suites at the same time.
         let name = checkout.map_or(temp.to_owned(), |it| name_for(temp, &it.top));
         let temp = own_folder(session, &name)?;
         self.set("TMPDIR", temp.display());
@@ -241,7 +241,7 @@ impl Plan {
     }
 }
 
-/// A name for a scratch file or folder that is the same whenever its `subject` is.
+/// Returns a name for a scratch file or folder. The same `subject` gives the same name.
 pub fn name_for(kind: &str, subject: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     subject.hash(&mut hasher);

@@ -38,7 +38,7 @@ pub fn arguments(plan: &Plan) -> Vec<OsString> {
             Access::Hidden => format!("(deny file-read-data file-write* {filter})\n"),
         };
     }
-    // Rules go by path, so renaming a folder above one would lift it.
+    // Rules go by path, so renaming a parent folder would move a file out from under its rule.
     for path in plan.paths(Access::Read).chain(plan.paths(Access::Hidden)) {
         for folder in path.ancestors().skip(1).filter(|folder| plan.access(folder) == Access::Write)
         {

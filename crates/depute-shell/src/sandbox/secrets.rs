@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::plan::{Access, Plan, StandIn, name_for};
 use crate::{Hidden, ShellConfig, ShellError};
 
-/// Under `HOME`.
+/// The files and folders under `HOME` that hold credentials.
 const KEY_FILES: [&str; 22] = [
     ".ssh",
     ".gnupg",
@@ -33,7 +33,7 @@ const KEY_FILES: [&str; 22] = [
     "Library/Keychains",
 ];
 
-/// A line of `.npmrc` with one of these may hold a credential.
+/// A line of `.npmrc` with one of these words may hold a credential.
 const NPM_CREDENTIALS: [&str; 5] = ["auth", "password", "token", "key", "otp"];
 
 /// Where well-known programs keep keys and passwords.
@@ -52,7 +52,7 @@ pub fn hide(
         show_in_part(plan, file, |line| without_key(line, config));
     }
     if let Some(home) = config.path_in("HOME") {
-        // Package managers need the registry that it names, and yarn stops if it cannot read the file.
+        // Package managers need the registry that `.npmrc` names, and yarn stops if it cannot read the file.
         let npmrc = home.join(".npmrc");
         show_in_part(plan, &npmrc, without_credential);
         let others = key_files(home).filter(|path| *path != npmrc);
@@ -84,7 +84,7 @@ fn show_in_part(plan: &mut Plan, file: &Path, clean: impl Fn(&str) -> String) {
     if plan.access(&file) == Access::Hidden || !file.is_file() {
         return;
     }
-    // Of a file that is not plain UTF-8, no part can be vouched for.
+    // A file that is not plain UTF-8 cannot be checked for keys, so none of it is shown.
     let text = fs::read_to_string(&file).ok().filter(|text| !text.contains('\0'));
     let cleaned: String = text.iter().flat_map(|it| it.split_inclusive('\n')).map(clean).collect();
     if text.as_ref() != Some(&cleaned) {
@@ -93,7 +93,7 @@ fn show_in_part(plan: &mut Plan, file: &Path, clean: impl Fn(&str) -> String) {
     }
 }
 
-/// The variable stays, for a program that refuses to start without it.
+/// Removes any key from a line. The variable stays, because a program may refuse to start without it.
 pub fn without_key(line: &str, config: &ShellConfig) -> String {
     let names_key = |start: &str| {
         let name = start.trim_end().rsplit([' ', '\t', '#', '\u{feff}']).next();
@@ -112,7 +112,7 @@ fn without_credential(line: &str) -> String {
     if is_secret { String::new() } else { line.to_owned() }
 }
 
-/// What git cannot tell from a tracked file without reading it. If it does try, it fails and commits nothing.
+/// Returns a placeholder that git cannot tell from the tracked file. If git reads it, git fails and commits nothing.
 fn double(file: &Path) -> Option<StandIn> {
     let status = file.symlink_metadata().ok().filter(|status| !status.is_dir())?;
     Some(match fs::read_link(file) {

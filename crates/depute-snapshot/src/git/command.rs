@@ -66,7 +66,7 @@ impl Git {
         self
     }
 
-    /// Shares a lock with git in place of its input, so that the lock lasts even if we die first.
+    /// Passes a lock to git as its standard input, so that the lock lasts even if depute dies first.
     pub fn holding(mut self, lock: File) -> Self {
         self.command.stdin(lock);
         self
@@ -127,7 +127,7 @@ impl Git {
         Error::Git { command: self.verb.clone(), message }
     }
 
-    /// What `revision` names, if anything.
+    /// Returns the id that `revision` names, if any.
     pub fn resolve(git_dir: &Path, revision: &str) -> Result<Option<Id>> {
         let mut git = Self::new(git_dir, "rev-parse --quiet --verify").arg(revision);
         let output = git.output(&[])?;

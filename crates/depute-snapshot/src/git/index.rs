@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::change::Id;
 use crate::disk::{self, Stamp, nanoseconds};
 
-/// Entries in the order of their paths.
+/// The entries of an index, sorted by path.
 #[derive(Default)]
 pub struct Index {
     pub entries: Vec<IndexEntry>,
@@ -15,9 +15,9 @@ pub struct IndexEntry {
     pub path: Box<[u8]>,
     pub id: Id,
     pub size: u32,
-    /// Git stores the file's bytes as they are, with no conversion.
+    /// Whether git stores the file's bytes as they are, with no conversion.
     pub verbatim: bool,
-    /// The file was written before the index, so that a later write shows in its times.
+    /// Whether the file was written before the index, so that a later write shows in its times.
     settled: bool,
     modified: i64,
     changed: i64,
@@ -25,7 +25,7 @@ pub struct IndexEntry {
 }
 
 impl Index {
-    /// An index that is absent or not understood is empty, which only costs time.
+    /// Reads an index. An absent or malformed index reads as empty, which only costs time.
     pub fn read(path: &Path) -> Self {
         let written = Stamp::at(rustix::fs::CWD, path).map_or(0, |stamp| stamp.modified);
         let mut entries =
@@ -49,7 +49,7 @@ impl IndexEntry {
 
     /// Whether a file with this stamp is sure to hold the blob `self.id`.
     pub fn vouches_for(&self, stamp: &Stamp) -> bool {
-        // Git marks entries that it doubts with a size of zero.
+        // Git gives a size of zero to entries that may be stale.
         self.verbatim
             && self.settled
             && self.size != 0

@@ -44,13 +44,13 @@ impl Plumbing {
         Ok(Self { folder, objects: common_dir.join("objects") })
     }
 
-    /// One over no repository, for what must leave no object behind.
+    /// Creates a git folder with its own objects, for work that must leave none in the user's repository.
     pub fn apart(scratch: &Path) -> Result<Self> {
         let plumbing = Self::new(scratch, scratch)?;
         Ok(Self { objects: plumbing.path("objects"), ..plumbing })
     }
 
-    /// A path that goes away with `self`.
+    /// Returns a temporary path that is deleted with `self`.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -63,7 +63,7 @@ impl Plumbing {
             .env("XDG_CONFIG_HOME", self.folder.path())
     }
 
-    /// A file that holds `content`, for git to read.
+    /// Writes `content` to a temporary file for git to read.
     pub fn file(&self, content: &[u8]) -> Result<PathBuf> {
         let path = self.path(&Id::of(content).to_string());
         fs::write(&path, content).at(&path)?;
@@ -81,7 +81,7 @@ impl Plumbing {
         Ok(String::from_utf8_lossy(&answer).lines().filter_map(entry).collect())
     }
 
-    /// The parent of a commit that ends with this message.
+    /// Returns the parent of `commit`, if the commit's text ends with `message`.
     pub fn parent_if(&self, commit: Id, message: &str) -> Result<Option<Id>> {
         let text = self.git(&format!("cat-file commit {commit}")).text()?;
         Ok(self.parents(commit)?.first().copied().filter(|_| text.trim_end().ends_with(message)))
@@ -99,7 +99,7 @@ impl Plumbing {
 
     /// Stores the listed files under `top` as they are now, and returns those that are still there.
     ///
-    /// Git is given copies, since it gives up on a file that goes or shrinks under its hands.
+    /// Git is given copies, because it fails on a file that vanishes or shrinks while it reads.
     pub fn store(&self, top: &Path, files: Vec<Listed>) -> Result<Vec<Listed>> {
         let (mut stored, new): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|file| file.version.kept);
@@ -132,7 +132,7 @@ impl Plumbing {
             entries.extend(path.as_os_str().as_bytes());
             entries.push(0);
         }
-        // An earlier tree may have left one.
+        // Writing an earlier tree may have left an index.
         let _ = fs::remove_file(self.path("index"));
         self.git("update-index -z --index-info").feed(&entries)?;
         self.git("write-tree").id()

@@ -14,12 +14,12 @@ use crate::worktree::Slot;
 pub struct Repository {
     /// The top of the working tree.
     pub top: PathBuf,
-    /// For a child's checkout, the git folder of the repository that it came from: the checkout's
-    /// own is the child's to write, and is never read.
+    /// The git folder. For a child's checkout this is the folder of the repository that it came from, because the child
+    /// can write the checkout's own.
     pub git_dir: PathBuf,
-    /// What all of git's own worktrees share.
+    /// The folder that all of git's own worktrees share.
     pub common_dir: PathBuf,
-    /// If `top` is a child's checkout: its base, and its index as it was checked out.
+    /// The base commit and the original index, if `top` is a child's checkout.
     pub checkout: Option<(Id, PathBuf)>,
 }
 
@@ -76,7 +76,7 @@ impl Repository {
         Ok(settings)
     }
 
-    /// The index, with every entry marked whose blob may differ from the file's bytes.
+    /// Reads the index, and marks every entry whose blob may differ from the file's bytes.
     pub fn index(&self, settings: Option<&Settings>) -> Index {
         if let Some((_, index)) = &self.checkout {
             return Index::read(index);
@@ -149,8 +149,8 @@ pub fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
     files.map(|file| repository.top.join(file)).collect()
 }
 
-/// The user's global ignore rules, followed by one for each of `paths` in the repository around `root`. `None` if
-/// none of them is there.
+/// The user's global ignore rules, followed by a rule for each of `paths` in the repository around `root`. Returns
+/// `None` if none of the paths exists there.
 pub fn excludes_with(root: &Path, paths: &[PathBuf]) -> Option<String> {
     let repository = paths.first().and_then(|_| Repository::around(root))?;
     let present = paths.iter().filter(|path| path.exists());

@@ -1,6 +1,6 @@
 //! Snapshots on disk, so that what a command changed can still be found after a crash.
 //!
-//! The file only grows. Each line gives one path's new state, so each snapshot is some start of the file.
+//! The file only grows. Each line gives one path's new state, so each snapshot is a prefix of the file.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
@@ -16,13 +16,13 @@ use crate::quote;
 #[serde(rename_all = "snake_case")]
 enum State {
     Absent,
-    /// It is ignored or unreadable, and so is all below it.
+    /// The path is ignored or unreadable, and so is everything below it.
     Unfollowed,
     #[serde(untagged)]
     File(Version),
 }
 
-/// A snapshot as it was read back.
+/// A snapshot that was read back from disk.
 #[derive(Default)]
 pub struct Baseline(BTreeMap<PathBuf, State>);
 
@@ -59,7 +59,7 @@ impl Snapshot {
 }
 
 impl Baseline {
-    /// Stops at a line that a crash has cut short.
+    /// Reads a baseline, up to any line that a crash has cut short.
     pub fn read(lines: impl BufRead) -> Self {
         let mut baseline = Self::default();
         let parse =

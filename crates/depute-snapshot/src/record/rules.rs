@@ -22,7 +22,7 @@ impl RuleFile {
         Arc::new(Self { matcher: builder.build().unwrap_or_else(|_| Gitignore::empty()), text })
     }
 
-    /// Whether it matches the relative `path`, or a folder around that.
+    /// Whether the rules ignore the relative `path` or one of its parents.
     pub fn covers(&self, path: &Path, is_folder: bool) -> bool {
         self.matcher.matched_path_or_any_parents(path, is_folder).is_ignore()
     }

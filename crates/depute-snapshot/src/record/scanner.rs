@@ -1,4 +1,4 @@
-//! What stays the same from one walk of a workspace to the next.
+//! The state that lasts from one walk of a workspace to the next.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -31,7 +31,7 @@ pub struct Scanner {
     /// The rules that come from outside the root.
     pub(super) rules: Rules,
     pub(super) excluded: Vec<PathBuf>,
-    /// Without it, files that the index does not vouch for are left unread.
+    /// The content store. Without a store, files that differ from the index are left unread.
     pub(super) contents: Option<Contents>,
     pub(super) max_files: usize,
     last: Node,
@@ -81,7 +81,7 @@ impl Scanner {
             prefix.extend([name.as_bytes(), b"/"].concat());
             ignored |= rules.ignore(&folder, true);
         }
-        // A folder that its repository ignores, as one for dotfiles ignores most, is as good as outside git.
+        // A folder that its repository ignores, as a dotfiles repository ignores most, counts as outside git.
         if !ignored || !IndexEntry::under(&index.entries, &prefix).is_empty() {
             (self.prefix, self.index, self.rules, self.max_files) =
                 (prefix, index, rules, MAX_FILES_IN_GIT);

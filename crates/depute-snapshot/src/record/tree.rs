@@ -1,4 +1,4 @@
-//! The record itself, and how two are compared.
+//! The snapshot tree, and how two snapshots are compared.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -14,15 +14,15 @@ use crate::quote;
 
 const MAX_LOOK_UPS: usize = 10_000;
 
-/// The state of a workspace at one moment. Cheap to clone.
+/// The state of a workspace at one moment. Cloning is cheap.
 #[derive(Clone)]
 pub struct Snapshot(pub(super) Node);
 
 #[derive(Clone)]
 pub(super) enum Node {
-    /// Nothing, or nothing that has content: a socket, a pipe, a device.
+    /// The path holds nothing, or nothing with content: a socket, a pipe or a device.
     Absent,
-    /// Present but not followed. Recording this keeps a file that stops being ignored from looking new.
+    /// The path exists but is not tracked. This keeps a file that stops being ignored from looking new.
     Ignored(Identity),
     Unreadable,
     File(Arc<File>),
@@ -31,7 +31,7 @@ pub(super) enum Node {
 
 pub(super) struct File {
     pub stamp: Stamp,
-    /// Old enough when it was read that any later write changes the stamp.
+    /// Whether the file was old enough, when it was read, that any later write changes the stamp.
     pub settled: bool,
     pub version: Version,
 }
@@ -40,7 +40,7 @@ pub(super) struct Folder {
     pub stamp: Stamp,
     pub settled: bool,
     pub rule_file: Option<Arc<RuleFile>>,
-    /// Sorted, and parallel to `nodes`.
+    /// The entries' names, sorted and parallel to `nodes`.
     pub names: Arc<[OsString]>,
     pub nodes: Vec<Node>,
 }
@@ -51,7 +51,7 @@ pub struct Listed {
     pub version: Version,
 }
 
-/// A snapshot laid flat.
+/// A snapshot as flat lists of paths.
 #[derive(Default)]
 pub struct Listing {
     pub files: Vec<Listed>,
@@ -126,7 +126,7 @@ impl Node {
         }
     }
 
-    /// The changes by which all its files went from one place to another.
+    /// Returns the changes that move all files of this node from `from` to `to`.
     fn moved(&self, from: &Path, to: &Path) -> impl Iterator<Item = Change> {
         let mut listing = Listing::default();
         self.list(PathBuf::new(), &mut listing);
@@ -153,9 +153,9 @@ impl Node {
 }
 
 impl Snapshot {
-    /// `root` is looked at only for what has come into an ignored folder.
+    /// Compares two snapshots. `root` is read only to find files that were moved into an ignored folder.
     pub(crate) fn changes_to(&self, later: &Self, root: &Path) -> Vec<Change> {
-        // The ignored files and folders that have left a place, and those that have come to one.
+        // `left` and `came` hold the ignored files and folders that left a path and that arrived at one.
         let (mut left, mut came) = (HashMap::new(), HashMap::new());
         let (mut ignored, mut gone) = (Vec::new(), HashSet::new());
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
@@ -170,14 +170,14 @@ impl Snapshot {
             ignored.extend(matches!(later, Node::Ignored(_)).then(|| path.to_owned()));
             true
         });
-        // As in `mv video.mp4 data/`.
+        // A file may have moved into an ignored folder, as in `mv video.mp4 data/`.
         let places = ignored.iter().flat_map(|folder| gone.iter().map(|name| folder.join(name)));
         for path in places.take(MAX_LOOK_UPS) {
             came.extend(Stamp::at(CWD, &root.join(&path)).map(|stamp| (stamp.identity(), path)));
         }
         let mut changes = Vec::new();
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
-            // Only one end of such a move is followed, and it tells what the other end holds.
+            // Only one end of such a move is tracked, and that end tells what the other holds.
             let moved = match (earlier, later) {
                 (Node::Absent, _) => later
                     .identity()
@@ -206,7 +206,7 @@ impl Snapshot {
         changes
     }
 
-    /// The ignored files and folders that are gone from their place, or have changed. One that was moved is among them.
+    /// Returns the ignored files and folders that were changed, removed or moved.
     pub(crate) fn ignored_changes(&self, later: &Self) -> Vec<PathBuf> {
         let mut changed = Vec::new();
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {

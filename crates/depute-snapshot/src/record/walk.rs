@@ -1,4 +1,4 @@
-//! One parallel walk. A folder whose stamp is unchanged is not listed, and such a file is not read.
+//! One parallel walk. A folder whose stamp is unchanged is not listed again, nor is such a file read.
 
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -22,7 +22,7 @@ use crate::error::{At, Error, Result};
 use crate::git::IndexEntry;
 
 const MAX_DEPTH: usize = 128;
-/// How much that is new to git one walk keeps.
+/// These limit how many untracked files, and how many of their bytes, one walk stores.
 const NEW_FILES_KEPT: usize = 10_000;
 const NEW_BYTES_KEPT: u64 = 256 << 20;
 
@@ -34,7 +34,7 @@ struct Walk<'a> {
     new_bytes: AtomicU64,
 }
 
-/// A folder, and what its surroundings say about its entries.
+/// An open folder, with the ignore rules and index entries that apply to it.
 struct Place<'a> {
     handle: OwnedFd,
     path: PathBuf,
@@ -42,7 +42,7 @@ struct Place<'a> {
     tracked: &'a [IndexEntry],
     rules: Rules,
     rules_changed: bool,
-    /// Ignored, and entered only for the tracked files in it.
+    /// Whether the folder is ignored, and entered only for the tracked files in it.
     ignored: bool,
     depth: usize,
 }
@@ -177,7 +177,7 @@ impl Walk<'_> {
         )
     }
 
-    /// Reads and keeps a file, within the limits. `None` if it cannot be read.
+    /// Reads and stores a file, within the limits. Returns `None` if the file cannot be read.
     fn read(
         &self,
         place: &Place,

@@ -19,7 +19,7 @@ pub struct BaseCache {
     folder: PathBuf,
 }
 
-/// One job's checkout. It stays until [`Job::remove`].
+/// One job's checkout, which stays on disk until [`Job::remove`].
 pub struct Job {
     shelf: Shelf,
     name: String,
@@ -27,7 +27,7 @@ pub struct Job {
 }
 
 impl BaseCache {
-    /// Does no work.
+    /// Creates the cache without touching the disk.
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.to_owned() }
     }
@@ -69,7 +69,7 @@ impl BaseCache {
         }
     }
 
-    /// A fresh checkout of `base`, with the change that an earlier attempt packed, if any, and the files from
+    /// Makes a fresh checkout of `base`, with the change that an earlier attempt packed, if any, and the files from
     /// [`crate::Worktrees::pack_included`].
     pub fn checkout(
         &self,

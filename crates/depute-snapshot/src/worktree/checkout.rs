@@ -11,11 +11,11 @@ use crate::disk;
 use crate::error::{At, Result};
 use crate::git::{Git, Plumbing, VERBATIM, create_git_dir};
 
-/// Ignored files that tools make again at need, besides folders that are tagged as caches.
+/// Ignored files that tools recreate when needed. Folders that are tagged as caches count too.
 const DISPOSABLE: [&str; 7] =
     [".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".coverage", ".DS_Store"];
 
-/// Checks out `commit` beside the slot, and moves it in when it is whole.
+/// Checks out `commit` in a temporary folder, and moves it into `dir` when it is complete.
 pub fn create(
     plumbing: &Plumbing,
     origin: &Path,
@@ -56,7 +56,7 @@ pub fn create(
     fs::rename(&draft, slot.checkout()).at(&slot.folder)
 }
 
-/// The user's name carries over, so that the child can commit. The user's signing key is out of its reach.
+/// Returns a checkout's git configuration: the user's name so the child can commit, and no signing key.
 fn config(origin: &Path) -> Result<String> {
     let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n");
     config += "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
@@ -78,7 +78,7 @@ pub fn is_disposable(top: &Path, path: &Path) -> bool {
         || path.ancestors().any(|folder| top.join(folder).join("CACHEDIR.TAG").exists())
 }
 
-/// Of the `ignored` paths, those that may be somebody's work; and `.git`, if the child committed or stashed.
+/// Returns the `ignored` paths that may hold work, and `.git` if the child committed or stashed.
 pub fn leftovers(checkout: &Path, mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
     ignored.retain(|path| !is_disposable(checkout, path));
     let is_used =
@@ -89,7 +89,7 @@ pub fn leftovers(checkout: &Path, mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
     ignored
 }
 
-/// The commit that the checkout is on, if the child has moved it. Git is never run on the child's own folder.
+/// Reads the checkout's commit from its reflog, if the child moved it. Git never runs on the child's folder.
 pub fn moved_head(checkout: &Path) -> Option<Id> {
     let log = disk::read_optional(&checkout.join(".git/logs/HEAD"))?;
     Id::parse(String::from_utf8_lossy(&log).lines().next_back()?.split(' ').nth(1)?).ok()

@@ -1,10 +1,10 @@
-//! What two sides could not agree on, and how that is told.
+//! Merge conflicts, and the text that describes them.
 
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Keys;
 
-/// What the markers call the two sides.
+/// The names of the two sides in conflict markers.
 pub(super) const PARENT: &str = "parent";
 pub(super) const CHILD: &str = "child";
 
@@ -19,9 +19,9 @@ const CHARS_PER_LINE: usize = 160;
 pub struct Conflict {
     pub path: String,
     pub(super) cause: Cause,
-    /// The first few, shortened. Empty if the file cannot hold markers.
+    /// The first few conflicting hunks, shortened. This is empty if the file cannot hold markers.
     pub(super) hunks: String,
-    /// Where the child's version goes in that case.
+    /// The path that receives the child's version if the file cannot hold markers.
     pub(super) beside: Option<String>,
 }
 
@@ -32,7 +32,7 @@ pub(super) enum Cause {
     DeletedByParent,
     DeletedByChild,
     Blocked,
-    /// It was handed back to the child, and is still as it was then.
+    /// The conflict was handed back to the child, which has not resolved it.
     Unresolved,
 }
 
@@ -89,10 +89,10 @@ fn listed(conflicts: &[Conflict], tell: impl FnMut(&Conflict) -> String) -> Stri
     entries.join("\n")
 }
 
-/// The marked parts of a file, shortened so that both sides of each show.
+/// Returns the conflict hunks of a file, shortened so that both sides of each show.
 pub(super) fn hunks(content: &[u8], keys: &Keys) -> String {
     let (first, last) = (format!("<<<<<<< {PARENT}"), format!(">>>>>>> {CHILD}"));
-    // A key that is cut short could no longer be recognised.
+    // Keys are masked first, because a key that is cut short could no longer be recognised.
     let text = String::from_utf8_lossy(&keys.mask(content.to_vec())).replace('\0', "…");
     let (mut lines, mut shown) = (text.lines(), String::new());
     for _ in 0..HUNKS_PER_FILE {

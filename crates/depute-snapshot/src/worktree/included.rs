@@ -28,7 +28,7 @@ pub struct Included {
 }
 
 impl Included {
-    /// Looks for them in the `ignored` entries of the repository at `top`.
+    /// Finds the included files among the `ignored` entries of the repository at `top`.
     pub fn find(top: &Path, ignored: &[PathBuf], keys: &Keys) -> Self {
         let Some(text) = disk::read_optional(&top.join(FILE_NAME)) else { return Self::default() };
         let rules = RuleFile::new(Path::new("."), text);
@@ -55,7 +55,7 @@ impl Included {
         Self { top: top.to_owned(), files }
     }
 
-    /// Copies those whose place in `checkout` is free, and returns them.
+    /// Copies the files whose path in `checkout` is free, and returns them.
     pub fn copy_to(&self, checkout: &Path) -> Result<Vec<PathBuf>> {
         let mut copied = Vec::new();
         for file in &self.files {
@@ -85,7 +85,7 @@ impl Included {
         fs::read(&bundle).at(&bundle)
     }
 
-    /// The reverse of [`Included::pack`]. The files last as long as `plumbing`.
+    /// Reverses [`Included::pack`]. The files last as long as `plumbing`.
     pub fn unpack(plumbing: &Plumbing, bundle: &[u8]) -> Result<Self> {
         if bundle.is_empty() {
             return Ok(Self::default());
@@ -100,7 +100,7 @@ impl Included {
     }
 }
 
-/// False if there is no file or link at `from`.
+/// Copies a file or link. Returns false if there is none at `from`.
 fn copy(from: &Path, to: &Path) -> io::Result<bool> {
     fs::create_dir_all(to.parent().unwrap_or(to))?;
     match disk::copy_content(from, to)? {

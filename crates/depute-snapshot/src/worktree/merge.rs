@@ -32,7 +32,7 @@ struct Edit {
     theirs: Side,
 }
 
-/// Written before the first file, so that a second attempt knows its own work from the parent's.
+/// The merge's plan, written before the first file so that a retry can tell its own work from the parent's.
 #[derive(Serialize, Deserialize)]
 struct Journal {
     tip: String,
@@ -48,12 +48,12 @@ enum Outcome {
     Unmergeable(Cause),
 }
 
-/// Paths are from the top of the repository.
+/// What a merge will do. Paths are relative to the top of the repository.
 #[derive(Default)]
 pub struct Plan {
-    /// All that the merge changes.
+    /// All changes of the merge.
     pub changes: Vec<Change>,
-    /// Those that an earlier attempt has not made yet.
+    /// The changes that no earlier attempt has made.
     pub remaining: Vec<Change>,
     pub conflicts: Vec<Conflict>,
 }
@@ -63,7 +63,7 @@ struct Merger<'a> {
     tracker: &'a Tracker,
     top: &'a Path,
     edits: &'a [Edit],
-    /// Of the blobs that the edits name.
+    /// The sizes of the blobs that the edits name.
     sizes: HashMap<Id, u64>,
     /// The changes of an earlier attempt, by path.
     begun: HashMap<String, Change>,
@@ -108,7 +108,7 @@ pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<P
 }
 
 impl Plan {
-    /// Notes that it is about to be carried out.
+    /// Writes the journal, just before the plan is carried out.
     pub fn begin(&self, held: &Held, work: &Work) -> Result<()> {
         let (changes, conflicts) = (self.changes.clone(), self.conflicts.clone());
         let journal = Journal { tip: work.tip.to_string(), changes, conflicts };
@@ -116,12 +116,12 @@ impl Plan {
     }
 }
 
-/// The side that changed, unless both did and differ.
+/// Returns the side that changed, or `None` if both changed and differ.
 fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     if ours == base || ours == theirs { Some(theirs) } else { (theirs == base).then_some(ours) }
 }
 
-/// The kind of a file with this mode in git, which keeps as much as it can of the permissions that are `present`.
+/// Returns the kind for a git mode, keeping as many of the `present` permissions as possible.
 fn kind_of(mode: &str, present: Option<Version>) -> Kind {
     let permissions = match present.map(|version| version.kind) {
         Some(Kind::File { permissions }) => permissions,
@@ -182,7 +182,7 @@ impl Merger<'_> {
         let merged = with_mode(mode, Version::of(PLAIN, &content));
         let outcome = match (is_clean, base) {
             (true, Some(_)) => Outcome::Merged(Some(merged)),
-            // Both made the file, and one left it empty.
+            // Both sides created the file, and one left it empty.
             (true, None) => Outcome::Unmergeable(Cause::Whole),
             (false, _) => {
                 Outcome::Marked(merged, conflict::hunks(&content, &self.tracker.contents.keys))
@@ -198,7 +198,7 @@ impl Merger<'_> {
         Ok(Version { kind: PLAIN, size, id, kept: true })
     }
 
-    /// The merged text, and whether it is free of conflicts. `None` if the file is binary or very large.
+    /// The merged text, and whether it is free of conflicts. Returns `None` for a binary or very large file.
     fn merge_lines(
         &self,
         ours_base_theirs: [Option<Version>; 3],
@@ -257,7 +257,7 @@ impl Merger<'_> {
         Ok(None)
     }
 
-    /// Puts the files whose place is taken beside it.
+    /// Gives each file whose path is blocked another name nearby.
     fn avoid_obstacles(&mut self) -> Result<()> {
         let steps = apply::steps(self.top, &self.plan.remaining)?;
         let blocked: HashSet<_> = apply::blocked(&steps).into_iter().collect();
@@ -269,7 +269,7 @@ impl Merger<'_> {
         edits.try_for_each(|edit| self.keep_both(edit, Cause::Blocked))
     }
 
-    /// To git, markers that the child was given and has left are a change like any other.
+    /// Reports the markers that the child was given and left in place. Git would merge them like any change.
     fn add_unresolved(&mut self, handed_back: Vec<Conflict>) -> Result<()> {
         for Conflict { path, beside, .. } in handed_back {
             let file = quote::to_path(beside.as_ref().unwrap_or(&path));

@@ -37,12 +37,11 @@ pub struct Worktree {
     /// The ref that the work is saved on.
     pub reference: String,
     pub slot: Slot,
-    /// The top of the working tree that it was made from.
+    /// The top of the working tree that the worktree was made from.
     pub source: PathBuf,
-    /// The folder of objects that the checkout borrows.
+    /// The folder of git objects that the checkout borrows.
     pub objects: PathBuf,
-    /// What is ignored in `source` now: the outermost relative paths that hold nothing excluded. Files in them may
-    /// hold keys.
+    /// The outermost ignored paths in `source` that hold nothing excluded, relative to it. They may hold keys.
     pub ignored: Vec<PathBuf>,
 }
 
@@ -50,7 +49,7 @@ pub struct Worktree {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Saved {
     pub files: Vec<String>,
-    /// A short diffstat. It also names what the checkout holds that is not on the ref.
+    /// A short diffstat, which also names the files in the checkout that are not on the ref.
     pub summary: String,
 }
 
@@ -64,7 +63,7 @@ pub enum OnConflict {
 #[derive(Debug)]
 pub struct Merged {
     pub changes: Vec<Change>,
-    /// Those that were written into the parent's files.
+    /// The conflicts that were written into the parent's files.
     pub conflicts: Vec<Conflict>,
 }
 
@@ -77,16 +76,16 @@ pub enum Destination {
 
 #[derive(Debug)]
 pub struct Rebased {
-    /// Those that were written into the child's files.
+    /// The conflicts that were written into the child's files.
     pub conflicts: Vec<Conflict>,
-    /// Holds the ignored files and the commits of the checkout that was replaced, if it had any.
+    /// The folder with the ignored files and the commits of the replaced checkout, if it had any.
     pub set_aside: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct WorktreeInfo {
     pub name: String,
-    /// `None` if the work is on the ref alone.
+    /// The checkout's workspace, or `None` if the work exists only on the ref.
     pub path: Option<String>,
     #[serde(rename = "ref")]
     pub reference: String,

@@ -42,7 +42,7 @@ impl Provided {
         Ok(())
     }
 
-    /// Takes out of the checkout's listing all that is as it was provided, even if it is no longer ignored.
+    /// Removes from `listing` every file that is still as it was provided, even if it is no longer ignored.
     pub fn remove_from(&self, listing: &mut Listing, slot: &Slot) {
         if self.0.is_empty() {
             return;

@@ -1,4 +1,4 @@
-//! Lays a merge over a new base, in place of the parent's files.
+//! Applies a merge to a new base commit instead of the parent's files.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::git::Plumbing;
 use crate::quote;
 use crate::record::Listed;
 
-/// The stored files of `base`, after `changes` that were planned for the working tree which it was taken from.
+/// Returns the files of `base` after `changes`, which were planned for the working tree that `base` records.
 pub fn apply(
     plumbing: &Plumbing,
     tracker: &Tracker,

@@ -22,7 +22,7 @@ use crate::keys::Keys;
 use crate::record::Scanner;
 use crate::{disk, quote};
 
-/// The message by which a commit of a child's work is told from a base.
+/// The message that tells a commit of a child's work from a base commit.
 pub const WORK: &str = "Save a depute agent's work";
 pub const BASE: &str = "Record the workspace as a depute agent found it";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -31,7 +31,7 @@ pub struct Shelf {
     /// The git folder that holds the objects and refs.
     pub origin: PathBuf,
     pub folder: PathBuf,
-    /// Where older worktrees may lie.
+    /// The folder in which older releases made worktrees.
     pub former: Option<PathBuf>,
     pub keys: Keys,
 }
@@ -39,12 +39,12 @@ pub struct Shelf {
 /// One worktree, locked against other threads and processes.
 pub struct Held<'a> {
     shelf: &'a Shelf,
-    /// The one of the shelf's folders that it lies in. The two may be on different file systems.
+    /// The store's folder that holds this worktree. The current and legacy folders may be on different file systems.
     folder: &'a Path,
     name: &'a str,
     pub slot: Slot,
     lock: File,
-    /// Dropped after the lock, since it may have a whole checkout to delete.
+    /// This field is dropped after the lock, since it may have a whole checkout to delete.
     pub plumbing: Plumbing,
 }
 
@@ -52,7 +52,7 @@ pub struct Held<'a> {
 pub struct Work {
     pub base: Id,
     pub tip: Id,
-    /// What the checkout holds besides.
+    /// The paths in the checkout that are not on the ref.
     pub leftovers: Vec<PathBuf>,
 }
 
@@ -73,7 +73,7 @@ impl Shelf {
         std::iter::once(&self.folder).chain(&self.former)
     }
 
-    /// All that may be worktrees.
+    /// The names of all entries that may be worktrees.
     pub fn names(&self) -> BTreeSet<String> {
         let entries = self.folders().flat_map(|folder| disk::entries(folder));
         entries.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
@@ -103,7 +103,7 @@ impl Shelf {
         })
     }
 
-    /// Deletes what killed processes left half made, and what was set aside long ago.
+    /// Deletes the scratch folders that killed processes left, and old backups.
     fn sweep(&self) {
         for (name, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
             let entries = self.folders().flat_map(|folder| disk::entries(&folder.join(name)));
@@ -129,7 +129,7 @@ impl Held<'_> {
 
     pub fn set_tip(&self, tip: Option<Id>) -> Result<()> {
         let reference = self.reference();
-        // Only the holder of this worktree writes its ref, so a lock on it is left from a crash.
+        // Only the holder of the worktree's lock writes its ref, so git's lock file can only be left from a crash.
         let _ = fs::remove_file(self.shelf.origin.join(format!("{reference}.lock")));
         let words = match tip {
             Some(tip) => format!("update-ref {reference} {tip}"),
@@ -139,7 +139,7 @@ impl Held<'_> {
         Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
     }
 
-    /// The commit that the work on a ref is a change to.
+    /// Returns the base commit of the work at `tip`.
     pub fn base_of(&self, tip: Id) -> Result<Id> {
         Ok(self.plumbing.parent_if(tip, WORK)?.unwrap_or(tip))
     }
@@ -155,7 +155,7 @@ impl Held<'_> {
     }
 
     pub fn pack(&self, work: &Work, out: &Path) -> Result<()> {
-        // A bundle cannot be empty, so no change is a commit too.
+        // A bundle cannot be empty, so even unchanged work gets a commit.
         let tree = self.plumbing.git(&format!("rev-parse {}^{{tree}}", work.tip)).id()?;
         self.plumbing.bundle(
             self.plumbing.commit(tree, Some(work.base), WORK)?,
@@ -189,8 +189,8 @@ impl Held<'_> {
         Ok(Work { base, tip, leftovers: Vec::new() })
     }
 
-    /// What the checkout's files are a change to. A child that switches to one of the user's branches leaves the
-    /// user's uncommitted work behind, and that must not count as the child's taking it away.
+    /// Returns the base of the checkout's present files. A child that switches to one of the user's branches leaves the
+    /// user's uncommitted work behind, and that must not count as the child deleting it.
     fn present_base(&self, saved: &Work, tree: Id) -> Result<Id> {
         let checkout = self.slot.checkout();
         let head = checkout::moved_head(&checkout);
@@ -204,7 +204,7 @@ impl Held<'_> {
                 .git(&format!("merge-base --is-ancestor {base} {}", head.unwrap_or(base)));
             let objects = quote::quoted(&checkout.join(".git/objects"));
             let mut test = test.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-            // The commit may still be in the history, and all of its work gone from the files.
+            // The commit may still be in the history although all of its work is gone from the files.
             let present: HashSet<_> =
                 self.files_between(committed, tree, "--diff-filter=d")?.into_iter().collect();
             let is_kept = self
@@ -266,7 +266,7 @@ impl Held<'_> {
         self.files_between(work.base, work.tip, "--no-renames")
     }
 
-    /// `spell` turns a path from the top of the repository into the caller's terms.
+    /// Summarises `work`. `format_path` turns a path from the top of the repository into the caller's form.
     pub fn summarise(&self, work: &Work, spell: impl Fn(&Path) -> String) -> Result<Saved> {
         let stat = self.diff(work, "--stat=100,70,20 --stat-graph-width=10")?;
         let mut lines: Vec<_> =
@@ -312,7 +312,7 @@ impl Held<'_> {
         Ok(Some(folder))
     }
 
-    /// Takes the checkout away in one step: half deleted, it would be saved as a child's deletions.
+    /// Removes the checkout in one step. A half-deleted checkout would be saved as the child's deletions.
     pub fn remove_checkout(&self) -> Result<()> {
         self.trash(&self.slot.checkout(), "old-checkout")
     }

@@ -1,4 +1,4 @@
-//! The folder of one worktree. All but the checkout is out of the child's reach.
+//! The folder of one worktree. The child can reach only the checkout in it.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -15,18 +15,18 @@ const CHECKOUT: &str = "checkout";
 const NEW: &str = "new";
 const RECORD: &str = "depute-worktree.json";
 
-/// The folder that holds a checkout, and all that is known about it.
+/// The folder that holds a checkout and its metadata.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub folder: PathBuf,
 }
 
-/// Written before there is a checkout.
+/// A worktree's metadata, which is written before its checkout exists.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub base: String,
     git_dir: String,
-    /// The workspace's place in its repository.
+    /// The workspace's path within its repository.
     prefix: String,
 }
 
@@ -41,7 +41,7 @@ impl Record {
 }
 
 impl Slot {
-    /// Whether the checkout is new, and has yet to be marked as ready. That stays so across a crash.
+    /// Whether the checkout has yet to be marked as ready. The mark survives a crash.
     pub fn is_new(&self) -> bool {
         self.folder.join(NEW).exists()
     }
@@ -59,7 +59,7 @@ impl Slot {
         Provided::read(self).add(self, paths)
     }
 
-    /// Does that for all that is ignored in the checkout now.
+    /// Calls [`Self::provide`] for everything that is ignored in the checkout now.
     pub fn provide_all_ignored(&self) -> Result<()> {
         self.provide(&Scanner::new(&self.checkout(), &[], None).scan()?.listing().ignored)
     }
@@ -71,13 +71,13 @@ impl Slot {
         Ok(listing.files.iter().map(|file| top.join(&file.path)).collect())
     }
 
-    /// Forgets the earlier checkout, for one that is about to be moved in with these `copies`.
+    /// Resets the metadata for a new checkout that is about to be moved in with these `copies`.
     pub(crate) fn mark_new(&self, copies: &[PathBuf]) -> Result<()> {
         Provided::default().add(self, copies)?;
         disk::write_whole(&self.folder.join(NEW), b"")
     }
 
-    /// The slot whose checkout is `top`, if it is one.
+    /// Returns the worktree folder whose checkout is `top`, if there is one.
     pub(crate) fn holding(top: &Path) -> Option<(Self, Record)> {
         let slot = Self { folder: top.parent().filter(|_| top.ends_with(CHECKOUT))?.to_owned() };
         let record = slot.record()?;

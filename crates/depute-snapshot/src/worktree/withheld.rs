@@ -10,8 +10,8 @@ use crate::git::Git;
 use crate::keys::Keys;
 use crate::record::Listed;
 
-/// Takes out the files under `top` that hold a key which `commit` lacks, and returns them. One that the commit has stays,
-/// as it is there.
+/// Removes and returns the files under `top` that hold a key which `commit` lacks. A file that the commit has stays in
+/// the list, at its committed version.
 pub fn remove(
     files: &mut Vec<Listed>,
     top: &Path,
@@ -34,7 +34,7 @@ pub fn remove(
         {
             return true;
         }
-        // The user has put it there already.
+        // The user has already committed a key in this file.
         if Git::blobs(git_dir, known)
             .unwrap_or_default()
             .values()

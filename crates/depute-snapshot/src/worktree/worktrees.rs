@@ -36,7 +36,7 @@ struct Parent {
 }
 
 impl Worktrees {
-    /// Does no work. Checkouts live under `folder`; give every agent the same one.
+    /// Does not touch the disk. Checkouts live under `folder`, which must be the same for every agent.
     pub fn new(root: &Path, folder: &Path) -> Self {
         Self {
             root: root.to_owned(),
@@ -47,7 +47,7 @@ impl Worktrees {
         }
     }
 
-    /// Names a folder where checkouts used to be made. Those that are there stay there.
+    /// Also looks in a folder where older releases made checkouts. Existing checkouts stay there.
     #[must_use]
     pub fn also_finding(mut self, former: &Path) -> Self {
         self.former = Some(former.to_owned());
@@ -86,7 +86,7 @@ impl Worktrees {
         Ok(Parent { root, repository, shelf })
     }
 
-    /// The whole repository, as it is now.
+    /// Lists the present files of the whole repository.
     fn scan(&self, parent: &Parent) -> Result<Listing> {
         let top = &parent.repository.top;
         let mut listing = Scanner::new(top, &self.excluded, None).scan()?.listing();
@@ -97,7 +97,7 @@ impl Worktrees {
         Ok(listing)
     }
 
-    /// Those of the parent's `files` that may go to `destination`.
+    /// Filters the parent's `files` to those that may go to `destination`.
     fn view(
         &self,
         parent: &Parent,
@@ -116,7 +116,7 @@ impl Worktrees {
         Ok(files)
     }
 
-    /// Checks out what the parent sees. For a name that exists, it returns that worktree with its work.
+    /// Checks out what the parent sees. If `name` exists, returns that worktree with its work.
     pub fn create(&self, name: &str) -> Result<Worktree> {
         let parent = self.parent()?;
         let held = parent.shelf.hold(name)?;
@@ -143,7 +143,7 @@ impl Worktrees {
         })
     }
 
-    /// Whether there is such a worktree: one that was made or adopted, and neither merged nor discarded.
+    /// Whether a worktree of this name was made or adopted, and neither merged nor discarded.
     pub fn exists(&self, name: &str) -> Result<bool> {
         Ok(self.parent()?.shelf.hold(name)?.slot.record().is_some())
     }
@@ -170,8 +170,8 @@ impl Worktrees {
 
     /// Applies the work three-way to the parent's files, all or nothing, and removes the worktree.
     ///
-    /// `tracker` follows the parent's workspace, and sets the replaced files aside for `session`. `announce` hears of the
-    /// changes before the first is made.
+    /// `tracker` tracks the parent's workspace, and backs up the replaced files for `session`. `announce` is called
+    /// with the changes before the first is made.
     pub fn merge(
         &self,
         name: &str,
@@ -243,7 +243,7 @@ impl Worktrees {
             .into_owned())
     }
 
-    /// Every worktree of the repository, those of children's children too, by name.
+    /// Lists every worktree of the repository by name, including those of nested children.
     pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
         let parent = self.parent()?;
         let mut list = Vec::new();
@@ -253,7 +253,7 @@ impl Worktrees {
                 other => other?,
             };
             let Some(record) = held.slot.record() else { continue };
-            // A child that is still at work may delete a file under our hands.
+            // Saving can fail if a child that is still at work deletes a file meanwhile.
             let work = held.save().or_else(|_| held.saved())?;
             list.push(WorktreeInfo {
                 name: name.clone(),
@@ -270,12 +270,12 @@ impl Worktrees {
         Ok(list)
     }
 
-    /// The workspace's place in its repository, which a worker joins to [`crate::Job::path`].
+    /// The workspace's path within its repository, which a worker joins to [`crate::Job::path`].
     pub fn subfolder(&self) -> Result<PathBuf> {
         Ok(self.parent()?.prefix().to_owned())
     }
 
-    /// What may travel of the parent's view, as a commit without history. The same files give the same id.
+    /// Commits the parent's files that may go to a worker, without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
         let files = self.view(&parent, self.scan(&parent)?.files, Destination::Worker)?;
@@ -294,7 +294,7 @@ impl Worktrees {
         held.pack(&held.saved()?, out)
     }
 
-    /// The files that `.worktreeinclude` names, for [`crate::BaseCache::checkout`]. No bytes if there are none.
+    /// Packs the files that `.worktreeinclude` names for [`crate::BaseCache::checkout`]. No files give no bytes.
     pub fn pack_included(&self) -> Result<Vec<u8>> {
         let parent = self.parent()?;
         let top = &parent.repository.top;
@@ -332,7 +332,7 @@ impl Worktrees {
 }
 
 impl Parent {
-    /// The commit that its files are a change to.
+    /// The commit that the parent's files are based on.
     fn head(&self) -> Result<Option<Id>> {
         match self.repository.checkout {
             Some((base, _)) => Ok(Some(base)),
@@ -340,7 +340,7 @@ impl Parent {
         }
     }
 
-    /// Commits its `files`: on top of its history, unless they are to leave this machine.
+    /// Commits `files` on top of the parent's history, or without history if they are to leave this machine.
     fn base(
         &self,
         plumbing: &Plumbing,
@@ -361,7 +361,7 @@ impl Parent {
         self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
     }
 
-    /// A path from the top of the repository, as a [`Change`] spells it.
+    /// Converts a path from the top of the repository to the form that a [`Change`] uses.
     fn spell(&self, path: &Path) -> String {
         path.strip_prefix(self.prefix())
             .map_or_else(|_| quote::to_text(&self.repository.top.join(path)), quote::to_text)
@@ -388,7 +388,7 @@ impl Parent {
     }
 }
 
-/// The `paths` under `top`, less git's own and the `excluded`. A folder that holds such a one gives way to its other entries.
+/// Returns `paths` without `.git` and `excluded`. A folder with an excluded path is replaced by its other entries.
 fn without(excluded: &[PathBuf], top: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     let inside = |path: &PathBuf| Some(disk::resolved(path).strip_prefix(top).ok()?.to_owned());
     let excluded: Vec<_> = excluded.iter().filter_map(inside).collect();

@@ -14,7 +14,7 @@ pub const DEFAULT_EXPORT: &str = "default";
 /// The most names in a path such as `a.b.c`.
 pub const MAX_ROUTE: usize = 32;
 
-/// A way to reach a value: `names` in turn, from `module` or else from the scope at hand.
+/// A path to a value: `names` in turn, starting from `module` or else from the current scope.
 #[derive(Clone, Default)]
 pub struct Route {
     pub module: Option<String>,
@@ -35,12 +35,12 @@ pub enum Site {
     Here,
     /// The enclosing function, as with `var`.
     Function,
-    /// Wherever the variable was declared.
+    /// The scope in which the variable was declared.
     Declared,
     /// The enclosing class, as with `self.name = ...`.
     Class,
     Exports,
-    /// Here, under each name that the route's module has.
+    /// The current scope, under each name that the route's module has.
     Glob,
 }
 
@@ -84,7 +84,7 @@ fn children_in<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
     node.children_by_field_name(field, &mut node.walk()).filter(Node::is_named).collect()
 }
 
-/// `target = value`, if the target is a variable or a field of `self`, and the value a mere name.
+/// Reads `target = value`, if the target is a variable or a field of `self`, and the value is only a name.
 fn assignment(target: Node, value: Node, site: Site, source: &str) -> Option<Alias> {
     let route = Route::of(value, source)?;
     let site = match Route::of(target, source)?.names.as_slice() {
@@ -95,7 +95,7 @@ fn assignment(target: Node, value: Node, site: Site, source: &str) -> Option<Ali
     Some(Alias::new(last_name(target), route, site, source))
 }
 
-/// `c` in `a.b.c`.
+/// Returns the `c` of `a.b.c`.
 fn last_name(path: Node) -> Node {
     children(path).pop().unwrap_or(path)
 }
@@ -106,7 +106,7 @@ impl Alias {
         Self { name: unquoted(name, source).into(), route, site, spelled_at }
     }
 
-    /// `original as renamed`, or `original` alone.
+    /// Makes the alias of `original as renamed`, or of `original` alone.
     fn import(
         original: Node,
         renamed: Option<Node>,

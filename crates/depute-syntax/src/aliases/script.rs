@@ -93,7 +93,7 @@ fn exports(statement: Node, source: &str) -> Option<Vec<Alias>> {
     }
 }
 
-/// `{ a, b as c }`
+/// Reads a list such as `{ a, b as c }`.
 fn specifiers(list: Node, from: &Route, site: Site, source: &str) -> Vec<Alias> {
     let alias = |item: Node| {
         let name = item.child_by_field_name("name")?;
@@ -103,7 +103,7 @@ fn specifiers(list: Node, from: &Route, site: Site, source: &str) -> Vec<Alias> 
     children(list).into_iter().filter_map(alias).collect()
 }
 
-/// `{ a, b: c } = object`
+/// Reads a pattern such as `{ a, b: c } = object`.
 fn destructured(pattern: Node, object: &Route, site: Site, source: &str) -> Vec<Alias> {
     let alias = |part: Node| {
         let (key, renamed) = match part.kind() {

@@ -4,7 +4,7 @@
 use super::ScopeKind;
 use crate::language::Family;
 
-/// What a node's position makes of the name in it.
+/// The role that a node's position gives to the name in it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Plain,
@@ -13,7 +13,7 @@ pub enum Role {
     Defined,
     /// A new variable or a parameter.
     Bound,
-    /// A key or a keyword argument, which no scope explains.
+    /// A key or a keyword argument, which is not looked up in any scope.
     Label,
 }
 
@@ -142,7 +142,7 @@ pub fn is_name(kind: &str) -> bool {
         || matches!(kind, "super" | "crate")
 }
 
-/// Names of fields, which no scope explains.
+/// Whether the node is a field's name, which is not looked up in any scope.
 pub fn is_field_name(kind: &str) -> bool {
     matches!(kind, "property_identifier" | "private_property_identifier" | "field_identifier")
 }
@@ -153,7 +153,7 @@ pub fn is_string(kind: &str) -> bool {
         || matches!(kind, "jsx_text" | "regex")
 }
 
-/// Code within a string.
+/// Whether the node is code within a string.
 pub fn is_interpolation(kind: &str) -> bool {
     matches!(kind, "interpolation" | "template_substitution" | "string_interpolation")
 }

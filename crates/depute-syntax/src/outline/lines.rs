@@ -1,10 +1,10 @@
-//! The kind of a line is that of the most telling token on it.
+//! Classifies each line by its most significant token.
 
 use tree_sitter::Node;
 
 use crate::Kind;
 
-/// From least to most telling.
+/// The kinds of token, from the least to the most significant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Blank,
@@ -40,7 +40,7 @@ pub struct Lines(Vec<Mark>);
 impl Lines {
     pub fn mark(&mut self, node: Node, mark: Mark) {
         let (start, end) = (node.start_position(), node.end_position());
-        // A token that takes in its newline does not reach into the next line.
+        // A token that includes its newline does not reach into the next line.
         let rows = start.row..end.row + usize::from(end.column > 0);
         if self.0.len() < rows.end {
             self.0.resize(rows.end, Mark::Blank);

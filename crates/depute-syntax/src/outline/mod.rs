@@ -12,9 +12,9 @@ use crate::Kind;
 use crate::aliases::Route;
 use crate::language::Language;
 
-/// The kind of each of `lines`, counted from 1; a line that does not exist is [`Kind::Other`].
+/// The kind of each of `lines`, counted from 1. A line that does not exist is [`Kind::Other`].
 ///
-/// `None` when the language has no grammar, or the file is too large or too slow to parse.
+/// Returns `None` if the language has no grammar, or the file is too large or too slow to parse.
 pub fn line_kinds(path: &Path, source: &str, lines: &[u32]) -> Option<Vec<Kind>> {
     let outline = Outline::of(Language::of(path)?, source)?;
     Some(lines.iter().map(|&line| outline.lines.kind(line)).collect())
@@ -35,7 +35,7 @@ pub struct Outline {
     pub scopes: Vec<Scope>,
     pub bindings: Vec<Binding>,
     pub has_errors: bool,
-    /// Comments, strings and imports, in source order, outer before inner.
+    /// The comments, strings and imports, in source order, outer before inner.
     regions: Vec<(Range<usize>, Kind)>,
     lines: lines::Lines,
 }
@@ -50,15 +50,15 @@ pub struct Name {
 /// Where the meaning of a name comes from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
-    /// The scopes around it.
+    /// The name is looked up in the enclosing scopes.
     Lexical,
-    /// The name before it: `b` in `a.b`.
+    /// The name is a member of the name before it, like `b` in `a.b`.
     Member,
-    /// The binding that it makes.
+    /// The name makes this binding.
     Binding(BindingId),
-    /// The type with this index among the names: a Go receiver, or `T` in `T::<U>::b`.
+    /// The name is a member of the type with this index among the names: a Go receiver, or `T` in `T::<U>::b`.
     MemberOf(usize),
-    /// Something that syntax does not tell: `b` in `a().b`, or a keyword argument.
+    /// Syntax does not tell the meaning, as for `b` in `a().b` or a keyword argument.
     Unknown,
 }
 
@@ -73,7 +73,7 @@ pub enum ScopeKind {
 pub struct Scope {
     pub kind: ScopeKind,
     pub parent: Option<ScopeId>,
-    /// A class's or an inline module's name; for a Rust `impl`, the type and the trait.
+    /// The name of a class or an inline module. For a Rust `impl`, these are the type and the trait.
     pub titles: Vec<String>,
     pub bound: HashMap<String, Vec<BindingId>>,
     /// Modules whose names are all imported.
@@ -86,11 +86,11 @@ pub struct Binding {
     pub scope: ScopeId,
     /// The scope in which the value is written.
     pub written_in: ScopeId,
-    /// The offset from which it holds.
+    /// The offset from which the binding applies.
     pub from: usize,
-    /// An earlier binding of the name may still hold after this one.
+    /// Whether an earlier binding of the name may still apply after this one.
     pub conditional: bool,
-    /// Another file could use it.
+    /// Whether another file could use the binding.
     pub shared: bool,
 }
 
@@ -118,7 +118,7 @@ impl Outline {
         Some(walk::outline(&language.parse(source)?, source, language.family))
     }
 
-    /// `scope` and the scopes around it, innermost first, as far as any real program nests them.
+    /// Returns `scope` and its enclosing scopes, innermost first, up to a depth that no real program reaches.
     pub fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
         std::iter::successors(Some(scope), |&inner| self.scopes[inner].parent).take(256)
     }

@@ -1,4 +1,4 @@
-//! One pass over a tree, with a stack of its own so that depth cannot overflow the thread's.
+//! Walks a tree once, with an explicit stack so that deep nesting cannot overflow the thread's.
 
 use std::collections::HashMap;
 
@@ -21,9 +21,9 @@ struct Frame<'t> {
     role: Role,
     /// The scope that the node stands in.
     outer: ScopeId,
-    /// The scope of its children.
+    /// The scope of the node's children.
     inner: ScopeId,
-    /// Where a variable bound below here starts to hold.
+    /// The offset from which a variable that is bound below this node applies.
     bound_from: usize,
     conditional: bool,
     in_import: bool,
@@ -34,7 +34,7 @@ struct Walk<'t> {
     source: &'t str,
     family: Family,
     outline: Outline,
-    /// Names further on, by offset, that belong to an alias already recorded.
+    /// The offsets of names further on that belong to an alias which is already recorded.
     aliased: HashMap<usize, BindingId>,
     /// The last two tokens, newest first.
     recent: [&'t str; 2],
@@ -231,7 +231,7 @@ impl<'t> Walk<'t> {
         mark
     }
 
-    /// For macro arguments and broken code, which have tokens but no syntax.
+    /// Guesses a name's role in macro arguments and broken code, which have tokens but no syntax.
     fn role_by_tokens(&self, name: Node) -> Role {
         let rest = self.source.get(name.end_byte()..).unwrap_or_default().trim_start();
         let after_turbofish = rest.strip_prefix("::<").and_then(|types| {
@@ -300,13 +300,13 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// `T` in `T::<U>::name`.
+    /// Finds the `T` of `T::<U>::name`.
     fn generic_owner(&self, path: Node) -> Option<usize> {
         let end = path.child_by_field_name("path")?.child_by_field_name("type")?.end_byte();
         self.outline.names.binary_search_by_key(&end, |name| name.bytes.end).ok()
     }
 
-    /// `T` in `func (t *T[K]) name()`.
+    /// Finds the `T` of `func (t *T[K]) name()`.
     fn go_receiver(&self, method: Node) -> Option<usize> {
         let receiver = method.child_by_field_name("receiver")?.named_child(0)?;
         let start = receiver.child_by_field_name("type")?.start_byte();

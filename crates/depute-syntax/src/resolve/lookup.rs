@@ -10,7 +10,7 @@ use crate::outline::{EXPORTS, ScopeId, ScopeKind, TOP, Value};
 use crate::symbol::holds_word;
 
 impl<'p> Resolver<'p> {
-    /// What `name` means at offset `at` of `scope`.
+    /// Resolves `name` at offset `at` of `scope`.
     pub(super) fn lexical(
         &mut self,
         unit: Unit<'p>,
@@ -30,7 +30,7 @@ impl<'p> Resolver<'p> {
             {
                 return place;
             }
-            // A function may run after everything around it.
+            // A function may run after all the code around it, so later outer bindings count too.
             if kind == ScopeKind::Function {
                 at = usize::MAX;
             }
@@ -101,7 +101,7 @@ impl<'p> Resolver<'p> {
             }
         }
         if self.family == Family::Rust && matches!(found, Some(Place::Unknown)) && id == TOP {
-            // `mod name;`
+            // The binding may be a `mod name;`, whose items are in another file.
             let child = self.modules.child(Family::Rust, module_of(unit.file), name);
             return child.map(Place::Module).or(found);
         }
@@ -139,7 +139,7 @@ impl<'p> Resolver<'p> {
         found.unwrap_or_else(|| {
             self.pass(name, owner);
             match owner {
-                // It may be inherited.
+                // The member may be inherited.
                 Place::Scope(..) => self.pass(name, Place::Unknown),
                 Place::Named(_) => return Place::Named(name),
                 Place::Module(_) | Place::Unknown => {}

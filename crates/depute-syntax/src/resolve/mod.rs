@@ -1,4 +1,4 @@
-//! Follows a name through scopes, aliases and modules, to see whether it passes the symbol.
+//! Follows a name through scopes, aliases and modules, to see whether it leads to the symbol.
 
 mod lookup;
 
@@ -20,7 +20,7 @@ const MAX_STEPS: usize = 2000;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     No,
-    /// It has the name, on an object whose type is unknown.
+    /// The name matches, but on an object whose type is unknown.
     Maybe,
     Yes,
     /// The name's chain of aliases was too long to follow to the end.
@@ -39,19 +39,19 @@ pub struct Unit<'p> {
 enum Place<'p> {
     Module(&'p Path),
     Scope(Unit<'p>, ScopeId),
-    /// Known by name alone, like a module from outside the workspace.
+    /// Something known by name alone, like a module from outside the workspace.
     Named(&'p str),
     Unknown,
 }
 
-/// One question about one name.
+/// Resolves one name, and decides whether it means the symbol.
 pub struct Resolver<'p> {
     modules: &'p Modules<'p>,
     root: &'p Path,
     symbol: &'p Symbol<'p>,
     family: Family,
     verdict: Verdict,
-    /// False while the `a` of `a.b` is being followed: `a` may be the symbol, but `a.b` is not.
+    /// This is false while the `a` of `a.b` is being followed: `a` may be the symbol, but `a.b` is not.
     judging: bool,
     /// The routes being followed, so that a cycle ends.
     active: Vec<&'p Route>,
@@ -117,7 +117,7 @@ impl<'p> Resolver<'p> {
         place
     }
 
-    /// Notes that the way leads through `name`, a member of `owner`.
+    /// Notes that resolution has passed through `name`, a member of `owner`.
     fn pass(&mut self, name: &str, owner: Place) {
         if !self.judging || name != self.symbol.name {
             return;
@@ -132,7 +132,7 @@ impl<'p> Resolver<'p> {
 
     fn is_called(&self, place: Place, wanted: &str) -> bool {
         match place {
-            // A package also answers for the modules inside it.
+            // A package's name also matches the modules inside it.
             Place::Module(path) => {
                 let mut modules = path.ancestors().take_while(|above| *above != self.root);
                 import_name(path).replace('-', "_") == wanted

@@ -58,7 +58,7 @@ fn check_thinking(request: &Request, message: &Message, is_latest_reply: bool) -
     let place = request.place_after(message.before);
     let mut thoughts = message.blocks.iter().filter(|block| block["type"] == "thinking").peekable();
 
-    // A block dropped from an earlier reply shows in the signatures after it; the latest has none after it.
+    // A block dropped from an earlier reply breaks later signatures. The latest reply needs its own check.
     if is_latest_reply
         && message.calls.first().is_some_and(|call| call.id == place.id("toolu", 0, true))
     {

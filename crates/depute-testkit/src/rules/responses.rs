@@ -16,7 +16,7 @@ pub fn check_settings(request: &Request) -> Verdict {
     }
     for tool in &request.tool_specs {
         require!(tool["name"].is_string(), "a tool's name belongs at its top level");
-        // The real API accepts this and silently makes optional arguments required, which is worse.
+        // The real API accepts a missing `strict` and silently makes optional arguments required, which is worse.
         require!(tool["strict"] == false, "tool {} must say strict: false", tool["name"]);
     }
     Ok(())

@@ -64,7 +64,7 @@ impl Events {
         self.text[..self.opening_end].to_owned()
     }
 
-    /// Up to the middle of the last text or call.
+    /// Returns the stream up to the middle of the last text or call.
     pub fn unfinished(&self) -> String {
         self.text[..self.midpoint].to_owned()
     }

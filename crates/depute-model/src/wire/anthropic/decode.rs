@@ -16,7 +16,7 @@ pub(in crate::wire) struct Decoder {
 
 struct Block {
     index: Option<u64>,
-    /// Always an object.
+    /// The block's JSON, which is always an object.
     fields: Value,
     partial_json: String,
 }
@@ -81,14 +81,14 @@ impl Decode for Decoder {
             let parts_thoughts = native.last().is_some_and(is_sealed_thinking)
                 && blocks.peek().is_some_and(|(_, next)| is_sealed_thinking(&next.fields));
             match text(&fields["type"]) {
-                // Moving two thoughts together breaks their signatures, and empty text is rejected.
+                // Joining two thinking blocks breaks their signatures, and an empty text between them is rejected.
                 "text" if parts_thoughts => {
                     if text(&fields["text"]).is_empty() {
                         fields["text"] = " ".into();
                     }
                 }
                 "text" if is_blank(text(&fields["text"])) => continue,
-                // Cut off before its signature, it would be rejected.
+                // A thinking block that was cut off before its signature would be rejected.
                 "thinking" if truncated && text(&fields["signature"]).is_empty() => continue,
                 "tool_use" => {
                     let arguments = if partial_json.is_empty() {
@@ -102,7 +102,7 @@ impl Decode for Decoder {
                         &arguments,
                         truncated && at + 1 == count,
                     );
-                    // It only holds the call's place among the blocks: the arguments are stored once, in the call.
+                    // The block only marks the call's position. The arguments are stored once, in the call.
                     fields["input"] = Value::Object(serde_json::Map::new());
                     reply.calls.push(call);
                 }

@@ -94,8 +94,8 @@ pub(in crate::wire) fn body<'a>(
     request: &Request<'a>,
     entries: &'a [Entry<'a>],
 ) -> Body<'a> {
-    // With the system prompt's, these are the four marks allowed. A mark looks back only 20 blocks, so the end of the
-    // previous request gets one of its own.
+    // These three cache marks and the system prompt's are the four allowed. A mark looks back only 20 blocks, so the
+    // end of the previous request gets its own.
     let last_reply = entries.iter().rposition(|entry| matches!(entry.kind, Kind::Assistant { .. }));
     let marks = [
         request
@@ -192,7 +192,7 @@ fn said_blocks<'a>(said: &'a Said<'a>) -> Vec<Block<'a>> {
     [Block::Text { text: &said.text }].into_iter().chain(images).collect()
 }
 
-/// `stripped`: the tool turn under way has lost its thinking, which a fixed budget does not allow.
+/// `stripped` says that the current tool turn has lost its thinking, which a fixed budget does not allow.
 fn thinking_options(dialect: Dialect, request: &Request<'_>, stripped: bool) -> Map<String, Value> {
     let mut options = Map::new();
     if dialect.claude.is_some_and(|version| version < (4, 6)) {

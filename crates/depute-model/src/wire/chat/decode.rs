@@ -7,14 +7,14 @@ use crate::wire::assembler::{Decode, Draft, MAX_PARTS, OnProgress, openai_usage,
 use crate::wire::calls::{arguments_text, finish_call};
 use crate::{Reply, StopReason};
 
-/// How the finish reasons of a failed reply end.
+/// The suffixes of the finish reasons that mean a failed reply.
 const FAILED_ENDINGS: [&str; 4] =
     ["error", "insufficient_system_resource", "abort", "MALFORMED_FUNCTION_CALL"];
 
 #[derive(Default)]
 pub(in crate::wire) struct Decoder {
     calls: Vec<Call>,
-    /// The name under which reasoning came, and must go back.
+    /// The field in which reasoning came, and must be sent back.
     reasoning_field: Option<&'static str>,
     reasoning_details: Vec<Value>,
     extra_content: Value,
@@ -124,7 +124,7 @@ impl Decode for Decoder {
 }
 
 impl Decoder {
-    /// A new id starts a call; otherwise the index picks one; otherwise the last one goes on.
+    /// Adds a delta to its call. A new id starts a call. Otherwise the index picks the call, or the last continues.
     fn add_to_call(&mut self, piece: &Value) -> Result<bool, Failure> {
         let (index, id, name) =
             (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));

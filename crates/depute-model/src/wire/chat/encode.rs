@@ -10,7 +10,7 @@ use crate::wire::dialect::{Dialect, Echo};
 use crate::wire::history::{AsString, DataUrl, Entry, Kind, cache_key, is_blank, wire_name};
 use crate::{Image, Reply, Request, ToolSpec};
 
-/// What Gemini accepts for a call whose signature is lost, or that another model made.
+/// The signature that Gemini accepts for a call that lost its own, or that another model made.
 static NO_SIGNATURE: LazyLock<Value> = LazyLock::new(
     || json!({ "extra_content": { "google": { "thought_signature": "skip_thought_signature_validator" } } }),
 );
@@ -99,7 +99,7 @@ pub(in crate::wire) fn body<'a>(
     if !is_blank(request.system) {
         messages.push(Turn::System { content: request.system });
     }
-    // A tool message cannot hold pictures, so they follow the last result as the user's.
+    // A tool message cannot hold images, so they follow the last result in a user message.
     let mut result_images = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         match &entry.kind {

@@ -9,7 +9,7 @@ use crate::{Reply, StopReason};
 
 #[derive(Default)]
 pub(in crate::wire) struct Decoder {
-    /// Finished output items, each an object.
+    /// The finished output items, each a JSON object.
     items: Vec<Value>,
     /// A call that has begun but not ended.
     open_call: Option<Value>,
@@ -76,7 +76,7 @@ impl Decode for Decoder {
             reply.calls.push(call);
         }
 
-        // Commentary is talk along the way: where there is a final answer, that alone is the text.
+        // If there is a final answer, the commentary that led to it is left out of the text.
         let has_answer = items.iter().any(|item| item["phase"] == "final_answer");
         let messages = items.iter().filter(|item| {
             item["type"] == "message" && !(has_answer && item["phase"] == "commentary")
@@ -126,7 +126,7 @@ fn parts(item: &Value) -> impl Iterator<Item = &Value> {
     item["content"].as_array().into_iter().flatten()
 }
 
-/// Nothing is stored on the server, so reasoning can go back only with its content and with the item that followed it.
+/// The server stores nothing, so reasoning can be replayed only with its content and the item that followed it.
 fn replayable(mut items: Vec<Value>) -> Vec<Value> {
     let count = items.len();
     items

@@ -31,7 +31,7 @@ pub(in crate::wire) struct Body<'a> {
 struct Tool<'a> {
     #[serde(flatten)]
     spec: &'a ToolSpec,
-    /// Left out, it would turn on and make optional arguments required.
+    /// Strict mode is on unless this field is sent, and would make optional arguments required.
     strict: bool,
 }
 

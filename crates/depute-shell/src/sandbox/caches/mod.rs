@@ -23,7 +23,7 @@ const LASTING_CACHES: [(&str, &str); 8] = [
     ("PRE_COMMIT_HOME", "pre-commit"),
 ];
 
-/// For these programs a variable is not enough, so a script stands in front of each.
+/// A variable cannot redirect these programs' caches, so a script wraps each of them.
 const WRAPPERS: [(&str, &str); 4] = [
     ("uv", include_str!("uv.sh")),
     ("cargo", include_str!("cargo.sh")),
@@ -31,7 +31,7 @@ const WRAPPERS: [(&str, &str); 4] = [
     ("yarn", include_str!("yarn.sh")),
 ];
 
-/// What builds would write to the workspace.
+/// The variables that move build output out of the workspace.
 const SCRATCH_OUTPUTS: [(&str, &str); 5] = [
     ("CARGO_TARGET_DIR", "target"),
     ("RUFF_CACHE_DIR", "ruff"),
@@ -40,17 +40,17 @@ const SCRATCH_OUTPUTS: [(&str, &str); 5] = [
     ("COVERAGE_FILE", "coverage"),
 ];
 
-/// `caches` is a writable folder that lasts from one session to the next.
+/// Points tools at `caches`, a writable folder that lasts from one session to the next.
 pub fn redirect_caches(plan: &mut Plan, config: &ShellConfig, caches: &Path) {
     for (variable, name) in LASTING_CACHES {
         plan.set(variable, caches.join(name).display());
     }
     plan.set("DEPUTE_CACHES", caches.display());
-    // Without the list, pre-commit installs its hooks again.
+    // If the copy fails, pre-commit only installs its hooks again.
     let _ = list_installed_hooks(config, &caches.join("pre-commit"));
 }
 
-/// Puts the wrappers of the installed programs first on the `PATH`. `session` is not writable for commands.
+/// Puts wrappers for the installed programs first on `PATH`. Commands cannot write to `session`.
 pub fn wrap_programs(
     plan: &mut Plan,
     config: &ShellConfig,
@@ -99,7 +99,7 @@ fn list_installed_hooks(config: &ShellConfig, ours: &Path) -> io::Result<()> {
     io::copy(&mut original, &mut File::from(copy)).map(drop)
 }
 
-/// For a read-only command in the workspace at `root`.
+/// Sends the build output of a read-only command in the workspace at `root` to a scratch folder.
 pub fn redirect_builds(
     plan: &mut Plan,
     config: &ShellConfig,

@@ -1,6 +1,6 @@
-//! Notes when a lasting command last changed any file, so that the user's own changes can be told from its.
+//! Notes when a long-running command last changed any file, to tell its changes from the user's.
 //!
-//! Which file it was is not asked, because a program can change a path while its call is being judged.
+//! The file's name is not recorded, because a program can change a path while its call is being checked.
 
 use std::io;
 use std::time::Instant;
@@ -40,7 +40,7 @@ const OLDER_CHANGES: &[c_long] = &[
 /// The C library has no name for this architecture's `renameat`.
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CHANGES: &[c_long] = &[38];
-/// Each call that opens a file, with the place of its flags.
+/// Each call that opens a file, with the index of its flags argument.
 const OPENS: &[(c_long, u8)] = &[
     (libc::SYS_openat, 2),
     #[cfg(target_arch = "x86_64")]

@@ -20,7 +20,7 @@ impl Caller {
         Self(format!("/proc/{thread}").into())
     }
 
-    /// The process that the thread belongs to, which may outlive it.
+    /// The process that the thread belongs to. The process may outlive the thread.
     pub fn process(&self) -> io::Result<Self> {
         let status = fs::read(self.0.join("status"))?;
         let status = String::from_utf8_lossy(&status);
@@ -35,7 +35,7 @@ impl Caller {
         }
     }
 
-    /// The inodes of all that it has open.
+    /// The inodes of all files that the caller has open.
     pub fn inodes(&self) -> HashSet<u64> {
         let files = fs::read_dir(self.0.join("fd")).into_iter().flatten().flatten();
         files.filter_map(|file| Some(fs::metadata(file.path()).ok()?.ino())).collect()
@@ -48,7 +48,7 @@ impl Caller {
         Ok(bytes)
     }
 
-    /// The path at `address` in its memory, which starts from the descriptor `folder`, as seen from here.
+    /// Reads the path at `address` in the caller's memory, and resolves it against the descriptor `folder`.
     pub fn path(&self, folder: u64, address: u64) -> io::Result<PathBuf> {
         let bytes: [u8; libc::PATH_MAX as usize] = self.read(address)?;
         let text = CStr::from_bytes_until_nul(&bytes).map_err(io::Error::other)?;
@@ -61,7 +61,7 @@ impl Caller {
     }
 }
 
-/// A file that was looked up once. What is checked and what is then used cannot differ.
+/// A file held by an `O_PATH` descriptor, so that the file that is checked is the file that is used.
 pub struct Pinned(OwnedFd);
 
 impl Pinned {

@@ -1,6 +1,6 @@
-//! Hides files inside a writable folder, which Landlock's rules cannot do, and shows their stand-ins.
+//! Hides files inside a writable folder, which Landlock's rules cannot do, and shows placeholders instead.
 //!
-//! This stops every ordinary program. One that changes a path while its call is being judged can get round it.
+//! This stops ordinary programs. A program that changes a path while its call is being checked can get round it.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -42,7 +42,7 @@ pub struct Hiding {
 }
 
 impl Hiding {
-    /// `None` where the rules are enough, which spares the command a detour for every file that it opens.
+    /// Returns `None` if Landlock's rules are enough, which spares the command a detour on every `open`.
     pub fn new(plan: &Plan) -> Option<Self> {
         let is_writable = |path: &Path| plan.paths(Access::Write).any(|it| path.starts_with(it));
         let is_needed = plan.paths(Access::Hidden).any(is_writable) || !plan.stand_ins.is_empty();
@@ -66,7 +66,7 @@ impl Hiding {
             libc::SYS_unlinkat => vec![(first, second)],
             _ => vec![(first, second), (third, fourth)],
         };
-        // A hidden file must not get another name, nor be replaced by an edited copy of its stand-in.
+        // A hidden file must not get another name, nor be replaced by an edited copy of its placeholder.
         let mut files = names.into_iter().filter_map(|name| find(caller, name, OFlags::NOFOLLOW));
         match files.any(|file| self.is_hidden(&file) || self.holds_hidden(&file)) {
             true => Err(Errno::ACCESS.into()),
@@ -104,7 +104,7 @@ impl Hiding {
     }
 }
 
-/// The real path of what a descriptor and a string in the caller's memory name, if it exists.
+/// Resolves a descriptor and a path in the caller's memory to a real path, if the file exists.
 fn find(caller: &Caller, (folder, address): (u64, u64), flags: OFlags) -> Option<PathBuf> {
     Pinned::open(&caller.path(folder, address).ok()?, flags).ok()?.real_path().ok()
 }

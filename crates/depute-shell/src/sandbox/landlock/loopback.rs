@@ -26,7 +26,7 @@ use super::seccomp::{Match, always, rule};
 use super::supervisor::Reply;
 use crate::sandbox::listeners::{Listener, listeners};
 
-/// Past this many unused sockets, those that their processes have closed are looked for.
+/// Once this many sockets are unused, the supervisor releases those that their processes have closed.
 const FEW_UNUSED: usize = 64;
 
 /// The sockets of a working tree's commands, by inode.
@@ -48,7 +48,7 @@ pub fn calls() -> io::Result<Vec<Match>> {
 }
 
 impl Loopback {
-    /// A port that commands may reach for the proxy to answer on, and the proxy's way to their servers.
+    /// Opens a port for the proxy that commands may reach. The connector leads the proxy to their servers.
     pub fn open_port(self: Arc<Self>) -> io::Result<(TcpListener, Connector)> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         self.servers.lock().insert(rustix::fs::fstat(&listener)?.st_ino);
@@ -76,7 +76,7 @@ impl Loopback {
         !found.is_empty() && found.iter().all(|listener| servers.contains(&listener.inode))
     }
 
-    /// Nothing could keep a datagram from another program's port, so TCP is all there is.
+    /// Creates a TCP socket. UDP is refused, because nothing could keep a datagram from another program's port.
     pub(super) fn socket(&self, caller: &Caller, args: [u64; 6]) -> io::Result<Reply> {
         let [family, kind, protocol, ..] = args.map(|argument| argument as c_int);
         let flags = SocketFlags::from_bits_truncate(kind.cast_unsigned())
@@ -114,7 +114,7 @@ impl Loopback {
         let [number, address, ..] = args;
         let inode = inode_of(caller, number)?;
         let Some(socket) = self.unused.lock().get(&inode).map(|it| it.socket.clone()) else {
-            // A program may call again to learn whether it is connected by now.
+            // A program may call `connect` again to learn whether its socket is connected by now.
             return match caller.read(address).ok().and_then(parse) {
                 Some(_) => Err(Errno::ISCONN.into()),
                 None if scopes_sockets() => Ok(Reply::Proceed),

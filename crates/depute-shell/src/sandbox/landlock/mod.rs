@@ -36,21 +36,21 @@ use super::plan::{Access, Plan};
 pub struct Landlock {
     loopback: Arc<Loopback>,
     activity: Arc<Activity>,
-    /// Each with whether it may change files unobserved.
+    /// Each command's listener, and whether the command may change files unobserved.
     commands: Mutex<Vec<(Weak<Calls>, bool)>>,
     reaper: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Landlock {
-    /// Restrictions belong to a thread and pass to its children. So a short-lived thread restricts
-    /// itself and starts the command, and none of this has to be safe between fork and exec.
+    /// Restrictions belong to a thread and pass to its children. So a short-lived thread restricts itself and starts
+    /// the command, and no code has to be safe between fork and exec.
     pub fn spawn(&self, command: &mut Command, plan: &Plan) -> io::Result<Child> {
         let ruleset = rules::ruleset(plan).map_err(io::Error::other)?;
         let supervisor = Supervisor {
             loopback: (!plan.network).then(|| self.loopback(plan.localhost.as_ref())),
             scratch: plan.read_only.then(|| plan.paths(Access::Write).map(Into::into).collect()),
             hiding: Hiding::new(plan),
-            // Observing slows a build down, and other commands are soon over.
+            // Observing slows a build down, so commands that end soon are not observed.
             activity: (plan.is_lasting && !plan.read_only).then(|| self.activity.clone()),
         };
         if let reaper @ None = &mut *self.reaper.lock() {
@@ -82,7 +82,7 @@ impl Landlock {
         })
     }
 
-    /// The ports of the worktree with this localhost, or else the session's.
+    /// Returns the ports of the worktree whose localhost is `own`, or else the session's.
     pub fn loopback(&self, own: Option<&Localhost>) -> Arc<Loopback> {
         own.map_or(&self.loopback, |own| &own.ports).clone()
     }

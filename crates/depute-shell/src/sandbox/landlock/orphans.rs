@@ -1,6 +1,6 @@
-//! Keeps what commands leave running among depute's descendants.
+//! Keeps the processes that commands leave running among depute's descendants.
 //!
-//! Where Yama is on, as on Ubuntu, the supervisor may read the memory of no other process.
+//! Where Yama is on, as on Ubuntu, the supervisor may read the memory of descendants only.
 
 use std::{fs, io};
 
@@ -23,7 +23,7 @@ fn reap() {
     let children = fs::read_to_string(format!("/proc/self/task/{}/children", std::process::id()));
     let children = children.unwrap_or_default();
     for child in children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
-        // What depute itself starts is in its group or leads one, and somebody waits for that.
+        // A process that depute started is in depute's group or leads its own, and other code waits for it.
         if getpgid(Some(child)).is_ok_and(|group| group != child && group != getpgrp()) {
             let _ = waitpid(Some(child), WaitOptions::NOHANG);
         }

@@ -42,7 +42,7 @@ pub fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
     let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
     let mut ruleset = Ruleset::default().handle_access(all)?.scope(Scope::from_all(NEWEST))?;
     if !plan.network {
-        // The supervisor connects in the command's place. This stops a call that it took for a Unix socket's.
+        // The supervisor connects for the command. This rule stops a TCP connect that it mistook for a Unix one.
         ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
     }
     let mut ruleset = ruleset.create()?;
@@ -54,7 +54,7 @@ pub fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
         allow_reading(&mut ruleset, path, &hidden)?;
     }
     for path in plan.paths(Access::Write).chain(HARMLESS_DEVICES.map(Path::new)) {
-        // In the home folder, only the rules above give reading. A new file there is readable from the next command on.
+        // In the home folder only the rules above allow reading, so a new file there is readable from the next command.
         let holds_keys = plan.key_files.iter().any(|file| file.starts_with(path));
         let reading = AccessFs::ReadFile | AccessFs::Execute;
         allow(&mut ruleset, path, if holds_keys { write & !reading } else { write })?;
@@ -65,7 +65,7 @@ pub fn ruleset(plan: &Plan) -> Result<RulesetCreated, RulesetError> {
     Ok(ruleset)
 }
 
-/// To leave a path out, allows everything beside each folder on the way to it.
+/// Allows reading `path` except for `hidden`, by allowing the siblings of each folder on the way there.
 fn allow_reading(
     ruleset: &mut RulesetCreated,
     path: &Path,
@@ -83,7 +83,7 @@ fn allow_reading(
     Ok(())
 }
 
-/// A link is not followed: its target has rules of its own. A path that is gone needs none.
+/// Adds a rule. A link is not followed, since its target has its own rules. A missing path is skipped.
 fn allow(
     ruleset: &mut RulesetCreated,
     path: &Path,

@@ -1,4 +1,4 @@
-//! System call filters for what Landlock leaves open. Each applies to the calling thread.
+//! System call filters for what Landlock leaves open. Each filter applies to the calling thread.
 
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
@@ -9,7 +9,7 @@ use seccompiler::{
     SeccompRule, TargetArch, sock_filter,
 };
 
-// Newer than the libc crate's lists, and the same on every architecture.
+// These calls are newer than the libc crate's lists, and have the same numbers on every architecture.
 pub const SYS_FCHMODAT2: c_long = 452;
 const SYS_SETXATTRAT: c_long = 463;
 const SYS_REMOVEXATTRAT: c_long = 466;
@@ -19,7 +19,7 @@ const FS_IOC_FSSETXATTR: u32 = 0x401c_5820;
 const SOCKET_TYPE_MASK: u64 = 0xf;
 const X32_SYSCALL_BIT: u32 = 0x4000_0000;
 
-/// A system call, and the arguments for which it matches. With no rule it always does.
+/// A system call, and the arguments for which it matches. With no rule, the call always matches.
 pub type Match = (c_long, Vec<SeccompRule>);
 
 pub fn architecture() -> io::Result<TargetArch> {
@@ -132,7 +132,7 @@ pub fn rule(all_of: impl IntoIterator<Item = (u8, SeccompCmpOp, u32)>) -> io::Re
 
 fn compile(matches: Vec<Match>, verdict: u32) -> io::Result<BpfProgram> {
     let instruction = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
-    // seccompiler cannot express every verdict, so this one stands in and is replaced.
+    // seccompiler cannot express every verdict, so this placeholder is compiled in and then replaced.
     let stand_in = SeccompAction::Trace(0);
     let filter = SeccompFilter::new(
         matches.into_iter().collect(),

@@ -1,4 +1,4 @@
-//! An unrestricted thread that answers a command's diverted system calls, until all its processes have ended.
+//! An unrestricted thread that answers a command's intercepted system calls until all its processes end.
 
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use super::seccomp::{Match, always};
 use super::{Activity, Hiding, Loopback, activity, hiding, loopback, metadata};
 
 pub struct Supervisor {
-    /// `None` where commands may use the network.
+    /// The command's ports, or `None` if commands may use the network.
     pub loopback: Option<Arc<Loopback>>,
     /// For a read-only command, the only folders where it may change modes and times.
     pub scratch: Option<Vec<PathBuf>>,
@@ -22,21 +22,21 @@ pub struct Supervisor {
     pub activity: Option<Arc<Activity>>,
 }
 
-/// How a call ends, unless it fails.
+/// The answer to a system call that does not fail.
 pub enum Reply {
-    /// The supervisor has carried it out.
+    /// The supervisor has carried out the call.
     Done,
-    /// The kernel carries it out, under Landlock's rules.
+    /// The kernel carries out the call, under Landlock's rules.
     Proceed,
-    /// It returns this file.
+    /// The call returns a descriptor for this file.
     File { file: Arc<OwnedFd>, close_on_exec: bool },
 }
 
 impl Supervisor {
     pub fn diverted(&self) -> io::Result<Vec<Match>> {
-        // A filter needs one call at least, and the listener's closing tells when the processes are gone.
+        // A filter needs at least one call, and its listener's closing tells when the processes are gone.
         let mut calls = always(&[libc::SYS_listen]);
-        // These come first, as a later match for the same call replaces them.
+        // The activity calls come first, because a later match for the same call replaces an earlier one.
         if self.activity.is_some() {
             calls.extend(activity::calls()?);
         }
@@ -52,7 +52,7 @@ impl Supervisor {
         Ok(calls)
     }
 
-    /// Starts before the command's thread restricts itself, and waits to be sent the calls.
+    /// Starts the thread, which waits to be sent its listener. Call this before restricting the command.
     pub fn start(self) -> io::Result<mpsc::Sender<Arc<Calls>>> {
         let (sender, receiver) = mpsc::channel::<Arc<Calls>>();
         thread::Builder::new().name("supervisor".into()).spawn(move || {
@@ -85,7 +85,7 @@ impl Supervisor {
     }
 }
 
-/// The diverted calls of one command's processes.
+/// The seccomp listener that receives the intercepted calls of one command's processes.
 pub struct Calls(OwnedFd);
 
 impl Calls {

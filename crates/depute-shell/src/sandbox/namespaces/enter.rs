@@ -26,7 +26,7 @@ impl Chain {
         Self(self.0.iter().cloned().chain(more.into_iter().map(Arc::new)).collect())
     }
 
-    /// Enters the last of `other` before its own last, which may give up the right to.
+    /// Inserts the last namespace of `other` before this chain's last, which may give up the right to enter it.
     pub fn by_way_of(&self, other: &Self) -> Self {
         let (first, last) = self.0.split_at(self.0.len().saturating_sub(1));
         Self(first.iter().chain(other.0.last()).chain(last).cloned().collect())
@@ -48,7 +48,7 @@ impl Chain {
         Ok(ThisProcess(folder))
     }
 
-    /// Makes a command enter, and give up for good the capabilities that entering a user namespace brings.
+    /// Makes `command` enter the namespaces, then drop for good the capabilities that a user namespace grants.
     #[expect(unsafe_code)]
     pub fn confine(&self, command: &mut Command, cwd: &Path) -> io::Result<()> {
         let (chain, cwd) = (self.clone(), CString::new(cwd.as_os_str().as_bytes())?);

@@ -1,4 +1,4 @@
-//! Does work in a short-lived copy of this process, because one with threads cannot change its user namespace.
+//! Does work in a forked child, because a process with threads cannot change its user namespace.
 
 use std::fmt::Display;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -16,7 +16,7 @@ use rustix::process::{Pid, WaitOptions, waitpid};
 
 const MOST_FILES: usize = 4;
 
-/// Returns the files that `work` opened. It may allocate, but must take no lock that another thread could hold.
+/// Returns the files that `work` opened. `work` may allocate, but must take no lock another thread could hold.
 #[expect(unsafe_code)]
 pub fn in_child<const N: usize>(
     work: impl FnOnce() -> io::Result<[OwnedFd; N]>,
@@ -62,7 +62,7 @@ fn receive<const N: usize>(socket: &UnixDatagram) -> io::Result<[OwnedFd; N]> {
     files.try_into().map_err(|_| io::Error::other("depute has too many files open"))
 }
 
-/// Says which step an error belongs to.
+/// Adds the name of the failed step to an error.
 pub fn cannot<E: Into<io::Error>>(step: impl Display) -> impl FnOnce(E) -> io::Error {
     move |error| io::Error::other(format!("cannot {step}: {}", error.into()))
 }

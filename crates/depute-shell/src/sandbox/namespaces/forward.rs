@@ -10,12 +10,12 @@ use tokio::task::JoinSet;
 use super::Network;
 use crate::sandbox::listeners::Listener;
 
-/// The tasks that answer for each port inside. Dropping them closes the port outside.
+/// The tasks that relay each port of the sandbox. Dropping a port's tasks closes it outside.
 #[derive(Default)]
 pub struct Forwarder(BTreeMap<u16, JoinSet<io::Result<()>>>);
 
 impl Forwarder {
-    /// Opens and closes ports to match `listeners`. Returns a sentence for each that has got another number.
+    /// Opens and closes ports to match `listeners`. Returns a sentence for each port that got another number.
     pub fn follow(&mut self, network: &Network, listeners: Vec<Listener>) -> Vec<String> {
         let addresses = listeners.iter().map(Listener::reachable_at);
         let servers: BTreeMap<_, _> = addresses
@@ -41,7 +41,7 @@ impl Forwarder {
     }
 }
 
-/// Takes the port in both families or in neither, lest `localhost` lead away from a server of the user's.
+/// Binds the port for both IPv4 and IPv6 or for neither, so that `localhost` cannot bypass a user's server.
 fn bind(port: u16) -> io::Result<(u16, Vec<TcpListener>)> {
     let first = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     let port = first.local_addr()?.port();

@@ -9,35 +9,35 @@ use std::{fs, io};
 use crate::sandbox::plan::{Access, Plan, StandIn};
 use crate::{Checkout, ShellConfig};
 
-/// A checkout's repository borrows the user's objects, which the checkout itself covers. So they show here.
+/// Where a checkout finds the user's git objects, because the checkout's own mount covers their real path.
 const BORROWED_OBJECTS: &str = "/dev/git-objects";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Mount {
     Writable,
     ReadOnly,
-    /// This folder, writable.
+    /// Mounts this folder writable.
     PrivateTemp(PathBuf),
-    /// This folder, read-only.
+    /// Mounts this folder read-only.
     Borrowed(PathBuf),
     EmptyFolder,
     StandIn(StandIn),
 }
 
-/// A file system to build. One that was built for an equal layout is still right.
+/// A file system to build. A view that was built for an equal layout can be reused.
 #[derive(Default, PartialEq, Eq, Hash)]
 pub struct Layout {
-    /// Sorted by path, so that each mount comes after those above it.
+    /// The mounts, sorted by path so that each comes after its ancestors.
     mounts: BTreeMap<PathBuf, Mount>,
-    /// A checkout, and the path at which it shows too.
+    /// A checkout, and the second path at which it is mounted.
     pub projection: Option<(PathBuf, PathBuf)>,
-    /// Replacing a file from outside, as `git config` does, removes the mount that protected it.
+    /// The file under each mount. Replacing a file from outside, as `git config` does, removes its mount.
     pub mount_points: Vec<Option<Identity>>,
-    /// A view does not show what the system mounts later.
+    /// The system's mount table. A view does not show later mounts, so a change needs a new view.
     system_mounts: Vec<u8>,
 }
 
-/// An inode's number and birth, as numbers are reused.
+/// An inode's number and creation time, because numbers are reused.
 pub type Identity = (u64, SystemTime);
 
 impl Layout {
@@ -68,12 +68,12 @@ impl Layout {
         Ok(layout)
     }
 
-    /// All but the root, each after those above it.
+    /// Returns all mounts but the root, each after its ancestors.
     pub fn mounts(&self) -> impl Iterator<Item = (&Path, &Mount)> {
         self.mounts.iter().skip(1).map(|(path, mount)| (path.as_path(), mount))
     }
 
-    /// What lies at each mount's path now, the root first.
+    /// Identifies the file that is at each mount's path now, the root first.
     pub fn identities(&self) -> Vec<Option<Identity>> {
         self.mounts.keys().map(|path| identity(path).ok()).collect()
     }
@@ -104,9 +104,9 @@ impl Layout {
         let Some((_, around)) = self.around(path) else { return };
         let mount = match (access, around) {
             (Access::Write, _) => Mount::Writable,
-            // The sandbox's `/dev` is its own.
+            // The sandbox has its own `/dev`.
             (Access::Hidden, Mount::ReadOnly) if path.starts_with("/dev") => return,
-            // Every mount costs time, and these would change nothing.
+            // Every mount costs time, and this one would change nothing.
             (Access::Read, Mount::ReadOnly) if !path.starts_with("/dev") => return,
             (Access::Read, _) => Mount::ReadOnly,
             (Access::Hidden, Mount::EmptyFolder | Mount::PrivateTemp(_)) => return,
@@ -150,7 +150,7 @@ fn identity(path: &Path) -> io::Result<Identity> {
     Ok((file.ino(), file.created().or_else(|_| file.modified())?))
 }
 
-/// A read-only mount does not stop `connect`, so the sockets of programs outside are covered up.
+/// Lists the sockets of outside programs. They must be covered, as a read-only mount does not stop `connect`.
 fn host_sockets() -> impl Iterator<Item = PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let table = String::from_utf8_lossy(&table);

@@ -37,9 +37,9 @@ use crate::{Overlays, ShellConfig, ShellError};
 const MOST_VIEWS: usize = 32;
 
 pub struct Namespaces {
-    /// `None` where commands share the user's network.
+    /// The session's network, or `None` if commands share the user's.
     network: Option<Network>,
-    /// The user namespace comes first, as it gives the right to enter the others.
+    /// The namespaces that all commands enter. The user namespace is first, as it gives the right to the others.
     shared: Chain,
     bash: PathBuf,
     state: Mutex<State>,
@@ -48,7 +48,7 @@ pub struct Namespaces {
 
 struct State {
     processes: Processes,
-    /// The folder that takes an overlay's writes must not be mounted twice, so views of a checkout share these.
+    /// The overlay mounts. An upper layer must not be mounted twice, so the views of a checkout share them.
     overlaid: Vec<Overlaid>,
     views: HashMap<Layout, View>,
 }
@@ -61,7 +61,7 @@ struct Overlaid {
 
 struct View {
     chain: Chain,
-    /// The file beneath each of its layout's mounts.
+    /// The file beneath each mount of the view's layout.
     covered: Vec<Option<Identity>>,
 }
 
@@ -111,7 +111,7 @@ impl Namespaces {
         Ok(command)
     }
 
-    /// The network of the worktree with this localhost, or else the session's.
+    /// Returns the network of the worktree whose localhost is `own`, or else the session's.
     pub fn network(&self, own: Option<&Localhost>) -> io::Result<Option<Network>> {
         let Some(own) = own.filter(|_| self.network.is_some()) else {
             return Ok(self.network.clone());
@@ -123,7 +123,7 @@ impl Namespaces {
         Ok(network.clone())
     }
 
-    /// Editors save a file by replacing it, which removes the mount that hid or protected it. This brings that back
+    /// Editors save a file by replacing it, which removes the mount that hid or protected it. This restores the mount
     /// for the processes that are running.
     pub fn cover_again(&self) -> Vec<String> {
         let state = &mut *self.state.lock();
@@ -137,7 +137,7 @@ impl Namespaces {
             .collect()
     }
 
-    /// Mounts the overlays ahead of the first command, to find out whether the file system takes them.
+    /// Mounts the overlays ahead of the first command, to find out whether the file system supports them.
     pub fn mount(&self, overlays: &Arc<Overlays>) -> io::Result<()> {
         self.state()?.overlaid(overlays).map(drop)
     }
@@ -146,11 +146,11 @@ impl Namespaces {
         self.state.lock().processes.has_commands()
     }
 
-    /// Opens the ports of confined servers to the user. Returns a sentence for each that has got another number.
+    /// Opens the ports of confined servers to the user. Returns a sentence for each port that got another number.
     pub fn forward_ports(&self) -> Vec<String> {
         let Some(network) = &self.network else { return Vec::new() };
         let state = self.state.lock();
-        // Reading the kernel's table takes a millisecond or so.
+        // Reading the kernel's table takes about a millisecond, so it is skipped when no command runs.
         let listeners =
             if state.processes.has_commands() { state.processes.listeners() } else { Vec::new() };
         self.forwarder.lock().follow(network, listeners)

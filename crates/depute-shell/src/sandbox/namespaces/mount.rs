@@ -27,7 +27,7 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/stderr", "/proc/self/fd/2"),
     ("/dev/ptmx", "pts/ptmx"),
 ];
-/// Stand-ins are made here, and lose this name once they are in place.
+/// Placeholders are created at this path, which is removed once they are mounted.
 const DRAFT: &str = "/dev/stand-in";
 
 const WRITABLE: MountAttrFlags =
@@ -43,7 +43,7 @@ pub fn check_kernel() -> io::Result<()> {
 pub fn build(layout: &Layout) -> io::Result<()> {
     // What the system mounts later would otherwise appear inside, and be writable.
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    // Sources are taken first, while they are neither covered nor read-only.
+    // Sources are cloned first, while they are neither covered nor read-only.
     let source = |(path, mount): (&Path, &Mount)| match mount {
         Mount::Writable => copy(path, WRITABLE).map(Some),
         Mount::ReadOnly => copy(path, READ_ONLY).map(Some),
@@ -76,7 +76,7 @@ pub fn build(layout: &Layout) -> io::Result<()> {
     Ok(())
 }
 
-/// Puts one file's mount back, in a view that has been built.
+/// Restores one file's mount in a view that is already built.
 pub fn cover(path: &Path, mount: &Mount) -> io::Result<()> {
     match mount {
         Mount::StandIn(stand_in) => {
@@ -93,7 +93,7 @@ pub fn cover(path: &Path, mount: &Mount) -> io::Result<()> {
 fn add_devices(devices: [io::Result<OwnedFd>; DEVICES.len()]) -> io::Result<()> {
     add(c"tmpfs", Path::new("/dev"), c"mode=755")?;
     for (path, device) in DEVICES.iter().zip(devices) {
-        // Some containers lack one.
+        // Some containers lack one of the devices.
         device.map_or(Ok(()), |device| attach(&device, Path::new(path)))?;
     }
     DEVICE_LINKS.iter().try_for_each(|(link, target)| symlink(target, link))?;
@@ -109,7 +109,7 @@ fn add_stand_in(stand_in: &StandIn, path: &Path) -> io::Result<()> {
             file.set_len(*size).and(file.set_modified(*modified))?;
             file.set_permissions(Permissions::from_mode(if *executable { 0o100 } else { 0 }))?;
         }
-        // Only an empty folder of ours lacks the link, and needs it made again.
+        // The link is missing only where we mounted an empty folder, and must be created again there.
         StandIn::Link(target) => {
             mount_point(path.parent().unwrap_or(path), true)?;
             return if path.is_symlink() { Ok(()) } else { symlink(target, path) };
@@ -139,7 +139,7 @@ fn attach(tree: &OwnedFd, path: &Path) -> io::Result<()> {
     Ok(move_mount(tree, "", mount_point(path, is_folder)?, "", flags)?)
 }
 
-/// Opens the place for a mount, and makes it if it lies in a folder that starts empty.
+/// Opens a mount point, and creates it if it lies in a folder that starts empty.
 fn mount_point(path: &Path, is_folder: bool) -> io::Result<OwnedFd> {
     match (open(path), path.parent().zip(path.file_name())) {
         (Err(Errno::NOENT), Some((parent, name))) => {
@@ -154,7 +154,7 @@ fn mount_point(path: &Path, is_folder: bool) -> io::Result<OwnedFd> {
     }
 }
 
-/// A command may have put a link on the way, to lead the mount elsewhere.
+/// Opens `path` without following links, which a command may have planted to redirect the mount.
 fn open(path: &Path) -> rustix::io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::CLOEXEC;
     rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)

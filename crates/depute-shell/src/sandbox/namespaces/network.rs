@@ -38,7 +38,7 @@ impl Network {
         self.proxy.get() == Some(address)
     }
 
-    /// A port inside for the proxy to answer on, and the proxy's way to the servers inside.
+    /// Opens a port for the proxy inside the namespace. The connector leads the proxy to the servers inside.
     pub fn open_port(self) -> io::Result<(TcpListener, Connector)> {
         let [socket] = in_child(|| {
             self.chain.enter()?;

@@ -15,7 +15,7 @@ use super::fork::cannot;
 use crate::{Overlay, Overlays};
 
 pub fn mount_all(overlays: &Overlays, process: &ThisProcess) -> io::Result<()> {
-    // From here a descriptor's number names its folder, so no path needs quoting in the options.
+    // In this working folder a descriptor's number is a path, so the mount options need no quoting.
     rustix::process::fchdir(process.open("fd", OFlags::PATH)?)?;
     fs::create_dir_all(&overlays.work)?;
     // A parent may delete a folder that it has lent.
@@ -44,7 +44,7 @@ fn mount_one(overlay: &Overlay, work: &Path) -> io::Result<()> {
     fs::set_permissions(work.join("work"), Permissions::from_mode(0o700))
 }
 
-/// A link could lead anywhere, and the child may have made it.
+/// Opens `folder` without following links, which the child may have made to lead anywhere.
 fn open(folder: &Path) -> io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     Ok(rustix::fs::openat2(

@@ -1,4 +1,4 @@
-//! The process namespace of a session, with a `/proc` that shows it alone.
+//! The process namespace of a session, with a `/proc` that shows only its processes.
 
 use std::fs;
 use std::io::{self, PipeWriter};
@@ -16,13 +16,13 @@ use super::enter::Chain;
 use super::fork::{cannot, in_child};
 use crate::sandbox::listeners::{Listener, listeners};
 
-/// The first process reaps orphans until its input closes. Then it exits, and the kernel kills all the others.
+/// The script of the init process, which reaps orphans until its input closes. Its exit kills all the others.
 const HOLD: &str = "trap '' HUP INT TERM; read -r _";
 
 pub struct Processes {
     chain: Chain,
     proc: OwnedFd,
-    /// The first process's input. It closes however depute ends.
+    /// The init process's input, which closes however depute ends.
     lifeline: PipeWriter,
 }
 
@@ -55,7 +55,7 @@ impl Processes {
         &self.chain
     }
 
-    /// Whether somebody has killed the first process, after which no other can start.
+    /// Whether the init process has been killed, after which no process can start in the namespace.
     pub fn have_ended(&self) -> bool {
         let mut pipe = [PollFd::new(&self.lifeline, PollFlags::empty())];
         poll(&mut pipe, Some(&Timespec::default())) == Ok(1)

@@ -1,9 +1,9 @@
-//! Finds what keeps this system from giving depute its namespaces.
+//! Finds out why this system refuses depute its namespaces.
 
 use std::fs;
 use std::path::Path;
 
-/// What the user can do about it, in a sentence or two.
+/// Says in a sentence or two how the user can allow namespaces.
 pub fn remedy() -> String {
     let program = std::env::current_exe().unwrap_or_else(|_| "/path/to/depute".into());
     remedy_under(Path::new("/"), &program)

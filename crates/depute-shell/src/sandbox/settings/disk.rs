@@ -23,11 +23,11 @@ pub enum Node {
         content: Vec<u8>,
         mode: Mode,
     },
-    /// A pipe, a device, or a file that cannot be read. It can be removed, but not put back.
+    /// A pipe, a device, or a file that cannot be read. It can be removed, but not restored.
     Other,
 }
 
-/// Adds what is at `path`, and with `whole` what is below it.
+/// Adds the entry at `path` to `found`, and with `whole` everything below it.
 pub fn scan(path: &Path, whole: bool, found: &mut BTreeMap<PathBuf, Node>) {
     if let Some(Ok(folder)) = path.parent().map(|parent| open_folder(parent, None)) {
         scan_in(&folder, path, if whole { DEEPEST_FOLDER } else { 0 }, found);
@@ -101,7 +101,7 @@ fn open_folder(path: &Path, made_below: Option<&Path>) -> io::Result<OwnedFd> {
     Ok(openat(above, name, flags, Mode::empty())?)
 }
 
-/// The kernel refuses a read lease on a file that is open for writing. Where it gives none at all, this is true.
+/// Whether any process has the file open for writing, going by a read lease. True if no lease can be had.
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code)]
 pub fn has_writer(path: &Path) -> bool {

@@ -19,7 +19,7 @@ const IN_A_NEW_REPOSITORY: [(&str, &[&str]); 4] = [
     ("user", &["name", "email"]),
 ];
 
-/// What may stay of `now`, which was `before`. Switching branches and pushing change the file too, and that is kept.
+/// Returns the content to keep after a change. The edits that switching branches and pushing make may stay.
 pub fn acceptable(before: Option<&[u8]>, now: &[u8]) -> Vec<u8> {
     let Some(before) = before else {
         let lines = lines(now).filter(|line| line.is_harmless(true));
@@ -31,7 +31,7 @@ pub fn acceptable(before: Option<&[u8]>, now: &[u8]) -> Vec<u8> {
 
 #[derive(PartialEq)]
 struct Line<'a> {
-    /// The line that opened its section.
+    /// The header line of the section that holds this line.
     header: &'a str,
     text: &'a [u8],
 }
@@ -69,7 +69,7 @@ impl Line<'_> {
         }
     }
 
-    /// Its section's name, if the header is plainly `[name]` or `[name "other"]`.
+    /// The section's name, if the header is plainly `[name]` or `[name "other"]`.
     fn section(&self) -> Option<&str> {
         let inner = self.header.strip_prefix('[')?.strip_suffix(']')?;
         let (name, other) = inner.split_once(' ').unwrap_or((inner, "\"\""));

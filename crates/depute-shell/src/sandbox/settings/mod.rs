@@ -1,8 +1,8 @@
-//! Puts back the hooks and settings that the kernel cannot protect.
+//! Restores the hooks and settings that the kernel cannot protect.
 //!
 //! Landlock protects nothing inside a writable folder, and no back end can protect a file that does not exist yet. So
-//! while confined processes live, these files are held as they were. A change is the user's if those processes were idle.
-//! Otherwise nothing tells whose it is, so the changed version is set aside rather than lost.
+//! while confined processes live, changes to these files are reverted. A change is the user's, and stays, if those
+//! processes were idle. Otherwise its author is unknown, so the changed version is backed up rather than lost.
 
 mod disk;
 mod git_config;
@@ -17,18 +17,18 @@ use self::disk::Node;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Watched {
     pub path: PathBuf,
-    /// Once this folder is gone, there is nothing to put back.
+    /// The enclosing folder. Once it is gone, nothing is restored.
     within: PathBuf,
     whole: bool,
 }
 
 impl Watched {
-    /// A file, or a folder with all that it holds.
+    /// Watches a file, or a folder with all that it holds.
     pub fn whole(within: &Path, name: impl AsRef<Path>) -> Self {
         Self { path: within.join(name), within: within.to_owned(), whole: true }
     }
 
-    /// A folder that may come and go, but must not become a link or a file.
+    /// Watches a folder that may come and go, but must not become a link or a file.
     pub fn entry(within: &Path, name: &str) -> Self {
         Self { whole: false, ..Self::whole(within, name) }
     }
@@ -40,7 +40,7 @@ impl Watched {
     }
 }
 
-/// One for all the commands of a session, lest one command take what another has planted for the original.
+/// The original state of watched paths. A session has only one, so no planted file passes for an original.
 #[derive(Default)]
 pub struct Watch {
     originals: BTreeMap<Watched, BTreeMap<PathBuf, Node>>,
@@ -52,7 +52,7 @@ impl Watch {
         Self { set_aside, ..Self::default() }
     }
 
-    /// Returns whether any of them is new.
+    /// Starts watching these paths. Returns whether any of them is new.
     pub fn add(&mut self, watched: impl IntoIterator<Item = Watched>) -> bool {
         let known = self.originals.len();
         for watched in watched {
@@ -65,7 +65,7 @@ impl Watch {
         self.originals.clear();
     }
 
-    /// Takes a change that depute itself has made as the original.
+    /// Accepts a change that depute itself has made as the new original.
     pub fn accept(&mut self, path: &Path) {
         for (watched, original) in &mut self.originals {
             if path.starts_with(&watched.path) {
@@ -74,7 +74,7 @@ impl Watch {
         }
     }
 
-    /// Whether a process could still change one of the files through a descriptor that it has.
+    /// Whether a process could still change a watched file through an open descriptor.
     pub fn is_held_open(&self) -> bool {
         let nodes = self.originals.values().flatten();
         nodes
@@ -82,7 +82,7 @@ impl Watch {
             .any(|(path, _)| disk::has_writer(path))
     }
 
-    /// Returns a sentence for each file that had to be put back. `is_users` is asked after a change has been seen.
+    /// Reverts changes, and returns a sentence for each file. `is_users` is called after a change has been seen.
     pub fn restore(&mut self, is_users: impl Fn() -> bool) -> Vec<String> {
         let mut notices = Vec::new();
         for (watched, original) in &mut self.originals {
@@ -111,7 +111,7 @@ impl Watch {
     }
 }
 
-/// What a path should hold that held `before`, and holds `now`.
+/// Returns what `path` should hold, given that it held `before` and holds `now`.
 fn wanted(path: &Path, before: Option<&Node>, now: Option<&Node>) -> Option<Node> {
     let is_config = path.ends_with("config") && path.with_file_name("HEAD").exists();
     let accept = |before, content: &[u8], mode| {
