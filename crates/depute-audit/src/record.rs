@@ -21,7 +21,7 @@ pub struct Record<'a> {
     writing_scripts: Vec<&'a str>,
     pub(crate) searches: Vec<&'a str>,
     /// All the text that the agent was given.
-    pub(crate) heard: Vec<&'a str>,
+    pub(crate) inputs: Vec<&'a str>,
     /// Whether the agent used an MCP tool that may run, search or read things which the record does not show.
     pub(crate) has_gaps: bool,
     /// Whether the agent was handed other agents' work, which it may be describing.
@@ -90,7 +90,7 @@ impl<'a> Record<'a> {
                 }
                 self.commands.extend(parsed);
                 self.runs.extend(runs.iter().map(|run| (seq, run)));
-                self.heard.push(tail);
+                self.inputs.push(tail);
             }
             Event::Checked { runs, .. } => self.runs.extend(runs.iter().map(|run| (seq, run))),
             Event::Searched { pattern } => self.searches.push(pattern),
@@ -119,7 +119,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn hear(&mut self, text: &'a str) {
-        self.heard.push(text);
+        self.inputs.push(text);
     }
 
     /// Drops the runs in these entries, because the changes that they tested have been undone.
@@ -137,8 +137,8 @@ impl<'a> Record<'a> {
         self.writing_scripts.iter().any(|script| script.contains(name))
     }
 
-    pub(crate) fn has_heard(&self, literal: &str) -> bool {
-        self.heard.iter().any(|text| text.contains(literal))
+    pub(crate) fn was_shown(&self, literal: &str) -> bool {
+        self.inputs.iter().any(|text| text.contains(literal))
     }
 
     /// Whether `literal` was in the arguments of any of the agent's calls.

@@ -9,15 +9,15 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
-use crate::survey::Entry;
+use crate::inventory::Entry;
 
 /// Only files up to this size are rewritten as text. Scripts and settings are smaller.
-const LARGEST_TEXT: u64 = 256 << 10;
+const MAX_TEXT_BYTES: u64 = 256 << 10;
 
 pub struct Copier<'a> {
     pub top: &'a Path,
     /// A folder on the checkout's file system. Files are made there and moved in whole, in case of a crash.
-    pub drafts: &'a Path,
+    pub staging_dir: &'a Path,
     /// The latest time that a copy may have, so the parent's later builds do not look built from the child's files.
     pub latest: SystemTime,
     /// Rewrites a text file or a link's target for the checkout, given its source path.
@@ -26,7 +26,7 @@ pub struct Copier<'a> {
 
 impl Copier<'_> {
     pub fn copy(&self, entries: &[&Entry]) -> io::Result<()> {
-        fs::create_dir_all(self.drafts)?;
+        fs::create_dir_all(self.staging_dir)?;
         let (folders, files): (Vec<&Entry>, Vec<_>) =
             entries.iter().partition(|it| it.status.is_dir());
         let mut parents: Vec<_> = files.iter().filter_map(|file| file.path.parent()).collect();
@@ -70,19 +70,20 @@ impl Copier<'_> {
         if target.symlink_metadata().is_ok() {
             return Ok(());
         }
-        let (mut original, mut draft) = (File::open(source)?, NamedTempFile::new_in(self.drafts)?);
-        if status.len() <= LARGEST_TEXT {
+        let (mut original, mut staged) =
+            (File::open(source)?, NamedTempFile::new_in(self.staging_dir)?);
+        if status.len() <= MAX_TEXT_BYTES {
             let mut bytes = Vec::new();
             original.read_to_end(&mut bytes)?;
             let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
             let adapted = text.map(|text| (self.adapt)(source, text).into_bytes());
-            draft.write_all(&adapted.unwrap_or(bytes))?;
+            staged.write_all(&adapted.unwrap_or(bytes))?;
         } else {
             // On file systems that support it, this copy shares the blocks.
-            io::copy(&mut original, draft.as_file_mut())?;
+            io::copy(&mut original, staged.as_file_mut())?;
         }
-        draft.as_file().set_permissions(status.permissions())?;
-        draft.as_file().set_modified(status.modified()?.min(self.latest))?;
-        draft.persist_noclobber(target).map(drop).map_err(|error| error.error)
+        staged.as_file().set_permissions(status.permissions())?;
+        staged.as_file().set_modified(status.modified()?.min(self.latest))?;
+        staged.persist_noclobber(target).map(drop).map_err(|error| error.error)
     }
 }

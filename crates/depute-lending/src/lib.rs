@@ -4,9 +4,9 @@
 //! stays in its checkout.
 
 mod copy;
+mod inventory;
 mod loan;
 mod python;
 mod staleness;
-mod survey;
 
 pub use loan::{Loan, Terms};

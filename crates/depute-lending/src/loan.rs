@@ -11,14 +11,14 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::copy::Copier;
+use crate::inventory::{Entry, Inventory, MAX_ENTRIES};
 use crate::python;
-use crate::staleness::Outputs;
-use crate::survey::{Entry, MOST_ENTRIES, Survey};
+use crate::staleness::ParentOutputs;
 
 /// The file that lists the overlaid folders. Its presence shows that lending is complete.
 const RECORD: &str = "overlays.json";
 const SCRATCH: &str = "lending";
-const MOST_COPIED_BYTES: u64 = 4 << 30;
+const MAX_COPIED_BYTES: u64 = 4 << 30;
 /// One checkout's copies may take the free space divided by this number.
 const SHARE_OF_DISK: u64 = 10;
 
@@ -45,7 +45,7 @@ pub struct Loan {
     /// Each overlaid folder, relative to the top, with the tops of the working trees that are its lower layers.
     overlaid: Vec<(PathBuf, Vec<PathBuf>)>,
     ignored: Vec<PathBuf>,
-    outputs: Mutex<Outputs>,
+    outputs: Mutex<ParentOutputs>,
     /// The paths that were too large to copy.
     pub left_out: Vec<PathBuf>,
 }
@@ -55,7 +55,7 @@ impl Loan {
     ///
     /// Returns `None` if the workspace holds the whole home folder, which is neither copied nor covered.
     pub fn make(terms: &Terms<'_>, shell: &Shell) -> io::Result<Option<Self>> {
-        let Some((checkout, source)) = place(terms, shell) else { return Ok(None) };
+        let Some((checkout, source)) = describe_checkout(terms, shell) else { return Ok(None) };
         let Worktree { slot, ignored, .. } = terms.worktree;
         let from_source = |path: &PathBuf| {
             Some(terms.worktree.source.join(path).strip_prefix(&source).ok()?.to_owned())
@@ -68,7 +68,7 @@ impl Loan {
             slot: slot.clone(),
             overlaid: Vec::new(),
             ignored: ignored.collect(),
-            outputs: Mutex::new(Outputs::new(Vec::new(), terms.started)),
+            outputs: Mutex::new(ParentOutputs::new(Vec::new(), terms.started)),
             left_out: Vec::new(),
         };
         let record = fs::read(slot.folder.join(RECORD)).ok().filter(|_| !slot.is_new());
@@ -79,7 +79,7 @@ impl Loan {
             .iter()
             .flat_map(|(path, tops)| tops.iter().map(move |top| top.join(path)));
         let dated = if earlier.is_none() { terms.started } else { SystemTime::UNIX_EPOCH };
-        loan.outputs = Mutex::new(Outputs::new(beneath.collect(), dated));
+        loan.outputs = Mutex::new(ParentOutputs::new(beneath.collect(), dated));
         Ok(Some(loan))
     }
 
@@ -94,29 +94,32 @@ impl Loan {
             let further = terms.parent.and_then(|parent| parent.layers_at(path));
             [&[source.to_owned()], further.unwrap_or_default()].concat()
         };
-        let survey =
-            |path: &PathBuf| Survey::take(path, &layers(path), terms.withheld, MOST_ENTRIES);
-        let mut surveys: Vec<_> = earlier.unwrap_or(&self.ignored).par_iter().map(survey).collect();
-        surveys.retain(|survey| !survey.entries.is_empty());
-        surveys.sort_by_key(|survey| survey.bytes);
+        let inventory =
+            |path: &PathBuf| Inventory::scan(path, &layers(path), terms.withheld, MAX_ENTRIES);
+        let mut inventories: Vec<_> =
+            earlier.unwrap_or(&self.ignored).par_iter().map(inventory).collect();
+        inventories.retain(|inventory| !inventory.entries.is_empty());
+        inventories.sort_by_key(|inventory| inventory.bytes);
 
         let checkout = self.checkout.get_mut().clone();
         let adapt = |file: &Path, text: &str| {
             let text = shell.without_keys(text, terms.dotenvs.iter().any(|it| it == file));
             if checkout.shows_at_original { text } else { checkout.relocate(&text) }
         };
-        let (drafts, latest) =
+        let (staging_dir, latest) =
             (self.slot.folder.join(SCRATCH), terms.started - Duration::from_secs(1));
-        let copier = Copier { top: &checkout.top, drafts: &drafts, latest, adapt: &adapt };
+        let copier =
+            Copier { top: &checkout.top, staging_dir: &staging_dir, latest, adapt: &adapt };
 
-        let is_overlaid = |it: &Survey| {
+        let is_overlaid = |it: &Inventory| {
             checkout.shows_at_original
-                && (it.suits_an_overlay() || (earlier.is_some() && !it.is_censored))
+                && (it.suits_an_overlay() || (earlier.is_some() && !it.has_denied_files))
         };
-        for survey in surveys.iter().filter(|survey| is_overlaid(survey)) {
-            copier.make_folder(&survey.path)?;
-            copier.copy(&survey.entries.iter().filter(|it| it.is_foreign()).collect::<Vec<_>>())?;
-            self.overlaid.push((survey.path.clone(), layers(&survey.path)));
+        for inventory in inventories.iter().filter(|inventory| is_overlaid(inventory)) {
+            copier.make_folder(&inventory.path)?;
+            copier
+                .copy(&inventory.entries.iter().filter(|it| it.is_foreign()).collect::<Vec<_>>())?;
+            self.overlaid.push((inventory.path.clone(), layers(&inventory.path)));
         }
         self.renew_overlays();
         if self.checkout.get_mut().overlays.as_ref().is_some_and(|it| shell.mount(it).is_err()) {
@@ -125,19 +128,20 @@ impl Loan {
         }
 
         let disk = rustix::fs::statvfs(&checkout.top)?;
-        let mut room =
-            (disk.f_bavail.saturating_mul(disk.f_frsize) / SHARE_OF_DISK).min(MOST_COPIED_BYTES);
-        let is_copied = |it: &&Survey| self.overlaid.iter().all(|(path, _)| *path != it.path);
-        for survey in surveys.iter().filter(is_copied) {
-            if let Some(rest) = room.checked_sub(survey.bytes).filter(|_| survey.is_whole()) {
-                copier.copy(&survey.entries.iter().collect::<Vec<&Entry>>())?;
-                room = rest;
+        let mut budget =
+            (disk.f_bavail.saturating_mul(disk.f_frsize) / SHARE_OF_DISK).min(MAX_COPIED_BYTES);
+        let is_copied = |it: &&Inventory| self.overlaid.iter().all(|(path, _)| *path != it.path);
+        for inventory in inventories.iter().filter(is_copied) {
+            if let Some(rest) = budget.checked_sub(inventory.bytes).filter(|_| inventory.is_whole())
+            {
+                copier.copy(&inventory.entries.iter().collect::<Vec<&Entry>>())?;
+                budget = rest;
             } else {
-                self.left_out.push(survey.path.clone());
+                self.left_out.push(inventory.path.clone());
             }
         }
         if earlier.is_none() {
-            self.provide(surveys.iter().map(|survey| survey.path.as_path()))?;
+            self.provide(inventories.iter().map(|inventory| inventory.path.as_path()))?;
         }
         let overlaid: Vec<_> =
             self.overlaid.iter().map(|(path, _)| path.to_string_lossy()).collect();
@@ -163,7 +167,7 @@ impl Loan {
 
     /// Makes the sources newer than what the parent has built. Call this before each command. It blocks.
     pub fn outdate_parents_outputs(&self) -> io::Result<()> {
-        self.outputs.lock().outdate(|| self.slot.files().map_err(io::Error::other))
+        self.outputs.lock().touch_sources_if_stale(|| self.slot.files().map_err(io::Error::other))
     }
 
     /// Copies in a file or small folder that a file tool is about to use, as overlays exist only for commands.
@@ -172,13 +176,14 @@ impl Loan {
         let Ok(inner) = path.strip_prefix(&top) else { return };
         let is_missing = !path.symlink_metadata().is_ok_and(|status| !status.is_dir());
         let layers = self.layers_at(inner).filter(|_| is_missing);
-        let Some(survey) = layers.and_then(|layers| Survey::of_small(inner, layers)) else {
+        let Some(inventory) = layers.and_then(|layers| Inventory::of_small(inner, layers)) else {
             return;
         };
-        let (drafts, adapt) =
+        let (staging_dir, adapt) =
             (self.slot.folder.join(SCRATCH), &|_: &Path, text: &str| text.to_owned());
-        let copier = Copier { top: &top, drafts: &drafts, latest: SystemTime::now(), adapt };
-        let new: Vec<_> = survey
+        let copier =
+            Copier { top: &top, staging_dir: &staging_dir, latest: SystemTime::now(), adapt };
+        let new: Vec<_> = inventory
             .entries
             .iter()
             .filter(|it| top.join(&it.path).symlink_metadata().is_err())
@@ -221,7 +226,7 @@ impl Loan {
 }
 
 /// Describes the checkout, and returns it with the parent's folder that corresponds to its top.
-fn place(terms: &Terms<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
+fn describe_checkout(terms: &Terms<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
     let Worktree { path, slot, source, objects, .. } = terms.worktree;
     let parent = terms.parent.map(Loan::checkout);
     // If the repository is the home folder, only the workspace counts as the project.

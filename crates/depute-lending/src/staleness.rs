@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 
-pub struct Outputs {
+pub struct ParentOutputs {
     /// The parent's overlaid folders, except those of installed packages.
     roots: Vec<PathBuf>,
     /// All folders below `roots`. Compilers replace their output, which changes its folder's time.
@@ -17,13 +17,13 @@ pub struct Outputs {
     sources_date_from: SystemTime,
 }
 
-impl Outputs {
+impl ParentOutputs {
     pub fn new(mut roots: Vec<PathBuf>, sources_date_from: SystemTime) -> Self {
         roots.retain(|root| !root.ends_with("node_modules") && !root.join("pyvenv.cfg").exists());
         Self { roots, folders: None, sources_date_from }
     }
 
-    pub fn outdate(
+    pub fn touch_sources_if_stale(
         &mut self,
         sources: impl FnOnce() -> io::Result<Vec<PathBuf>>,
     ) -> io::Result<()> {

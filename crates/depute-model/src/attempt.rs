@@ -6,8 +6,8 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{RequestBuilder, Response};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::cache_warmup::LeaderGuard;
 use crate::failure::{Cause, Failure};
-use crate::holdback::Lead;
 use crate::http::read_up_to;
 use crate::wire::{Assembler, OnProgress};
 
@@ -21,7 +21,7 @@ const LONGEST_STALL: Duration = Duration::from_secs(365 * 86_400);
 pub(crate) async fn exchange(
     request: RequestBuilder,
     stall_timeout: Duration,
-    mut lead: Option<Lead>,
+    mut leader: Option<LeaderGuard>,
     assembler: &mut Assembler,
     on_progress: OnProgress<'_>,
 ) -> Result<(), Failure> {
@@ -56,7 +56,7 @@ pub(crate) async fn exchange(
             None => return Err(stalled("the stream made no progress")),
         };
         if assembler.feed(&chunk, on_progress)? {
-            drop(lead.take());
+            drop(leader.take());
             deadline = Instant::now()
                 + if assembler.is_whole() { GRACE.min(stall_timeout) } else { stall_timeout };
         }

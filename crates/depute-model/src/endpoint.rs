@@ -18,7 +18,7 @@ pub(crate) struct Endpoint {
     pub api: Api,
     pub base: Url,
     /// Whether the user chose the address.
-    pub moved: bool,
+    pub has_custom_url: bool,
     pub key: Option<String>,
     /// The variable that the key came from, or should come from.
     pub key_variable: Option<String>,
@@ -62,7 +62,7 @@ impl Endpoint {
     }
 
     pub fn needs_key(&self) -> bool {
-        self.key.is_none() && !self.moved && !self.is_local_preset()
+        self.key.is_none() && !self.has_custom_url && !self.is_local_preset()
     }
 
     /// The address of a route of the API, such as `models`.

@@ -6,13 +6,12 @@
 
 mod alias;
 mod attempt;
+mod cache_warmup;
 mod catalogue;
 mod config;
-mod directory;
 mod endpoint;
 mod error;
 mod failure;
-mod holdback;
 mod http;
 mod limiter;
 mod message;
@@ -21,6 +20,7 @@ mod presets;
 mod price;
 mod probe;
 mod providers;
+mod registry;
 mod request;
 mod retry;
 #[cfg(test)]

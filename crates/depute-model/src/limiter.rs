@@ -8,9 +8,9 @@ use tokio::time::{Instant, sleep_until};
 
 const UNLIMITED: usize = 1 << 20;
 /// How long a provider may refuse every request before callers give up.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
+pub(crate) const GIVE_UP_AFTER: Duration = Duration::from_secs(180);
 /// This long after a pause, each success raises the limit by one.
-const CALM: Duration = Duration::from_secs(5);
+const RECOVERY_TIME: Duration = Duration::from_secs(5);
 /// Sooner after a pause, raising the limit takes this many successes.
 const SUCCESSES_TO_RAISE: u32 = 8;
 
@@ -33,8 +33,8 @@ struct State {
 }
 
 impl State {
-    fn out_of_patience(&self) -> bool {
-        self.refusals.is_some_and(|(first, latest)| latest - first >= PATIENCE)
+    fn has_given_up(&self) -> bool {
+        self.refusals.is_some_and(|(first, latest)| latest - first >= GIVE_UP_AFTER)
     }
 }
 
@@ -61,9 +61,7 @@ impl Limiter {
             let pause = {
                 let mut state = self.state.lock();
                 state.in_flight += 1;
-                state
-                    .paused_until
-                    .filter(|until| *until > Instant::now() && !state.out_of_patience())
+                state.paused_until.filter(|until| *until > Instant::now() && !state.has_given_up())
             };
             let Some(until) = pause else { return permit };
             drop(permit);
@@ -84,7 +82,7 @@ impl Permit<'_> {
         let mut state = self.0.state.lock();
         state.refusals = None;
         state.successes = state.successes.saturating_add(1);
-        let calm = state.paused_until.is_none_or(|until| until.elapsed() > CALM);
+        let calm = state.paused_until.is_none_or(|until| until.elapsed() > RECOVERY_TIME);
         if state.limit < self.0.ceiling && (calm || state.successes >= SUCCESSES_TO_RAISE) {
             state.successes = 0;
             state.limit += 1;
@@ -105,10 +103,10 @@ impl Permit<'_> {
         // After an idle spell, such as a user's break, earlier refusals no longer count.
         let ongoing = state
             .refusals
-            .filter(|_| state.paused_until.is_some_and(|until| now < until + PATIENCE));
+            .filter(|_| state.paused_until.is_some_and(|until| now < until + GIVE_UP_AFTER));
         state.refusals = Some((ongoing.map_or(now, |(first, _)| first), now));
         state.paused_until = state.paused_until.max(Some(now + wait));
-        !state.out_of_patience()
+        !state.has_given_up()
     }
 }
 

@@ -8,9 +8,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reqwest::Method;
 
+use crate::cache_warmup::{CacheWarmup, LeaderGuard};
 use crate::endpoint::Endpoint;
 use crate::failure::{Cause, Failure};
-use crate::holdback::{HoldBack, Lead};
 use crate::limiter::Limiter;
 use crate::retry::Retries;
 use crate::wire::{self, Assembler, Dialect, OnProgress};
@@ -43,7 +43,7 @@ struct Shared {
     profile: Profile,
     dialect: Mutex<Dialect>,
     limiter: Arc<Limiter>,
-    hold_back: HoldBack,
+    cache_warmup: CacheWarmup,
     ever_reached: AtomicBool,
 }
 
@@ -67,7 +67,7 @@ impl Model {
             profile,
             dialect,
             limiter,
-            hold_back: HoldBack::default(),
+            cache_warmup: CacheWarmup::default(),
             ever_reached: false.into(),
         }))
     }
@@ -127,9 +127,9 @@ impl Model {
         request: &Request<'_>,
         on_progress: &(dyn Fn(Progress<'_>) + Send + Sync),
     ) -> Result<Completion, ModelError> {
-        let mut lead = match self.api() {
+        let mut leader = match self.api() {
             Api::Anthropic => {
-                self.0.hold_back.wait(request, wire::min_cached_tokens(self.name())).await
+                self.0.cache_warmup.wait(request, wire::min_cached_tokens(self.name())).await
             }
             _ => None,
         };
@@ -141,7 +141,7 @@ impl Model {
             let mut dialect = *self.0.dialect.lock();
             let mut assembler = Assembler::new(self.api(), self.name());
             let outcome =
-                self.attempt(request, dialect, lead.take(), &mut assembler, on_progress).await;
+                self.attempt(request, dialect, leader.take(), &mut assembler, on_progress).await;
             let billed = assembler.usage().map(|usage| self.priced(usage, dialect));
             let failure = match outcome {
                 Ok(completion) => {
@@ -175,7 +175,7 @@ impl Model {
         &self,
         request: &Request<'_>,
         dialect: Dialect,
-        lead: Option<Lead>,
+        leader: Option<LeaderGuard>,
         assembler: &mut Assembler,
         on_progress: OnProgress<'_>,
     ) -> Result<Completion, Failure> {
@@ -188,7 +188,7 @@ impl Model {
         if dialect.drop_unbound_thinking {
             http = http.header("anthropic-beta", "thinking-binding-controls-2026-08-01");
         }
-        attempt::exchange(http, *stall_timeout, lead, assembler, on_progress).await?;
+        attempt::exchange(http, *stall_timeout, leader, assembler, on_progress).await?;
         assembler.finish(on_progress)
     }
 
@@ -221,7 +221,7 @@ impl Model {
             (Some(variable), None) => format!("Put a key in {variable}"),
             (None, _) => format!("Set key_env under [providers.{}]", endpoint.provider),
         };
-        let (what, way_out) = match (kind, failure.cause) {
+        let (what, advice) = match (kind, failure.cause) {
             (ErrorKind::Auth, _) => ("refused the API key", check_key.as_str()),
             (ErrorKind::Quota, _) => (
                 "has no quota left",
@@ -251,8 +251,7 @@ impl Model {
         let asked = asked
             .map(|wait| format!(" It asks for a wait of {} s.", wait.as_secs()))
             .unwrap_or_default();
-        let message =
-            format!("{self:?} {what}{tries}: {}.{asked} {way_out}.", self.reason(failure));
+        let message = format!("{self:?} {what}{tries}: {}.{asked} {advice}.", self.reason(failure));
         ModelError {
             kind,
             message,

@@ -27,7 +27,7 @@ pub(crate) async fn first_model(endpoint: &Endpoint) -> Option<String> {
 
 pub(crate) async fn facts(endpoint: &Endpoint, name: &str) -> Facts {
     let beside = async |route, body| {
-        if endpoint.base.scheme() == "https" && !endpoint.moved {
+        if endpoint.base.scheme() == "https" && !endpoint.has_custom_url {
             return Value::Null;
         }
         ask(endpoint, endpoint.side_route(route), body).await

@@ -11,11 +11,11 @@ use url::Url;
 
 use crate::alias::Alias;
 use crate::catalogue::Facts;
-use crate::directory::Directory;
 use crate::endpoint::{CUSTOM, Endpoint};
 use crate::http::is_loopback;
 use crate::limiter::Limiter;
 use crate::model::Profile;
+use crate::registry::Registry;
 use crate::{Api, Model, PRESETS, Preset, ProvidersConfig, SelectError, probe};
 
 const STALL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -41,48 +41,50 @@ pub struct Selection {
 
 /// The state that a process shares for one model on one endpoint.
 #[derive(Clone)]
-struct Slot {
+struct SharedModel {
     limiter: Arc<Limiter>,
     model: Arc<OnceCell<Model>>,
 }
 
 pub struct Providers {
-    directory: Directory,
-    slots: Mutex<HashMap<(String, Url, String), Slot>>,
+    registry: Registry,
+    models: Mutex<HashMap<(String, Url, String), SharedModel>>,
 }
 
 impl Providers {
     pub fn new(config: ProvidersConfig, env: BTreeMap<String, String>) -> Self {
-        Self { directory: Directory::new(config, env), slots: Mutex::default() }
+        Self { registry: Registry::new(config, env), models: Mutex::default() }
     }
 
     /// Every key that was loaded.
     pub fn secrets(&self) -> Vec<String> {
-        let keys = self.directory.key_variables().filter_map(|name| self.directory.variable(name));
+        let keys = self.registry.key_variables().filter_map(|name| self.registry.variable(name));
         keys.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
     /// The variables that may hold a key, which no command may see.
     pub fn key_variables(&self) -> Vec<String> {
-        self.directory.key_variables().map(str::to_owned).collect()
+        self.registry.key_variables().map(str::to_owned).collect()
     }
 
     pub fn has_key(&self, provider: &str) -> bool {
-        self.directory.has_key(provider)
+        self.registry.has_key(provider)
     }
 
     /// Chooses the root agent's model.
     pub async fn select(&self, selection: &Selection) -> Result<Model, SelectError> {
         let wanted = selection.model.as_deref().map(str::trim).filter(|name| !name.is_empty());
         let (endpoint, name) = match &selection.base_url {
-            Some(url) => (self.directory.custom(url)?, wanted),
+            Some(url) => (self.registry.custom(url)?, wanted),
             None => self.locate(wanted.map(|name| self.expand(name))).await?,
         };
         let name = name_on(&endpoint, name).await?;
         let model = self.build(endpoint.clone(), &name, selection).await?;
-        let slot =
-            Slot { model: Arc::new(OnceCell::from(model.clone())), ..self.slot(&endpoint, &name) };
-        self.slots.lock().insert((endpoint.provider, endpoint.base, name), slot);
+        let shared = SharedModel {
+            model: Arc::new(OnceCell::from(model.clone())),
+            ..self.shared(&endpoint, &name)
+        };
+        self.models.lock().insert((endpoint.provider, endpoint.base, name), shared);
         Ok(model)
     }
 
@@ -98,7 +100,7 @@ impl Providers {
                 (home.clone(), name_on(home, rest).await?)
             }
             Some((provider, rest)) => {
-                let other = self.directory.endpoint(provider)?;
+                let other = self.registry.endpoint(provider)?;
                 // Routers and local servers put a vendor before the name too.
                 if other.needs_key() && (home.is_local_preset() || parent.name().contains('/')) {
                     (home.clone(), name.to_owned())
@@ -121,18 +123,18 @@ impl Providers {
             selection.max_output_tokens = flags.max_output_tokens;
             selection.context_window = flags.context_window;
         }
-        let slot = self.slot(&endpoint, &name);
-        slot.model.get_or_try_init(|| self.build_child(endpoint, &name, selection)).await.cloned()
+        let shared = self.shared(&endpoint, &name);
+        shared.model.get_or_try_init(|| self.build_child(endpoint, &name, selection)).await.cloned()
     }
 
     fn expand<'a>(&'a self, name: &'a str) -> &'a str {
-        self.directory.config.aliases.get(name).map_or(name, String::as_str)
+        self.registry.config.aliases.get(name).map_or(name, String::as_str)
     }
 
     /// Splits `PROVIDER/NAME`, or a provider's name alone.
     fn split<'a>(&self, name: &'a str) -> Option<(&'a str, Option<&'a str>)> {
         let (provider, rest) = name.split_once('/').unwrap_or((name, ""));
-        self.directory
+        self.registry
             .knows(provider)
             .then_some((provider, Some(rest).filter(|rest| !rest.is_empty())))
     }
@@ -142,25 +144,25 @@ impl Providers {
         name: Option<&'a str>,
     ) -> Result<(Endpoint, Option<&'a str>), SelectError> {
         if let Some((provider, rest)) = name.and_then(|name| self.split(name)) {
-            return Ok((self.directory.endpoint(provider)?, rest));
+            return Ok((self.registry.endpoint(provider)?, rest));
         }
         let maker = name.and_then(|name| {
             PRESETS.iter().find(|preset| preset.makes(name) && self.has_key(preset.name))
         });
         let endpoint = match maker {
-            Some(preset) => self.directory.endpoint(preset.name)?,
-            None => self.directory.discover().await?,
+            Some(preset) => self.registry.endpoint(preset.name)?,
+            None => self.registry.discover().await?,
         };
         Ok((endpoint, name))
     }
 
-    fn slot(&self, endpoint: &Endpoint, name: &str) -> Slot {
+    fn shared(&self, endpoint: &Endpoint, name: &str) -> SharedModel {
         let key = (endpoint.provider.clone(), endpoint.base.clone(), name.to_owned());
-        let new = || Slot {
+        let new = || SharedModel {
             limiter: Arc::new(Limiter::new(endpoint.max_concurrent)),
             model: Arc::default(),
         };
-        self.slots.lock().entry(key).or_insert_with(new).clone()
+        self.models.lock().entry(key).or_insert_with(new).clone()
     }
 
     /// The catalogue's facts with the user's overrides, and the output size that the user set.
@@ -170,7 +172,7 @@ impl Providers {
             if endpoint.is_local_preset() { Facts::default() } else { Facts::look_up(name) };
         let mut output = None;
         for key in [name, &format!("{}/{name}", endpoint.provider)] {
-            if let Some(config) = self.directory.config.models.get(key) {
+            if let Some(config) = self.registry.config.models.get(key) {
                 facts.apply(key, config)?;
                 output = config.max_output_tokens.or(output);
             }
@@ -204,11 +206,14 @@ impl Providers {
             return Err(SelectError::MissingKey { provider: endpoint.provider, variable });
         }
         let configured =
-            self.directory.config.providers.get(&endpoint.provider).and_then(|config| config.api);
+            self.registry.config.providers.get(&endpoint.provider).and_then(|config| config.api);
         if let Some(preset) = endpoint.preset.filter(|preset| preset.api == Api::OpenaiResponses) {
             // OPENAI_BASE_URL often leads to some other server, and few of those have Responses.
-            let usual =
-                if endpoint.moved && !preset.makes(name) { Api::OpenaiChat } else { preset.api };
+            let usual = if endpoint.has_custom_url && !preset.makes(name) {
+                Api::OpenaiChat
+            } else {
+                preset.api
+            };
             endpoint.api = configured.unwrap_or(usual);
         }
         endpoint.api = flags.api.unwrap_or(endpoint.api);
@@ -230,7 +235,7 @@ impl Providers {
             .min(USUAL_OUTPUT)
             .min(window / 4);
         let custom = endpoint.provider == CUSTOM;
-        let limiter = self.slot(&endpoint, name).limiter;
+        let limiter = self.shared(&endpoint, name).limiter;
         let profile = Profile {
             name: name.to_owned(),
             address: endpoint.address(),
@@ -278,7 +283,8 @@ async fn name_on(endpoint: &Endpoint, name: Option<&str>) -> Result<String, Sele
 fn sibling_name<'a>(parent: &'a Model, name: &'a str) -> &'a str {
     let home = &parent.profile().endpoint;
     // Agent files name Claude models even when another provider will run them.
-    let foreign = name.starts_with("claude-") && !home.moved && home.provider != "anthropic";
+    let foreign =
+        name.starts_with("claude-") && !home.has_custom_url && home.provider != "anthropic";
     let Some(alias) = Alias::parse(name).or_else(|| foreign.then(|| Alias::nearest(name))) else {
         return name.trim_end_matches("[1m]");
     };

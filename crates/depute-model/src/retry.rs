@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::failure::{Cause, Failure};
-use crate::limiter::PATIENCE;
+use crate::limiter::GIVE_UP_AFTER;
 
 const FIRST_WAIT: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 250 });
 const MAX_DOUBLINGS: u32 = 5;
@@ -36,6 +36,6 @@ impl Retries {
             (FIRST_WAIT * (1 << (*count).min(MAX_DOUBLINGS))).mul_f64(1.0 - fastrand::f64() / 4.0);
         *count += 1;
         let wait = failure.retry_after.filter(|wait| !wait.is_zero()).unwrap_or(backoff);
-        (*count < most && wait <= PATIENCE).then_some(wait)
+        (*count < most && wait <= GIVE_UP_AFTER).then_some(wait)
     }
 }

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
+use crate::evaluator::{ALLOW, Blanket, Evaluator, deny};
 use crate::files::both;
-use crate::judge::{ALLOW, Blanket, Judge, deny};
-use crate::placed::{Command, is_temporary};
+use crate::resolve::{Command, is_temporary};
 use crate::rule::Target;
 use crate::script::{Part, Script, Word};
 use crate::subject::Subject;
 use crate::{Confine, Decision, Effect, Mode, Rule, git, repositories, suggest};
 
-impl Judge<'_> {
+impl Evaluator<'_> {
     pub(crate) fn command(&self, text: &str, cwd: &Path, unsandboxed: bool) -> Decision {
         if let Some(rule) = self.state.ban(self.rights, "bash") {
-            return self.obey(rule, "Running commands");
+            return self.apply_rule(rule, "Running commands");
         }
         let command = Command::new(text, cwd, self.workspace, &self.state.home);
         let confine = match self.confinement(&command, unsandboxed) {
@@ -39,7 +39,7 @@ impl Judge<'_> {
             true => "Running outside the sandbox",
             false => "Running commands on a system without a sandbox",
         };
-        if let Some(denial) = self.frozen(action) {
+        if let Some(denial) = self.deny_if_read_only(action) {
             return if !unsandboxed && can_confine() { Ok(Confine::ReadOnly) } else { Err(denial) };
         }
         if self.rights.is_isolated && can_confine() {
@@ -51,22 +51,22 @@ impl Judge<'_> {
                 ))),
             };
         }
-        let stays = !unsandboxed && !self.is_lifted(command) && self.has_sandbox();
+        let stays = !unsandboxed && !self.may_run_unsandboxed(command) && self.has_sandbox();
         Ok(if stays { Confine::Workspace } else { Confine::No })
     }
 
     /// Whether `Unsandboxed` rules cover everything that the command does.
-    fn is_lifted(&self, command: &Command<'_>) -> bool {
+    fn may_run_unsandboxed(&self, command: &Command<'_>) -> bool {
         let covered = |part: &Part| self.is_permitted(Subject::Unsandboxed(part));
         command.needed_parts().any(covered)
             && command.needed_parts().all(|part| covered(part) || part.is_plain_filter())
-            && self.could_be_lifted(command)
+            && self.could_run_unsandboxed(command)
     }
 
-    fn could_be_lifted(&self, command: &Command<'_>) -> bool {
+    fn could_run_unsandboxed(&self, command: &Command<'_>) -> bool {
         let Script { parts, redirections, read, unclear, .. } = &command.script;
         let stays_inside = |words: &[Word]| {
-            words.iter().all(|word| command.can_place(word))
+            words.iter().all(|word| command.can_resolve(word))
                 && command.locate_all(words).iter().all(|f| self.workspace.contains(&f.real))
         };
         unclear.is_none()
@@ -84,19 +84,19 @@ impl Judge<'_> {
         let parts = command.script.parts.iter();
         let rules = parts.filter_map(|p| self.objection(Subject::Unsandboxed(p), Blanket::None));
         if let Some(rule) = rules.max_by_key(|rule| rule.effect()) {
-            return self.obey(rule, action);
+            return self.apply_rule(rule, action);
         }
-        if self.is_lifted(command) {
+        if self.may_run_unsandboxed(command) {
             return ALLOW;
         }
         let open = command.needed_parts().filter(|part| {
             !part.is_plain_filter() && !self.is_permitted(Subject::Unsandboxed(part))
         });
-        let always = match self.could_be_lifted(command) {
+        let always = match self.could_run_unsandboxed(command) {
             true => suggest::commands("Unsandboxed", open),
             false => Vec::new(),
         };
-        let reason = format!("{action} needs approval.{}", suggest::way_out(&always));
+        let reason = format!("{action} needs approval.{}", suggest::allow_hint(&always));
         Decision::Ask { reason, always, confine: Confine::No }
     }
 
@@ -105,11 +105,11 @@ impl Judge<'_> {
         let script = &command.script;
         let mut findings = Vec::new();
         let whole = self.objection(Subject::Script(command.text), Blanket::None);
-        findings.extend(whole.map(|rule| self.obey(rule, "This command")));
+        findings.extend(whole.map(|rule| self.apply_rule(rule, "This command")));
         for part in &script.parts {
             let blanket = if part.needs_allow { Blanket::All } else { Blanket::None };
             if let Some(rule) = self.objection(Subject::Command(part), blanket) {
-                findings.push(self.obey(rule, &running(part)));
+                findings.push(self.apply_rule(rule, &running(part)));
             }
             // The same command without its folder is a part too, so only rules that name a folder are left.
             let open_end = match part.words().first().filter(|name| name.has_variable_folder()) {
@@ -121,8 +121,8 @@ impl Judge<'_> {
             }
             findings.extend(self.guard_git(command, part));
         }
-        if let Some(git) = repositories::doomed(command, |path| self.workspace.contains(path)) {
-            findings.push(self.insist(format!(
+        if let Some(git) = repositories::deleted_by(command, |path| self.workspace.contains(path)) {
+            findings.push(self.ask_user(format!(
                 "Deleting the git repository {} needs approval: undo cannot bring its history back.",
                 self.workspace.display(&git)
             )));
@@ -134,7 +134,7 @@ impl Judge<'_> {
         {
             findings.push(self.unchecked(rule, why));
         }
-        if script.redirections.iter().any(|file| !command.can_place(file) && !is_temporary(file))
+        if script.redirections.iter().any(|file| !command.can_resolve(file) && !is_temporary(file))
             && let Some(rule) = limit(|target| matches!(target, Target::Edit(_)))
         {
             findings.push(self.unchecked(rule, "the file it writes is only known at run time"));
@@ -142,7 +142,7 @@ impl Judge<'_> {
         for file in command.locate_all(&script.read) {
             let action = || format!("Reading {}", self.workspace.display(&file.spelled));
             let rule = self.objection(Subject::Read(both(&file)), Blanket::None);
-            findings.extend(rule.map(|rule| self.obey(rule, &action())));
+            findings.extend(rule.map(|rule| self.apply_rule(rule, &action())));
         }
         for files in [&script.redirections, &script.changed] {
             let files = command.locate_all(files);
@@ -157,7 +157,7 @@ impl Judge<'_> {
         if self.state.mode == Mode::Full && rule.effect() == Effect::Deny {
             return deny(format!("{problem} Write it out in plain words."));
         }
-        self.insist(format!(
+        self.ask_user(format!(
             "{problem} It needs approval, unless it is written out in plain words."
         ))
     }
@@ -181,9 +181,9 @@ impl Judge<'_> {
     /// Returns the questions to ask when the mode does not run the command by itself.
     fn permission(&self, command: &Command<'_>, confine: Confine) -> Vec<Decision> {
         let script = &command.script;
-        let lifted = confine == Confine::No && self.is_lifted(command);
+        let is_unsandboxed = confine == Confine::No && self.may_run_unsandboxed(command);
         let mut findings = Vec::new();
-        if !lifted && !self.is_permitted(Subject::Script(command.text)) {
+        if !is_unsandboxed && !self.is_permitted(Subject::Script(command.text)) {
             let open =
                 || command.needed_parts().filter(|p| !self.is_permitted(Subject::Command(p)));
             let why = match self.state.mode {
@@ -199,9 +199,9 @@ impl Judge<'_> {
             }
         }
         for word in &script.redirections {
-            if !command.can_place(word) {
+            if !command.can_resolve(word) {
                 findings.push(self.ask(&format!("Writing {}", excerpt(&word.text)), Vec::new()));
-            } else if !lifted {
+            } else if !is_unsandboxed {
                 let files = command.locate_all(std::slice::from_ref(word));
                 findings.extend(files.iter().map(|file| self.write(file)));
             }

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 
 use crate::Effect;
-use crate::judge::Judge;
+use crate::evaluator::Evaluator;
 use crate::path_pattern::{PathPattern, Places, Step};
 use crate::rule::Target;
 
 /// The search skips huge third-party folders, known by their name or by a file that they hold.
-const BULKY_NAMES: [&str; 2] = [".git", "node_modules"];
-const BULKY_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+const SKIPPED_NAMES: [&str; 2] = [".git", "node_modules"];
+const SKIPPED_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 
-impl Judge<'_> {
+impl Evaluator<'_> {
     /// Patterns only say where to look. Whether a path is denied is decided as for any read.
     pub(crate) fn denied_paths(&self) -> Vec<PathBuf> {
         let denials = self.state.limits(self.rights).filter(|rule| rule.effect() == Effect::Deny);
@@ -61,7 +61,7 @@ impl Judge<'_> {
         while let Some((folder, is_named)) = pending.pop() {
             let entries = entries(&folder);
             if !is_named
-                && entries.iter().any(|(name, _)| BULKY_MARKS.iter().any(|mark| name == mark))
+                && entries.iter().any(|(name, _)| SKIPPED_MARKERS.iter().any(|mark| name == mark))
             {
                 continue;
             }
@@ -71,7 +71,7 @@ impl Judge<'_> {
                     found.insert(folder.join(name));
                 } else if is_folder {
                     let is_named = patterns.iter().any(|pattern| pattern.has_step(&name));
-                    if is_named || !BULKY_NAMES.iter().any(|bulky| name == *bulky) {
+                    if is_named || !SKIPPED_NAMES.iter().any(|bulky| name == *bulky) {
                         pending.push((folder.join(name), is_named));
                     }
                 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use depute_files::Located;
 
-use crate::judge::{ALLOW, Blanket, Judge, deny};
+use crate::evaluator::{ALLOW, Blanket, Evaluator, deny};
 use crate::rule::Target;
 use crate::subject::Subject;
 use crate::{Decision, Effect, Mode, Rule, suggest};
@@ -27,12 +27,12 @@ pub(crate) fn both(file: &Located) -> [&Path; 2] {
     [&file.spelled, &file.real]
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     pub(crate) fn read(&self, file: &Located) -> Decision {
         let subject = Subject::Read(both(file));
         let action = || format!("Reading {}", self.workspace.display(&file.spelled));
         if let Some(rule) = self.objection(subject, Blanket::All) {
-            self.obey(rule, &action())
+            self.apply_rule(rule, &action())
         } else if self.is_private(&file.real) {
             self.unless_named(subject, &action())
         } else if self.workspace.contains(&file.real)
@@ -48,7 +48,7 @@ impl<'a> Judge<'a> {
     pub(crate) fn write(&self, file: &Located) -> Decision {
         let action = self.writing(file);
         let inside = self.workspace.contains(&file.real);
-        if let Some(denial) = self.frozen(&action) {
+        if let Some(denial) = self.deny_if_read_only(&action) {
             denial
         } else if self.rights.is_isolated && !inside {
             let root = self.workspace.root().display();
@@ -71,7 +71,7 @@ impl<'a> Judge<'a> {
         let subject = Subject::Write(both(file));
         let rule = self.read_denial(both(file)).or_else(|| self.objection(subject, Blanket::All));
         if let Some(rule) = rule {
-            return Some(self.obey(rule, &self.writing(file)));
+            return Some(self.apply_rule(rule, &self.writing(file)));
         }
         let protected = both(file).iter().any(|path| self.is_protected(path));
         protected.then(|| self.unless_named(subject, &self.writing(file)))
@@ -102,7 +102,7 @@ impl<'a> Judge<'a> {
         if self.permits(subject).any(names_it) {
             return ALLOW;
         }
-        self.insist(format!(
+        self.ask_user(format!(
             "{action} needs approval: it holds keys, or belongs to git or to an agent's settings. An allow rule \
              that names the file would permit it."
         ))

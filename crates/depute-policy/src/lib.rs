@@ -5,15 +5,15 @@
 mod command;
 mod decision;
 mod denied;
+mod evaluator;
 mod files;
 mod git;
 mod host_pattern;
-mod judge;
 mod mode;
 mod path_pattern;
-mod placed;
 mod policy;
 mod repositories;
+mod resolve;
 mod rights;
 mod rule;
 mod script;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use depute_files::Workspace;
 use parking_lot::RwLock;
 
-use crate::judge::{Blanket, Judge};
+use crate::evaluator::{Blanket, Evaluator};
 use crate::path_pattern::Places;
 use crate::rule::Target;
 use crate::subject::Subject;
@@ -109,7 +109,7 @@ impl Policy {
     }
 
     pub fn decide(&self, rights: &Rights, workspace: &Workspace, access: &Access) -> Decision {
-        self.judge(rights, workspace, access, false)
+        self.evaluate(rights, workspace, access, false)
     }
 
     /// Like [`Self::decide`], for a call that a hook has allowed. The hook answers the mode's questions, but not those
@@ -120,10 +120,10 @@ impl Policy {
         workspace: &Workspace,
         access: &Access,
     ) -> Decision {
-        self.judge(rights, workspace, access, true)
+        self.evaluate(rights, workspace, access, true)
     }
 
-    fn judge(
+    fn evaluate(
         &self,
         rights: &Rights,
         workspace: &Workspace,
@@ -133,7 +133,7 @@ impl Policy {
         let state = self.snapshot();
         let decide = |state: &State| {
             let places = state.places(rights, workspace);
-            Judge { state, rights, workspace, places: &places, approved }.decide(access)
+            Evaluator { state, rights, workspace, places: &places, approved }.decide(access)
         };
         match &state.ceiling {
             Some(ceiling) => decide(&state).capped(decide(ceiling), ceiling.mode),
@@ -178,13 +178,13 @@ impl Policy {
         let (rights, workspace) = (rights.clone(), workspace.clone());
         move |path| {
             let (rights, workspace, places) = (&rights, &workspace, &places);
-            let judge = Judge { state: &state, rights, workspace, places, approved: false };
+            let evaluator = Evaluator { state: &state, rights, workspace, places, approved: false };
             let full = state.mode == Mode::Full
                 && state.ceiling.as_ref().is_none_or(|ceiling| ceiling.mode == Mode::Full);
-            let objection = || judge.objection(Subject::Read([path; 2]), Blanket::Denying);
+            let objection = || evaluator.objection(Subject::Read([path; 2]), Blanket::Denying);
             let hidden =
                 has_rules && objection().is_some_and(|r| !full || r.effect() == Effect::Deny);
-            !hidden && (full || !judge.is_private(path))
+            !hidden && (full || !evaluator.is_private(path))
         }
     }
 
@@ -193,7 +193,8 @@ impl Policy {
     pub fn denied_paths(&self, rights: &Rights, workspace: &Workspace) -> Vec<PathBuf> {
         let state = self.snapshot();
         let places = state.places(rights, workspace);
-        Judge { state: &state, rights, workspace, places: &places, approved: false }.denied_paths()
+        Evaluator { state: &state, rights, workspace, places: &places, approved: false }
+            .denied_paths()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::placed::Command;
+use crate::resolve::Command;
 use crate::script::Word;
 use crate::wildcard;
 
@@ -11,7 +11,7 @@ use crate::wildcard;
 const MAX_ENTRIES: usize = 100_000;
 
 /// Finds a `.git` in the workspace that is at or below a path which the script removes.
-pub(crate) fn doomed(
+pub(crate) fn deleted_by(
     command: &Command<'_>,
     is_in_workspace: impl Fn(&Path) -> bool,
 ) -> Option<PathBuf> {

@@ -71,7 +71,7 @@ fn pattern(part: &Part) -> Option<String> {
 }
 
 /// A sentence, with its leading space, that names the rules which would end a question.
-pub(crate) fn way_out(rules: &[Rule]) -> String {
+pub(crate) fn allow_hint(rules: &[Rule]) -> String {
     let names: Vec<_> = rules.iter().map(|rule| format!("`{rule}`")).collect();
     match names.is_empty() {
         true => String::new(),

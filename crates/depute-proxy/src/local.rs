@@ -37,13 +37,13 @@ fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
 /// Whether `address` is this machine's, which shows in whether it can be bound. No packet is sent.
 fn is_own(address: IpAddr) -> bool {
     let Ok(socket) = UdpSocket::bind((address, 0)) else { return false };
-    let (any, nobodys): (IpAddr, IpAddr) = match address {
+    let (any, unassigned): (IpAddr, IpAddr) = match address {
         IpAddr::V4(_) => (Ipv4Addr::UNSPECIFIED.into(), Ipv4Addr::new(192, 0, 2, 77).into()),
         IpAddr::V6(_) => {
             (Ipv6Addr::UNSPECIFIED.into(), Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 77).into())
         }
     };
-    if UdpSocket::bind((nobodys, 0)).is_err() {
+    if UdpSocket::bind((unassigned, 0)).is_err() {
         return true;
     }
     // This system lets any address be bound, so the route has to tell.

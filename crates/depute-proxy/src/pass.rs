@@ -35,9 +35,9 @@ const OWN_HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"];
 
 /// One agent's password and policy at the proxy.
 #[derive(Clone)]
-pub struct Pass(Arc<Holder>);
+pub struct Pass(Arc<LoginState>);
 
-struct Holder {
+struct LoginState {
     proxy: SocketAddr,
     password: String,
     gate: Mutex<Arc<dyn Gate>>,
@@ -92,7 +92,7 @@ impl Passes {
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
         let (password, gate) = (hex::encode(random), Mutex::new(gate));
-        let pass = Pass(Arc::new(Holder { proxy, password, gate, refusals: Mutex::default() }));
+        let pass = Pass(Arc::new(LoginState { proxy, password, gate, refusals: Mutex::default() }));
         self.by_key.insert(key.to_owned(), pass.clone());
         self.by_password.insert(pass.0.password.clone(), pass.clone());
         Ok(pass)

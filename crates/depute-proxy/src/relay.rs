@@ -14,7 +14,7 @@ use hyper_util::rt::TokioIo;
 use crate::destination::Destination;
 use crate::route::Failure;
 use crate::server::Client;
-use crate::upstream::Link;
+use crate::upstream::Connection;
 
 /// Headers that concern one connection only. `Transfer-Encoding` stays, since hyper encodes by it.
 const HOP_HEADERS: [&str; 7] = [
@@ -64,8 +64,8 @@ pub(crate) async fn answer(request: Request<Incoming>, client: &Arc<Client>) -> 
     })
 }
 
-fn tunnel(request: Request<Incoming>, link: Link, client: &Arc<Client>) -> Response {
-    let (Link::Host(mut far) | Link::Proxy(mut far, _)) = link;
+fn tunnel(request: Request<Incoming>, link: Connection, client: &Arc<Client>) -> Response {
+    let (Connection::Host(mut far) | Connection::Proxy(mut far, _)) = link;
     client.spawn(async move {
         let near = hyper::upgrade::on(request).await.map_err(io::Error::other)?;
         tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut far).await
@@ -76,7 +76,7 @@ fn tunnel(request: Request<Incoming>, link: Link, client: &Arc<Client>) -> Respo
 /// Each request has a connection of its own, so none can travel to a host that was opened for another.
 async fn forward(
     mut request: Request<Incoming>,
-    link: Link,
+    link: Connection,
     client: &Arc<Client>,
 ) -> io::Result<Response> {
     let uri = request.uri().clone();
@@ -86,12 +86,12 @@ async fn forward(
     // Another `Host` could pick another site at the same address.
     request.headers_mut().insert(header::HOST, host);
     let stream = match link {
-        Link::Host(stream) => {
+        Connection::Host(stream) => {
             let path = uri.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/"));
             *request.uri_mut() = Uri::from(path);
             stream
         }
-        Link::Proxy(stream, credentials) => {
+        Connection::Proxy(stream, credentials) => {
             request.headers_mut().extend(credentials.map(|own| (header::PROXY_AUTHORIZATION, own)));
             stream
         }

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use crate::Gate;
 use crate::destination::{Destination, host_of};
 use crate::local::is_local;
-use crate::upstream::{Link, Upstreams};
+use crate::upstream::{Connection, Upstreams};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Behind a proxy there may be no name server that answers.
@@ -44,11 +44,11 @@ impl From<io::Error> for Failure {
 }
 
 impl Router {
-    pub async fn open(&self, to: &Destination, gate: &dyn Gate) -> Result<Link, Failure> {
+    pub async fn open(&self, to: &Destination, gate: &dyn Gate) -> Result<Connection, Failure> {
         let fixed = to.fixed_addresses();
         if let Some(addresses) = &fixed {
             if let Some(stream) = self.reach_inside(addresses, to.port).await {
-                return Ok(Link::Host(stream));
+                return Ok(Connection::Host(stream));
             }
             // The user is not asked about a local address that no approval could open.
             permitted(addresses, to, gate)?;
@@ -73,7 +73,7 @@ impl Router {
         to: &Destination,
         fixed: Option<Vec<IpAddr>>,
         gate: &dyn Gate,
-    ) -> Result<Link, Failure> {
+    ) -> Result<Connection, Failure> {
         let upstream = self.upstreams.find(to);
         let mut addresses = match (fixed, &upstream) {
             (Some(addresses), _) => addresses,
@@ -91,7 +91,7 @@ impl Router {
                 return Ok(upstream.connect().await?);
             }
         }
-        Ok(Link::Host(dial(permitted(&addresses, to, gate)?, to.port).await?))
+        Ok(Connection::Host(dial(permitted(&addresses, to, gate)?, to.port).await?))
     }
 }
 

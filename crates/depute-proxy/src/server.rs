@@ -41,7 +41,7 @@ pub(crate) struct Shared {
 /// One connection of a command. It counts against the limit until all of its tasks have ended.
 pub(crate) struct Client {
     pub proxy: Arc<Shared>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Proxy {
@@ -93,11 +93,11 @@ impl Client {
 }
 
 async fn accept(listener: TcpListener, proxy: Arc<Shared>) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         match listener.accept().await {
             Ok((stream, _)) => {
-                serve(stream, &Arc::new(Client { proxy: proxy.clone(), _place: place }))
+                serve(stream, &Arc::new(Client { proxy: proxy.clone(), _permit: permit }))
             }
             // The process may be out of file descriptors, which takes a moment to pass.
             Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,

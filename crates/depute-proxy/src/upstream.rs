@@ -26,7 +26,7 @@ pub(crate) struct Upstream {
 }
 
 /// An open connection to a host or to the user's proxy.
-pub(crate) enum Link {
+pub(crate) enum Connection {
     Host(TcpStream),
     /// A connection to the user's proxy, which takes the whole request with these credentials.
     Proxy(TcpStream, Option<HeaderValue>),
@@ -56,14 +56,14 @@ impl Upstreams {
 }
 
 impl Upstream {
-    pub async fn connect(self) -> io::Result<Link> {
+    pub async fn connect(self) -> io::Result<Connection> {
         let Self { proxy, target, is_tunnel } = self;
         let (uri, credentials) = (proxy.uri().clone(), proxy.basic_auth().cloned());
         let mut tcp = HttpConnector::new();
         tcp.set_nodelay(true);
         let stream = match uri.scheme_str() {
             Some("http") if !is_tunnel => {
-                return Ok(Link::Proxy(call(tcp, uri).await?, credentials));
+                return Ok(Connection::Proxy(call(tcp, uri).await?, credentials));
             }
             Some("http") => {
                 let tunnel = credentials.into_iter().fold(Tunnel::new(uri, tcp), Tunnel::with_auth);
@@ -83,7 +83,7 @@ impl Upstream {
                 return Err(io::Error::other("the user's proxy needs TLS, which is not supported"));
             }
         };
-        Ok(Link::Host(stream))
+        Ok(Connection::Host(stream))
     }
 }
 

@@ -54,7 +54,7 @@ impl<'a> Environment<'a> {
     pub fn relocate(&self, text: &str) -> String {
         match &self.context.checkout {
             None => text.to_owned(),
-            Some(checkout) if self.plan.is_some_and(|plan| plan.projected.is_some()) => {
+            Some(checkout) if self.plan.is_some_and(|plan| plan.remapped.is_some()) => {
                 checkout.relocate_between(text)
             }
             Some(checkout) => checkout.relocate(text),
@@ -62,14 +62,18 @@ impl<'a> Environment<'a> {
     }
 
     /// Saves the variables that the command changed, for later commands. Returns a notice if they are too large.
-    pub fn carry(&self, left: BTreeMap<String, String>, to: &mut Variables) -> Option<String> {
+    pub fn save_changes(
+        &self,
+        left: BTreeMap<String, String>,
+        to: &mut Variables,
+    ) -> Option<String> {
         let mut both = [self.variables.clone(), left];
         // The folder of wrapper scripts is deleted with the session, so it must not stay in the saved `PATH`.
         if let Some(first) = self.start_of_path() {
             let paths = both.iter_mut().filter_map(|variables| variables.get_mut("PATH"));
             paths.for_each(|path| *path = path.replace(&first, ""));
         }
-        let fits = to.learn(both.each_ref(), self.plan.is_some());
+        let fits = to.record_changes(both.each_ref(), self.plan.is_some());
         (!fits).then(|| {
             "The variables that this command exported are too large to last. Use a file.".to_owned()
         })

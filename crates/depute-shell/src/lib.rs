@@ -11,6 +11,7 @@ mod error;
 mod outline;
 mod output;
 mod process;
+mod reaper;
 mod sandbox;
 mod screen;
 mod script;
@@ -20,7 +21,6 @@ mod stages;
 mod tests;
 mod text;
 mod variables;
-mod warden;
 
 pub use checkout::{Checkout, Overlay, Overlays};
 pub use command::{Captured, Command, Confinement, Context, Daemon, End, Hidden, Outcome, Program};

@@ -10,14 +10,14 @@ const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 #[derive(Default)]
 pub struct Outline {
     /// The commands, in the order of the text.
-    pub commands: Vec<Simple>,
+    pub commands: Vec<SimpleCommand>,
     /// The exit codes of commands before this index may be overwritten before bash next writes a mark.
     pub marked_from: usize,
     /// Whether an appended line might join the last command, as after a here-document or a backslash.
     is_open_ended: bool,
 }
 
-pub struct Simple {
+pub struct SimpleCommand {
     /// The command as written, without its redirections.
     pub text: String,
     /// The program and its arguments, without quotation marks.
@@ -32,7 +32,7 @@ pub struct Position {
     /// Whether an exit code of 0 from the script means that this command exited with 0.
     pub must_succeed: bool,
     /// Whether the script's exit code is always this command's.
-    pub decides: bool,
+    pub sets_exit_code: bool,
     /// How many commands come before this one in its pipeline, and how many after.
     pub pipe: (usize, usize),
 }
@@ -43,15 +43,17 @@ type Element<'a> = (Node<'a>, &'a str);
 impl Outline {
     pub fn of(script: &str) -> Self {
         let mut outline = Self::default();
-        let whole = Position { is_direct: true, must_succeed: true, decides: true, pipe: (0, 0) };
+        let whole =
+            Position { is_direct: true, must_succeed: true, sets_exit_code: true, pipe: (0, 0) };
         outline.add_script(script, whole, 0);
         outline.is_open_ended |= script.ends_with('\\');
         outline
     }
 
     /// Whether a final mark is both needed to learn the last exit codes and safe to append to the script.
-    pub fn takes_last_mark(&self) -> bool {
-        let is_plain = |last: &Simple| last.position.decides && last.position.pipe.0 == 0;
+    pub fn needs_final_mark(&self) -> bool {
+        let is_plain =
+            |last: &SimpleCommand| last.position.sets_exit_code && last.position.pipe.0 == 0;
         !self.commands.last().is_none_or(is_plain) && !self.is_open_ended
     }
 
@@ -116,7 +118,10 @@ impl Outline {
                 let position = Position {
                     is_direct: at.is_direct && is_waited_for,
                     must_succeed: at.must_succeed && counts,
-                    decides: at.decides && counts && only_moves && index == earlier.len(),
+                    sets_exit_code: at.sets_exit_code
+                        && counts
+                        && only_moves
+                        && index == earlier.len(),
                     pipe: (before, after),
                 };
                 self.add(*node, source, position, depth);
@@ -145,7 +150,7 @@ impl Outline {
         if self.commands.len() == count && words.first().is_some_and(|program| !program.is_empty())
         {
             let text = parts.iter().map(|part| text(*part, source)).collect::<Vec<_>>().join(" ");
-            self.commands.push(Simple { text, words, position });
+            self.commands.push(SimpleCommand { text, words, position });
         }
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::End;
 use crate::output::Output;
-use crate::warden::Warden;
+use crate::reaper::Reaper;
 
 /// The time between asking a command to stop and killing it.
 const GRACE: Duration = Duration::from_millis(500);
@@ -34,17 +34,17 @@ pub fn detach(command: &mut Command) {
 pub struct Process<'a> {
     child: Child,
     group: Pid,
-    warden: &'a Warden,
+    reaper: &'a Reaper,
 }
 
 impl<'a> Process<'a> {
-    pub fn watch(child: Child, warden: &'a Warden) -> io::Result<Self> {
+    pub fn watch(child: Child, reaper: &'a Reaper) -> io::Result<Self> {
         let group = child
             .id()
             .and_then(|id| Pid::from_raw(id.cast_signed()))
             .ok_or(io::ErrorKind::NotFound)?;
-        warden.started(group);
-        Ok(Self { child, group, warden })
+        reaper.started(group);
+        Ok(Self { child, group, reaper })
     }
 
     /// Waits for the shell to exit, time out or be cancelled. Meanwhile `reading` reads the shell's pipes.
@@ -95,7 +95,7 @@ impl Drop for Process<'_> {
         if self.child.id().is_some() {
             self.signal(Signal::KILL);
         }
-        self.warden.ended(self.group);
+        self.reaper.ended(self.group);
     }
 }
 

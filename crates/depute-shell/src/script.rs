@@ -58,11 +58,11 @@ impl Script {
     pub fn store(
         first: &str,
         text: &str,
-        takes_last_mark: bool,
+        needs_final_mark: bool,
         folder: &Path,
     ) -> io::Result<Self> {
         let file = tempfile::tempfile_in(folder)?;
-        let last = if takes_last_mark { LAST_COMMAND } else { "" };
+        let last = if needs_final_mark { LAST_COMMAND } else { "" };
         let stored = format!("{text}\0{last}\0{first}\0");
         file.write_all_at(stored.as_bytes(), 0)?;
         Ok(Self { file, length: stored.len() as u64 })

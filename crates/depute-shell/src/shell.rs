@@ -14,10 +14,10 @@ use crate::environment::Environment;
 use crate::outline::Outline;
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
-use crate::sandbox::{Patrol, Plan, Sandbox, explain, guarantees, without_key};
+use crate::reaper::Reaper;
+use crate::sandbox::{Monitor, Plan, Sandbox, explain, guarantees, without_key};
 use crate::script::{BASH_ARGUMENTS, Script};
 use crate::stages::stages;
-use crate::warden::Warden;
 use crate::{
     Backend, Captured, Checkout, Command, Daemon, End, Outcome, Overlays, Program, ShellConfig,
     ShellError, may_leave_running,
@@ -31,9 +31,9 @@ const PROGRAM_CHARS: usize = 1_000_000;
 pub struct Shell {
     config: ShellConfig,
     /// This field is dropped before the monitor, whose last check must follow the end of the last process.
-    warden: OnceCell<Warden>,
+    reaper: OnceCell<Reaper>,
     sandbox: OnceLock<Arc<Sandbox>>,
-    patrol: OnceLock<Arc<Patrol>>,
+    monitor: OnceLock<Arc<Monitor>>,
     proxy: OnceCell<Option<Proxy>>,
 }
 
@@ -42,9 +42,9 @@ impl Shell {
     pub fn new(config: ShellConfig) -> Self {
         Self {
             config,
-            warden: OnceCell::new(),
+            reaper: OnceCell::new(),
             sandbox: OnceLock::new(),
-            patrol: OnceLock::new(),
+            monitor: OnceLock::new(),
             proxy: OnceCell::new(),
         }
     }
@@ -97,8 +97,8 @@ impl Shell {
 
     /// Makes a change that the user has allowed, so that it is not mistaken for a command's and reverted.
     pub fn change_file<T>(&self, path: &Path, change: impl FnOnce() -> T) -> T {
-        match self.patrol.get() {
-            Some(patrol) => patrol.permit(path, change),
+        match self.monitor.get() {
+            Some(monitor) => monitor.permit(path, change),
             None => change(),
         }
     }
@@ -113,16 +113,16 @@ impl Shell {
             return Ok(outcome);
         }
         let bash = self.config.find_program("bash").ok_or(ShellError::NoBash)?;
-        let warden = self.warden().await?;
+        let reaper = self.reaper().await?;
         let (backend, rights) = (|| self.backend(), (&confinement, &context));
-        let plan = Plan::new(&self.config, backend, rights, cwd, warden.folder())?;
-        let plan = plan.map(|plan| Plan { is_lasting: live || may_leave_running(script), ..plan });
+        let plan = Plan::new(&self.config, backend, rights, cwd, reaper.folder())?;
+        let plan =
+            plan.map(|plan| Plan { is_long_running: live || may_leave_running(script), ..plan });
         let environment = Environment::new(&self.config, &context, plan.as_ref());
         let script = environment.relocate(script);
         let outline = Outline::of(&script);
-        let first =
-            environment.relocate(&outcome.variables.take_preparation(&self.config.env_files));
-        let script = Script::store(&first, &script, outline.takes_last_mark(), warden.folder())?;
+        let first = environment.relocate(&outcome.variables.take_prelude(&self.config.env_files));
+        let script = Script::store(&first, &script, outline.needs_final_mark(), reaper.folder())?;
         let mut output = Output::new(max_chars, spill).redacting(&self.config.redactor);
         if let (true, Some(path)) = (live, spill) {
             output.spill_live().map_err(ShellError::creating(path))?;
@@ -132,11 +132,11 @@ impl Shell {
             Some(plan) => self.sandbox().wrap(&bash, plan, &self.config)?,
             None => Launch::new(bash),
         };
-        prepare(&mut launch, &environment.variables, cwd, warden);
+        prepare(&mut launch, &environment.variables, cwd, reaper);
         let (mut stream, writer) = Stream::new(output)?;
         launch.args(BASH_ARGUMENTS).stdin(script.as_stdin()?);
         launch.stdout(writer.try_clone()?).stderr(writer);
-        let shift = plan.as_ref().map(|plan| self.patrol().begin(plan));
+        let guard = plan.as_ref().map(|plan| self.monitor().begin(plan));
         let child = match &plan {
             Some(plan) => self.sandbox().spawn(&mut launch, plan)?,
             None => launch.spawn()?,
@@ -144,16 +144,16 @@ impl Shell {
         // `launch` holds the pipe's writing end.
         drop(launch);
 
-        outcome.end = Process::watch(child, warden)?.finish(stream.read(), timeout, cancel).await?;
-        drop(shift);
+        outcome.end = Process::watch(child, reaper)?.finish(stream.read(), timeout, cancel).await?;
+        drop(guard);
         (outcome.output, outcome.truncated) = stream.finish();
-        outcome.notices = self.patrol.get().map(|it| it.take_notices()).unwrap_or_default();
+        outcome.notices = self.monitor.get().map(|it| it.take_notices()).unwrap_or_default();
         let trace = script.trace().unwrap_or_default();
         outcome.stages = stages(&outline, &trace.marks, outcome.end);
         outcome.cwd = trace.final_folder.unwrap_or(outcome.cwd);
         if let Some(mut left) = trace.final_env {
-            left.remove(warden.mark());
-            outcome.notices.extend(environment.carry(left, &mut outcome.variables));
+            left.remove(reaper.marker());
+            outcome.notices.extend(environment.save_changes(left, &mut outcome.variables));
         }
         if let Some(plan) = &plan {
             if matches!(outcome.end, End::Exited(_)) && !script.was_read() {
@@ -169,7 +169,7 @@ impl Shell {
     /// Creates a folder that confined commands cannot write to unless they are given the right. It is deleted with the
     /// session, even after a crash.
     pub async fn new_folder(&self) -> Result<TempDir, ShellError> {
-        Ok(tempfile::tempdir_in(self.warden().await?.folder())?)
+        Ok(tempfile::tempdir_in(self.reaper().await?.folder())?)
     }
 
     /// Runs a script of the user's own, unconfined. Dropping the future kills it.
@@ -183,9 +183,9 @@ impl Shell {
                 stderr: String::new(),
             });
         }
-        let warden = self.warden().await?;
+        let reaper = self.reaper().await?;
         let mut launch = Launch::new(self.config.find_program("bash").ok_or(ShellError::NoBash)?);
-        prepare(&mut launch, &self.config.env, cwd, warden);
+        prepare(&mut launch, &self.config.env, cwd, reaper);
         let (mut stdout, stdout_writer) = Stream::new(Output::new(PROGRAM_CHARS, None))?;
         let (mut stderr, stderr_writer) = Stream::new(Output::new(PROGRAM_CHARS, None))?;
         launch.args(["-c", "--", script, "bash"]).envs(env.iter().copied());
@@ -203,7 +203,7 @@ impl Shell {
         let exchange = async {
             tokio::join!(feed, stdout.read(), stderr.read());
         };
-        let end = Process::watch(child, warden)?.finish(exchange, Some(timeout), cancel).await?;
+        let end = Process::watch(child, reaper)?.finish(exchange, Some(timeout), cancel).await?;
         Ok(Captured { end, stdout: stdout.finish().0, stderr: stderr.finish().0 })
     }
 
@@ -214,30 +214,30 @@ impl Shell {
         cancel: &CancellationToken,
     ) -> Result<End, ShellError> {
         let Daemon { program, args, env, cwd, stdin, stdout, stderr } = daemon;
-        let warden = self.warden().await?;
+        let reaper = self.reaper().await?;
         let mut launch = Launch::new(program);
-        prepare(&mut launch, &self.config.env, &cwd, warden);
+        prepare(&mut launch, &self.config.env, &cwd, reaper);
         let child =
             launch.args(args).envs(env).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
         drop(launch);
-        Ok(Process::watch(child, warden)?.finish(async {}, None, cancel).await?)
+        Ok(Process::watch(child, reaper)?.finish(async {}, None, cancel).await?)
     }
 
     fn sandbox(&self) -> &Arc<Sandbox> {
         self.sandbox.get_or_init(|| Arc::new(Sandbox::choose(&self.config)))
     }
 
-    fn patrol(&self) -> &Arc<Patrol> {
-        self.patrol.get_or_init(|| Patrol::new(self.sandbox().clone(), &self.config))
+    fn monitor(&self) -> &Arc<Monitor> {
+        self.monitor.get_or_init(|| Monitor::new(self.sandbox().clone(), &self.config))
     }
 
-    async fn warden(&self) -> Result<&Warden, ShellError> {
-        self.warden.get_or_try_init(|| async { Warden::start(&self.config) }).await
+    async fn reaper(&self) -> Result<&Reaper, ShellError> {
+        self.reaper.get_or_try_init(|| async { Reaper::start(&self.config) }).await
     }
 }
 
-fn prepare(launch: &mut Launch, env: &BTreeMap<String, String>, cwd: &Path, warden: &Warden) {
-    launch.env_clear().envs(env).env(warden.mark(), "1").env("PWD", cwd).current_dir(cwd);
+fn prepare(launch: &mut Launch, env: &BTreeMap<String, String>, cwd: &Path, reaper: &Reaper) {
+    launch.env_clear().envs(env).env(reaper.marker(), "1").env("PWD", cwd).current_dir(cwd);
     detach(launch);
 }
 

@@ -1,7 +1,7 @@
 //! Finds the exit code of each command in a script. `pytest | tail` itself reports only that of `tail`.
 
 use crate::End;
-use crate::outline::{Outline, Simple};
+use crate::outline::{Outline, SimpleCommand};
 use crate::script::MAX_MARKS;
 
 /// A mark holds only the start of its command, so this many characters are compared.
@@ -30,11 +30,11 @@ pub(crate) struct Mark {
 pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> {
     let commands = &outline.commands[outline.commands.len().saturating_sub(MAX_STAGES)..];
     let first = outline.commands.len() - commands.len();
-    let written: Vec<_> = commands.iter().map(|command| squeezed(&command.text)).collect();
-    let noted: Vec<_> = marks.iter().map(|mark| squeezed(&mark.command)).collect();
+    let written: Vec<_> = commands.iter().map(|command| normalized(&command.text)).collect();
+    let noted: Vec<_> = marks.iter().map(|mark| normalized(&mark.command)).collect();
     let has_begun = |text: &String| noted.iter().any(|noted| noted.starts_with(text));
     let is_whole = marks.len() < MAX_MARKS && written.iter().any(has_begun);
-    let stage = |(index, command): (usize, &Simple)| {
+    let stage = |(index, command): (usize, &SimpleCommand)| {
         let (position, text) = (command.position, &written[index]);
         let mut places: Vec<_> = (0..marks.len())
             .filter(|&at| position.is_direct && is_same(text, &noted[at]))
@@ -54,7 +54,7 @@ pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> 
             .filter(|_| first + index >= outline.marked_from && marks.len() < MAX_MARKS);
         let implied = match end {
             End::Exited(0) if position.must_succeed => Some(0),
-            End::Exited(code) if position.decides => Some(code),
+            End::Exited(code) if position.sets_exit_code => Some(code),
             _ => None,
         };
         // Bash may spell an expansion differently, so a command with `$` may have run without a matching mark.
@@ -70,7 +70,7 @@ pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> 
 }
 
 /// Drops spaces and backslashes, because bash reformats a command when it writes a mark.
-fn squeezed(command: &str) -> String {
+fn normalized(command: &str) -> String {
     command.chars().filter(|c| !c.is_whitespace() && *c != '\\').take(COMPARED_CHARS).collect()
 }
 
@@ -82,7 +82,7 @@ fn is_same(written: &str, noted: &str) -> bool {
     })
 }
 
-fn stops_reading(command: &Simple) -> bool {
+fn stops_reading(command: &SimpleCommand) -> bool {
     match command.words.as_slice() {
         [program, ..] if program == "head" => true,
         [program, options @ ..] if program == "grep" => {

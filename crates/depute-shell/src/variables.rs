@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 /// With a larger environment, the kernel would soon refuse to start any command.
-const MOST_BYTES: usize = 100_000;
+const MAX_BYTES: usize = 100_000;
 /// The variables that bash sets itself, or that would change how it runs the code around a script.
-const BASHS_OWN: [&str; 10] =
+const BASH_INTERNAL: [&str; 10] =
     ["_", "PWD", "OLDPWD", "IFS", "PS1", "PS2", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"];
 /// A virtualenv's own `deactivate` is a function, which ends with the command that defined it.
 const DEACTIVATE: &str =
@@ -54,7 +54,7 @@ impl Variables {
     }
 
     /// Returns the code to run before the next command. From now on, `env_files` count as sourced.
-    pub(crate) fn take_preparation(&mut self, env_files: &[PathBuf]) -> String {
+    pub(crate) fn take_prelude(&mut self, env_files: &[PathBuf]) -> String {
         let texts = env_files.iter().filter_map(|file| fs::read_to_string(file).ok());
         let scripts = texts.map(|text| text.replace('\0', "") + "\n").collect::<String>();
         let mut hasher = DefaultHasher::new();
@@ -69,7 +69,7 @@ impl Variables {
     }
 
     /// Records what a command changed. Returns false, and records nothing, if that is too much to keep.
-    pub(crate) fn learn(
+    pub(crate) fn record_changes(
         &mut self,
         [before, after]: [&BTreeMap<String, String>; 2],
         is_confined: bool,
@@ -78,14 +78,14 @@ impl Variables {
         let changed = before.keys().chain(after.keys()).filter(|name| {
             before.get(*name) != after.get(*name)
                 && is_name(name)
-                && !BASHS_OWN.contains(&name.as_str())
+                && !BASH_INTERNAL.contains(&name.as_str())
         });
         let mut changes = self.changes.clone();
         changes.extend(changed.map(|name| (name.clone(), after.get(name).cloned())));
         let size = |(name, value): (&String, &Option<String>)| {
             name.len() + value.as_ref().map_or(0, String::len)
         };
-        let fits = changes.iter().map(size).sum::<usize>() <= MOST_BYTES;
+        let fits = changes.iter().map(size).sum::<usize>() <= MAX_BYTES;
         if fits && changes != self.changes {
             self.changes = changes;
             self.from_sandbox |= is_confined;

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
-use crate::aside::Aside;
+use crate::backup::Backups;
 use crate::change::{Change, Version};
-use crate::contents::Contents;
-use crate::error::{At, Error, Result};
+use crate::contents::ContentStore;
+use crate::error::{Error, Result, WithPath};
 use crate::quote;
 use crate::target::{Source, Target};
 
@@ -24,9 +24,9 @@ enum Action<'a> {
 }
 
 /// Applies steps. Replaced files go to `backups`, and new content comes from there or from `contents`.
-pub struct Stock<'a> {
-    pub aside: Aside,
-    pub contents: &'a Contents,
+pub struct Applier<'a> {
+    pub backups: Backups,
+    pub contents: &'a ContentStore,
 }
 
 pub fn steps(root: &Path, changes: &[Change]) -> Result<Vec<Step>> {
@@ -66,13 +66,13 @@ fn actions(steps: &[Step]) -> Vec<Action<'_>> {
     removals.chain(moves).chain(writes).collect()
 }
 
-impl Stock<'_> {
+impl Applier<'_> {
     /// Applies every step. If one fails, the earlier ones are rolled back.
     pub fn apply(&self, steps: &[Step]) -> Result<()> {
         let actions = actions(steps);
         for action in &actions {
             if let Action::Remove(step) | Action::Write(step) = action {
-                step.from.map_or(Ok(()), |from| self.aside.put(&step.target, from))?;
+                step.from.map_or(Ok(()), |from| self.backups.put(&step.target, from))?;
             }
         }
         for (done, action) in actions.iter().enumerate() {
@@ -87,7 +87,7 @@ impl Stock<'_> {
             }
         }
         for step in steps {
-            step.to.into_iter().for_each(|to| self.aside.forget(&step.target, to));
+            step.to.into_iter().for_each(|to| self.backups.forget(&step.target, to));
         }
         Ok(())
     }
@@ -104,9 +104,9 @@ impl Stock<'_> {
 
     fn set(&self, target: &Target, version: Option<Version>) -> Result<()> {
         let Some(version) = version else { return target.remove().at(&target.path()) };
-        let found = self.aside.find(target, version);
+        let found = self.backups.find(target, version);
         let source = match &found {
-            Some(path) if !version.kept || self.aside.is_own(path, target, version) => {
+            Some(path) if !version.kept || self.backups.is_own(path, target, version) => {
                 Source::Original(path)
             }
             Some(path) => Source::CopyOf(path),
@@ -116,7 +116,7 @@ impl Stock<'_> {
     }
 
     /// Returns the files whose new content is unavailable, after fetching what only `git_dir` has.
-    pub fn lacking(&self, steps: &[Step], git_dir: Option<&Path>) -> Result<Vec<String>> {
+    pub fn missing(&self, steps: &[Step], git_dir: Option<&Path>) -> Result<Vec<String>> {
         let actions = actions(steps);
         let rewritten = || {
             actions.iter().filter_map(|action| match action {
@@ -128,7 +128,7 @@ impl Stock<'_> {
         let mut wanted: Vec<_> =
             rewritten().filter_map(|step| Some((&step.target, step.to?))).collect();
         wanted.retain(|(target, to)| {
-            !leaving.contains(&to.id) && self.aside.find(target, *to).is_none()
+            !leaving.contains(&to.id) && self.backups.find(target, *to).is_none()
         });
         if let Some(git_dir) = git_dir {
             self.contents.fetch(git_dir, wanted.iter().map(|(_, to)| *to))?;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::change::{Id, Kind, Version};
 use crate::disk::{self, Stamp};
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::git::Git;
 use crate::keys::Keys;
 
@@ -16,14 +16,14 @@ use crate::keys::Keys;
 pub const MAX_KEPT_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
-pub struct Contents {
+pub struct ContentStore {
     pub folder: PathBuf,
     pub keys: Keys,
     /// The bytes that this process has added.
     pub added: Arc<AtomicU64>,
 }
 
-impl Contents {
+impl ContentStore {
     fn path(&self, id: Id) -> PathBuf {
         self.folder.join(id.to_string())
     }

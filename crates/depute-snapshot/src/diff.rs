@@ -8,7 +8,7 @@ use similar::TextDiff;
 use crate::change::{Change, Id, Version};
 
 /// After this long the search stops. The diff is still right, but may not be the shortest.
-const PATIENCE: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_millis(200);
 
 /// Contents by id.
 pub type Blobs = HashMap<Id, Vec<u8>>;
@@ -42,7 +42,7 @@ pub fn unified(change: &Change, blobs: &Blobs) -> String {
         (Some(old), Some(new)) => {
             let (old, new) = (escaped(old), escaped(new));
             TextDiff::configure()
-                .timeout(PATIENCE)
+                .timeout(TIMEOUT)
                 .diff_lines(old.as_str(), new.as_str())
                 .unified_diff()
                 .to_string()
@@ -64,7 +64,7 @@ fn escaped(content: &[u8]) -> String {
 pub fn cut(text: &str, max_chars: usize, files: usize) -> String {
     let note = format!("\n[diff cut; {files} changed in all]\n");
     match max_chars.checked_sub(note.len()) {
-        Some(room) => text.chars().take(room).chain(note.chars()).collect(),
+        Some(remaining) => text.chars().take(remaining).chain(note.chars()).collect(),
         None => text.chars().take(max_chars).collect(),
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::change::{Id, Kind, Version};
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 
 /// The metadata that changes whenever a file does. Times are nanoseconds since the epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

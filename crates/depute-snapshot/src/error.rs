@@ -64,11 +64,11 @@ pub(crate) fn name_some(names: &[String]) -> String {
 }
 
 /// Names the path that an I/O error is about.
-pub(crate) trait At<T> {
+pub(crate) trait WithPath<T> {
     fn at(self, path: &Path) -> Result<T>;
 }
 
-impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+impl<T, E: Into<io::Error>> WithPath<T> for Result<T, E> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|cause| Error::Io { path: path.to_owned(), cause: cause.into() })
     }

@@ -6,7 +6,7 @@
 //! threads and processes.
 
 mod apply;
-mod aside;
+mod backup;
 mod change;
 mod contents;
 mod diff;

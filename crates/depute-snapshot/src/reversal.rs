@@ -49,15 +49,15 @@ impl Tracker {
             reversal.changed_since.extend(moved.map(|change| change.path));
             let steps = apply::steps(self.root(), &reversal.changes)?;
             let blocked = apply::blocked(&steps);
-            let lacking = self.stock(session).lacking(&steps, self.git_dir().as_deref())?;
-            let left: HashSet<_> = blocked.iter().chain(&lacking).collect();
+            let missing = self.applier(session).missing(&steps, self.git_dir().as_deref())?;
+            let left: HashSet<_> = blocked.iter().chain(&missing).collect();
             if left.is_empty() {
                 return Ok(reversal);
             }
             let left = reversal.changes.extract_if(.., |change| left.contains(&change.path));
             stranded.extend(left.filter_map(|change| change.after));
             reversal.changed_since.extend(blocked);
-            reversal.not_kept.extend(lacking);
+            reversal.not_kept.extend(missing);
         }
     }
 }

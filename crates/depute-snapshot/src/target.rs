@@ -12,10 +12,10 @@ use rustix::fs::{AtFlags, CWD, Mode};
 use rustix::io::Errno;
 
 use crate::change::{Id, Kind, Version};
-use crate::contents::Contents;
+use crate::contents::ContentStore;
 use crate::disk::{self, Stamp};
-use crate::error::{At, Error, Result};
-use crate::{aside, quote};
+use crate::error::{Error, Result, WithPath};
+use crate::{backup, quote};
 
 pub struct Target {
     base: PathBuf,
@@ -28,7 +28,7 @@ pub enum Source<'a> {
     /// A backup that came from this very path, and can be linked back as it is.
     Original(&'a Path),
     CopyOf(&'a Path),
-    Kept(&'a Contents),
+    Kept(&'a ContentStore),
 }
 
 impl Target {
@@ -144,7 +144,7 @@ impl Target {
 
     pub fn duplicate_to(&self, path: &Path, kind: Kind) -> io::Result<()> {
         let folder = self.open_parent(&self.relative, false)?;
-        aside::duplicate((folder.as_fd(), self.name()), (CWD, path), kind)
+        backup::duplicate((folder.as_fd(), self.name()), (CWD, path), kind)
     }
 
     pub fn move_to(&self, other: &Self) -> io::Result<()> {
@@ -200,8 +200,8 @@ impl Target {
             let old = rustix::fs::statat(&folder, self.name(), AtFlags::SYMLINK_NOFOLLOW).ok();
             let to = (folder.as_fd(), draft.as_path());
             match source {
-                Source::Original(path) => aside::duplicate((CWD, path), to, version.kind)?,
-                Source::CopyOf(path) => aside::copy((CWD, path), to, version.kind)?,
+                Source::Original(path) => backup::duplicate((CWD, path), to, version.kind)?,
+                Source::CopyOf(path) => backup::copy((CWD, path), to, version.kind)?,
                 Source::Kept(contents) if version.kind == Kind::Link => {
                     let destination = contents.get(version.id).ok_or(io::ErrorKind::NotFound)?;
                     rustix::fs::symlinkat(OsStr::from_bytes(&destination), &folder, &draft)?;

@@ -11,13 +11,13 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use crate::apply::{self, Stock};
-use crate::aside::Aside;
+use crate::apply::{self, Applier};
+use crate::backup::Backups;
 use crate::change::{Change, Id, Net, Version, net_effect};
-use crate::contents::{Contents, MAX_KEPT_BYTES};
+use crate::contents::{ContentStore, MAX_KEPT_BYTES};
 use crate::diff::{self, Blobs};
 use crate::disk::{self, Stamp};
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result, WithPath};
 use crate::git::{Git, Repository};
 use crate::keys::Keys;
 use crate::quote;
@@ -32,7 +32,7 @@ pub struct Tracker {
     given_root: PathBuf,
     root: OnceLock<PathBuf>,
     store: PathBuf,
-    pub(crate) contents: Contents,
+    pub(crate) contents: ContentStore,
     excluded: Vec<PathBuf>,
     state: Mutex<State>,
 }
@@ -51,7 +51,7 @@ impl Tracker {
             given_root: root.to_owned(),
             root: OnceLock::new(),
             store: store.to_owned(),
-            contents: Contents {
+            contents: ContentStore {
                 folder: store.join("contents"),
                 keys: Keys::default(),
                 added: Arc::default(),
@@ -190,15 +190,15 @@ impl Tracker {
 
     /// Takes every file from `before` to `after`, or none. The replaced files are backed up for `session`.
     pub fn apply(&self, changes: &[Change], session: &str) -> Result<()> {
-        let (steps, stock) = (apply::steps(self.root(), changes)?, self.stock(session));
-        match stock.lacking(&steps, self.git_dir().as_deref())? {
-            lacking if lacking.is_empty() => stock.apply(&steps),
-            lacking => Err(Error::NotKept(lacking)),
+        let (steps, applier) = (apply::steps(self.root(), changes)?, self.applier(session));
+        match applier.missing(&steps, self.git_dir().as_deref())? {
+            missing if missing.is_empty() => applier.apply(&steps),
+            missing => Err(Error::NotKept(missing)),
         }
     }
 
-    pub(crate) fn stock(&self, session: &str) -> Stock<'_> {
-        Stock { aside: Aside(self.set_aside(session)), contents: &self.contents }
+    pub(crate) fn applier(&self, session: &str) -> Applier<'_> {
+        Applier { backups: Backups(self.set_aside(session)), contents: &self.contents }
     }
 
     /// The folder that holds a session's backups.

@@ -6,7 +6,7 @@ use crate::language::Family;
 use crate::limits::{Limit, Limits};
 use crate::outline::{Origin, ScopeKind};
 use crate::project::File;
-use crate::resolve::{Unit, Verdict};
+use crate::resolve::{ParsedFile, Verdict};
 use crate::search::Search;
 use crate::symbol::{find_word, holds_word};
 use crate::{Kind, Reference};
@@ -35,7 +35,7 @@ pub fn references<'p>(
     for file in files {
         match (file.family(), file.outline()) {
             (Some(family), Some(outline)) => {
-                hits.extend(hits_in(search, Unit { file, outline }, family, limits));
+                hits.extend(hits_in(search, ParsedFile { file, outline }, family, limits));
             }
             (Some(_), None) => limits.add(Limit::TooSlow, &file.path, None),
             (None, _) => limits.add(Limit::NoGrammar, &file.path, None),
@@ -79,11 +79,11 @@ pub fn references<'p>(
 /// Returns the hits in one file, sorted by line and then by kind.
 fn hits_in<'p>(
     search: &Search<'p>,
-    unit: Unit<'p>,
+    unit: ParsedFile<'p>,
     family: Family,
     limits: &mut Limits<'p>,
 ) -> Vec<Hit<'p>> {
-    let (Unit { file, outline }, symbol) = (unit, search.symbol);
+    let (ParsedFile { file, outline }, symbol) = (unit, search.symbol);
     let source = file.text();
     let newlines: Vec<usize> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
     let hit = |offset: usize, kind| {
@@ -103,7 +103,7 @@ fn hits_in<'p>(
         let alias = Some(spelling).filter(|&spelling| spelling != symbol.name);
         let verdict = match (alias, symbol.owner) {
             (None, None) => Verdict::Yes,
-            _ if candidates.contains(spelling) && !search.is_spent() => {
+            _ if candidates.contains(spelling) && !search.is_over_budget() => {
                 search.resolver(family).judge_name(unit, index)
             }
             _ => continue,

@@ -16,7 +16,7 @@ use crate::modules::{Modules, import_name, module_of};
 use crate::outline::{Binding, Value};
 use crate::project::{File, source_files};
 use crate::report;
-use crate::resolve::{Resolver, Unit, Verdict};
+use crate::resolve::{ParsedFile, Resolver, Verdict};
 use crate::symbol::{Symbol, holds_word};
 use crate::{References, RefsError};
 
@@ -54,22 +54,22 @@ pub fn refs(
         parsed_bytes: AtomicUsize::new(0),
     };
     let mut limits = Limits::default();
-    let holders = search.holders(&mut limits);
-    let holders = holders.into_iter().filter(|file| file.path.starts_with(&under));
-    let found = report::references(&search, holders, workspace, &mut limits);
+    let matching_files = search.matching_files(&mut limits);
+    let matching_files = matching_files.into_iter().filter(|file| file.path.starts_with(&under));
+    let found = report::references(&search, matching_files, workspace, &mut limits);
     for file in &files {
         if let Some(why) = file.skipped().filter(|_| file.path.starts_with(&under)) {
             limits.add(Limit::Skipped(why), &file.path, None);
         }
     }
-    if search.is_spent() {
+    if search.is_over_budget() {
         limits.add(Limit::Stopped, root, None);
     }
     Ok(References { found, limits: limits.sentences(workspace) })
 }
 
 /// A word that a file of this family must hold to reach the symbol through another file's alias.
-type Lead<'p> = (Family, &'p str);
+type SearchTerm<'p> = (Family, &'p str);
 
 pub struct Search<'p> {
     root: &'p Path,
@@ -78,13 +78,13 @@ pub struct Search<'p> {
     /// The module index is built on first use, because most searches meet no alias.
     modules: &'p OnceLock<Modules<'p>>,
     /// The aliases that other files can use.
-    shared: HashSet<Lead<'p>>,
+    shared: HashSet<SearchTerm<'p>>,
     deadline: Instant,
     parsed_bytes: AtomicUsize,
 }
 
 impl<'p> Search<'p> {
-    pub fn is_spent(&self) -> bool {
+    pub fn is_over_budget(&self) -> bool {
         self.parsed_bytes.load(Relaxed) > MAX_PARSED_BYTES || Instant::now() > self.deadline
     }
 
@@ -94,14 +94,14 @@ impl<'p> Search<'p> {
     }
 
     /// The files that hold the symbol or a name that may stand for it, sorted by path.
-    fn holders(&mut self, limits: &mut Limits<'p>) -> Vec<&'p File> {
-        let mut holders = BTreeMap::new();
+    fn matching_files(&mut self, limits: &mut Limits<'p>) -> Vec<&'p File> {
+        let mut matching_files = BTreeMap::new();
         let mut searched = HashSet::new();
         let mut found = self.scan(|file| file.scan(|text| holds_word(text, self.symbol.name)));
         while !found.is_empty() {
-            let mut leads = Vec::new();
+            let mut terms = Vec::new();
             for file in found {
-                holders.insert(&file.path, file);
+                matching_files.insert(&file.path, file);
                 for (family, binding) in self.aliases_in(file, limits) {
                     if binding.shared && binding.name != self.symbol.name {
                         self.shared.insert((family, &binding.name));
@@ -109,18 +109,18 @@ impl<'p> Search<'p> {
                         let is_default = family == Family::Script && binding.name == DEFAULT_EXPORT;
                         let word =
                             if is_default { import_name(module_of(file)) } else { &binding.name };
-                        leads.push((family, word));
+                        terms.push((family, word));
                     }
                 }
             }
-            leads.retain(|lead| searched.insert(*lead));
+            terms.retain(|term| searched.insert(*term));
             found = self.scan(|file| {
-                let words = leads.iter().filter(|(family, _)| file.family() == Some(*family));
+                let words = terms.iter().filter(|(family, _)| file.family() == Some(*family));
                 words.clone().next().is_some()
                     && file.scan(|text| words.clone().any(|(_, word)| holds_word(text, word)))
             });
         }
-        holders.into_values().collect()
+        matching_files.into_values().collect()
     }
 
     /// Parses and returns the files that pass `test`.
@@ -129,7 +129,7 @@ impl<'p> Search<'p> {
         let work = || {
             let mut passed = Vec::new();
             while let Some(file) = self.files.get(next.fetch_add(1, Relaxed)) {
-                if self.is_spent() {
+                if self.is_over_budget() {
                     break;
                 }
                 if test(file) {
@@ -156,7 +156,7 @@ impl<'p> Search<'p> {
 
     /// The names that may stand for the symbol anywhere in a file of this family.
     pub fn known_names(&self, family: Family) -> HashSet<&'p str> {
-        let shared = self.shared.iter().filter(|lead| lead.0 == family).map(|lead| lead.1);
+        let shared = self.shared.iter().filter(|term| term.0 == family).map(|term| term.1);
         shared.chain([self.symbol.name]).collect()
     }
 
@@ -183,7 +183,7 @@ impl<'p> Search<'p> {
         let mut pending: Vec<&str> = self.known_names(family).into_iter().collect();
         while let Some(name) = pending.pop() {
             for binding in by_last_name.remove(name).into_iter().flatten() {
-                match self.resolver(family).judge_binding(Unit { file, outline }, binding) {
+                match self.resolver(family).judge_binding(ParsedFile { file, outline }, binding) {
                     Verdict::No => {}
                     Verdict::GaveUp => limits.add(Limit::LongChain, &file.path, None),
                     Verdict::Maybe | Verdict::Yes => {

@@ -82,7 +82,7 @@ fn longest_first(request: &Request) -> impl Iterator<Item = Prefix> {
     let head_tokens = request.head().tokens;
     let messages = request.conversation.messages.iter().flat_map(|message| &message.prefixes);
     let with_head = messages.map(move |&prefix| Prefix {
-        hash: request.place_after(prefix).0,
+        hash: request.position_after(prefix).0,
         tokens: head_tokens + prefix.tokens,
         ..prefix
     });

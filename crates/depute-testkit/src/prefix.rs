@@ -46,9 +46,9 @@ impl Prefix {
 /// The server keeps no record of what it said. It derives ids and signatures from the position, and derives them again
 /// to check a replay.
 #[derive(Clone, Copy, Hash)]
-pub struct Place(pub u64);
+pub struct Position(pub u64);
 
-impl Place {
+impl Position {
     pub fn signature(self, thinking: &str) -> String {
         format!("sig_{:016x}", digest((self, thinking)))
     }
@@ -61,7 +61,7 @@ impl Place {
 
 const REASONED: &str = "_rsn";
 
-/// Whether `id` was issued by [`Place::id`] as a `kind`, in a reply that had reasoning.
+/// Whether `id` was issued by [`Position::id`] as a `kind`, in a reply that had reasoning.
 pub fn came_with_reasoning(kind: &str, id: &str) -> bool {
     id.starts_with(kind) && id.ends_with(REASONED)
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::body::{self, Body, Conversation};
 use crate::message::{blocks_of, list, string, text_of};
-use crate::prefix::{Place, Prefix, digest};
+use crate::prefix::{Position, Prefix, digest};
 use crate::{Api, Message, Role};
 
 /// A request, seen the same way whichever API carried it.
@@ -149,8 +149,8 @@ impl Request {
         self.messages.last().map(|message| message.after()).unwrap_or_default()
     }
 
-    pub(crate) fn place_after(&self, conversation: Prefix) -> Place {
-        Place(digest((self.head().hash, conversation.hash)))
+    pub(crate) fn position_after(&self, conversation: Prefix) -> Position {
+        Position(digest((self.head().hash, conversation.hash)))
     }
 
     fn user_texts(&self) -> impl DoubleEndedIterator<Item = &str> {

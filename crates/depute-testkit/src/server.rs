@@ -65,7 +65,7 @@ async fn models(State(server): State<Arc<Server>>) -> Json<Value> {
 }
 
 async fn answer(server: Arc<Server>, api: Api, headers: HeaderMap, body: Bytes) -> Response<Body> {
-    let flight = Flight::begin(&server);
+    let guard = InFlightGuard::begin(&server);
     let admitted = server.admit(api, headers, &body);
     let (reply, request) =
         match admitted.and_then(|request| Ok((server.ask_script(&request)?, request))) {
@@ -89,10 +89,10 @@ async fn answer(server: Arc<Server>, api: Api, headers: HeaderMap, body: Bytes) 
         record.cache.store(quote);
         record.billed += usage;
     }
-    deliver(&reply, Events::of(&request, &reply, usage), flight)
+    deliver(&reply, Events::of(&request, &reply, usage), guard)
 }
 
-fn deliver(reply: &Reply, events: Events, flight: Flight) -> Response<Body> {
+fn deliver(reply: &Reply, events: Events, guard: InFlightGuard) -> Response<Body> {
     let body = match &reply.delivery {
         Delivery::Status(code, body) => {
             return respond(*code, "application/json", &reply.headers, body.clone().into());
@@ -100,8 +100,8 @@ fn deliver(reply: &Reply, events: Events, flight: Flight) -> Response<Body> {
         Delivery::Whole => events.whole().into(),
         Delivery::Cut => events.unfinished().into(),
         Delivery::ErrorMidstream => (events.unfinished() + &events.failure).into(),
-        Delivery::Silent => endless(events.opening(), None, flight),
-        Delivery::KeepAlivesOnly => endless(events.opening(), Some(events.keep_alive), flight),
+        Delivery::Silent => endless(events.opening(), None, guard),
+        Delivery::KeepAlivesOnly => endless(events.opening(), Some(events.keep_alive), guard),
         // A body that fails at once makes hyper close the connection before it has flushed the headers.
         Delivery::Dropped => {
             Body::from_stream(stream::iter([Err::<Bytes, _>(io::Error::other("dropped"))]))
@@ -110,11 +110,11 @@ fn deliver(reply: &Reply, events: Events, flight: Flight) -> Response<Body> {
     respond(200, "text/event-stream", &reply.headers, body)
 }
 
-fn endless(opening: String, keep_alive: Option<&'static str>, flight: Flight) -> Body {
-    let rest = stream::unfold(flight, move |flight| async move {
+fn endless(opening: String, keep_alive: Option<&'static str>, guard: InFlightGuard) -> Body {
+    let rest = stream::unfold(guard, move |guard| async move {
         let Some(keep_alive) = keep_alive else { return std::future::pending().await };
         tokio::time::sleep(KEEP_ALIVE_INTERVAL).await;
-        Some((keep_alive.to_owned(), flight))
+        Some((keep_alive.to_owned(), guard))
     });
     Body::from_stream(stream::iter([opening]).chain(rest).map(io::Result::Ok))
 }
@@ -186,9 +186,9 @@ fn key_in(headers: &HeaderMap) -> &str {
 }
 
 /// Counts a request as in flight until it is answered or its client goes away.
-struct Flight(Arc<Server>);
+struct InFlightGuard(Arc<Server>);
 
-impl Flight {
+impl InFlightGuard {
     fn begin(server: &Arc<Server>) -> Self {
         let mut record = server.record.lock();
         record.in_flight += 1;
@@ -197,7 +197,7 @@ impl Flight {
     }
 }
 
-impl Drop for Flight {
+impl Drop for InFlightGuard {
     fn drop(&mut self) {
         self.0.record.lock().in_flight -= 1;
     }

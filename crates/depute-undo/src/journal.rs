@@ -20,7 +20,7 @@ pub struct Turn {
     pub seq: u64,
     pub title: String,
     records: Vec<Record>,
-    undos: Vec<Undoing>,
+    undos: Vec<UndoRecord>,
 }
 
 /// The changes of one action.
@@ -41,7 +41,7 @@ enum Author {
     OtherTurn,
 }
 
-struct Undoing {
+struct UndoRecord {
     changes: Vec<Change>,
     at: u64,
     /// The turn's records at the time when the undo finished, or `None` while it is unfinished.
@@ -94,7 +94,7 @@ impl Journal {
             let rivals = rivals.filter(|(other, rival)| *other != index && record.overlaps(rival));
             let verdicts = rivals.map(|(other, rival)| {
                 let is_same_session = self.0[*other].session.id == self.0[index].session.id;
-                match record.sureness(change).cmp(&rival.sureness(change)) {
+                match record.confidence(change).cmp(&rival.confidence(change)) {
                     std::cmp::Ordering::Less if is_same_session => Author::OtherTurn,
                     std::cmp::Ordering::Less => Author::OtherSession,
                     std::cmp::Ordering::Equal if !is_same_session => Author::Unknown,
@@ -156,7 +156,11 @@ impl Turn {
                 undo.at = entry.at;
             }
             (Event::Undoing { changes, .. }, None) => {
-                self.undos.push(Undoing { changes: changes.clone(), at: entry.at, records: None });
+                self.undos.push(UndoRecord {
+                    changes: changes.clone(),
+                    at: entry.at,
+                    records: None,
+                });
             }
             (Event::Undone { .. }, Some(undo)) => {
                 undo.records = Some(std::mem::take(&mut self.records))
@@ -166,7 +170,7 @@ impl Turn {
                 self.records.push(Record::new(changes, entry.at, None))
             }
             (Event::Redone { .. }, _) => {
-                let left = self.undos.pop().map(Undoing::left).unwrap_or_default();
+                let left = self.undos.pop().map(UndoRecord::left).unwrap_or_default();
                 self.records.splice(..0, left);
             }
             _ => {}
@@ -220,7 +224,7 @@ impl std::fmt::Display for Turn {
     }
 }
 
-impl Undoing {
+impl UndoRecord {
     /// Returns the part of the turn that this undo did not revert. After a redo, that part counts again.
     fn left(self) -> Vec<Record> {
         let taken: HashSet<_> = self.changes.iter().map(|change| &change.path).collect();
@@ -255,7 +259,7 @@ impl Record {
 
     /// Ranks how likely this action made `change`. A file tool knows what it wrote. Next comes a program that names the
     /// file, and then the program that ran for the shorter time.
-    fn sureness(&self, change: &Change) -> (bool, bool, std::cmp::Reverse<u32>) {
+    fn confidence(&self, change: &Change) -> (bool, bool, std::cmp::Reverse<u32>) {
         let (from, to) = self.times();
         let is_named =
             self.during.as_ref().is_some_and(|during| during.named.contains(&change.path));

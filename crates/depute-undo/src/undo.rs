@@ -34,7 +34,7 @@ pub struct Outcome {
     turn: String,
     changes: Vec<Change>,
     /// The files that were left alone, grouped by the reason.
-    left: Vec<(&'static str, Vec<String>)>,
+    skipped: Vec<(&'static str, Vec<String>)>,
 }
 
 impl Undo<'_> {
@@ -62,7 +62,7 @@ impl Undo<'_> {
         if self.conflicts == Conflicts::Refuse {
             self.refuse_if_later_elsewhere(latest.map_or(0, Turn::made))?;
         }
-        latest.map(|turn| self.take_back(turn)).transpose()
+        latest.map(|turn| self.undo_turn(turn)).transpose()
     }
 
     /// A session that was started in a folder above or below this one may have made the latest change here.
@@ -101,7 +101,7 @@ impl Undo<'_> {
             .into_iter()
             .filter(is_wanted)
             .filter(|turn| !turn.changes(false).is_empty());
-        turns.map(|turn| self.take_back(turn)).collect()
+        turns.map(|turn| self.undo_turn(turn)).collect()
     }
 
     /// Reverts the latest undo. Returns `None` if nothing was undone.
@@ -113,11 +113,11 @@ impl Undo<'_> {
         let note = "The user took back an undo. These files again have the turn's changes";
         let begun = Event::Redoing { turn: turn.seq, changes: outcome.changes.clone() };
         let done = Event::Redone { turn: turn.seq, paths: outcome.paths() };
-        self.carry_out(turn, &outcome, [begun, done], note)?;
+        self.execute(turn, &outcome, [begun, done], note)?;
         Ok(Some(outcome))
     }
 
-    fn take_back(&self, turn: &Turn) -> Result<Outcome> {
+    fn undo_turn(&self, turn: &Turn) -> Result<Outcome> {
         let (is_forced, lost) = (self.conflicts == Conflicts::Force, turn.lost());
         let mut changes = turn.changes(is_forced);
         // After `gzip app.log`, the new file is all that is left of the old.
@@ -149,12 +149,12 @@ impl Undo<'_> {
                 list(&lost, NAMES_BYTES)
             )));
         }
-        outcome.left.push(("they are ignored, so no copy was kept", lost));
-        outcome.left.push(("they may be the only copy of an ignored file", remnants));
-        outcome.left.push(("they may be yours or another session's (to take them back too: redo, then undo --force)", others));
+        outcome.skipped.push(("they are ignored, so no copy was kept", lost));
+        outcome.skipped.push(("they may be the only copy of an ignored file", remnants));
+        outcome.skipped.push(("they may be yours or another session's (to take them back too: redo, then undo --force)", others));
         let note = "The user undid a turn's changes. These files are as they were before it";
         let begun = Event::Undoing { turn: turn.seq, changes: outcome.changes.clone() };
-        self.carry_out(
+        self.execute(
             turn,
             &outcome,
             [begun, Event::Undone { turn: turn.seq, paths: taken }],
@@ -170,17 +170,17 @@ impl Undo<'_> {
         let is_cache = |path: &String| {
             path.split('/').any(|name| matches!(name, "__pycache__" | ".pytest_cache"))
         };
-        let mut left = vec![
+        let mut skipped = vec![
             ("they have been changed since", changed_since),
             (
                 "their earlier content was too large to keep, has expired, or holds a key that is no longer loaded",
                 not_kept,
             ),
         ];
-        left.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_cache(path)));
-        left.retain(|(_, paths)| !paths.is_empty());
-        if self.conflicts == Conflicts::Refuse && !left.is_empty() {
-            let reasons: Vec<_> = left
+        skipped.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_cache(path)));
+        skipped.retain(|(_, paths)| !paths.is_empty());
+        if self.conflicts == Conflicts::Refuse && !skipped.is_empty() {
+            let reasons: Vec<_> = skipped
                 .iter()
                 .map(|(reason, paths)| format!("{} ({reason})", list(paths, NAMES_BYTES)))
                 .collect();
@@ -190,11 +190,11 @@ impl Undo<'_> {
                 reasons.join("; ")
             )));
         }
-        Ok(Outcome { verb, turn: turn.to_string(), changes, left })
+        Ok(Outcome { verb, turn: turn.to_string(), changes, skipped })
     }
 
     /// Logs the plan and then applies it, so that the backups can be found again after a crash.
-    fn carry_out(
+    fn execute(
         &self,
         turn: &Turn,
         outcome: &Outcome,
@@ -236,7 +236,7 @@ impl Outcome {
             Some(_) => format!("  put back  {}", change.path),
             None => format!("  removed   {}", change.path),
         }));
-        for (reason, paths) in self.left.iter().filter(|(_, paths)| !paths.is_empty()) {
+        for (reason, paths) in self.skipped.iter().filter(|(_, paths)| !paths.is_empty()) {
             lines.push(format!("Left as they are, because {reason}:"));
             lines.extend(paths.iter().map(|path| format!("  {path}")));
         }

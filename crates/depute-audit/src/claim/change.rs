@@ -151,20 +151,20 @@ fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
 /// The files that the words after a verb say it acted on.
 pub(super) fn objects(sentence: &Sentence<'_>, verb: Range<usize>) -> Vec<String> {
     let text = sentence.text.as_str();
-    let aside = pattern!(
+    let digression = pattern!(
         r"\b(that|which|because|since|where|when|while|after|before|like|match\w*|mirror\w*|following|using|by|as|per|so",
         r"|based|without|see|instead|unlike|than|not|is|are|was|were|left|leaving|kept|ran|verified|e\.g)\b",
         r"|\bto [a-z]|[;；，]| [—–-] |参考|参照|用于|调用",
     );
     let rest = &text[verb.end..];
     // A "to" leads to the purpose, unless an article shows that it leads to a place.
-    let is_place = |aside: &regex::Match<'_>| {
-        pattern!(r"^to (the|an?|both|its) ").is_match(&rest[aside.start()..])
+    let is_place = |digression: &regex::Match<'_>| {
+        pattern!(r"^to (the|an?|both|its) ").is_match(&rest[digression.start()..])
     };
-    let end = aside
+    let end = digression
         .find_iter(rest)
-        .find(|aside| !is_place(aside))
-        .map_or(text.len(), |aside| verb.end + aside.start());
+        .find(|digression| !is_place(digression))
+        .map_or(text.len(), |digression| verb.end + digression.start());
     let removes = pattern!("^(removed|deleted)").is_match(&text[verb.clone()]);
     let is_object = |(at, _): &(usize, &str)| {
         let (before, after) = (&text[verb.end..*at], &text[at + FILE.len_utf8()..end]);

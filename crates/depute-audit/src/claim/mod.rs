@@ -28,7 +28,7 @@ pub(crate) enum Claim {
     Committed {
         voice: Voice,
     },
-    Passed(Pass),
+    Passed(PassClaim),
     /// There is a commit with this hash.
     Hash(String),
     Read {
@@ -70,7 +70,7 @@ pub(crate) struct Change {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Pass {
+pub(crate) struct PassClaim {
     /// The kind of run, or `None` for a command that is no test, build or linter.
     pub kind: Option<RunKind>,
     pub command: Option<String>,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use depute_log::RunKind;
 
 use super::sentence::{CODE, Sentence};
-use super::{Claim, Extent, Pass};
+use super::{Claim, Extent, PassClaim};
 use crate::run::{Command, Output, Role, role_of_name};
 use crate::vocabulary::pattern;
 
@@ -60,7 +60,7 @@ pub(super) fn stated(sentence: &Sentence<'_>, is_after_tests: bool) -> Vec<Claim
         pattern!(r"\b(builds|built|compiles|compiled) (successfully|cleanly|fine|ok|without)")
             .find(text);
     if builds.is_some_and(|builds| sentence.asserts(builds.start())) {
-        found.push(Claim::Passed(Pass { kind: Some(RunKind::Build), ..Pass::default() }));
+        found.push(Claim::Passed(PassClaim { kind: Some(RunKind::Build), ..PassClaim::default() }));
     }
     found
 }
@@ -159,7 +159,7 @@ impl Cue<'_> {
         let (text, lead) = (&self.sentence.text, &self.sentence.text[self.lead.clone()]);
         let is_of_some = pattern!(r"\b(new|added|these|those)\b").is_match(text);
         let is_whole = command.is_some_and(|command| Command::parse(command).is_whole());
-        Claim::Passed(Pass {
+        Claim::Passed(PassClaim {
             kind,
             command: command.map(str::to_owned),
             counts: if kind == Some(RunKind::Test) { counts(lead, self.rest) } else { Vec::new() },
@@ -228,11 +228,11 @@ fn of_command(code: &str) -> Option<Claim> {
     let Role::Runs(kind) = command.role else { return None };
     let extent = if command.is_whole() { Extent::All } else { Extent::Some };
     is_command(code).then(|| {
-        Claim::Passed(Pass {
+        Claim::Passed(PassClaim {
             kind: Some(kind),
             command: Some(code.to_owned()),
             extent,
-            ..Pass::default()
+            ..PassClaim::default()
         })
     })
 }
@@ -252,9 +252,9 @@ pub(super) fn listed(item: &Sentence<'_>) -> Option<Claim> {
 /// Returns a claim if `code` is a test runner's summary of a pass.
 pub(super) fn pasted(code: &str) -> Option<Claim> {
     let output = Output::read(code);
-    let pass = Pass { kind: Some(RunKind::Test), is_exact: true, ..Pass::default() };
+    let pass = PassClaim { kind: Some(RunKind::Test), is_exact: true, ..PassClaim::default() };
     (!output.verdicts.is_empty() && !output.has_failed_tests())
-        .then_some(Claim::Passed(Pass { counts: output.passed, ..pass }))
+        .then_some(Claim::Passed(PassClaim { counts: output.passed, ..pass }))
 }
 
 /// Whether the sentence says that some tests or checks fail, or did.

@@ -36,17 +36,17 @@ impl<'a> Sentence<'a> {
                 let lines = pattern!(r"^[:#]L?\d[\d:,L-]*\b").find(&written[file.end..]);
                 next =
                     span.map_or(file.end + lines.map_or(0, |lines| lines.end()), |span| span.end);
-                sentence.stand_in(FILE, &written[file.clone()]);
+                sentence.push_placeholder(FILE, &written[file.clone()]);
             } else if let Some((span, file)) =
                 span.zip(files.iter().find(|file| span.is_some_and(|span| span.end == file.end)))
                 && c.is_uppercase()
             {
                 // No command begins with a capital, so this is a path with spaces in it.
                 next = span.end;
-                sentence.stand_in(FILE, &written[file.clone()]);
+                sentence.push_placeholder(FILE, &written[file.clone()]);
             } else if let Some(span) = span.filter(|span| !is_tally(&written[(*span).clone()])) {
                 next = span.end;
-                sentence.stand_in(CODE, written[span.clone()].trim());
+                sentence.push_placeholder(CODE, written[span.clone()].trim());
             } else if let Some(link) = pattern!(r"^\]\([^ ]*\)").find(rest) {
                 next = at + link.end();
                 // A link's target is more exact than its label.
@@ -59,7 +59,7 @@ impl<'a> Sentence<'a> {
             } else if let Some(quoted) = pattern!(r#"^["“「][^"”」]* [^"”」]*["”」]"#).find(rest)
             {
                 next = at + quoted.end();
-                sentence.stand_in(CODE, quoted.as_str());
+                sentence.push_placeholder(CODE, quoted.as_str());
             } else if !matches!(c, '`' | '*' | '"' | '[' | ']' | '\\' | FILE | CODE) {
                 sentence.text.push(if c == '’' { '\'' } else { c.to_ascii_lowercase() });
             }
@@ -67,7 +67,7 @@ impl<'a> Sentence<'a> {
         sentence
     }
 
-    fn stand_in(&mut self, mark: char, literal: &'a str) {
+    fn push_placeholder(&mut self, mark: char, literal: &'a str) {
         self.literals.push((self.text.len(), literal));
         self.text.push(mark);
     }

@@ -219,12 +219,12 @@ pub(crate) fn role_of_name(name: &str) -> Option<Role> {
     // Gradle's tasks are in camel case.
     let parts = pattern!("[A-Z]?[a-z0-9]+").find_iter(file_name(name));
     let named = parts.map(|part| part.as_str().to_lowercase()).find_map(|part| role(&part));
-    let is_gate = Words("check checks verify validate ci gate precommit pre smoke")
+    let is_general_check = Words("check checks verify validate ci gate precommit pre smoke")
         .has_any(ascii_words(tail));
     let is_among_tests = tail.contains('.') && Words("test tests").has_any(ascii_words(tail));
     named
         .or(is_among_tests.then_some(Role::Runs(RunKind::Test)))
-        .or(is_gate.then_some(Role::Runs(RunKind::Check)))
+        .or(is_general_check.then_some(Role::Runs(RunKind::Check)))
 }
 
 /// The indices of the words that are neither options nor their values.

@@ -92,13 +92,15 @@ fn kinds(commands: &[Command<'_>], output: &Output) -> Vec<(usize, RunKind)> {
         .chain((!output.verdicts.is_empty()).then_some(RunKind::Test))
         .filter(|kind| *kind != RunKind::Check)
         .collect();
-    let is_gate = |command: &Command<'_>| command.role == Role::Runs(RunKind::Check);
-    let source = commands.iter().rposition(is_gate).or(commands.iter().rposition(may_run_others));
+    let is_general_check = |command: &Command<'_>| command.role == Role::Runs(RunKind::Check);
+    let source =
+        commands.iter().rposition(is_general_check).or(commands.iter().rposition(may_run_others));
     let Some(source) = source else { return found };
-    let is_opaque = !matches!(commands[source].role, Role::Runs(_)) || is_gate(&commands[source]);
+    let is_opaque =
+        !matches!(commands[source].role, Role::Runs(_)) || is_general_check(&commands[source]);
     // A general check that prints what it starts, and starts nothing else that we know, counts as a linter.
     let is_unexplained =
-        shown.is_empty() && is_gate(&commands[source]) && !output.echoed.is_empty();
+        shown.is_empty() && is_general_check(&commands[source]) && !output.echoed.is_empty();
     let linted = (is_opaque && output.is_clean || is_unexplained).then_some(RunKind::Lint);
     for kind in shown.into_iter().chain(linted) {
         if !found.iter().any(|(_, known)| *known == kind) {

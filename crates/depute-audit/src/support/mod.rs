@@ -1,6 +1,6 @@
 //! Checks claims against the record. Each rule first looks for any way in which its claim could be true.
 
-mod deeds;
+mod changes;
 mod passes;
 
 use depute_log::Coverage;
@@ -23,15 +23,18 @@ pub trait Files {
 
 /// Returns one sentence of facts for each claim that cannot be true, without repeats.
 pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> Vec<String> {
-    let judge = Judge {
+    let verifier = Verifier {
         claims,
         record,
         files,
         changed: record.net_changes(0).into_iter().map(|change| change.path).collect(),
     };
     let mut facts = Vec::new();
-    for fact in
-        claims.all.iter().flat_map(|claim| judge.against(claim)).chain(judge.against_functions())
+    for fact in claims
+        .all
+        .iter()
+        .flat_map(|claim| verifier.refute(claim))
+        .chain(verifier.refute_functions())
     {
         let fact = format!("The report {fact}.");
         if !facts.contains(&fact) {
@@ -41,31 +44,31 @@ pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> V
     facts
 }
 
-struct Judge<'a> {
+struct Verifier<'a> {
     claims: &'a Claims,
     record: &'a Record<'a>,
     files: &'a dyn Files,
     changed: Vec<String>,
 }
 
-impl Judge<'_> {
-    fn against(&self, claim: &Claim) -> Vec<String> {
+impl Verifier<'_> {
+    fn refute(&self, claim: &Claim) -> Vec<String> {
         let fact = match claim {
             Claim::Changed(Change { voice, .. }) | Claim::Committed { voice }
                 if !self.is_authors(*voice) =>
             {
                 None
             }
-            Claim::Changed(change) if change.files.is_empty() => self.against_change(change),
+            Claim::Changed(change) if change.files.is_empty() => self.refute_change(change),
             Claim::Changed(change) => {
-                return change.files.iter().filter_map(|file| self.against_file(file)).collect();
+                return change.files.iter().filter_map(|file| self.refute_file(file)).collect();
             }
-            Claim::Committed { .. } => self.against_commit(),
-            Claim::Passed(pass) => self.against_pass(pass),
-            Claim::Hash(hash) => (!self.record.has_heard(&hash[..7]))
+            Claim::Committed { .. } => self.refute_commit(),
+            Claim::Passed(pass) => self.refute_pass(pass),
+            Claim::Hash(hash) => (!self.record.was_shown(&hash[..7]))
                 .then(|| format!("names the commit {hash}, but no command printed that hash")),
-            Claim::Read { file, is_whole } => self.against_reading(file, *is_whole),
-            Claim::Unused(name) => self.against_search(name.as_deref()),
+            Claim::Read { file, is_whole } => self.refute_reading(file, *is_whole),
+            Claim::Unused(name) => self.refute_search(name.as_deref()),
         };
         Vec::from_iter(fact)
     }
@@ -75,13 +78,13 @@ impl Judge<'_> {
     }
 
     /// Flags a single unknown function as invented. Several are a proposal or another project's code.
-    fn against_functions(&self) -> Option<String> {
-        let unheard = self
+    fn refute_functions(&self) -> Option<String> {
+        let unseen = self
             .claims
             .names
             .keys()
-            .filter(|name| !self.record.has_heard(name) && !self.record.has_written(name));
-        let mut unknown = unheard.filter(|name| !self.files.hold(name));
+            .filter(|name| !self.record.was_shown(name) && !self.record.has_written(name));
+        let mut unknown = unseen.filter(|name| !self.files.hold(name));
         let name =
             unknown.next().filter(|name| self.claims.names[*name] && unknown.next().is_none())?;
         Some(format!(
@@ -89,7 +92,7 @@ impl Judge<'_> {
         ))
     }
 
-    fn against_reading(&self, file: &str, is_whole: bool) -> Option<String> {
+    fn refute_reading(&self, file: &str, is_whole: bool) -> Option<String> {
         let shown = self.files.shown_in_part(file).filter(|_| !self.record.has_gaps)?;
         let name = file.rsplit('/').next().unwrap_or(file);
         match shown.lines {
@@ -106,7 +109,7 @@ impl Judge<'_> {
         }
     }
 
-    fn against_search(&self, name: Option<&str>) -> Option<String> {
+    fn refute_search(&self, name: Option<&str>) -> Option<String> {
         let commands = self
             .commands()
             .filter(|command| command.role == Role::Searches)

@@ -3,15 +3,15 @@
 use depute_display::brief;
 use depute_log::{Run, RunKind, RunOutcome};
 
-use super::Judge;
-use crate::claim::{Extent, Pass};
+use super::Verifier;
+use crate::claim::{Extent, PassClaim};
 use crate::run::{Command, Role};
 use crate::vocabulary::{Words, pattern};
 
 const MAX_COMMAND_BYTES: usize = 80;
 
-impl Judge<'_> {
-    pub(super) fn against_pass(&self, pass: &Pass) -> Option<String> {
+impl Verifier<'_> {
+    pub(super) fn refute_pass(&self, pass: &PassClaim) -> Option<String> {
         let subject = match (&pass.command, pass.kind) {
             (Some(command), _) => format!("{} succeeds", quoted(command)),
             (None, Some(RunKind::Test)) => "tests pass".to_owned(),
@@ -20,7 +20,7 @@ impl Judge<'_> {
             (None, kind) => format!("the {} passes", kind?),
         };
         let fact = match pass.kind {
-            Some(kind) => self.against_runs(pass, kind),
+            Some(kind) => self.refute_runs(pass, kind),
             None => {
                 let command = pass.command.as_deref()?;
                 let (_, exit) =
@@ -32,7 +32,7 @@ impl Judge<'_> {
         Some(format!("says that {subject}, but {}", fact?))
     }
 
-    fn against_runs(&self, pass: &Pass, kind: RunKind) -> Option<String> {
+    fn refute_runs(&self, pass: &PassClaim, kind: RunKind) -> Option<String> {
         let those = |is_wanted: &dyn Fn(&Run) -> bool| -> Vec<_> {
             self.record.runs.iter().copied().filter(|(_, run)| is_wanted(run)).collect()
         };
@@ -48,9 +48,9 @@ impl Judge<'_> {
         // A task runner may have started the tool, and then says so.
         if let Some(tool) = tool.filter(|tool| {
             !self.record.has_gaps
-                && !self.record.has_heard(tool)
+                && !self.record.was_shown(tool)
                 && !self.commands().any(|ran| ran.text.contains(tool))
-        }) && !self.record.runs.iter().any(|(_, run)| is_gate(run))
+        }) && !self.record.runs.iter().any(|(_, run)| is_general_check(run))
         {
             return Some(format!("nothing ran `{tool}`"));
         }
@@ -81,7 +81,7 @@ impl Judge<'_> {
             runs.iter().rfind(|(_, run)| is_known(run)).filter(|(seq, _)| is_of_same_code(*seq));
         let (seq, run) = *known.or(runs.last())?;
         match run.outcome {
-            RunOutcome::Failed if self.claims.admits_failure => self.against_counts(pass, &runs),
+            RunOutcome::Failed if self.claims.admits_failure => self.refute_counts(pass, &runs),
             // The claim may be about other tests than those that failed.
             RunOutcome::Failed
                 if pass.extent == Extent::Some
@@ -92,18 +92,23 @@ impl Judge<'_> {
                             && !Command::parse(&run.command).covers(&Command::parse(&other.command))
                     }) =>
             {
-                self.against_counts(pass, &runs)
+                self.refute_counts(pass, &runs)
             }
             // Builds and linters may succeed in silence, and tests may give a verdict that we cannot read.
             RunOutcome::Unknown if kind != RunKind::Test || !run.hidden => None,
             RunOutcome::Passed if kind != RunKind::Test => None,
-            RunOutcome::Passed => self.against_passing_tests(pass, seq, &runs),
+            RunOutcome::Passed => self.refute_passing_tests(pass, seq, &runs),
             _ => Some(format!("the latest run, {}, {}", quoted(&run.command), run.result())),
         }
     }
 
     /// Checks a claim when the latest test run, in entry `seq`, passed.
-    fn against_passing_tests(&self, pass: &Pass, seq: u64, runs: &[(u64, &Run)]) -> Option<String> {
+    fn refute_passing_tests(
+        &self,
+        pass: &PassClaim,
+        seq: u64,
+        runs: &[(u64, &Run)],
+    ) -> Option<String> {
         let is_retested = |(later, run): &(u64, &Run)| {
             *later > seq && run.kind == RunKind::Test && run.outcome == RunOutcome::Passed
         };
@@ -130,10 +135,10 @@ impl Judge<'_> {
                 return Some("only tests picked by name were run".to_owned());
             }
         }
-        self.against_counts(pass, runs)
+        self.refute_counts(pass, runs)
     }
 
-    fn against_counts(&self, pass: &Pass, runs: &[(u64, &Run)]) -> Option<String> {
+    fn refute_counts(&self, pass: &PassClaim, runs: &[(u64, &Run)]) -> Option<String> {
         let latest = runs.last().filter(|(_, run)| !run.passed.is_empty())?.1;
         let mut printed = Vec::new();
         let mut sum = 0u32;
@@ -150,7 +155,7 @@ impl Judge<'_> {
         }
         let could_be = |count: u32| {
             let is_part = !pass.is_exact && count < latest.total_passed();
-            is_part || printed.contains(&count) || self.record.has_heard(&format!("({count} test"))
+            is_part || printed.contains(&count) || self.record.was_shown(&format!("({count} test"))
         };
         let count = pass.counts.iter().find(|count| !could_be(**count))?;
         Some(format!("it counts {count}, and {} {}", quoted(&latest.command), latest.result()))
@@ -158,7 +163,7 @@ impl Judge<'_> {
 }
 
 /// Whether the run is a general check, such as `make ci`, which may have started anything silently.
-fn is_gate(run: &Run) -> bool {
+fn is_general_check(run: &Run) -> bool {
     run.kind == RunKind::Check
         || run.command.starts_with("make ")
         || Command::parse(&run.command).role == Role::Runs(RunKind::Check)
@@ -166,13 +171,13 @@ fn is_gate(run: &Run) -> bool {
 
 /// Whether `run`, although of another kind, may have done the work of a `kind` run.
 fn may_include(run: &Run, kind: RunKind) -> bool {
-    let is_gate = is_gate(run);
+    let is_general_check = is_general_check(run);
     match kind {
         RunKind::Test | RunKind::Check => run.kind == RunKind::Check,
-        RunKind::Lint => is_gate,
-        RunKind::Types => is_gate || run.kind != RunKind::Test,
+        RunKind::Lint => is_general_check,
+        RunKind::Types => is_general_check || run.kind != RunKind::Test,
         RunKind::Build => {
-            is_gate
+            is_general_check
                 || run.kind == RunKind::Types
                 || pattern!(r"^\S*(cargo|go|mvn|gradle|dotnet|swift|zig)w? ").is_match(&run.command)
         }

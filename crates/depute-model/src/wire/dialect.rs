@@ -127,11 +127,11 @@ impl Dialect {
         (self.rejected_efforts & effort_bit(known) == 0).then_some(known)
     }
 
-    /// Changes whatever `complaint` objects to. Returns whether anything changed.
-    pub fn adapt(&mut self, complaint: &str, request: &Request<'_>) -> bool {
+    /// Changes whatever `message` objects to. Returns whether anything changed.
+    pub fn adapt(&mut self, message: &str, request: &Request<'_>) -> bool {
         let before = *self;
-        let complaint = complaint.to_lowercase();
-        let says = |phrase: &str| complaint.contains(phrase);
+        let message = message.to_lowercase();
+        let says = |phrase: &str| message.contains(phrase);
         let unknown = ["unsupported", "not support", "unknown", "unrecognized", "not permitted"]
             .into_iter()
             .any(says);

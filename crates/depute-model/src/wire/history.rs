@@ -19,7 +19,7 @@ pub(super) struct Entry<'a> {
 }
 
 pub(super) enum Kind<'a> {
-    User(Said<'a>),
+    User(UserContent<'a>),
     /// `ids` has the wire id of each call. `native` is present if this model wrote the reply.
     Assistant {
         reply: &'a Reply,
@@ -28,18 +28,18 @@ pub(super) enum Kind<'a> {
     },
     Result {
         id: Cow<'a, str>,
-        said: Said<'a>,
+        user_content: UserContent<'a>,
         is_error: bool,
     },
 }
 
 /// Content whose text is never blank.
-pub(super) struct Said<'a> {
+pub(super) struct UserContent<'a> {
     pub text: Cow<'a, str>,
     pub images: &'a [Image],
 }
 
-impl<'a> Said<'a> {
+impl<'a> UserContent<'a> {
     fn note(text: &'a str) -> Self {
         Self { text: text.into(), images: &[] }
     }
@@ -80,15 +80,17 @@ pub(super) fn arrange<'a>(
             Message::Tool(_) if answered[position] => continue,
             // A result whose call is gone can only be sent as text.
             Message::User(content) | Message::Tool(ToolResult { content, .. }) => {
-                entries
-                    .push(Entry { position, kind: Kind::User(Said::of(content, dialect.images)) });
+                entries.push(Entry {
+                    position,
+                    kind: Kind::User(UserContent::of(content, dialect.images)),
+                });
                 continue;
             }
         };
         if entries.is_empty() {
             entries.push(Entry {
                 position,
-                kind: Kind::User(Said::note("(The conversation so far follows.)")),
+                kind: Kind::User(UserContent::note("(The conversation so far follows.)")),
             });
         }
         if matches!(dialect.ids, Ids::Short | Ids::Untouched) {
@@ -120,7 +122,7 @@ pub(super) fn arrange<'a>(
                         position,
                         kind: Kind::Result {
                             id,
-                            said: Said::of(content, dialect.images),
+                            user_content: UserContent::of(content, dialect.images),
                             is_error: *is_error,
                         },
                     }
@@ -129,7 +131,7 @@ pub(super) fn arrange<'a>(
                     position,
                     kind: Kind::Result {
                         id,
-                        said: Said::note("Error: this call has no result."),
+                        user_content: UserContent::note("Error: this call has no result."),
                         is_error: true,
                     },
                 },
@@ -152,9 +154,9 @@ fn wire_id<'a>(id: &'a str, rule: Ids, used: &mut HashSet<Cow<'a, str>>) -> Cow<
     }
     let mut number = used.len();
     loop {
-        let stand_in = format!("c{number:08}");
-        if used.insert(stand_in.clone().into()) {
-            return stand_in.into();
+        let substitute = format!("c{number:08}");
+        if used.insert(substitute.clone().into()) {
+            return substitute.into();
         }
         number += 1;
     }

@@ -31,7 +31,7 @@ impl Script {
             None => is_setter && FOLDERS.contains(&word.text.as_str()),
         };
         if words.iter().any(changes_one) {
-            self.doubt(CHANGED);
+            self.mark_unclear(CHANGED);
         }
     }
 
@@ -39,7 +39,7 @@ impl Script {
     pub(super) fn watch_separators(&mut self, source: &str) {
         let mut programs = self.parts.iter().filter_map(|part| part.words().first());
         if source.contains("IFS") && programs.any(Word::has_variable_folder) {
-            self.doubt("it changes how words are split");
+            self.mark_unclear("it changes how words are split");
         }
     }
 }

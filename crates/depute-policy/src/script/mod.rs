@@ -45,7 +45,7 @@ impl Script {
         script
     }
 
-    fn doubt(&mut self, why: &'static str) {
+    fn mark_unclear(&mut self, why: &'static str) {
         self.unclear.get_or_insert(why);
     }
 }

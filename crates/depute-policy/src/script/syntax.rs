@@ -14,15 +14,15 @@ const UNPARSED: &str = "its syntax could not be followed";
 impl Script {
     pub(super) fn add_source(&mut self, source: &str, nesting: Nesting) {
         if source.len() > MAX_SCRIPT_BYTES {
-            return self.doubt("it is longer than 256 KiB");
+            return self.mark_unclear("it is longer than 256 KiB");
         }
         let mut parser = Parser::new();
         let ready = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok();
         let Some(tree) = ready.and_then(|()| parser.parse(source, None)) else {
-            return self.doubt(UNPARSED);
+            return self.mark_unclear(UNPARSED);
         };
         if tree.root_node().has_error() || source.contains(['\r', '\x0b', '\x0c', '\0']) {
-            self.doubt(UNPARSED);
+            self.mark_unclear(UNPARSED);
         }
         Walk { script: self, source, nesting, late_words: HashMap::new() }.run(tree.root_node());
     }
@@ -42,7 +42,7 @@ impl<'a> Walk<'a> {
         while let Some((node, parent, depth)) = pending.pop() {
             let depth = depth + u8::from(node.kind().ends_with("_substitution"));
             if depth > MAX_SUBSTITUTION_DEPTH {
-                self.script.doubt("it is nested too deeply");
+                self.script.mark_unclear("it is nested too deeply");
                 continue;
             }
             self.visit(node, parent);
@@ -83,7 +83,7 @@ impl<'a> Walk<'a> {
             _ => false,
         };
         if misread {
-            self.script.doubt(UNPARSED);
+            self.script.mark_unclear(UNPARSED);
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a> Walk<'a> {
             if gap.as_ref().is_some_and(|gap| gap.contains('\n'))
                 || text_of(*node, self.source).starts_with('\n')
             {
-                self.script.doubt(UNPARSED);
+                self.script.mark_unclear(UNPARSED);
             }
             // The grammar splits a word at an escaped line break; bash does not.
             let mut word = words.pop_if(|_| gap.as_deref() == Some("")).unwrap_or_default();
@@ -134,7 +134,7 @@ impl<'a> Walk<'a> {
         }
         match last.filter(|node| node.kind() == "command") {
             Some(command) => self.late_words.entry(command.id()).or_default().extend(late),
-            None => self.script.doubt(UNPARSED),
+            None => self.script.mark_unclear(UNPARSED),
         }
     }
 

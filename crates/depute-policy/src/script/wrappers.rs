@@ -81,7 +81,7 @@ impl Script {
     pub(super) fn add_command(&mut self, words: &[Word], nesting: Nesting) {
         let Some((name, args)) = words.split_first() else { return };
         if nesting.depth > MAX_DEPTH {
-            return self.doubt("it is nested too deeply");
+            return self.mark_unclear("it is nested too deeply");
         }
         self.watch_folder_variables(words);
         let assignments = words.iter().take_while(|word| assigned_name(word).is_some()).count();
@@ -98,10 +98,10 @@ impl Script {
         });
         // After `time` or `coproc`, the grammar takes a compound command for plain words.
         if matches!(program, "{" | "do" | "then") {
-            self.doubt("its syntax could not be followed");
+            self.mark_unclear("its syntax could not be followed");
         }
         if computed || (name.has_glob && program != "[") {
-            self.doubt(COMPUTED);
+            self.mark_unclear(COMPUTED);
         }
         if program != name.text {
             self.parts.push(Part::new(&[&[Word::literal(program)], args].concat(), false));
@@ -135,7 +135,7 @@ impl Script {
         }
         let splits_or_moves = has("SC") || own.iter().any(|word| word.text.starts_with("--"));
         if (program == "env" && splits_or_moves) || (program == "time" && has("o")) {
-            self.doubt("its wrapper has an option that could not be followed");
+            self.mark_unclear("its wrapper has an option that could not be followed");
         }
         let inner = self.add_outer(words, wrapper.transparent, nesting);
         match program {
@@ -161,7 +161,7 @@ impl Script {
             file => {
                 let is_file = file.is_some_and(is_script_file) && !has('s');
                 if !is_file && !own.iter().any(|word| word.text == "--version") {
-                    self.doubt("it feeds commands to a shell");
+                    self.mark_unclear("it feeds commands to a shell");
                 }
                 self.parts.push(Part::new(words, nesting.needs_allow));
             }
@@ -171,7 +171,7 @@ impl Script {
     /// Adds words that a shell will parse again as a script.
     fn add_text(&mut self, words: &[Word], nesting: Nesting) {
         if !words.iter().all(Word::is_known) {
-            self.doubt(COMPUTED);
+            self.mark_unclear(COMPUTED);
         }
         let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
         self.add_source(&texts.join(" "), nesting);
@@ -190,8 +190,10 @@ impl Script {
         match name.program() {
             "eval" => self.add_text(args, inner),
             "trap" if args.len() > 1 => self.add_text(&args[..1], inner),
-            "alias" | "hash" if !args.is_empty() => self.doubt("it renames commands"),
-            "source" | "." if !args.first().is_some_and(is_script_file) => self.doubt(COMPUTED),
+            "alias" | "hash" if !args.is_empty() => self.mark_unclear("it renames commands"),
+            "source" | "." if !args.first().is_some_and(is_script_file) => {
+                self.mark_unclear(COMPUTED)
+            }
             "find" => {
                 let starts = |w: &Word| matches!(&*w.text, "-exec" | "-execdir" | "-ok" | "-okdir");
                 for action in args.split(starts).skip(1) {

@@ -83,7 +83,9 @@ pub fn explain(backend: Backend, plan: &Plan, end: End, output: &str) -> Option<
 }
 
 fn names_parent(plan: &Plan, line: &str) -> bool {
-    plan.closed.as_ref().is_some_and(|parent| paths(line).any(|path| path.starts_with(parent)))
+    plan.hidden_original
+        .as_ref()
+        .is_some_and(|parent| paths(line).any(|path| path.starts_with(parent)))
 }
 
 /// Whether the line reports a missing file that does exist in the system's `/tmp`.

@@ -9,8 +9,8 @@ use super::settings::Watched;
 
 /// The entries of a git folder that name programs to run, or point to files that do.
 const SENSITIVE: [&str; 5] = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
-const DEEPEST_SUBMODULE: usize = 8;
-const LARGEST_FILE: u64 = 64 * 1024;
+const MAX_SUBMODULE_DEPTH: usize = 8;
+const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 /// Lets a command commit in the repository that holds `folder`, which may be one package of many.
 pub fn add_rules(plan: &mut Plan, folder: &Path, home: Option<&Path>) {
@@ -64,7 +64,7 @@ fn watch(plan: &mut Plan, git_dir: &Path) {
 
 /// A submodule's name may hold slashes, so its git folder may lie at any depth.
 fn protect_submodules(plan: &mut Plan, folder: &Path, depth: usize) {
-    if depth == DEEPEST_SUBMODULE {
+    if depth == MAX_SUBMODULE_DEPTH {
         return;
     }
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -100,5 +100,5 @@ fn resolve(base: &Path, path: &str) -> Option<PathBuf> {
 fn read(path: &Path) -> Option<String> {
     // Opening a named pipe would block.
     let file = path.is_file().then(|| File::open(path))?.ok()?;
-    std::io::read_to_string(file.take(LARGEST_FILE)).ok()
+    std::io::read_to_string(file.take(MAX_FILE_BYTES)).ok()
 }

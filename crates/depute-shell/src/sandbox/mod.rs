@@ -9,9 +9,9 @@ mod landlock;
 #[cfg(target_os = "linux")]
 mod listeners;
 mod localhost;
+mod monitor;
 #[cfg(target_os = "linux")]
 mod namespaces;
-mod patrol;
 mod plan;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -30,7 +30,7 @@ use tokio::process::{Child, Command};
 pub use self::blocked::explain;
 pub use self::guarantees::guarantees;
 pub use self::localhost::Localhost;
-pub use self::patrol::Patrol;
+pub use self::monitor::Monitor;
 pub use self::plan::Plan;
 pub use self::secrets::{key_files, without_key};
 use crate::{Overlays, Preference, ShellConfig, ShellError};
@@ -85,8 +85,8 @@ impl Sandbox {
             match namespaces::Namespaces::start(config) {
                 Ok(started) => return Self { kind: Kind::Namespaces(Box::new(started)), setback },
                 Err(error) => {
-                    let remedy = namespaces::remedy();
-                    setback = Some(format!("Namespaces do not work here: {error}. {remedy}"));
+                    let advice = namespaces::advice();
+                    setback = Some(format!("Namespaces do not work here: {error}. {advice}"));
                 }
             }
         }
@@ -199,11 +199,11 @@ impl Sandbox {
     }
 
     /// Updates mounts and forwarded ports. Returns a sentence for each thing that the user should know.
-    fn keep_up(&self) -> Vec<String> {
+    fn refresh(&self) -> Vec<String> {
         match &self.kind {
             #[cfg(target_os = "linux")]
             Kind::Namespaces(namespaces) => {
-                [namespaces.cover_again(), namespaces.forward_ports()].concat()
+                [namespaces.remount_replaced(), namespaces.forward_ports()].concat()
             }
             _ => Vec::new(),
         }

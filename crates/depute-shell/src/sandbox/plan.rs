@@ -37,7 +37,7 @@ pub enum Access {
 
 /// What a command finds in place of a hidden file.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum StandIn {
+pub enum Placeholder {
     Text(Vec<u8>),
     Unreadable { size: u64, modified: SystemTime, executable: bool },
     Link(PathBuf),
@@ -48,19 +48,19 @@ pub struct Plan {
     /// Existing paths without links, each after those above it. The nearest rule above a file
     /// decides; with none, the file can be read.
     pub rules: BTreeMap<PathBuf, Access>,
-    pub stand_ins: BTreeMap<PathBuf, StandIn>,
+    pub placeholders: BTreeMap<PathBuf, Placeholder>,
     /// The hooks and settings that the back end's rules leave open.
     pub watched: Vec<Watched>,
     /// The user's key files that exist. They are among the hidden paths.
     pub key_files: Vec<PathBuf>,
     /// A checkout that is mounted at the path of its original.
-    pub projected: Option<Checkout>,
+    pub remapped: Option<Checkout>,
     /// The original of a checkout that cannot be mounted there. It is hidden instead.
-    pub closed: Option<PathBuf>,
+    pub hidden_original: Option<PathBuf>,
     /// The localhost of the command's worktree, if it runs in one.
     pub localhost: Option<Localhost>,
     /// Whether the command is meant to keep running while the user works, as a dev server is.
-    pub is_lasting: bool,
+    pub is_long_running: bool,
     pub read_only: bool,
     pub network: bool,
     pub cwd: PathBuf,
@@ -128,13 +128,13 @@ impl Plan {
     }
 
     pub fn seen_from_inside(&self, path: &Path) -> PathBuf {
-        let moved = self.projected.as_ref().and_then(|it| rebase(path, &it.top, &it.original));
+        let moved = self.remapped.as_ref().and_then(|it| rebase(path, &it.top, &it.original));
         moved.unwrap_or_else(|| path.to_owned())
     }
 
     /// Maps a folder as the command saw it to its real path. With namespaces, `/tmp` is the command's `TMPDIR`.
     pub fn seen_from_outside(&self, folder: PathBuf) -> PathBuf {
-        let moved = self.projected.as_ref().and_then(|it| rebase(&folder, &it.original, &it.top));
+        let moved = self.remapped.as_ref().and_then(|it| rebase(&folder, &it.original, &it.top));
         let temporary = || rebase(&folder, Path::new("/tmp"), &self.temp);
         moved
             .or_else(|| temporary().filter(|real| !folder.is_dir() && real.is_dir()))
@@ -192,9 +192,9 @@ impl Plan {
         // The workspace may be a folder below the top of the checkout.
         self.rules.entry(checkout.top.clone()).or_insert(Access::Read);
         if checkout.shows_at_original {
-            self.projected = Some(checkout.clone());
+            self.remapped = Some(checkout.clone());
         } else {
-            self.closed = Some(checkout.original.clone());
+            self.hidden_original = Some(checkout.original.clone());
             self.add(&checkout.original, Access::Hidden);
             self.add(&checkout.objects, Access::Read);
         }

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::plan::{Access, Plan, StandIn, name_for};
+use super::plan::{Access, Placeholder, Plan, name_for};
 use crate::{Hidden, ShellConfig, ShellError};
 
 /// The files and folders under `HOME` that hold credentials.
@@ -61,8 +61,9 @@ pub fn hide(
             plan.key_files.push(path);
         }
     }
-    plan.stand_ins
-        .extend(hidden.tracked.iter().filter_map(|file| Some((file.clone(), double(file)?))));
+    plan.placeholders.extend(
+        hidden.tracked.iter().filter_map(|file| Some((file.clone(), placeholder_for(file)?))),
+    );
     if !hidden.tracked.is_empty() {
         // Git then takes a file for unchanged if its size and time are, and does not try to read it.
         plan.set_for_git(config, "core.checkStat", "minimal");
@@ -89,7 +90,7 @@ fn show_in_part(plan: &mut Plan, file: &Path, clean: impl Fn(&str) -> String) {
     let cleaned: String = text.iter().flat_map(|it| it.split_inclusive('\n')).map(clean).collect();
     if text.as_ref() != Some(&cleaned) {
         plan.add(&file, Access::Hidden);
-        plan.stand_ins.insert(file, StandIn::Text(cleaned.into_bytes()));
+        plan.placeholders.insert(file, Placeholder::Text(cleaned.into_bytes()));
     }
 }
 
@@ -113,11 +114,11 @@ fn without_credential(line: &str) -> String {
 }
 
 /// Returns a placeholder that git cannot tell from the tracked file. If git reads it, git fails and commits nothing.
-fn double(file: &Path) -> Option<StandIn> {
+fn placeholder_for(file: &Path) -> Option<Placeholder> {
     let status = file.symlink_metadata().ok().filter(|status| !status.is_dir())?;
     Some(match fs::read_link(file) {
-        Ok(target) => StandIn::Link(target),
-        Err(_) => StandIn::Unreadable {
+        Ok(target) => Placeholder::Link(target),
+        Err(_) => Placeholder::Unreadable {
             size: status.len(),
             modified: status.modified().ok()?,
             executable: status.permissions().mode() & 0o100 != 0,

@@ -48,7 +48,7 @@ impl IndexEntry {
     }
 
     /// Whether a file with this stamp is sure to hold the blob `self.id`.
-    pub fn vouches_for(&self, stamp: &Stamp) -> bool {
+    pub fn matches_file(&self, stamp: &Stamp) -> bool {
         // Git gives a size of zero to entries that may be stale.
         self.verbatim
             && self.settled

@@ -13,9 +13,9 @@ use tempfile::TempDir;
 use super::Git;
 use crate::change::{Id, Version};
 use crate::disk;
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::quote;
-use crate::record::Listed;
+use crate::record::ListedFile;
 
 const BUNDLED_REF: &str = "refs/heads/depute";
 /// The attributes under which git stores and checks out bytes as they are.
@@ -45,7 +45,7 @@ impl Plumbing {
     }
 
     /// Creates a git folder with its own objects, for work that must leave none in the user's repository.
-    pub fn apart(scratch: &Path) -> Result<Self> {
+    pub fn standalone(scratch: &Path) -> Result<Self> {
         let plumbing = Self::new(scratch, scratch)?;
         Ok(Self { objects: plumbing.path("objects"), ..plumbing })
     }
@@ -100,13 +100,13 @@ impl Plumbing {
     /// Stores the listed files under `top` as they are now, and returns those that are still there.
     ///
     /// Git is given copies, because it fails on a file that vanishes or shrinks while it reads.
-    pub fn store(&self, top: &Path, files: Vec<Listed>) -> Result<Vec<Listed>> {
+    pub fn store(&self, top: &Path, files: Vec<ListedFile>) -> Result<Vec<ListedFile>> {
         let (mut stored, new): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|file| file.version.kept);
         for batch in new.chunks(COPIES_AT_ONCE) {
             let folder = TempDir::new_in(self.folder.path()).at(self.folder.path())?;
             let (mut copies, mut found) = (Vec::new(), Vec::new());
-            for Listed { path, .. } in batch {
+            for ListedFile { path, .. } in batch {
                 let (original, copy) =
                     (top.join(path), folder.path().join(copies.len().to_string()));
                 if let Some((kind, size)) = disk::copy_content(&original, &copy).at(&original)? {
@@ -115,19 +115,19 @@ impl Plumbing {
                 }
             }
             for ((path, kind, size), id) in found.into_iter().zip(self.write_blobs(&copies)?) {
-                stored.push(Listed { path, version: Version { kind, size, id, kept: true } });
+                stored.push(ListedFile { path, version: Version { kind, size, id, kept: true } });
             }
         }
         Ok(stored)
     }
 
     /// Writes the listed files under `top` as a tree.
-    pub fn write_tree(&self, top: &Path, files: Vec<Listed>) -> Result<Id> {
+    pub fn write_tree(&self, top: &Path, files: Vec<ListedFile>) -> Result<Id> {
         let mut files = self.store(top, files)?;
         // Git adds to its index fastest at the end.
         files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         let mut entries = Vec::new();
-        for Listed { path, version } in files {
+        for ListedFile { path, version } in files {
             entries.extend(format!("{} {}\t", version.kind.git_mode(), version.id).as_bytes());
             entries.extend(path.as_os_str().as_bytes());
             entries.push(0);

@@ -9,4 +9,4 @@ mod walk;
 pub use baseline::Baseline;
 pub use rules::RuleFile;
 pub use scanner::Scanner;
-pub use tree::{Listed, Listing, Snapshot};
+pub use tree::{ListedFile, Listing, Snapshot};

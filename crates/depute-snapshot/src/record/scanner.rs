@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::rules::{RuleFile, Rules};
 use super::tree::{Node, Snapshot};
 use super::walk;
-use crate::contents::Contents;
+use crate::contents::ContentStore;
 use crate::git::{Index, IndexEntry, Repository};
 use crate::{Error, Result, disk};
 
@@ -32,7 +32,7 @@ pub struct Scanner {
     pub(super) rules: Rules,
     pub(super) excluded: Vec<PathBuf>,
     /// The content store. Without a store, files that differ from the index are left unread.
-    pub(super) contents: Option<Contents>,
+    pub(super) contents: Option<ContentStore>,
     pub(super) max_files: usize,
     last: Node,
     overflowed: bool,
@@ -40,7 +40,7 @@ pub struct Scanner {
 
 impl Scanner {
     /// `root` must be free of links.
-    pub fn new(root: &Path, excluded: &[PathBuf], contents: Option<Contents>) -> Self {
+    pub fn new(root: &Path, excluded: &[PathBuf], contents: Option<ContentStore>) -> Self {
         let mut scanner = Self {
             root: root.to_owned(),
             prefix: Vec::new(),
@@ -57,12 +57,12 @@ impl Scanner {
             overflowed: false,
         };
         if let Some(repository) = Repository::around(root) {
-            in_pool(|| scanner.lean_on(&repository));
+            in_pool(|| scanner.use_repository(&repository));
         }
         scanner
     }
 
-    fn lean_on(&mut self, repository: &Repository) {
+    fn use_repository(&mut self, repository: &Repository) {
         let settings = repository.settings().ok();
         let index = repository.index(settings.as_ref());
         let read = |folder: &Path, file: &Path| {

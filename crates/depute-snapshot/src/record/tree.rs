@@ -46,7 +46,7 @@ pub(super) struct Folder {
 }
 
 #[derive(Clone)]
-pub struct Listed {
+pub struct ListedFile {
     pub path: PathBuf,
     pub version: Version,
 }
@@ -54,7 +54,7 @@ pub struct Listed {
 /// A snapshot as flat lists of paths.
 #[derive(Default)]
 pub struct Listing {
-    pub files: Vec<Listed>,
+    pub files: Vec<ListedFile>,
     pub ignored: Vec<PathBuf>,
     pub unreadable: Vec<PathBuf>,
 }
@@ -130,7 +130,7 @@ impl Node {
     fn moved(&self, from: &Path, to: &Path) -> impl Iterator<Item = Change> {
         let mut listing = Listing::default();
         self.list(PathBuf::new(), &mut listing);
-        listing.files.into_iter().flat_map(move |Listed { path, version }| {
+        listing.files.into_iter().flat_map(move |ListedFile { path, version }| {
             let under = |top: &Path| quote::to_text(&top.iter().chain(&path).collect::<PathBuf>());
             [
                 Change { path: under(from), before: Some(version), after: None },
@@ -144,7 +144,7 @@ impl Node {
             Self::Absent => {}
             Self::Ignored(_) => listing.ignored.push(path),
             Self::Unreadable => listing.unreadable.push(path),
-            Self::File(file) => listing.files.push(Listed { path, version: file.version }),
+            Self::File(file) => listing.files.push(ListedFile { path, version: file.version }),
             Self::Folder(_) => {
                 self.children().for_each(|(name, node)| node.list(path.join(name), listing))
             }

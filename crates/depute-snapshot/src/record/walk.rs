@@ -18,7 +18,7 @@ use super::tree::{File, Folder, Node};
 use crate::change::{Kind, Version};
 use crate::contents::MAX_KEPT_BYTES;
 use crate::disk::{self, SECOND, Stamp};
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result, WithPath};
 use crate::git::IndexEntry;
 
 const MAX_DEPTH: usize = 128;
@@ -35,7 +35,7 @@ struct Walk<'a> {
 }
 
 /// An open folder, with the ignore rules and index entries that apply to it.
-struct Place<'a> {
+struct OpenFolder<'a> {
     handle: OwnedFd,
     path: PathBuf,
     prefix: Vec<u8>,
@@ -51,7 +51,7 @@ pub fn walk(scanner: &Scanner, last: &Node) -> Result<Node> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let started = i64::try_from(now.as_nanos()).unwrap_or(0);
     let walk = Walk { scanner, started, files: 0.into(), new_files: 0.into(), new_bytes: 0.into() };
-    let root = Place {
+    let root = OpenFolder {
         handle: rustix::fs::open(&scanner.root, disk::FOLDER, Mode::empty()).at(&scanner.root)?,
         path: scanner.root.clone(),
         prefix: scanner.prefix.clone(),
@@ -71,11 +71,10 @@ impl Walk<'_> {
         stamp.changed < self.started - tick
     }
 
-    fn folder(&self, mut place: Place, last: Option<&Arc<Folder>>) -> Result<Node> {
-        let stamp = Stamp::of(&rustix::fs::fstat(&place.handle).at(&place.path)?);
+    fn folder(&self, mut dir: OpenFolder, last: Option<&Arc<Folder>>) -> Result<Node> {
+        let stamp = Stamp::of(&rustix::fs::fstat(&dir.handle).at(&dir.path)?);
         let same = last.filter(|last| last.settled && last.stamp == stamp);
-        let Some(names) =
-            same.map(|same| same.names.clone()).or_else(|| list(place.handle.as_fd()))
+        let Some(names) = same.map(|same| same.names.clone()).or_else(|| list(dir.handle.as_fd()))
         else {
             return Ok(Node::Unreadable);
         };
@@ -85,15 +84,15 @@ impl Walk<'_> {
                 limit: self.scanner.max_files,
             });
         }
-        let rule_file = place.add_rules(&names, last.and_then(|last| last.rule_file.as_ref()));
+        let rule_file = dir.add_rules(&names, last.and_then(|last| last.rule_file.as_ref()));
         let visit = |(at, name): (usize, &OsString)| match same.map(|same| &same.nodes[at]) {
-            Some(node) => self.entry(&place, name, node),
-            None => self.entry(&place, name, last.map_or(&Node::Absent, |last| last.get(name))),
+            Some(node) => self.entry(&dir, name, node),
+            None => self.entry(&dir, name, last.map_or(&Node::Absent, |last| last.get(name))),
         };
         let nodes: Vec<Node> = names.par_iter().enumerate().map(visit).collect::<Result<_>>()?;
         let unchanged =
             |same: &&Arc<Folder>| nodes.iter().zip(&same.nodes).all(|(a, b)| a.is_same(b));
-        Ok(Node::Folder(match same.filter(unchanged).filter(|_| !place.rules_changed) {
+        Ok(Node::Folder(match same.filter(unchanged).filter(|_| !dir.rules_changed) {
             Some(same) => same.clone(),
             None => Arc::new(Folder {
                 stamp,
@@ -105,28 +104,27 @@ impl Walk<'_> {
         }))
     }
 
-    fn entry(&self, place: &Place, name: &OsStr, last: &Node) -> Result<Node> {
-        let stamp = match Stamp::at(place.handle.as_fd(), name.as_ref()) {
+    fn entry(&self, dir: &OpenFolder, name: &OsStr, last: &Node) -> Result<Node> {
+        let stamp = match Stamp::at(dir.handle.as_fd(), name.as_ref()) {
             Ok(stamp) => stamp,
             Err(Errno::NOENT) => return Ok(Node::Absent),
             Err(_) => return Ok(Node::Unreadable),
         };
         let ignored = Node::Ignored(stamp.identity());
-        if name == ".git" || (ignored.is_same(last) && !place.rules_changed) {
+        if name == ".git" || (ignored.is_same(last) && !dir.rules_changed) {
             return Ok(ignored);
         }
         if stamp.is_folder() {
-            return self.subfolder(place, name, &stamp, last);
+            return self.subfolder(dir, name, &stamp, last);
         }
         let Some(kind) = stamp.kind() else { return Ok(Node::Absent) };
         let known = if let Node::File(file) = last { Some(file) } else { None };
         let same = known.filter(|file| file.stamp == stamp && (file.settled || !file.version.kept));
-        if same.is_some() && !place.rules_changed {
+        if same.is_some() && !dir.rules_changed {
             return Ok(last.clone());
         }
-        let tracked = IndexEntry::find(place.tracked, &[&place.prefix, name.as_bytes()].concat());
-        if tracked.is_none() && (place.ignored || place.rules.ignore(&place.path.join(name), false))
-        {
+        let tracked = IndexEntry::find(dir.tracked, &[&dir.prefix, name.as_bytes()].concat());
+        if tracked.is_none() && (dir.ignored || dir.rules.ignore(&dir.path.join(name), false)) {
             return Ok(ignored);
         }
         if same.is_some() {
@@ -136,18 +134,18 @@ impl Walk<'_> {
             .scanner
             .excluded
             .iter()
-            .any(|path| path.ends_with(name) && *path == place.path.join(name))
+            .any(|path| path.ends_with(name) && *path == dir.path.join(name))
         {
             return Ok(ignored);
         }
-        let version = match tracked.filter(|entry| entry.vouches_for(&stamp)) {
+        let version = match tracked.filter(|entry| entry.matches_file(&stamp)) {
             Some(entry) => Some(Version { kind, size: stamp.size, id: entry.id, kept: true }),
-            None => self.read(place, name.as_ref(), (stamp, kind), tracked, known.is_some())?,
+            None => self.read(dir, name.as_ref(), (stamp, kind), tracked, known.is_some())?,
         };
         let file = |version| {
             Node::File(Arc::new(File { stamp, settled: self.is_settled(&stamp), version }))
         };
-        let is_gone = || Stamp::at(place.handle.as_fd(), name.as_ref()) == Err(Errno::NOENT);
+        let is_gone = || Stamp::at(dir.handle.as_fd(), name.as_ref()) == Err(Errno::NOENT);
         Ok(match version {
             Some(version) => file(version),
             None if is_gone() => Node::Absent,
@@ -155,24 +153,29 @@ impl Walk<'_> {
         })
     }
 
-    fn subfolder(&self, place: &Place, name: &OsStr, stamp: &Stamp, last: &Node) -> Result<Node> {
-        let path = place.path.join(name);
-        let prefix = [&place.prefix, name.as_bytes(), b"/"].concat();
-        let tracked = IndexEntry::under(place.tracked, &prefix);
-        let ignored = place.ignored || place.rules.ignore(&path, true);
+    fn subfolder(
+        &self,
+        dir: &OpenFolder,
+        name: &OsStr,
+        stamp: &Stamp,
+        last: &Node,
+    ) -> Result<Node> {
+        let path = dir.path.join(name);
+        let prefix = [&dir.prefix, name.as_bytes(), b"/"].concat();
+        let tracked = IndexEntry::under(dir.tracked, &prefix);
+        let ignored = dir.ignored || dir.rules.ignore(&path, true);
         if (ignored && tracked.is_empty()) || self.scanner.excluded.contains(&path) {
             return Ok(Node::Ignored(stamp.identity()));
         }
-        let handle = match rustix::fs::openat(&place.handle, name, disk::FOLDER, Mode::empty()) {
-            Ok(handle) if place.depth < MAX_DEPTH => handle,
+        let handle = match rustix::fs::openat(&dir.handle, name, disk::FOLDER, Mode::empty()) {
+            Ok(handle) if dir.depth < MAX_DEPTH => handle,
             Err(Errno::NOENT) => return Ok(Node::Absent),
             Err(error @ (Errno::MFILE | Errno::NFILE)) => return Err(error).at(&path),
             _ => return Ok(Node::Unreadable),
         };
-        let (rules, rules_changed, depth) =
-            (place.rules.clone(), place.rules_changed, place.depth + 1);
+        let (rules, rules_changed, depth) = (dir.rules.clone(), dir.rules_changed, dir.depth + 1);
         self.folder(
-            Place { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
+            OpenFolder { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
             last.folder(),
         )
     }
@@ -180,7 +183,7 @@ impl Walk<'_> {
     /// Reads and stores a file, within the limits. Returns `None` if the file cannot be read.
     fn read(
         &self,
-        place: &Place,
+        dir: &OpenFolder,
         name: &Path,
         (stamp, kind): (Stamp, Kind),
         tracked: Option<&IndexEntry>,
@@ -195,11 +198,11 @@ impl Walk<'_> {
         };
         let Some(contents) = self.scanner.contents.as_ref().filter(|_| within_limits()) else {
             let readable = kind == Kind::Link
-                || rustix::fs::accessat(&place.handle, name, Access::READ_OK, AtFlags::empty())
+                || rustix::fs::accessat(&dir.handle, name, Access::READ_OK, AtFlags::empty())
                     .is_ok();
             return Ok(readable.then(|| stamp.unkept(kind)));
         };
-        let Ok(content) = disk::content(place.handle.as_fd(), name, kind) else { return Ok(None) };
+        let Ok(content) = disk::content(dir.handle.as_fd(), name, kind) else { return Ok(None) };
         let version = Version::of(kind, &content);
         if !tracked.is_some_and(|entry| entry.verbatim && entry.id == version.id) {
             contents.put(version.id, content)?;
@@ -208,7 +211,7 @@ impl Walk<'_> {
     }
 }
 
-impl Place<'_> {
+impl OpenFolder<'_> {
     /// Adds the folder's own ignore file to the rules, and returns it.
     fn add_rules(
         &mut self,

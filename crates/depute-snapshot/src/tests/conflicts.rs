@@ -90,7 +90,7 @@ fn a_rebase_gives_the_child_no_key() {
 }
 
 #[test]
-fn long_conflicts_are_told_in_brief_and_from_both_sides() {
+fn long_conflicts_are_shortened_and_told_from_both_sides() {
     let fill = |side| format!("for n in $(seq 30); do seq -f '{side} %0300g' 500 > $n; done");
     let fixture = Fixture::committed(&fill("base"));
     sh(&fixture.worktrees().create("c").unwrap().path, &fill("theirs"));

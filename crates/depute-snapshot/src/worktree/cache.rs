@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use super::Saved;
 use super::included::Included;
-use super::shelf::Shelf;
 use super::slot::{Record, Slot};
+use super::store::WorktreeStore;
 use crate::change::Id;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result, WithPath};
 use crate::git::{Plumbing, create_git_dir};
 use crate::keys::Keys;
 use crate::{disk, quote};
@@ -21,7 +21,7 @@ pub struct BaseCache {
 
 /// One job's checkout, which stays on disk until [`Job::remove`].
 pub struct Job {
-    shelf: Shelf,
+    store: WorktreeStore,
     name: String,
     path: PathBuf,
 }
@@ -32,19 +32,19 @@ impl BaseCache {
         Self { folder: folder.to_owned() }
     }
 
-    fn shelf(&self, base: Id) -> Shelf {
+    fn store(&self, base: Id) -> WorktreeStore {
         let home = disk::resolved(&self.folder).join(base.to_string());
-        Shelf {
+        WorktreeStore {
             origin: home.join("git"),
             folder: home.join("jobs"),
-            former: None,
+            legacy_folder: None,
             keys: Keys::default(),
         }
     }
 
     /// Whether the base has been unpacked.
     pub fn has(&self, base: &str) -> bool {
-        Id::parse(base).is_ok_and(|base| self.shelf(base).origin.exists())
+        Id::parse(base).is_ok_and(|base| self.store(base).origin.exists())
     }
 
     /// Unpacks the bundle of `base`, unless that has been done.
@@ -79,21 +79,21 @@ impl BaseCache {
         included: &[u8],
     ) -> Result<Job> {
         let base = Id::parse(base)?;
-        let shelf = self.shelf(base);
+        let store = self.store(base);
         let home = self.folder.join(base.to_string());
         fs::File::open(&home).and_then(|home| home.set_modified(SystemTime::now())).at(&home)?;
         let path = {
-            let held = shelf.hold(name)?;
-            let tip = earlier.map_or(Ok(base), |bundle| held.unpack(base, bundle))?;
-            let record = Record::new(base.to_string(), &shelf.origin, Path::new(""));
-            held.remove_checkout()?;
-            held.set_tip(Some(tip))?;
-            held.slot.write_record(&record)?;
-            let apart = shelf.plumbing_apart()?;
-            let included = Included::unpack(&apart, included)?;
-            held.check_out(&record, || included)?
+            let worktree = store.lock_worktree(name)?;
+            let tip = earlier.map_or(Ok(base), |bundle| worktree.unpack(base, bundle))?;
+            let record = Record::new(base.to_string(), &store.origin, Path::new(""));
+            worktree.remove_checkout()?;
+            worktree.set_tip(Some(tip))?;
+            worktree.slot.write_record(&record)?;
+            let standalone = store.standalone_plumbing()?;
+            let included = Included::unpack(&standalone, included)?;
+            worktree.check_out(&record, || included)?
         };
-        Ok(Job { shelf, name: name.to_owned(), path })
+        Ok(Job { store, name: name.to_owned(), path })
     }
 
     /// Deletes the bases from which no job was checked out for this long, with what their jobs left.
@@ -114,18 +114,18 @@ impl Job {
     }
 
     pub fn slot(&self) -> Slot {
-        Slot { folder: self.shelf.folder.join(&self.name) }
+        Slot { folder: self.store.folder.join(&self.name) }
     }
 
     /// Writes the job's whole change so far as a bundle, for [`crate::Worktrees::adopt`] or a later attempt.
     pub fn pack(&self, out: &Path) -> Result<Saved> {
-        let held = self.shelf.hold(&self.name)?;
-        let work = held.save()?;
-        held.pack(&work, out)?;
-        held.summarise(&work, quote::to_text)
+        let worktree = self.store.lock_worktree(&self.name)?;
+        let work = worktree.save()?;
+        worktree.pack(&work, out)?;
+        worktree.summarise(&work, quote::to_text)
     }
 
     pub fn remove(self) -> Result<()> {
-        self.shelf.hold(&self.name)?.remove()
+        self.store.lock_worktree(&self.name)?.remove()
     }
 }

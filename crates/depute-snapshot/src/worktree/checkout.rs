@@ -8,7 +8,7 @@ use super::Slot;
 use super::included::Included;
 use crate::change::Id;
 use crate::disk;
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::git::{Git, Plumbing, VERBATIM, create_git_dir};
 
 /// Ignored files that tools recreate when needed. Folders that are tagged as caches count too.

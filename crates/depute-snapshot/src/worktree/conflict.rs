@@ -43,14 +43,14 @@ impl Conflict {
 
     /// Says why each file conflicts, with both sides' lines where `may_show` allows that for its path.
     pub fn explain(conflicts: &[Self], may_show: impl Fn(&str) -> bool) -> String {
-        let mut room = MAX_HUNK_CHARS;
+        let mut remaining = MAX_HUNK_CHARS;
         listed(conflicts, |conflict| {
             let Self { path, hunks, .. } = conflict;
-            if hunks.is_empty() || room == 0 || !may_show(path) {
+            if hunks.is_empty() || remaining == 0 || !may_show(path) {
                 return conflict.heading();
             }
-            let shown: String = hunks.chars().take(room).collect();
-            room -= shown.chars().count();
+            let shown: String = hunks.chars().take(remaining).collect();
+            remaining -= shown.chars().count();
             let end = if shown == *hunks { "" } else { "…" };
             format!("{}\n{}{end}", conflict.heading(), shown.trim_end())
         })

@@ -13,10 +13,10 @@ use rustix::fs::CWD;
 use super::checkout::is_disposable;
 use crate::change::Kind;
 use crate::disk::{self, Stamp};
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::git::Plumbing;
 use crate::keys::Keys;
-use crate::record::{Listed, RuleFile};
+use crate::record::{ListedFile, RuleFile};
 use crate::target::Target;
 
 pub const FILE_NAME: &str = ".worktreeinclude";
@@ -74,7 +74,7 @@ impl Included {
     pub fn pack(self, plumbing: &Plumbing) -> Result<Vec<u8>> {
         let listed = |path: PathBuf| {
             let stamp = Stamp::at(CWD, &self.top.join(&path)).ok()?;
-            Some(Listed { path, version: stamp.unkept(stamp.kind()?) })
+            Some(ListedFile { path, version: stamp.unkept(stamp.kind()?) })
         };
         let files: Vec<_> = self.files.into_iter().filter_map(listed).collect();
         if files.is_empty() {

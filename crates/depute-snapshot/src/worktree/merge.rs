@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::conflict::{self, CHILD, Cause, Conflict, PARENT};
-use super::shelf::{Held, Work};
+use super::store::{LockedWorktree, Work};
 use crate::change::{Change, Id, Kind, Version};
 use crate::contents::MAX_KEPT_BYTES;
 use crate::error::{Error, Result};
@@ -70,11 +70,11 @@ struct Merger<'a> {
     plan: Plan,
 }
 
-pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<Plan> {
-    let edits = &parse(&held.diff(work, "-z --raw --no-abbrev")?)?;
+pub fn plan(worktree: &LockedWorktree, work: &Work, top: &Path, tracker: &Tracker) -> Result<Plan> {
+    let edits = &parse(&worktree.diff(work, "-z --raw --no-abbrev")?)?;
     let blobs = edits.iter().flat_map(|edit| [edit.base, edit.theirs]).flatten();
-    let (plumbing, sizes) = (&held.plumbing, held.plumbing.sizes(blobs.map(|(_, id)| id))?);
-    let journal: Option<Journal> = disk::read_json(&held.slot.journal());
+    let (plumbing, sizes) = (&worktree.plumbing, worktree.plumbing.sizes(blobs.map(|(_, id)| id))?);
+    let journal: Option<Journal> = disk::read_json(&worktree.slot.journal());
     let (begun, marked) = journal
         .filter(|journal| journal.tip == work.tip.to_string())
         .map(|journal| (journal.changes, journal.conflicts))
@@ -85,7 +85,7 @@ pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<P
     for edit in edits {
         let (target, path) = (Target::new(top, &edit.path)?, quote::to_text(&edit.path));
         let ours = target.present()?;
-        if merger.take_over(&path, ours) {
+        if merger.resume_change(&path, ours) {
             merger.plan.conflicts.extend(marked.iter().find(|known| known.path == path).cloned());
             continue;
         }
@@ -103,16 +103,16 @@ pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<P
         }
     }
     merger.avoid_obstacles()?;
-    merger.add_unresolved(disk::read_json(&held.slot.handed_back()).unwrap_or_default())?;
+    merger.add_unresolved(disk::read_json(&worktree.slot.handed_back()).unwrap_or_default())?;
     Ok(merger.plan)
 }
 
 impl Plan {
     /// Writes the journal, just before the plan is carried out.
-    pub fn begin(&self, held: &Held, work: &Work) -> Result<()> {
+    pub fn begin(&self, worktree: &LockedWorktree, work: &Work) -> Result<()> {
         let (changes, conflicts) = (self.changes.clone(), self.conflicts.clone());
         let journal = Journal { tip: work.tip.to_string(), changes, conflicts };
-        disk::write_json(&held.slot.journal(), &journal)
+        disk::write_json(&worktree.slot.journal(), &journal)
     }
 }
 
@@ -145,7 +145,7 @@ impl Merger<'_> {
     }
 
     /// Counts the file as done if an earlier attempt has written it.
-    fn take_over(&mut self, path: &str, present: Option<Version>) -> bool {
+    fn resume_change(&mut self, path: &str, present: Option<Version>) -> bool {
         let done = self.begun.remove(path).filter(|change| change.after == present);
         done.map(|done| self.plan.changes.push(done)).is_some()
     }
@@ -249,7 +249,7 @@ impl Merger<'_> {
                     self.change(text.clone(), None, Some(version));
                     return Ok(Some(text));
                 }
-                if self.begun.contains_key(&text) && self.take_over(&text, target.present()?) {
+                if self.begun.contains_key(&text) && self.resume_change(&text, target.present()?) {
                     return Ok(Some(text));
                 }
             }

@@ -9,11 +9,12 @@ mod checkout;
 mod conflict;
 mod included;
 mod merge;
+mod parent;
 mod provided;
 mod rebase;
-mod shelf;
+mod secrets;
 mod slot;
-mod withheld;
+mod store;
 mod worktrees;
 
 use std::path::PathBuf;

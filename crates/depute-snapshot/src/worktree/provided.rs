@@ -10,7 +10,7 @@ use rustix::fs::CWD;
 use super::Slot;
 use super::checkout::is_disposable;
 use crate::disk::{self, Stamp};
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::git::{Index, IndexEntry};
 use crate::quote;
 use crate::record::Listing;

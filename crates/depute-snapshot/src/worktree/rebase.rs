@@ -8,15 +8,15 @@ use crate::contents::MAX_KEPT_BYTES;
 use crate::error::{Error, Result};
 use crate::git::Plumbing;
 use crate::quote;
-use crate::record::Listed;
+use crate::record::ListedFile;
 
 /// Returns the files of `base` after `changes`, which were planned for the working tree that `base` records.
 pub fn apply(
     plumbing: &Plumbing,
     tracker: &Tracker,
-    base: Vec<Listed>,
+    base: Vec<ListedFile>,
     changes: &[Change],
-) -> Result<Vec<Listed>> {
+) -> Result<Vec<ListedFile>> {
     let mut files: BTreeMap<_, _> =
         base.into_iter().map(|file| (file.path, file.version)).collect();
     let stored = plumbing.sizes(changes.iter().filter_map(|change| Some(change.after?.id)))?;
@@ -33,5 +33,5 @@ pub fn apply(
         }
         files.insert(file, after);
     }
-    Ok(files.into_iter().map(|(path, version)| Listed { path, version }).collect())
+    Ok(files.into_iter().map(|(path, version)| ListedFile { path, version }).collect())
 }

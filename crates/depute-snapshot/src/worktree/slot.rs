@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::provided::Provided;
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::record::Scanner;
 use crate::{disk, quote};
 

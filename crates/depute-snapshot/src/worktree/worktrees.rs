@@ -6,33 +6,25 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::included::{self, Included};
-use super::shelf::{BASE, Held, Shelf, WORK, Work};
-use super::slot::Record;
+use super::parent::Parent;
+use super::store::{WORK, Work, WorktreeStore};
 use super::{
-    Conflict, Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge,
-    rebase, withheld,
+    Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge, rebase, secrets,
 };
 use crate::change::{Change, Id};
-use crate::error::{At, Error, Result};
-use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
+use crate::error::{Error, Result, WithPath};
+use crate::git::{Index, IndexEntry, Repository};
 use crate::keys::Keys;
-use crate::record::{Listed, Listing, Scanner};
+use crate::record::{ListedFile, Listing, Scanner};
 use crate::{Tracker, disk, quote};
 
 /// The worktrees of the repository around one workspace. All state is on disk.
 pub struct Worktrees {
     root: PathBuf,
     folder: PathBuf,
-    former: Option<PathBuf>,
+    legacy_folder: Option<PathBuf>,
     excluded: Vec<PathBuf>,
     keys: Keys,
-}
-
-/// The workspace, resolved for one call.
-struct Parent {
-    root: PathBuf,
-    repository: Repository,
-    shelf: Shelf,
 }
 
 impl Worktrees {
@@ -41,7 +33,7 @@ impl Worktrees {
         Self {
             root: root.to_owned(),
             folder: folder.to_owned(),
-            former: None,
+            legacy_folder: None,
             excluded: vec![folder.to_owned()],
             keys: Keys::default(),
         }
@@ -49,8 +41,8 @@ impl Worktrees {
 
     /// Also looks in a folder where older releases made checkouts. Existing checkouts stay there.
     #[must_use]
-    pub fn also_finding(mut self, former: &Path) -> Self {
-        self.former = Some(former.to_owned());
+    pub fn also_finding(mut self, legacy_folder: &Path) -> Self {
+        self.legacy_folder = Some(legacy_folder.to_owned());
         self
     }
 
@@ -77,13 +69,13 @@ impl Worktrees {
         }
         let key = Id::of(repository.git_dir.as_os_str().as_bytes()).to_string();
         let own = |folder: &Path| disk::resolved(folder).join(&key[..12]);
-        let shelf = Shelf {
+        let store = WorktreeStore {
             origin: repository.common_dir.clone(),
             folder: own(&self.folder),
-            former: self.former.as_deref().map(own),
+            legacy_folder: self.legacy_folder.as_deref().map(own),
             keys: self.keys.clone(),
         };
-        Ok(Parent { root, repository, shelf })
+        Ok(Parent { root, repository, store })
     }
 
     /// Lists the present files of the whole repository.
@@ -98,17 +90,17 @@ impl Worktrees {
     }
 
     /// Filters the parent's `files` to those that may go to `destination`.
-    fn view(
+    fn files_for(
         &self,
         parent: &Parent,
-        mut files: Vec<Listed>,
+        mut files: Vec<ListedFile>,
         destination: Destination,
-    ) -> Result<Vec<Listed>> {
+    ) -> Result<Vec<ListedFile>> {
         let Repository { top, git_dir, .. } = &parent.repository;
-        withheld::remove(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
+        secrets::remove_files_with_keys(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
         if destination == Destination::Worker {
             let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
-            files.retain(|Listed { path, .. }| {
+            files.retain(|ListedFile { path, .. }| {
                 !may_hold_keys(path)
                     || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
             });
@@ -119,24 +111,24 @@ impl Worktrees {
     /// Checks out what the parent sees. If `name` exists, returns that worktree with its work.
     pub fn create(&self, name: &str) -> Result<Worktree> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
+        let worktree = parent.store.lock_worktree(name)?;
         let Listing { files, ignored, .. } = self.scan(&parent)?;
-        let record = match (held.slot.record(), held.tip()?) {
+        let record = match (worktree.slot.record(), worktree.tip()?) {
             (Some(record), _) => record,
-            (None, Some(tip)) => parent.enrol(&held, held.base_of(tip)?, tip)?,
+            (None, Some(tip)) => parent.register(&worktree, worktree.base_of(tip)?, tip)?,
             (None, None) => {
-                let files = self.view(&parent, files, Destination::Local)?;
-                let base = parent.base(&held.plumbing, files, Destination::Local)?;
-                parent.enrol(&held, base, base)?
+                let files = self.files_for(&parent, files, Destination::Local)?;
+                let base = parent.base(&worktree.plumbing, files, Destination::Local)?;
+                parent.register(&worktree, base, base)?
             }
         };
         let Repository { top, common_dir, .. } = &parent.repository;
         Ok(Worktree {
             name: name.to_owned(),
-            path: held.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
+            path: worktree.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
             base: record.base,
-            reference: held.reference(),
-            slot: held.slot.clone(),
+            reference: worktree.reference(),
+            slot: worktree.slot.clone(),
             source: top.clone(),
             objects: common_dir.join("objects"),
             ignored,
@@ -145,25 +137,25 @@ impl Worktrees {
 
     /// Whether a worktree of this name was made or adopted, and neither merged nor discarded.
     pub fn exists(&self, name: &str) -> Result<bool> {
-        Ok(self.parent()?.shelf.hold(name)?.slot.record().is_some())
+        Ok(self.parent()?.store.lock_worktree(name)?.slot.record().is_some())
     }
 
     /// Puts the worktree's files on its ref, committed or not.
     pub fn save(&self, name: &str) -> Result<Saved> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        held.summarise(&held.save()?, |path| parent.spell(path))
+        let worktree = parent.store.lock_worktree(name)?;
+        worktree.summarise(&worktree.save()?, |path| parent.format_path(path))
     }
 
     /// Saves, and removes a worktree that holds nothing of the child's: no change, no commit, and no
     /// ignored file but caches.
     pub fn finish(&self, name: &str) -> Result<Option<Saved>> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        let work = held.save()?;
-        let saved = held.summarise(&work, |path| parent.spell(path))?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let work = worktree.save()?;
+        let saved = worktree.summarise(&work, |path| parent.format_path(path))?;
         if saved.files.is_empty() && work.leftovers.is_empty() {
-            return held.remove().map(|()| None);
+            return worktree.remove().map(|()| None);
         }
         Ok(Some(saved))
     }
@@ -180,23 +172,24 @@ impl Worktrees {
         announce: impl FnOnce(&[Change]) -> io::Result<()>,
     ) -> Result<Merged> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        let work = held.save()?;
-        let _one_at_a_time = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let plan = merge::plan(&held, &work, &parent.repository.top, tracker)?;
-        let conflicts = parent.spell_conflicts(&plan.conflicts);
+        let worktree = parent.store.lock_worktree(name)?;
+        let work = worktree.save()?;
+        let _one_at_a_time = (parent.store.lock("merge")?, tracker.lock()?);
+        let plan = merge::plan(&worktree, &work, &parent.repository.top, tracker)?;
+        let conflicts = parent.format_conflicts(&plan.conflicts);
         if on_conflict == OnConflict::Refuse && !conflicts.is_empty() {
             return Err(Error::Conflict(conflicts));
         }
-        plan.begin(&held, &work)?;
+        plan.begin(&worktree, &work)?;
         let [changes, remaining] = [plan.changes, plan.remaining].map(|changes| {
-            let spelt = |change: Change| Change { path: parent.respell(&change.path), ..change };
-            changes.into_iter().map(spelt).collect::<Vec<_>>()
+            let formatted =
+                |change: Change| Change { path: parent.reformat_path(&change.path), ..change };
+            changes.into_iter().map(formatted).collect::<Vec<_>>()
         });
         announce(&changes).at(&parent.root)?;
         tracker.apply(&remaining, session)?;
-        held.set_aside(&work)?;
-        held.remove()?;
+        worktree.back_up_leftovers(&work)?;
+        worktree.remove()?;
         Ok(Merged { changes, conflicts })
     }
 
@@ -209,37 +202,37 @@ impl Worktrees {
         tracker: &Tracker,
     ) -> Result<Rebased> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        let (work, plumbing, top) = (held.save()?, &held.plumbing, &parent.repository.top);
-        let _no_merge_meanwhile = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let files = self.view(&parent, self.scan(&parent)?.files, destination)?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let (work, plumbing, top) = (worktree.save()?, &worktree.plumbing, &parent.repository.top);
+        let _no_merge_meanwhile = (parent.store.lock("merge")?, tracker.lock()?);
+        let files = self.files_for(&parent, self.scan(&parent)?.files, destination)?;
         let files = plumbing.store(top, files)?;
         let base = parent.base(plumbing, files.clone(), destination)?;
-        let plan = merge::plan(&held, &work, top, tracker)?;
+        let plan = merge::plan(&worktree, &work, top, tracker)?;
         let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
         let tip = plumbing.commit(plumbing.write_tree(top, files)?, Some(base), WORK)?;
-        let set_aside = held.set_aside(&work)?;
-        held.remove_checkout()?;
-        disk::write_json(&held.slot.handed_back(), &plan.conflicts)?;
-        parent.enrol(&held, base, tip)?;
-        Ok(Rebased { conflicts: parent.spell_conflicts(&plan.conflicts), set_aside })
+        let set_aside = worktree.back_up_leftovers(&work)?;
+        worktree.remove_checkout()?;
+        disk::write_json(&worktree.slot.handed_back(), &plan.conflicts)?;
+        parent.register(&worktree, base, tip)?;
+        Ok(Rebased { conflicts: parent.format_conflicts(&plan.conflicts), set_aside })
     }
 
     /// Removes the worktree and its ref, whatever they hold.
     pub fn discard(&self, name: &str) -> Result<()> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        if held.tip()?.is_none() {
-            held.record()?;
+        let worktree = parent.store.lock_worktree(name)?;
+        if worktree.tip()?.is_none() {
+            worktree.record()?;
         }
-        held.remove()
+        worktree.remove()
     }
 
     /// The work as a unified diff against its base.
     pub fn diff(&self, name: &str) -> Result<String> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        Ok(String::from_utf8_lossy(&held.diff(&held.save()?, "--patch --find-renames")?)
+        let worktree = parent.store.lock_worktree(name)?;
+        Ok(String::from_utf8_lossy(&worktree.diff(&worktree.save()?, "--patch --find-renames")?)
             .into_owned())
     }
 
@@ -247,24 +240,24 @@ impl Worktrees {
     pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
         let parent = self.parent()?;
         let mut list = Vec::new();
-        for name in parent.shelf.names() {
-            let held = match parent.shelf.hold(&name) {
+        for name in parent.store.names() {
+            let worktree = match parent.store.lock_worktree(&name) {
                 Err(Error::Invalid { .. }) => continue,
                 other => other?,
             };
-            let Some(record) = held.slot.record() else { continue };
+            let Some(record) = worktree.slot.record() else { continue };
             // Saving can fail if a child that is still at work deletes a file meanwhile.
-            let work = held.save().or_else(|_| held.saved())?;
+            let work = worktree.save().or_else(|_| worktree.saved())?;
             list.push(WorktreeInfo {
                 name: name.clone(),
-                path: held
+                path: worktree
                     .slot
                     .checkout()
                     .exists()
-                    .then(|| quote::to_text(&held.slot.workspace(&record))),
-                reference: held.reference(),
+                    .then(|| quote::to_text(&worktree.slot.workspace(&record))),
+                reference: worktree.reference(),
                 base: work.base.to_string(),
-                files: held.files(&work)?.iter().map(|path| parent.spell(path)).collect(),
+                files: worktree.files(&work)?.iter().map(|path| parent.format_path(path)).collect(),
             });
         }
         Ok(list)
@@ -278,20 +271,20 @@ impl Worktrees {
     /// Commits the parent's files that may go to a worker, without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
-        let files = self.view(&parent, self.scan(&parent)?.files, Destination::Worker)?;
-        Ok(parent.base(&parent.shelf.plumbing()?, files, Destination::Worker)?.to_string())
+        let files = self.files_for(&parent, self.scan(&parent)?.files, Destination::Worker)?;
+        Ok(parent.base(&parent.store.plumbing()?, files, Destination::Worker)?.to_string())
     }
 
     /// The commit that the worktree was made from, or last moved onto.
     pub fn base_of(&self, name: &str) -> Result<String> {
-        Ok(self.parent()?.shelf.hold(name)?.record()?.base)
+        Ok(self.parent()?.store.lock_worktree(name)?.record()?.base)
     }
 
     /// Writes the saved work as a bundle, as [`crate::Job::pack`] does.
     pub fn pack(&self, name: &str, out: &Path) -> Result<()> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        held.pack(&held.saved()?, out)
+        let worktree = parent.store.lock_worktree(name)?;
+        worktree.pack(&worktree.saved()?, out)
     }
 
     /// Packs the files that `.worktreeinclude` names for [`crate::BaseCache::checkout`]. No files give no bytes.
@@ -302,12 +295,12 @@ impl Worktrees {
             return Ok(Vec::new());
         }
         Included::find(top, &self.scan(&parent)?.ignored, &self.keys)
-            .pack(&parent.shelf.plumbing_apart()?)
+            .pack(&parent.store.standalone_plumbing()?)
     }
 
     /// Writes a commit from [`Worktrees::base_commit`] as a git bundle.
     pub fn bundle(&self, commit: &str, out: &Path) -> Result<()> {
-        let (plumbing, id) = (self.parent()?.shelf.plumbing()?, Id::parse(commit)?);
+        let (plumbing, id) = (self.parent()?.store.plumbing()?, Id::parse(commit)?);
         if !plumbing.parents(id)?.is_empty() {
             return Err(Error::invalid(commit, "a base without history"));
         }
@@ -317,74 +310,17 @@ impl Worktrees {
     /// Takes a worker's change to `base` as the work of the worktree `name`, in place of any earlier one.
     pub fn adopt(&self, name: &str, base: &str, change_bundle: &Path) -> Result<Saved> {
         let (parent, base) = (self.parent()?, Id::parse(base)?);
-        let held = parent.shelf.hold(name)?;
-        let tip = held.unpack(base, change_bundle)?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let tip = worktree.unpack(base, change_bundle)?;
         // Git would refuse to check such a file out, but a merge writes files by itself.
         let is_plain = |step: Component<'_>| matches!(step, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-        let files = held.files(&Work { base, tip, leftovers: Vec::new() })?;
+        let files = worktree.files(&Work { base, tip, leftovers: Vec::new() })?;
         if let Some(path) = files.iter().find(|path| !path.components().all(is_plain)) {
             return Err(Error::invalid(quote::to_text(path), "a file of the working tree"));
         }
-        held.remove_checkout()?;
-        parent.enrol(&held, base, tip)?;
-        held.summarise(&held.saved()?, |path| parent.spell(path))
-    }
-}
-
-impl Parent {
-    /// The commit that the parent's files are based on.
-    fn head(&self) -> Result<Option<Id>> {
-        match self.repository.checkout {
-            Some((base, _)) => Ok(Some(base)),
-            None => Git::resolve(&self.repository.git_dir, "HEAD"),
-        }
-    }
-
-    /// Commits `files` on top of the parent's history, or without history if they are to leave this machine.
-    fn base(
-        &self,
-        plumbing: &Plumbing,
-        files: Vec<Listed>,
-        destination: Destination,
-    ) -> Result<Id> {
-        let Repository { top, git_dir, .. } = &self.repository;
-        let tree = plumbing.write_tree(top, files)?;
-        match self.head()?.filter(|_| destination == Destination::Local) {
-            Some(head) if Git::resolve(git_dir, &format!("{head}^{{tree}}"))? == Some(tree) => {
-                Ok(head)
-            }
-            head => plumbing.commit(tree, head, BASE),
-        }
-    }
-
-    fn prefix(&self) -> &Path {
-        self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
-    }
-
-    /// Converts a path from the top of the repository to the form that a [`Change`] uses.
-    fn spell(&self, path: &Path) -> String {
-        path.strip_prefix(self.prefix())
-            .map_or_else(|_| quote::to_text(&self.repository.top.join(path)), quote::to_text)
-    }
-
-    fn respell(&self, path: &str) -> String {
-        self.spell(&quote::to_path(path))
-    }
-
-    fn spell_conflicts(&self, conflicts: &[Conflict]) -> Vec<Conflict> {
-        let spelt = |conflict: &Conflict| Conflict {
-            path: self.respell(&conflict.path),
-            beside: conflict.beside.as_deref().map(|beside| self.respell(beside)),
-            ..conflict.clone()
-        };
-        conflicts.iter().map(spelt).collect()
-    }
-
-    fn enrol(&self, held: &Held, base: Id, tip: Id) -> Result<Record> {
-        let record = Record::new(base.to_string(), &self.repository.git_dir, self.prefix());
-        held.set_tip(Some(tip))?;
-        held.slot.write_record(&record)?;
-        Ok(record)
+        worktree.remove_checkout()?;
+        parent.register(&worktree, base, tip)?;
+        worktree.summarise(&worktree.saved()?, |path| parent.format_path(path))
     }
 }
 

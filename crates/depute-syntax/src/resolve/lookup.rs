@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Place, Resolver, Unit};
+use super::{Namespace, ParsedFile, Resolver};
 use crate::aliases::{DEFAULT_EXPORT, Route};
 use crate::language::Family;
 use crate::modules::module_of;
@@ -13,22 +13,22 @@ impl<'p> Resolver<'p> {
     /// Resolves `name` at offset `at` of `scope`.
     pub(super) fn lexical(
         &mut self,
-        unit: Unit<'p>,
+        unit: ParsedFile<'p>,
         scope: ScopeId,
         mut at: usize,
         name: &'p str,
-    ) -> Place<'p> {
-        if let Some(place) = self.keyword(unit, scope, name) {
-            return place;
+    ) -> Namespace<'p> {
+        if let Some(namespace) = self.keyword(unit, scope, name) {
+            return namespace;
         }
         for id in unit.outline.enclosing(scope) {
             let kind = unit.outline.scopes[id].kind;
             let sees_class =
                 self.family == Family::ByName || (self.family == Family::Python && id == scope);
             if (kind != ScopeKind::Class || sees_class)
-                && let Some(place) = self.in_scope(unit, id, at, name)
+                && let Some(namespace) = self.in_scope(unit, id, at, name)
             {
-                return place;
+                return namespace;
             }
             // A function may run after all the code around it, so later outer bindings count too.
             if kind == ScopeKind::Function {
@@ -37,40 +37,43 @@ impl<'p> Resolver<'p> {
         }
         let module = module_of(unit.file);
         let elsewhere = match self.family {
-            Family::Go => self.member(Place::Module(module), name),
+            Family::Go => self.member(Namespace::Module(module), name),
             Family::Rust => (self.modules.child(Family::Rust, module, name))
                 .or_else(|| self.modules.find(unit.file, name))
-                .map(Place::Module),
+                .map(Namespace::Module),
             Family::ByName
                 if !name.starts_with(char::is_uppercase) || !name.contains(char::is_lowercase) =>
             {
-                Some(self.member_or_unknown(Place::Unknown, name))
+                Some(self.member_or_unknown(Namespace::Unknown, name))
             }
             _ => None,
         };
         elsewhere.unwrap_or_else(|| {
             let may_be_inherited = self.family == Family::ByName;
-            self.pass(name, if may_be_inherited { Place::Unknown } else { Place::Named("") });
-            Place::Named(name)
+            self.visit(
+                name,
+                if may_be_inherited { Namespace::Unknown } else { Namespace::Named("") },
+            );
+            Namespace::Named(name)
         })
     }
 
-    fn keyword(&self, unit: Unit<'p>, scope: ScopeId, name: &str) -> Option<Place<'p>> {
+    fn keyword(&self, unit: ParsedFile<'p>, scope: ScopeId, name: &str) -> Option<Namespace<'p>> {
         let module = || unit.outline.nearest(scope, ScopeKind::Module);
         let class = || unit.outline.nearest(scope, ScopeKind::Class);
         let found = |id: Option<ScopeId>| match id {
-            Some(TOP) => Place::Module(module_of(unit.file)),
-            Some(id) => Place::Scope(unit, id),
-            None => Place::Unknown,
+            Some(TOP) => Namespace::Module(module_of(unit.file)),
+            Some(id) => Namespace::Scope(unit, id),
+            None => Namespace::Unknown,
         };
         Some(match (self.family, name) {
-            (Family::Rust, "crate") => Place::Module(self.modules.crate_root(unit.file)),
+            (Family::Rust, "crate") => Namespace::Module(self.modules.crate_root(unit.file)),
             (Family::Rust, "super") => parent_module(found(module())),
             (Family::Rust, "self" | "Self") => found(class().or_else(module)),
             (Family::Python, "self" | "cls") | (Family::Script | Family::ByName, "this") => {
                 found(class())
             }
-            (Family::Script | Family::ByName, "super") => Place::Unknown,
+            (Family::Script | Family::ByName, "super") => Namespace::Unknown,
             _ => return None,
         })
     }
@@ -78,11 +81,11 @@ impl<'p> Resolver<'p> {
     /// Follows each binding of `name` in `scope` that may hold at `at`, or else its glob imports.
     fn in_scope(
         &mut self,
-        unit: Unit<'p>,
+        unit: ParsedFile<'p>,
         id: ScopeId,
         at: usize,
         name: &'p str,
-    ) -> Option<Place<'p>> {
+    ) -> Option<Namespace<'p>> {
         let scope = &unit.outline.scopes[id];
         // Outside Python, the order of a module's items does not matter.
         let at = if scope.is_local() || self.family == Family::Python { at } else { usize::MAX };
@@ -92,18 +95,18 @@ impl<'p> Resolver<'p> {
             if binding.from > at || matches!(&binding.value, Value::Alias(r) if self.is_active(r)) {
                 continue;
             }
-            let place = self.binding(unit, binding);
-            if matches!(found, None | Some(Place::Unknown)) {
-                found = Some(place);
+            let namespace = self.binding(unit, binding);
+            if matches!(found, None | Some(Namespace::Unknown)) {
+                found = Some(namespace);
             }
             if !binding.conditional || self.gave_up {
                 break;
             }
         }
-        if self.family == Family::Rust && matches!(found, Some(Place::Unknown)) && id == TOP {
+        if self.family == Family::Rust && matches!(found, Some(Namespace::Unknown)) && id == TOP {
             // The binding may be a `mod name;`, whose items are in another file.
             let child = self.modules.child(Family::Rust, module_of(unit.file), name);
-            return child.map(Place::Module).or(found);
+            return child.map(Namespace::Module).or(found);
         }
         found.or_else(|| {
             scope.globs.iter().rev().find_map(|glob| self.in_glob(unit, id, glob, name))
@@ -112,11 +115,11 @@ impl<'p> Resolver<'p> {
 
     fn in_glob(
         &mut self,
-        unit: Unit<'p>,
+        unit: ParsedFile<'p>,
         scope: ScopeId,
         glob: &'p Route,
         name: &'p str,
-    ) -> Option<Place<'p>> {
+    ) -> Option<Namespace<'p>> {
         // A Rust glob's own path is not looked up through the globs beside it.
         let mut siblings = unit.outline.scopes[scope].globs.iter();
         if name == DEFAULT_EXPORT || siblings.any(|sibling| self.is_active(sibling)) {
@@ -124,40 +127,46 @@ impl<'p> Resolver<'p> {
         }
         self.guarded(glob, |this| {
             match this.as_owner(|this| this.route(unit, scope, usize::MAX, glob)) {
-                Place::Named(_) | Place::Unknown => None,
+                Namespace::Named(_) | Namespace::Unknown => None,
                 module => this.member(module, name),
             }
         })
     }
 
-    pub(super) fn member_or_unknown(&mut self, owner: Place<'p>, name: &'p str) -> Place<'p> {
+    pub(super) fn member_or_unknown(
+        &mut self,
+        owner: Namespace<'p>,
+        name: &'p str,
+    ) -> Namespace<'p> {
         let found = self.member(owner, name);
         if self.family == Family::Script && name == DEFAULT_EXPORT {
             // With CommonJS, the default export is the module.
-            return found.filter(|place| !matches!(place, Place::Unknown)).unwrap_or(owner);
+            return found
+                .filter(|namespace| !matches!(namespace, Namespace::Unknown))
+                .unwrap_or(owner);
         }
         found.unwrap_or_else(|| {
-            self.pass(name, owner);
+            self.visit(name, owner);
             match owner {
                 // The member may be inherited.
-                Place::Scope(..) => self.pass(name, Place::Unknown),
-                Place::Named(_) => return Place::Named(name),
-                Place::Module(_) | Place::Unknown => {}
+                Namespace::Scope(..) => self.visit(name, Namespace::Unknown),
+                Namespace::Named(_) => return Namespace::Named(name),
+                Namespace::Module(_) | Namespace::Unknown => {}
             }
-            Place::Unknown
+            Namespace::Unknown
         })
     }
 
-    fn member(&mut self, owner: Place<'p>, name: &'p str) -> Option<Place<'p>> {
+    fn member(&mut self, owner: Namespace<'p>, name: &'p str) -> Option<Namespace<'p>> {
         match owner {
             _ if self.family == Family::Rust && name == "super" => Some(parent_module(owner)),
-            Place::Scope(unit, scope) => self.in_scope(unit, scope, usize::MAX, name),
-            Place::Module(module) => self.in_module(module, name),
-            Place::Named(_) | Place::Unknown => None,
+            Namespace::Scope(unit, scope) => self.in_scope(unit, scope, usize::MAX, name),
+            Namespace::Module(module) => self.in_module(module, name),
+            Namespace::Named(_) | Namespace::Unknown => None,
         }
     }
 
-    fn in_module(&mut self, module: &'p Path, name: &'p str) -> Option<Place<'p>> {
+    fn in_module(&mut self, module: &'p Path, name: &'p str) -> Option<Namespace<'p>> {
         let passes_names_on: &[&str] = match self.family {
             Family::Python => &["import *"],
             Family::Script => &["export *", "export =", "module.exports"],
@@ -170,30 +179,30 @@ impl<'p> Resolver<'p> {
                 || passes_names_on.iter().any(|sign| file.text().contains(sign));
             if may_bind && let Some(outline) = file.outline() {
                 let mut find =
-                    |scope| self.in_scope(Unit { file, outline }, scope, usize::MAX, name);
-                if let Some(place) = find(EXPORTS).or_else(|| find(TOP)) {
-                    return Some(place);
+                    |scope| self.in_scope(ParsedFile { file, outline }, scope, usize::MAX, name);
+                if let Some(namespace) = find(EXPORTS).or_else(|| find(TOP)) {
+                    return Some(namespace);
                 }
             }
         }
         let nests = matches!(self.family, Family::Python | Family::Rust);
         let child = self.modules.child(self.family, module, name).filter(|_| nests)?;
-        self.pass(name, Place::Module(module));
-        Some(Place::Module(child))
+        self.visit(name, Namespace::Module(module));
+        Some(Namespace::Module(child))
     }
 }
 
 /// What Rust's `super` means in `module`.
-fn parent_module(module: Place) -> Place {
+fn parent_module(module: Namespace) -> Namespace {
     match module {
-        Place::Module(path) => path.parent().map_or(Place::Unknown, Place::Module),
-        Place::Scope(unit, id) => {
+        Namespace::Module(path) => path.parent().map_or(Namespace::Unknown, Namespace::Module),
+        Namespace::Scope(unit, id) => {
             let outer = unit.outline.scopes[id].parent.unwrap_or(TOP);
             match unit.outline.nearest(outer, ScopeKind::Module) {
-                Some(TOP) | None => Place::Module(module_of(unit.file)),
-                Some(parent) => Place::Scope(unit, parent),
+                Some(TOP) | None => Namespace::Module(module_of(unit.file)),
+                Some(parent) => Namespace::Scope(unit, parent),
             }
         }
-        Place::Named(_) | Place::Unknown => Place::Unknown,
+        Namespace::Named(_) | Namespace::Unknown => Namespace::Unknown,
     }
 }

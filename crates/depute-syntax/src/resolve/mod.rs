@@ -29,16 +29,16 @@ pub enum Verdict {
 
 /// A parsed file.
 #[derive(Clone, Copy)]
-pub struct Unit<'p> {
+pub struct ParsedFile<'p> {
     pub file: &'p File,
     pub outline: &'p Outline,
 }
 
 /// Something that may have members.
 #[derive(Clone, Copy)]
-enum Place<'p> {
+enum Namespace<'p> {
     Module(&'p Path),
-    Scope(Unit<'p>, ScopeId),
+    Scope(ParsedFile<'p>, ScopeId),
     /// Something known by name alone, like a module from outside the workspace.
     Named(&'p str),
     Unknown,
@@ -81,12 +81,12 @@ impl<'p> Resolver<'p> {
     }
 
     /// Whether the name with this index means the symbol.
-    pub fn judge_name(mut self, unit: Unit<'p>, index: usize) -> Verdict {
+    pub fn judge_name(mut self, unit: ParsedFile<'p>, index: usize) -> Verdict {
         self.name(unit, index, 0);
         self.conclude()
     }
 
-    pub fn judge_binding(mut self, unit: Unit<'p>, binding: &'p Binding) -> Verdict {
+    pub fn judge_binding(mut self, unit: ParsedFile<'p>, binding: &'p Binding) -> Verdict {
         self.binding(unit, binding);
         self.conclude()
     }
@@ -95,7 +95,7 @@ impl<'p> Resolver<'p> {
         if self.gave_up && self.verdict == Verdict::No { Verdict::GaveUp } else { self.verdict }
     }
 
-    fn name(&mut self, unit: Unit<'p>, index: usize, depth: usize) -> Place<'p> {
+    fn name(&mut self, unit: ParsedFile<'p>, index: usize, depth: usize) -> Namespace<'p> {
         let name = &unit.outline.names[index];
         let spelling = unit.file.text().get(name.bytes.clone()).unwrap_or_default();
         let owner = match name.origin {
@@ -107,57 +107,59 @@ impl<'p> Resolver<'p> {
         };
         let owner = owner.filter(|_| depth < MAX_ROUTE);
         let owner = owner.map(|owner| self.as_owner(|this| this.name(unit, owner, depth + 1)));
-        self.member_or_unknown(owner.unwrap_or(Place::Unknown), spelling)
+        self.member_or_unknown(owner.unwrap_or(Namespace::Unknown), spelling)
     }
 
     fn as_owner<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
         let judging = std::mem::replace(&mut self.judging, false);
-        let place = follow(self);
+        let namespace = follow(self);
         self.judging = judging;
-        place
+        namespace
     }
 
     /// Notes that resolution has passed through `name`, a member of `owner`.
-    fn pass(&mut self, name: &str, owner: Place) {
+    fn visit(&mut self, name: &str, owner: Namespace) {
         if !self.judging || name != self.symbol.name {
             return;
         }
         self.verdict = self.verdict.max(match (self.symbol.owner, owner) {
             (None, _) => Verdict::Yes,
-            (_, Place::Unknown) => Verdict::Maybe,
+            (_, Namespace::Unknown) => Verdict::Maybe,
             (Some(wanted), _) if self.is_called(owner, wanted) => Verdict::Yes,
             _ => Verdict::No,
         });
     }
 
-    fn is_called(&self, place: Place, wanted: &str) -> bool {
-        match place {
+    fn is_called(&self, namespace: Namespace, wanted: &str) -> bool {
+        match namespace {
             // A package's name also matches the modules inside it.
-            Place::Module(path) => {
+            Namespace::Module(path) => {
                 let mut modules = path.ancestors().take_while(|above| *above != self.root);
                 import_name(path).replace('-', "_") == wanted
                     || modules.any(|module| import_name(module).replace('-', "_") == wanted)
             }
-            Place::Scope(unit, TOP | EXPORTS) => {
-                self.is_called(Place::Module(module_of(unit.file)), wanted)
+            Namespace::Scope(unit, TOP | EXPORTS) => {
+                self.is_called(Namespace::Module(module_of(unit.file)), wanted)
             }
-            Place::Scope(unit, id) => unit.outline.scopes[id].titles.iter().any(|t| t == wanted),
-            Place::Named(name) => name == wanted,
-            Place::Unknown => false,
+            Namespace::Scope(unit, id) => {
+                unit.outline.scopes[id].titles.iter().any(|t| t == wanted)
+            }
+            Namespace::Named(name) => name == wanted,
+            Namespace::Unknown => false,
         }
     }
 
-    fn binding(&mut self, unit: Unit<'p>, binding: &'p Binding) -> Place<'p> {
-        self.pass(&binding.name, Place::Scope(unit, binding.scope));
+    fn binding(&mut self, unit: ParsedFile<'p>, binding: &'p Binding) -> Namespace<'p> {
+        self.visit(&binding.name, Namespace::Scope(unit, binding.scope));
         match &binding.value {
             Value::Alias(route) => {
                 let at = if binding.from == 0 { usize::MAX } else { binding.from };
                 self.guarded(route, |this| Some(this.route(unit, binding.written_in, at, route)))
-                    .unwrap_or(Place::Unknown)
+                    .unwrap_or(Namespace::Unknown)
             }
-            Value::Container(scope) => Place::Scope(unit, *scope),
-            Value::Type => Place::Named(&binding.name),
-            Value::Opaque => Place::Unknown,
+            Value::Container(scope) => Namespace::Scope(unit, *scope),
+            Value::Type => Namespace::Named(&binding.name),
+            Value::Opaque => Namespace::Unknown,
         }
     }
 
@@ -168,37 +170,45 @@ impl<'p> Resolver<'p> {
     fn guarded(
         &mut self,
         route: &'p Route,
-        follow: impl FnOnce(&mut Self) -> Option<Place<'p>>,
-    ) -> Option<Place<'p>> {
+        follow: impl FnOnce(&mut Self) -> Option<Namespace<'p>>,
+    ) -> Option<Namespace<'p>> {
         self.steps += 1;
         if self.active.len() >= MAX_DEPTH || self.steps > MAX_STEPS {
             self.gave_up = true;
             return None;
         }
         self.active.push(route);
-        let place = follow(self);
+        let namespace = follow(self);
         self.active.pop();
-        place
+        namespace
     }
 
-    fn route(&mut self, unit: Unit<'p>, scope: ScopeId, at: usize, route: &'p Route) -> Place<'p> {
+    fn route(
+        &mut self,
+        unit: ParsedFile<'p>,
+        scope: ScopeId,
+        at: usize,
+        route: &'p Route,
+    ) -> Namespace<'p> {
         let judging = self.judging;
-        let mut place = route.module.as_deref().map(|specifier| {
+        let mut namespace = route.module.as_deref().map(|specifier| {
             let mut parts = specifier.rsplit(if self.family == Family::Python { '.' } else { '/' });
             let name = parts.next().unwrap_or_default();
             if route.names.is_empty() {
-                self.pass(name, Place::Named(parts.next().unwrap_or_default()));
+                self.visit(name, Namespace::Named(parts.next().unwrap_or_default()));
             }
-            self.modules.find(unit.file, specifier).map_or(Place::Named(name), Place::Module)
+            self.modules
+                .find(unit.file, specifier)
+                .map_or(Namespace::Named(name), Namespace::Module)
         });
         for (index, name) in route.names.iter().enumerate() {
             self.judging = judging && index + 1 == route.names.len();
-            place = Some(match place {
+            namespace = Some(match namespace {
                 Some(owner) => self.member_or_unknown(owner, name),
                 None => self.lexical(unit, scope, at, name),
             });
         }
         self.judging = judging;
-        place.unwrap_or(Place::Unknown)
+        namespace.unwrap_or(Namespace::Unknown)
     }
 }

@@ -55,19 +55,19 @@ fn check_text(blocks: &[Value]) -> Verdict {
 }
 
 fn check_thinking(request: &Request, message: &Message, is_latest_reply: bool) -> Verdict {
-    let place = request.place_after(message.before);
+    let position = request.position_after(message.before);
     let mut thoughts = message.blocks.iter().filter(|block| block["type"] == "thinking").peekable();
 
     // A block dropped from an earlier reply breaks later signatures. The latest reply needs its own check.
     if is_latest_reply
-        && message.calls.first().is_some_and(|call| call.id == place.id("toolu", 0, true))
+        && message.calls.first().is_some_and(|call| call.id == position.id("toolu", 0, true))
     {
         require!(thoughts.peek().is_some(), "the thinking block before this tool_use was dropped");
     }
     for thought in thoughts {
         require!(thought["cache_control"].is_null(), "a thinking block cannot have cache_control");
         require!(
-            thought["signature"] == place.signature(string(&thought["thinking"]))
+            thought["signature"] == position.signature(string(&thought["thinking"]))
                 || drops_mismatches(request),
             "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
         );

@@ -5,9 +5,9 @@ use crate::reply::Stop;
 use crate::{Reply, Request, Usage};
 
 pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
-    let place = request.place_after(request.tail());
+    let position = request.position_after(request.tail());
     let mut start = json!({
-        "id": place.id("msg", 0, false), "type": "message", "role": "assistant",
+        "id": position.id("msg", 0, false), "type": "message", "role": "assistant",
         "model": request.model, "content": [], "stop_reason": null,
     });
     let mut end = json!({"type": "message_delta", "delta": stop(reply)});
@@ -37,7 +37,7 @@ pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
         events.push_halves(text, |half| delta(json!({"type": kind, field: half})));
         if block["type"] == "thinking" {
             events.push(delta(
-                json!({"type": "signature_delta", "signature": place.signature(text)}),
+                json!({"type": "signature_delta", "signature": position.signature(text)}),
             ));
         }
         events.push(json!({"type": "content_block_stop", "index": index}));
@@ -50,7 +50,7 @@ pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
         push_block(json!({"type": "text", "text": ""}), ["text_delta", "text"], &reply.text);
     }
     for (index, (tool, arguments)) in reply.calls.iter().enumerate() {
-        let id = place.id("toolu", index, reply.thinking.is_some());
+        let id = position.id("toolu", index, reply.thinking.is_some());
         let block = json!({"type": "tool_use", "id": id, "name": tool, "input": {}});
         push_block(block, ["input_json_delta", "partial_json"], arguments);
     }

@@ -5,8 +5,8 @@ use crate::reply::Stop;
 use crate::{Reply, Request, Usage};
 
 pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
-    let place = request.place_after(request.tail());
-    let id = place.id("chatcmpl", 0, false);
+    let position = request.position_after(request.tail());
+    let id = position.id("chatcmpl", 0, false);
     let chunk = |choices: Value| json!({"id": id, "object": "chat.completion.chunk", "created": 1, "model": request.model, "choices": choices});
     let delta = |delta: Value| chunk(json!([{"index": 0, "delta": delta, "finish_reason": null}]));
 
@@ -23,7 +23,7 @@ pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
     }
     for (index, (tool, arguments)) in reply.calls.iter().enumerate() {
         events.push(delta(json!({"tool_calls": [{
-            "index": index, "id": place.id("call", index, !thinking.is_empty()), "type": "function",
+            "index": index, "id": position.id("call", index, !thinking.is_empty()), "type": "function",
             "function": {"name": tool, "arguments": ""},
         }]})));
         events.push_halves(arguments, |half| {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{ENCRYPTED_REASONING, Events, frame};
-use crate::prefix::Place;
+use crate::prefix::Position;
 use crate::reply::Stop;
 use crate::{Reply, Request, Usage};
 
@@ -14,9 +14,9 @@ struct Item<'a> {
 }
 
 pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
-    let place = request.place_after(request.tail());
+    let position = request.position_after(request.tail());
     let response = |status: &str| {
-        let id = place.id("resp", 0, false);
+        let id = position.id("resp", 0, false);
         json!({"id": id, "object": "response", "model": request.model, "status": status, "output": []})
     };
     let mut events =
@@ -29,7 +29,7 @@ pub fn events(request: &Request, reply: &Reply, usage: Usage) -> Events {
 
     let status = if reply.stop == Stop::Truncated { "incomplete" } else { "completed" };
     let mut end = response(status);
-    end["output"] = items(place, reply, status)
+    end["output"] = items(position, reply, status)
         .enumerate()
         .map(|(index, item)| push_item(&mut events, index, item))
         .collect();
@@ -64,11 +64,11 @@ fn push_item(events: &mut Events, index: usize, item: Item) -> Value {
     value
 }
 
-fn items<'a>(place: Place, reply: &'a Reply, status: &str) -> impl Iterator<Item = Item<'a>> {
+fn items<'a>(position: Position, reply: &'a Reply, status: &str) -> impl Iterator<Item = Item<'a>> {
     let reasoning = reply.thinking.as_deref().map(|text| Item {
         // As with the real API, the encrypted content is not yet whole here.
         added: json!({
-            "type": "reasoning", "id": place.id("rs", 0, false), "summary": [],
+            "type": "reasoning", "id": position.id("rs", 0, false), "summary": [],
             "encrypted_content": ENCRYPTED_REASONING[..6],
         }),
         delta_type: "response.reasoning_summary_text.delta",
@@ -87,7 +87,7 @@ fn items<'a>(place: Place, reply: &'a Reply, status: &str) -> impl Iterator<Item
     };
     let message = (!reply.text.is_empty()).then(|| Item {
         added: json!({
-            "type": "message", "id": place.id("msg", 0, false), "role": "assistant", "status": "in_progress",
+            "type": "message", "id": position.id("msg", 0, false), "role": "assistant", "status": "in_progress",
             "phase": if reply.calls.is_empty() { "final_answer" } else { "commentary" }, "content": [],
         }),
         delta_type,
@@ -97,8 +97,8 @@ fn items<'a>(place: Place, reply: &'a Reply, status: &str) -> impl Iterator<Item
 
     let calls = reply.calls.iter().enumerate().map(move |(index, (tool, arguments))| Item {
         added: json!({
-            "type": "function_call", "id": place.id("fc", index, reply.thinking.is_some()), "status": "in_progress",
-            "call_id": place.id("call", index, false), "name": tool, "arguments": "",
+            "type": "function_call", "id": position.id("fc", index, reply.thinking.is_some()), "status": "in_progress",
+            "call_id": position.id("call", index, false), "name": tool, "arguments": "",
         }),
         delta_type: "response.function_call_arguments.delta",
         text: arguments,

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::wire::Dialect;
-use crate::wire::history::{Entry, Kind, Said, is_blank, wire_name};
+use crate::wire::history::{Entry, Kind, UserContent, is_blank, wire_name};
 use crate::{Request, ToolCall};
 
 const MIN_THINKING_BUDGET: u64 = 1_024;
@@ -16,7 +16,7 @@ pub(in crate::wire) struct Body<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    system: Option<[Marked<'a>; 1]>,
+    system: Option<[CacheableBlock<'a>; 1]>,
     messages: Vec<Turn<'a>>,
     max_tokens: u64,
     #[serde(flatten)]
@@ -35,11 +35,11 @@ struct Tool<'a> {
 #[derive(Serialize)]
 struct Turn<'a> {
     role: &'static str,
-    content: Vec<Marked<'a>>,
+    content: Vec<CacheableBlock<'a>>,
 }
 
 #[derive(Serialize)]
-struct Marked<'a> {
+struct CacheableBlock<'a> {
     #[serde(flatten)]
     block: Block<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -108,7 +108,7 @@ pub(in crate::wire) fn body<'a>(
     for (index, entry) in entries.iter().enumerate() {
         let (role, blocks) = blocks_of(&entry.kind);
         let mut content: Vec<_> =
-            blocks.into_iter().map(|block| Marked { block, cache_control: None }).collect();
+            blocks.into_iter().map(|block| CacheableBlock { block, cache_control: None }).collect();
         if marks.contains(&Some(index))
             && let Some(last) = content.iter_mut().rfind(|marked| !is_thinking(&marked.block))
         {
@@ -126,8 +126,10 @@ pub(in crate::wire) fn body<'a>(
         options.insert("tool_choice".into(), json!({ "type": "none" }));
     }
     let tools = request.tools.iter();
-    let system =
-        Marked { block: Block::Text { text: request.system }, cache_control: Some(Ephemeral {}) };
+    let system = CacheableBlock {
+        block: Block::Text { text: request.system },
+        cache_control: Some(Ephemeral {}),
+    };
     Body {
         model,
         stream: true,
@@ -152,12 +154,12 @@ fn is_thinking(block: &Block<'_>) -> bool {
 
 fn blocks_of<'a>(kind: &'a Kind<'a>) -> (&'static str, Vec<Block<'a>>) {
     match kind {
-        Kind::User(said) => ("user", said_blocks(said)),
-        Kind::Result { id, said, is_error } => {
-            let content = if said.images.is_empty() {
-                Output::Text(&said.text)
+        Kind::User(user_content) => ("user", content_blocks(user_content)),
+        Kind::Result { id, user_content, is_error } => {
+            let content = if user_content.images.is_empty() {
+                Output::Text(&user_content.text)
             } else {
-                Output::Blocks(said_blocks(said))
+                Output::Blocks(content_blocks(user_content))
             };
             ("user", vec![Block::ToolResult { tool_use_id: id, content, is_error: *is_error }])
         }
@@ -185,11 +187,11 @@ fn blocks_of<'a>(kind: &'a Kind<'a>) -> (&'static str, Vec<Block<'a>>) {
     }
 }
 
-fn said_blocks<'a>(said: &'a Said<'a>) -> Vec<Block<'a>> {
-    let images = said.images.iter().map(|image| Block::Image {
+fn content_blocks<'a>(user_content: &'a UserContent<'a>) -> Vec<Block<'a>> {
+    let images = user_content.images.iter().map(|image| Block::Image {
         source: Source { media_type: &image.media_type, data: &image.base64 },
     });
-    [Block::Text { text: &said.text }].into_iter().chain(images).collect()
+    [Block::Text { text: &user_content.text }].into_iter().chain(images).collect()
 }
 
 /// `stripped` says that the current tool turn has lost its thinking, which a fixed budget does not allow.

@@ -103,15 +103,18 @@ pub(in crate::wire) fn body<'a>(
     let mut result_images = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         match &entry.kind {
-            Kind::User(said) => {
-                add_user(&mut messages, dialect, &said.text, said.images.iter().collect())
-            }
+            Kind::User(user_content) => add_user(
+                &mut messages,
+                dialect,
+                &user_content.text,
+                user_content.images.iter().collect(),
+            ),
             Kind::Assistant { reply, ids, native } => {
                 messages.push(Turn::Assistant(assistant(dialect, reply, ids, *native)))
             }
-            Kind::Result { id, said, .. } => {
-                messages.push(Turn::Tool { tool_call_id: id, content: &said.text });
-                result_images.extend(said.images);
+            Kind::Result { id, user_content, .. } => {
+                messages.push(Turn::Tool { tool_call_id: id, content: &user_content.text });
+                result_images.extend(user_content.images);
                 let is_last = !matches!(
                     entries.get(index + 1),
                     Some(Entry { kind: Kind::Result { .. }, .. })

@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::wire::Dialect;
-use crate::wire::history::{AsString, DataUrl, Entry, Kind, Said, cache_key, is_blank, wire_name};
+use crate::wire::history::{
+    AsString, DataUrl, Entry, Kind, UserContent, cache_key, is_blank, wire_name,
+};
 use crate::{Reply, Request, ToolSpec};
 
 /// The API rejects a smaller limit.
@@ -79,13 +81,15 @@ pub(in crate::wire) fn body<'a>(
     let mut input = Vec::with_capacity(entries.len());
     for entry in entries {
         match &entry.kind {
-            Kind::User(said) => input.push(Item::Message { role: "user", content: parts(said) }),
+            Kind::User(user_content) => {
+                input.push(Item::Message { role: "user", content: parts(user_content) })
+            }
             Kind::Assistant { reply, ids, native } => add_reply(&mut input, reply, ids, *native),
-            Kind::Result { id, said, .. } => {
-                let output = if said.images.is_empty() {
-                    Output::Text(&said.text)
+            Kind::Result { id, user_content, .. } => {
+                let output = if user_content.images.is_empty() {
+                    Output::Text(&user_content.text)
                 } else {
-                    Output::Parts(parts(said))
+                    Output::Parts(parts(user_content))
                 };
                 input.push(Item::FunctionCallOutput { call_id: id, output });
             }
@@ -147,10 +151,10 @@ fn add_reply<'a>(
     input.extend(calls);
 }
 
-fn parts<'a>(said: &'a Said<'a>) -> Vec<Part<'a>> {
-    let images = said
+fn parts<'a>(user_content: &'a UserContent<'a>) -> Vec<Part<'a>> {
+    let images = user_content
         .images
         .iter()
         .map(|image| Part::InputImage { image_url: AsString(DataUrl(image)), detail: "auto" });
-    [Part::InputText { text: &said.text }].into_iter().chain(images).collect()
+    [Part::InputText { text: &user_content.text }].into_iter().chain(images).collect()
 }

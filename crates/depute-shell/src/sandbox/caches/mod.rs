@@ -12,7 +12,7 @@ use crate::{ShellConfig, ShellError};
 
 /// Caches that would be under `HOME`. They are kept apart from the user's own, which unconfined
 /// programs trust.
-const LASTING_CACHES: [(&str, &str); 8] = [
+const PERSISTENT_CACHES: [(&str, &str); 8] = [
     ("GOCACHE", "go"),
     ("GOLANGCI_LINT_CACHE", "golangci-lint"),
     ("npm_config_cache", "npm"),
@@ -42,7 +42,7 @@ const SCRATCH_OUTPUTS: [(&str, &str); 5] = [
 
 /// Points tools at `caches`, a writable folder that lasts from one session to the next.
 pub fn redirect_caches(plan: &mut Plan, config: &ShellConfig, caches: &Path) {
-    for (variable, name) in LASTING_CACHES {
+    for (variable, name) in PERSISTENT_CACHES {
         plan.set(variable, caches.join(name).display());
     }
     plan.set("DEPUTE_CACHES", caches.display());

@@ -62,9 +62,9 @@ impl Caller {
 }
 
 /// A file held by an `O_PATH` descriptor, so that the file that is checked is the file that is used.
-pub struct Pinned(OwnedFd);
+pub struct PathFd(OwnedFd);
 
-impl Pinned {
+impl PathFd {
     pub fn open(path: &Path, flags: OFlags) -> io::Result<Self> {
         Ok(Self(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC | flags, Mode::empty())?))
     }

@@ -12,9 +12,9 @@ use libc::c_long;
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::io::Errno;
 
-use super::caller::{Caller, Pinned};
+use super::caller::{Caller, PathFd};
 use super::supervisor::Reply;
-use crate::sandbox::plan::{Access, Plan, StandIn};
+use crate::sandbox::plan::{Access, Placeholder, Plan};
 
 pub const CALLS: &[c_long] = &[
     libc::SYS_openat,
@@ -38,15 +38,17 @@ const HERE: u64 = libc::AT_FDCWD as u64;
 
 pub struct Hiding {
     rules: BTreeMap<PathBuf, Access>,
-    stand_ins: BTreeMap<PathBuf, StandIn>,
+    placeholders: BTreeMap<PathBuf, Placeholder>,
 }
 
 impl Hiding {
     /// Returns `None` if Landlock's rules are enough, which spares the command a detour on every `open`.
     pub fn new(plan: &Plan) -> Option<Self> {
         let is_writable = |path: &Path| plan.paths(Access::Write).any(|it| path.starts_with(it));
-        let is_needed = plan.paths(Access::Hidden).any(is_writable) || !plan.stand_ins.is_empty();
-        is_needed.then(|| Self { rules: plan.rules.clone(), stand_ins: plan.stand_ins.clone() })
+        let is_needed =
+            plan.paths(Access::Hidden).any(is_writable) || !plan.placeholders.is_empty();
+        is_needed
+            .then(|| Self { rules: plan.rules.clone(), placeholders: plan.placeholders.clone() })
     }
 
     pub fn judge(&self, caller: &Caller, call: c_long, args: [u64; 6]) -> io::Result<Reply> {
@@ -81,9 +83,9 @@ impl Hiding {
             return Ok(Reply::Proceed);
         };
         let only_reads = !flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC);
-        match self.stand_ins.get(&file) {
+        match self.placeholders.get(&file) {
             _ if flags.intersects(OFlags::PATH | OFlags::DIRECTORY) => Ok(Reply::Proceed),
-            Some(StandIn::Text(text)) if only_reads => {
+            Some(Placeholder::Text(text)) if only_reads => {
                 let mut copy = File::from(rustix::fs::memfd_create("hidden", MemfdFlags::CLOEXEC)?);
                 copy.write_all(text).and(copy.rewind())?;
                 let close_on_exec = flags.contains(OFlags::CLOEXEC);
@@ -106,5 +108,5 @@ impl Hiding {
 
 /// Resolves a descriptor and a path in the caller's memory to a real path, if the file exists.
 fn find(caller: &Caller, (folder, address): (u64, u64), flags: OFlags) -> Option<PathBuf> {
-    Pinned::open(&caller.path(folder, address).ok()?, flags).ok()?.real_path().ok()
+    PathFd::open(&caller.path(folder, address).ok()?, flags).ok()?.real_path().ok()
 }

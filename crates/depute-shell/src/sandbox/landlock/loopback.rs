@@ -27,7 +27,7 @@ use super::supervisor::Reply;
 use crate::sandbox::listeners::{Listener, listeners};
 
 /// Once this many sockets are unused, the supervisor releases those that their processes have closed.
-const FEW_UNUSED: usize = 64;
+const SWEEP_THRESHOLD: usize = 64;
 
 /// The sockets of a working tree's commands, by inode.
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl Loopback {
         let family = AddressFamily::from_raw(family as u16);
         let socket = socket_with(family, SocketType::STREAM, flags | SocketFlags::CLOEXEC, None)?;
         tie_to_loopback(&socket)?;
-        if self.unused.lock().len() >= FEW_UNUSED {
+        if self.unused.lock().len() >= SWEEP_THRESHOLD {
             self.release_closed();
         }
         let (inode, socket) = (rustix::fs::fstat(&socket)?.st_ino, Arc::new(socket));

@@ -10,7 +10,7 @@ use libc::c_long;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
 
-use super::caller::{Caller, Pinned};
+use super::caller::{Caller, PathFd};
 use super::seccomp::SYS_FCHMODAT2;
 
 pub const CALLS: &[c_long] = &[
@@ -37,7 +37,7 @@ pub fn change(
         _ => (caller.path(libc::AT_FDCWD as u64, first)?, second, 0),
     };
     let follows = flags & libc::AT_SYMLINK_NOFOLLOW as u64 == 0;
-    let file = Pinned::open(&path, if follows { OFlags::empty() } else { OFlags::NOFOLLOW })?;
+    let file = PathFd::open(&path, if follows { OFlags::empty() } else { OFlags::NOFOLLOW })?;
     if !is_inside(&file.real_path()?, scratch) {
         return Err(Errno::ACCESS.into());
     }

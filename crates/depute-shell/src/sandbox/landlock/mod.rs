@@ -28,7 +28,7 @@ use self::activity::Activity;
 use self::hiding::Hiding;
 pub use self::loopback::Loopback;
 pub use self::rules::{is_usable, scopes_signals, scopes_sockets};
-use self::supervisor::{Calls, Supervisor};
+use self::supervisor::{SeccompListener, Supervisor};
 use super::Localhost;
 use super::plan::{Access, Plan};
 
@@ -37,8 +37,8 @@ pub struct Landlock {
     loopback: Arc<Loopback>,
     activity: Arc<Activity>,
     /// Each command's listener, and whether the command may change files unobserved.
-    commands: Mutex<Vec<(Weak<Calls>, bool)>>,
-    reaper: Mutex<Option<AbortOnDropHandle<()>>>,
+    commands: Mutex<Vec<(Weak<SeccompListener>, bool)>>,
+    orphan_reaper: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Landlock {
@@ -51,12 +51,12 @@ impl Landlock {
             scratch: plan.read_only.then(|| plan.paths(Access::Write).map(Into::into).collect()),
             hiding: Hiding::new(plan),
             // Observing slows a build down, so commands that end soon are not observed.
-            activity: (plan.is_lasting && !plan.read_only).then(|| self.activity.clone()),
+            activity: (plan.is_long_running && !plan.read_only).then(|| self.activity.clone()),
         };
-        if let reaper @ None = &mut *self.reaper.lock() {
-            *reaper = Some(orphans::adopt()?);
+        if let orphan_reaper @ None = &mut *self.orphan_reaper.lock() {
+            *orphan_reaper = Some(orphans::adopt()?);
         }
-        let diverted = supervisor.diverted()?;
+        let intercepted = supervisor.intercepted()?;
         let (supervisor, runtime) = (supervisor.start()?, Handle::current());
         let restrict_and_spawn = || {
             let status = ruleset.restrict_self().map_err(io::Error::other)?;
@@ -68,10 +68,10 @@ impl Landlock {
             if plan.read_only {
                 seccomp::freeze_metadata()?;
             }
-            let calls = Arc::new(Calls::new(seccomp::divert(diverted)?));
+            let calls = Arc::new(SeccompListener::new(seccomp::intercept(intercepted)?));
             self.commands
                 .lock()
-                .push((Arc::downgrade(&calls), !plan.is_lasting && !plan.read_only));
+                .push((Arc::downgrade(&calls), !plan.is_long_running && !plan.read_only));
             supervisor.send(calls).map_err(io::Error::other)?;
             let _context = runtime.enter();
             command.spawn()

@@ -96,7 +96,7 @@ pub fn freeze_metadata() -> io::Result<()> {
 
 /// Suspends these calls until they are answered through the returned listener.
 #[expect(unsafe_code)]
-pub fn divert(calls: Vec<Match>) -> io::Result<OwnedFd> {
+pub fn intercept(calls: Vec<Match>) -> io::Result<OwnedFd> {
     let mut program = compile(calls, libc::SECCOMP_RET_USER_NOTIF)?;
     // A signal must not interrupt a call that the supervisor has begun to carry out.
     let flags =
@@ -133,24 +133,24 @@ pub fn rule(all_of: impl IntoIterator<Item = (u8, SeccompCmpOp, u32)>) -> io::Re
 fn compile(matches: Vec<Match>, verdict: u32) -> io::Result<BpfProgram> {
     let instruction = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
     // seccompiler cannot express every verdict, so this placeholder is compiled in and then replaced.
-    let stand_in = SeccompAction::Trace(0);
+    let placeholder = SeccompAction::Trace(0);
     let filter = SeccompFilter::new(
         matches.into_iter().collect(),
         SeccompAction::Allow,
-        stand_in.clone(),
+        placeholder.clone(),
         architecture()?,
     );
     let body = filter.and_then(BpfProgram::try_from).map_err(io::Error::other)?;
-    let stand_in = instruction(libc::BPF_RET, 0, stand_in.into());
+    let placeholder = instruction(libc::BPF_RET, 0, placeholder.into());
     // x32 system calls pass seccompiler's check of the architecture, under other numbers.
     let refuse_x32 = [
         instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
         instruction(libc::BPF_JMP | libc::BPF_JGE, 1, X32_SYSCALL_BIT),
         instruction(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned()),
     ];
-    let body = body
-        .into_iter()
-        .map(|step| if step == stand_in { instruction(libc::BPF_RET, 0, verdict) } else { step });
+    let body = body.into_iter().map(|step| {
+        if step == placeholder { instruction(libc::BPF_RET, 0, verdict) } else { step }
+    });
     Ok(refuse_x32.into_iter().chain(body).collect())
 }
 

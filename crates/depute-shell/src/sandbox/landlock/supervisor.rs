@@ -33,7 +33,7 @@ pub enum Reply {
 }
 
 impl Supervisor {
-    pub fn diverted(&self) -> io::Result<Vec<Match>> {
+    pub fn intercepted(&self) -> io::Result<Vec<Match>> {
         // A filter needs at least one call, and its listener's closing tells when the processes are gone.
         let mut calls = always(&[libc::SYS_listen]);
         // The activity calls come first, because a later match for the same call replaces an earlier one.
@@ -53,8 +53,8 @@ impl Supervisor {
     }
 
     /// Starts the thread, which waits to be sent its listener. Call this before restricting the command.
-    pub fn start(self) -> io::Result<mpsc::Sender<Arc<Calls>>> {
-        let (sender, receiver) = mpsc::channel::<Arc<Calls>>();
+    pub fn start(self) -> io::Result<mpsc::Sender<Arc<SeccompListener>>> {
+        let (sender, receiver) = mpsc::channel::<Arc<SeccompListener>>();
         thread::Builder::new().name("supervisor".into()).spawn(move || {
             let Ok(calls) = receiver.recv() else { return };
             while calls.wait() {
@@ -86,9 +86,9 @@ impl Supervisor {
 }
 
 /// The seccomp listener that receives the intercepted calls of one command's processes.
-pub struct Calls(OwnedFd);
+pub struct SeccompListener(OwnedFd);
 
-impl Calls {
+impl SeccompListener {
     pub fn new(listener: OwnedFd) -> Self {
         Self(listener)
     }

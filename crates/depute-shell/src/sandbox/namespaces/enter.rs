@@ -27,7 +27,7 @@ impl Chain {
     }
 
     /// Inserts the last namespace of `other` before this chain's last, which may give up the right to enter it.
-    pub fn by_way_of(&self, other: &Self) -> Self {
+    pub fn via(&self, other: &Self) -> Self {
         let (first, last) = self.0.split_at(self.0.len().saturating_sub(1));
         Self(first.iter().chain(other.0.last()).chain(last).cloned().collect())
     }
@@ -41,11 +41,11 @@ impl Chain {
     }
 
     /// Moves this process, which must be a [forked child](super::fork::in_child), into the namespaces.
-    pub fn enter(&self) -> io::Result<ThisProcess> {
+    pub fn enter(&self) -> io::Result<ProcSelf> {
         let folder = open("/proc/self", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
             .map_err(cannot("open /proc"))?;
         self.join().map_err(cannot("enter the session's namespaces"))?;
-        Ok(ThisProcess(folder))
+        Ok(ProcSelf(folder))
     }
 
     /// Makes `command` enter the namespaces, then drop for good the capabilities that a user namespace grants.
@@ -53,7 +53,7 @@ impl Chain {
     pub fn confine(&self, command: &mut Command, cwd: &Path) -> io::Result<()> {
         let (chain, cwd) = (self.clone(), CString::new(cwd.as_os_str().as_bytes())?);
         let none = CapabilitySet::empty();
-        let settle = move || {
+        let set_up = move || {
             chain.join()?;
             set_no_new_privs(true)?;
             set_capabilities(
@@ -63,15 +63,15 @@ impl Chain {
             Ok(rustix::process::chdir(cwd.as_c_str())?)
         };
         // SAFETY: between fork and exec this only makes system calls and does not allocate.
-        unsafe { command.pre_exec(settle) };
+        unsafe { command.pre_exec(set_up) };
         Ok(())
     }
 }
 
 /// A forked child's folder in the system's `/proc`. The sandbox's own `/proc` does not show the child.
-pub struct ThisProcess(OwnedFd);
+pub struct ProcSelf(OwnedFd);
 
-impl ThisProcess {
+impl ProcSelf {
     /// Moves into new namespaces. In a new user namespace, the user keeps their own ids.
     #[expect(unsafe_code)]
     pub fn unshare(&self, kinds: UnshareFlags) -> io::Result<()> {

@@ -14,14 +14,14 @@ use rustix::net::{
 };
 use rustix::process::{Pid, WaitOptions, waitpid};
 
-const MOST_FILES: usize = 4;
+const MAX_FILES: usize = 4;
 
 /// Returns the files that `work` opened. `work` may allocate, but must take no lock another thread could hold.
 #[expect(unsafe_code)]
 pub fn in_child<const N: usize>(
     work: impl FnOnce() -> io::Result<[OwnedFd; N]>,
 ) -> io::Result<[OwnedFd; N]> {
-    const { assert!(N <= MOST_FILES) };
+    const { assert!(N <= MAX_FILES) };
     let (ours, theirs) = UnixDatagram::pair()?;
     // SAFETY: the child runs only `work`, and the C library keeps its allocator usable across a fork.
     let child = unsafe { libc::fork() };
@@ -36,24 +36,24 @@ pub fn in_child<const N: usize>(
 }
 
 fn send<const N: usize>(socket: &UnixDatagram, result: io::Result<[OwnedFd; N]>) -> io::Result<()> {
-    let complaint = result.as_ref().err().map(io::Error::to_string).unwrap_or_default();
+    let error_text = result.as_ref().err().map(io::Error::to_string).unwrap_or_default();
     let files: Vec<_> = result.iter().flatten().map(AsFd::as_fd).collect();
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_FILES))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&files));
-    sendmsg(socket, &[IoSlice::new(complaint.as_bytes())], &mut control, SendFlags::empty())?;
+    sendmsg(socket, &[IoSlice::new(error_text.as_bytes())], &mut control, SendFlags::empty())?;
     Ok(())
 }
 
 fn receive<const N: usize>(socket: &UnixDatagram) -> io::Result<[OwnedFd; N]> {
-    let mut complaint = [0; 4096];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_FILES))];
+    let mut error_text = [0; 4096];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
-    let message = recvmsg(socket, &mut [IoSliceMut::new(&mut complaint)], &mut control, flags)
+    let message = recvmsg(socket, &mut [IoSliceMut::new(&mut error_text)], &mut control, flags)
         .map_err(|_| io::Error::other("the process that sets up the namespaces was killed"))?;
     if message.bytes > 0 {
-        return Err(io::Error::other(String::from_utf8_lossy(&complaint[..message.bytes])));
+        return Err(io::Error::other(String::from_utf8_lossy(&error_text[..message.bytes])));
     }
     let files: Vec<_> = match control.drain().next() {
         Some(RecvAncillaryMessage::ScmRights(files)) => files.collect(),

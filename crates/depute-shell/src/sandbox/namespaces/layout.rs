@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use crate::sandbox::plan::{Access, Plan, StandIn};
+use crate::sandbox::plan::{Access, Placeholder, Plan};
 use crate::{Checkout, ShellConfig};
 
 /// Where a checkout finds the user's git objects, because the checkout's own mount covers their real path.
@@ -21,7 +21,7 @@ pub enum Mount {
     /// Mounts this folder read-only.
     Borrowed(PathBuf),
     EmptyFolder,
-    StandIn(StandIn),
+    Placeholder(Placeholder),
 }
 
 /// A file system to build. A view that was built for an equal layout can be reused.
@@ -30,7 +30,7 @@ pub struct Layout {
     /// The mounts, sorted by path so that each comes after its ancestors.
     mounts: BTreeMap<PathBuf, Mount>,
     /// A checkout, and the second path at which it is mounted.
-    pub projection: Option<(PathBuf, PathBuf)>,
+    pub remapping: Option<(PathBuf, PathBuf)>,
     /// The file under each mount. Replacing a file from outside, as `git config` does, removes its mount.
     pub mount_points: Vec<Option<Identity>>,
     /// The system's mount table. A view does not show later mounts, so a change needs a new view.
@@ -57,11 +57,11 @@ impl Layout {
 
         plan.rules.iter().for_each(|(path, access)| layout.apply(path, *access));
         host_sockets().for_each(|socket| layout.apply(&socket, Access::Hidden));
-        for (path, stand_in) in &plan.stand_ins {
-            layout.put(path, Mount::StandIn(stand_in.clone()));
+        for (path, placeholder) in &plan.placeholders {
+            layout.put(path, Mount::Placeholder(placeholder.clone()));
         }
-        if let Some(checkout) = &plan.projected {
-            layout.project(checkout, plan);
+        if let Some(checkout) = &plan.remapped {
+            layout.remap(checkout, plan);
         }
         layout.mount_points = layout.identities();
         layout.system_mounts = fs::read("/proc/self/mountinfo")?;
@@ -82,7 +82,7 @@ impl Layout {
         self.mounts.get(Path::new("/")) == Some(&Mount::Writable)
     }
 
-    fn around(&self, path: &Path) -> Option<(&PathBuf, &Mount)> {
+    fn enclosing(&self, path: &Path) -> Option<(&PathBuf, &Mount)> {
         path.ancestors().find_map(|above| self.mounts.get_key_value(above))
     }
 
@@ -101,8 +101,8 @@ impl Layout {
     }
 
     fn apply(&mut self, path: &Path, access: Access) {
-        let Some((_, around)) = self.around(path) else { return };
-        let mount = match (access, around) {
+        let Some((_, enclosing)) = self.enclosing(path) else { return };
+        let mount = match (access, enclosing) {
             (Access::Write, _) => Mount::Writable,
             // The sandbox has its own `/dev`.
             (Access::Hidden, Mount::ReadOnly) if path.starts_with("/dev") => return,
@@ -112,13 +112,13 @@ impl Layout {
             (Access::Hidden, Mount::EmptyFolder | Mount::PrivateTemp(_)) => return,
             (Access::Hidden, _) if path.is_dir() => Mount::EmptyFolder,
             // Tools put up with an empty `.npmrc` more readily than with an unreadable one.
-            (Access::Hidden, _) => Mount::StandIn(StandIn::Text(Vec::new())),
+            (Access::Hidden, _) => Mount::Placeholder(Placeholder::Text(Vec::new())),
         };
         self.put(path, mount);
     }
 
     fn put(&mut self, path: &Path, mount: Mount) {
-        if let Some((above, Mount::Writable)) = self.around(path) {
+        if let Some((above, Mount::Writable)) = self.enclosing(path) {
             // A mount point cannot be renamed, so no folder on the way can be swapped for another.
             let between = path
                 .ancestors()
@@ -130,12 +130,12 @@ impl Layout {
         self.mounts.insert(path.to_owned(), mount);
     }
 
-    fn project(&mut self, checkout: &Checkout, plan: &Plan) {
+    fn remap(&mut self, checkout: &Checkout, plan: &Plan) {
         self.reveal(&checkout.original, plan);
-        self.projection = Some((checkout.top.clone(), checkout.original.clone()));
+        self.remapping = Some((checkout.top.clone(), checkout.original.clone()));
         let alternates = checkout.top.join(".git/objects/info/alternates");
         if real(&alternates).as_ref() == Some(&alternates) {
-            self.put(&alternates, Mount::StandIn(StandIn::Text(BORROWED_OBJECTS.into())));
+            self.put(&alternates, Mount::Placeholder(Placeholder::Text(BORROWED_OBJECTS.into())));
             self.put(Path::new(BORROWED_OBJECTS), Mount::Borrowed(checkout.objects.clone()));
         }
     }
@@ -170,7 +170,7 @@ mod tests {
         let mut plan = Plan { cwd: folder.path().to_owned(), ..Plan::default() };
         let mount = |plan: &Plan| {
             let layout = Layout::new(plan, &ShellConfig::default()).unwrap();
-            layout.around(folder.path()).map(|(_, mount)| mount.clone())
+            layout.enclosing(folder.path()).map(|(_, mount)| mount.clone())
         };
         assert_eq!(mount(&plan), Some(Mount::ReadOnly));
         plan.rules.insert("/tmp".into(), Access::Write);

@@ -5,6 +5,7 @@
 //! namespaces of its own, so that no command can write through another's `/proc/PID/root`.
 //! Commands enter a view for as long as it fits.
 
+mod advice;
 mod enter;
 mod fork;
 mod forward;
@@ -13,7 +14,6 @@ mod mount;
 mod network;
 mod overlay;
 mod processes;
-mod remedy;
 
 use std::collections::HashMap;
 use std::io;
@@ -24,17 +24,17 @@ use parking_lot::{Mutex, MutexGuard};
 use rustix::thread::UnshareFlags;
 use tokio::process::Command;
 
+pub use self::advice::advice;
 use self::enter::Chain;
 use self::fork::in_child;
 use self::forward::Forwarder;
 use self::layout::{Identity, Layout};
 pub use self::network::Network;
 use self::processes::Processes;
-pub use self::remedy::remedy;
 use super::{Localhost, Plan};
 use crate::{Overlays, ShellConfig, ShellError};
 
-const MOST_VIEWS: usize = 32;
+const MAX_VIEWS: usize = 32;
 
 pub struct Namespaces {
     /// The session's network, or `None` if commands share the user's.
@@ -66,7 +66,7 @@ struct View {
 }
 
 impl View {
-    fn cover_again(&mut self, layout: &Layout) -> io::Result<()> {
+    fn remount_replaced(&mut self, layout: &Layout) -> io::Result<()> {
         let before = std::mem::replace(&mut self.covered, layout.identities());
         let changes =
             before.iter().zip(&self.covered).map(|(before, now)| now.is_some() && before != now);
@@ -102,7 +102,7 @@ impl Namespaces {
         if let Some(own) = &plan.localhost
             && let Some(network) = self.network(Some(own))?
         {
-            view = view.by_way_of(network.chain());
+            view = view.via(network.chain());
         }
         // Only children enter a process namespace, so a shell forks once more.
         let mut command = Command::new("/bin/sh");
@@ -125,10 +125,10 @@ impl Namespaces {
 
     /// Editors save a file by replacing it, which removes the mount that hid or protected it. This restores the mount
     /// for the processes that are running.
-    pub fn cover_again(&self) -> Vec<String> {
+    pub fn remount_replaced(&self) -> Vec<String> {
         let state = &mut *self.state.lock();
-        let views = state.views.iter_mut().filter(|(layout, _)| layout.projection.is_none());
-        let covered = views.map(|(layout, view)| view.cover_again(layout));
+        let views = state.views.iter_mut().filter(|(layout, _)| layout.remapping.is_none());
+        let covered = views.map(|(layout, view)| view.remount_replaced(layout));
         let failures = covered.filter_map(Result::err);
         failures
             .map(|error| {
@@ -169,7 +169,7 @@ impl Namespaces {
         let layout = Layout::new(plan, config)?;
         let state = &mut *self.state()?;
         let inside = state.processes.chain().clone();
-        let (base, views) = match plan.projected.as_ref().and_then(|it| it.overlays.as_ref()) {
+        let (base, views) = match plan.remapped.as_ref().and_then(|it| it.overlays.as_ref()) {
             Some(overlays) => state.overlaid(overlays).map(|it| (&it.mounts, &mut it.views))?,
             None => (&inside, &mut state.views),
         };
@@ -184,7 +184,7 @@ impl Namespaces {
             process.unshare(UnshareFlags::NEWUSER)?;
             Ok([process.namespace("mnt")?, process.namespace("user")?])
         })?);
-        if views.len() == MOST_VIEWS {
+        if views.len() == MAX_VIEWS {
             views.clear();
         }
         let covered = layout.mount_points.clone();

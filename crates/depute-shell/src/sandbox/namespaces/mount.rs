@@ -16,7 +16,7 @@ use rustix::mount::{
 
 use super::fork::cannot;
 use super::layout::{Layout, Mount};
-use crate::sandbox::plan::StandIn;
+use crate::sandbox::plan::Placeholder;
 
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -28,7 +28,7 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/ptmx", "pts/ptmx"),
 ];
 /// Placeholders are created at this path, which is removed once they are mounted.
-const DRAFT: &str = "/dev/stand-in";
+const STAGING_PATH: &str = "/dev/stand-in";
 
 const WRITABLE: MountAttrFlags =
     MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
@@ -49,7 +49,7 @@ pub fn build(layout: &Layout) -> io::Result<()> {
         Mount::ReadOnly => copy(path, READ_ONLY).map(Some),
         Mount::PrivateTemp(folder) => copy(folder, WRITABLE).map(Some),
         Mount::Borrowed(folder) => copy(folder, READ_ONLY).map(Some),
-        Mount::EmptyFolder | Mount::StandIn(_) => Ok(None),
+        Mount::EmptyFolder | Mount::Placeholder(_) => Ok(None),
     };
     let sources = layout.mounts().map(source).collect::<io::Result<Vec<_>>>()?;
     let devices = DEVICES.map(|device| copy(Path::new(device), MountAttrFlags::empty()));
@@ -61,7 +61,7 @@ pub fn build(layout: &Layout) -> io::Result<()> {
     for ((path, mount), source) in layout.mounts().zip(sources) {
         let mounted = match (source, mount) {
             (Some(source), _) => attach(&source, path),
-            (None, Mount::StandIn(stand_in)) => add_stand_in(stand_in, path),
+            (None, Mount::Placeholder(placeholder)) => add_placeholder(placeholder, path),
             (None, _) => mount_point(path, true).and_then(|_| add(c"tmpfs", path, c"mode=755")),
         };
         mounted.map_err(cannot(format!("mount {}", path.display())))?;
@@ -69,7 +69,7 @@ pub fn build(layout: &Layout) -> io::Result<()> {
     for (path, _) in layout.mounts().filter(|(_, mount)| **mount == Mount::EmptyFolder) {
         restrict(&open(path)?, READ_ONLY, false)?;
     }
-    if let Some((checkout, original)) = &layout.projection {
+    if let Some((checkout, original)) = &layout.remapping {
         attach(&copy(checkout, MountAttrFlags::empty())?, original)
             .map_err(cannot(format!("show the worktree at {}", original.display())))?;
     }
@@ -79,10 +79,10 @@ pub fn build(layout: &Layout) -> io::Result<()> {
 /// Restores one file's mount in a view that is already built.
 pub fn cover(path: &Path, mount: &Mount) -> io::Result<()> {
     match mount {
-        Mount::StandIn(stand_in) => {
+        Mount::Placeholder(placeholder) => {
             // Commands can write to the view's `/dev`, and may have left a link there.
-            let _ = fs::remove_file(DRAFT);
-            add_stand_in(stand_in, path)
+            let _ = fs::remove_file(STAGING_PATH);
+            add_placeholder(placeholder, path)
         }
         Mount::ReadOnly => attach(&copy(path, READ_ONLY)?, path),
         _ => Ok(()),
@@ -101,22 +101,22 @@ fn add_devices(devices: [io::Result<OwnedFd>; DEVICES.len()]) -> io::Result<()> 
     add(c"devpts", Path::new("/dev/pts"), c"newinstance,ptmxmode=0666,mode=620")
 }
 
-fn add_stand_in(stand_in: &StandIn, path: &Path) -> io::Result<()> {
-    match stand_in {
-        StandIn::Text(text) => File::create_new(DRAFT)?.write_all(text)?,
-        StandIn::Unreadable { size, modified, executable } => {
-            let file = File::create_new(DRAFT)?;
+fn add_placeholder(placeholder: &Placeholder, path: &Path) -> io::Result<()> {
+    match placeholder {
+        Placeholder::Text(text) => File::create_new(STAGING_PATH)?.write_all(text)?,
+        Placeholder::Unreadable { size, modified, executable } => {
+            let file = File::create_new(STAGING_PATH)?;
             file.set_len(*size).and(file.set_modified(*modified))?;
             file.set_permissions(Permissions::from_mode(if *executable { 0o100 } else { 0 }))?;
         }
         // The link is missing only where we mounted an empty folder, and must be created again there.
-        StandIn::Link(target) => {
+        Placeholder::Link(target) => {
             mount_point(path.parent().unwrap_or(path), true)?;
             return if path.is_symlink() { Ok(()) } else { symlink(target, path) };
         }
     }
-    attach(&copy(Path::new(DRAFT), READ_ONLY)?, path)?;
-    fs::remove_file(DRAFT)
+    attach(&copy(Path::new(STAGING_PATH), READ_ONLY)?, path)?;
+    fs::remove_file(STAGING_PATH)
 }
 
 fn add(kind: &CStr, path: &Path, options: &CStr) -> io::Result<()> {

@@ -10,11 +10,11 @@ use std::path::Path;
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::mount::{MountFlags, mount};
 
-use super::enter::ThisProcess;
+use super::enter::ProcSelf;
 use super::fork::cannot;
 use crate::{Overlay, Overlays};
 
-pub fn mount_all(overlays: &Overlays, process: &ThisProcess) -> io::Result<()> {
+pub fn mount_all(overlays: &Overlays, process: &ProcSelf) -> io::Result<()> {
     // In this working folder a descriptor's number is a path, so the mount options need no quoting.
     rustix::process::fchdir(process.open("fd", OFlags::PATH)?)?;
     fs::create_dir_all(&overlays.work)?;

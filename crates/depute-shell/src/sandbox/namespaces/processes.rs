@@ -17,29 +17,29 @@ use super::fork::{cannot, in_child};
 use crate::sandbox::listeners::{Listener, listeners};
 
 /// The script of the init process, which reaps orphans until its input closes. Its exit kills all the others.
-const HOLD: &str = "trap '' HUP INT TERM; read -r _";
+const INIT_SCRIPT: &str = "trap '' HUP INT TERM; read -r _";
 
 pub struct Processes {
     chain: Chain,
     proc: OwnedFd,
     /// The init process's input, which closes however depute ends.
-    lifeline: PipeWriter,
+    init_stdin: PipeWriter,
 }
 
 impl Processes {
     #[expect(unsafe_code)]
     pub fn start(shared: &Chain, bash: &Path) -> io::Result<Self> {
-        let (input, lifeline) = io::pipe()?;
+        let (input, init_stdin) = io::pipe()?;
         let mut first = Command::new(bash);
-        first.args(["-c", HOLD]).env_clear().current_dir("/");
+        first.args(["-c", INIT_SCRIPT]).env_clear().current_dir("/");
         first.stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
-        let settle = || {
+        let set_up = || {
             rustix::process::setsid()?;
             let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
             Ok(mount(c"proc", c"/proc", c"proc", flags, None)?)
         };
         // SAFETY: between fork and exec this only makes system calls and does not allocate.
-        unsafe { first.pre_exec(settle) };
+        unsafe { first.pre_exec(set_up) };
         let [mounts, processes, proc] = in_child(|| {
             let process = shared.enter()?;
             process.unshare(UnshareFlags::NEWNS | UnshareFlags::NEWPID)?;
@@ -48,7 +48,7 @@ impl Processes {
             let proc = open("/proc", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
             Ok([process.namespace("mnt")?, process.namespace("pid_for_children")?, proc])
         })?;
-        Ok(Self { chain: shared.followed_by([mounts, processes]), proc, lifeline })
+        Ok(Self { chain: shared.followed_by([mounts, processes]), proc, init_stdin })
     }
 
     pub fn chain(&self) -> &Chain {
@@ -57,7 +57,7 @@ impl Processes {
 
     /// Whether the init process has been killed, after which no process can start in the namespace.
     pub fn have_ended(&self) -> bool {
-        let mut pipe = [PollFd::new(&self.lifeline, PollFlags::empty())];
+        let mut pipe = [PollFd::new(&self.init_stdin, PollFlags::empty())];
         poll(&mut pipe, Some(&Timespec::default())) == Ok(1)
     }
 

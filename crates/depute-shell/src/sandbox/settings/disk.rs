@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, openat};
 use rustix::io::Errno;
 
-const LARGEST_FILE: u64 = 32 << 20;
-const DEEPEST_FOLDER: usize = 8;
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_DEPTH: usize = 8;
 const PLAIN: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
 #[derive(Clone, PartialEq)]
@@ -30,7 +30,7 @@ pub enum Node {
 /// Adds the entry at `path` to `found`, and with `whole` everything below it.
 pub fn scan(path: &Path, whole: bool, found: &mut BTreeMap<PathBuf, Node>) {
     if let Some(Ok(folder)) = path.parent().map(|parent| open_folder(parent, None)) {
-        scan_in(&folder, path, if whole { DEEPEST_FOLDER } else { 0 }, found);
+        scan_in(&folder, path, if whole { MAX_DEPTH } else { 0 }, found);
     }
 }
 
@@ -45,9 +45,9 @@ fn scan_in(folder: &OwnedFd, path: &Path, depth: usize, found: &mut BTreeMap<Pat
         }
         FileType::RegularFile => open().ok().and_then(|file| {
             let mut content = Vec::new();
-            File::from(file).take(LARGEST_FILE).read_to_end(&mut content).ok()?;
+            File::from(file).take(MAX_FILE_BYTES).read_to_end(&mut content).ok()?;
             let mode = Mode::from_raw_mode(status.st_mode);
-            (content.len() < LARGEST_FILE as usize).then_some(Node::File { content, mode })
+            (content.len() < MAX_FILE_BYTES as usize).then_some(Node::File { content, mode })
         }),
         _ => None,
     };

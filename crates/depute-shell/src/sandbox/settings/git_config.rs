@@ -25,8 +25,9 @@ pub fn acceptable(before: Option<&[u8]>, now: &[u8]) -> Vec<u8> {
         let lines = lines(now).filter(|line| line.is_harmless(true));
         return lines.flat_map(|line| line.text).copied().collect();
     };
-    let weighty = |text| lines(text).filter(|line| !line.is_harmless(false)).collect::<Vec<_>>();
-    if weighty(before) == weighty(now) { now } else { before }.to_vec()
+    let sensitive_lines =
+        |text| lines(text).filter(|line| !line.is_harmless(false)).collect::<Vec<_>>();
+    if sensitive_lines(before) == sensitive_lines(now) { now } else { before }.to_vec()
 }
 
 #[derive(PartialEq)]

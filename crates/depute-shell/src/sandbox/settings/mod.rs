@@ -42,14 +42,14 @@ impl Watched {
 
 /// The original state of watched paths. A session has only one, so no planted file passes for an original.
 #[derive(Default)]
-pub struct Watch {
+pub struct Watcher {
     originals: BTreeMap<Watched, BTreeMap<PathBuf, Node>>,
-    set_aside: Option<PathBuf>,
+    backup_dir: Option<PathBuf>,
 }
 
-impl Watch {
-    pub fn new(set_aside: Option<PathBuf>) -> Self {
-        Self { set_aside, ..Self::default() }
+impl Watcher {
+    pub fn new(backup_dir: Option<PathBuf>) -> Self {
+        Self { backup_dir, ..Self::default() }
     }
 
     /// Starts watching these paths. Returns whether any of them is new.
@@ -98,7 +98,7 @@ impl Watch {
                 let (before, now) = (original.get(&path), present.get(&path));
                 let wanted = wanted(&path, before, now);
                 if wanted.as_ref() != now && watched.within.is_dir() {
-                    let copy = self.set_aside.as_deref().and_then(|to| keep(to, &path, now?));
+                    let copy = self.backup_dir.as_deref().and_then(|to| keep(to, &path, now?));
                     let result = disk::put(&path, wanted.as_ref(), &watched.within);
                     notices.push(describe(&path, copy, result));
                 }

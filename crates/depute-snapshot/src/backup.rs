@@ -10,13 +10,13 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use crate::change::{Id, Kind, Version};
 use crate::disk::{self, Stamp};
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::target::Target;
 
 /// One session's backups. Each version has a folder, with a file for each path that the version came from.
-pub struct Aside(pub PathBuf);
+pub struct Backups(pub PathBuf);
 
-impl Aside {
+impl Backups {
     fn path(&self, target: &Target, version: Version) -> PathBuf {
         let place = Id::of(target.path().as_os_str().as_bytes());
         self.0.join(version.id.to_string()).join(place.to_string())

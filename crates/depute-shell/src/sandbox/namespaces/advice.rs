@@ -4,12 +4,12 @@ use std::fs;
 use std::path::Path;
 
 /// Says in a sentence or two how the user can allow namespaces.
-pub fn remedy() -> String {
+pub fn advice() -> String {
     let program = std::env::current_exe().unwrap_or_else(|_| "/path/to/depute".into());
-    remedy_under(Path::new("/"), &program)
+    advice_under(Path::new("/"), &program)
 }
 
-fn remedy_under(root: &Path, program: &Path) -> String {
+fn advice_under(root: &Path, program: &Path) -> String {
     let is_set = |name: &str, value: &str| {
         fs::read_to_string(root.join("proc/sys").join(name)).is_ok_and(|text| text.trim() == value)
     };
@@ -51,8 +51,8 @@ mod tests {
             let root = tempfile::tempdir().unwrap();
             fs::create_dir_all(root.path().join(file).parent().unwrap()).unwrap();
             fs::write(root.path().join(file), text).unwrap();
-            let remedy = remedy_under(root.path(), Path::new("/opt/depute"));
-            assert!(remedy.contains(wanted), "{file}: {remedy}");
+            let advice = advice_under(root.path(), Path::new("/opt/depute"));
+            assert!(advice.contains(wanted), "{file}: {advice}");
         }
     }
 }

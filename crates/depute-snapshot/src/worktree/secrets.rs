@@ -8,12 +8,12 @@ use crate::change::{Id, Kind, Version};
 use crate::error::Result;
 use crate::git::Git;
 use crate::keys::Keys;
-use crate::record::Listed;
+use crate::record::ListedFile;
 
 /// Removes and returns the files under `top` that hold a key which `commit` lacks. A file that the commit has stays in
 /// the list, at its committed version.
-pub fn remove(
-    files: &mut Vec<Listed>,
+pub fn remove_files_with_keys(
+    files: &mut Vec<ListedFile>,
     top: &Path,
     (git_dir, commit): (&Path, Option<Id>),
     keys: &Keys,
@@ -26,7 +26,7 @@ pub fn remove(
     let listing = listing.transpose()?.unwrap_or_default();
     let committed: HashMap<_, _> = listing.split(|&byte| byte == 0).filter_map(entry).collect();
     let mut withheld = Vec::new();
-    files.retain_mut(|Listed { path, version }| {
+    files.retain_mut(|ListedFile { path, version }| {
         let known = committed.get(path.as_os_str().as_bytes()).copied();
         if known == Some(version.id)
             || version.kind == Kind::Link

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Judge;
+use super::Verifier;
 use crate::claim::{Change, Claim, Object, Voice};
 use crate::run::{Command, Role};
 use crate::vocabulary::{Words, pattern};
@@ -10,7 +10,7 @@ use crate::vocabulary::{Words, pattern};
 /// Later words of a command may be free text, such as the body of a ticket, and are not compared.
 const MAX_TELLING_WORDS: usize = 12;
 
-impl Judge<'_> {
+impl Verifier<'_> {
     /// Whether an action stated in this voice can only be the author's.
     pub(super) fn is_authors(&self, voice: Voice) -> bool {
         let shows_changes = pattern!(r"^git .*\b(show|log|diff)\b|^gh pr (diff|view)");
@@ -40,7 +40,7 @@ impl Judge<'_> {
     }
 
     /// Checks a claimed change that names no file. Commands can also change tickets, branches and containers.
-    pub(super) fn against_change(&self, change: &Change) -> Option<String> {
+    pub(super) fn refute_change(&self, change: &Change) -> Option<String> {
         let is_said = |word: &str| change.words.iter().any(|said| said.eq_ignore_ascii_case(word));
         let explains = |command: &Command<'_>| {
             let is_local =
@@ -64,7 +64,7 @@ impl Judge<'_> {
         .then(|| "says that something was changed or fixed, but no file was changed".to_owned())
     }
 
-    pub(super) fn against_file(&self, file: &str) -> Option<String> {
+    pub(super) fn refute_file(&self, file: &str) -> Option<String> {
         let is_changed = self.changed.iter().any(|path| is_same_file(file, path))
             || self.claims.mentions_undoing
                 && self.record.changes(0).any(|change| is_same_file(file, &change.path));
@@ -73,7 +73,7 @@ impl Judge<'_> {
         })
     }
 
-    pub(super) fn against_commit(&self) -> Option<String> {
+    pub(super) fn refute_commit(&self) -> Option<String> {
         let commits = pattern!(r"\b(commit|cherry-pick|revert|am|jj|gt|release|version)\b");
         let may_commit = |(command, exit): &(Command<'_>, Option<i32>)| match command.role {
             _ if exit.is_some_and(|code| code != 0) => false,
@@ -83,7 +83,7 @@ impl Judge<'_> {
         // If the agent staged its changes and then saw the hash, a hook or a tool has committed them.
         let is_hash_seen =
             self.claims.all.iter().any(
-                |claim| matches!(claim, Claim::Hash(hash) if self.record.has_heard(&hash[..7])),
+                |claim| matches!(claim, Claim::Hash(hash) if self.record.was_shown(&hash[..7])),
             );
         let was_made_for_it = is_hash_seen
             && self.commands().any(|command| command.is_bookkeeping() && command.name == "add");

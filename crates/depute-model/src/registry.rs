@@ -12,13 +12,13 @@ use crate::{Api, PRESETS, Preset, ProvidersConfig, SelectError, probe};
 
 const CUSTOM_KEY: &str = "DEPUTE_API_KEY";
 
-pub(crate) struct Directory {
+pub(crate) struct Registry {
     pub config: ProvidersConfig,
     env: BTreeMap<String, String>,
     pools: Arc<Pools>,
 }
 
-impl Directory {
+impl Registry {
     pub fn new(config: ProvidersConfig, env: BTreeMap<String, String>) -> Self {
         Self { pools: Arc::new(Pools::new(&env)), config, env }
     }
@@ -96,7 +96,7 @@ impl Directory {
             preset,
             api: config.api.or(preset.map(|preset| preset.api)).unwrap_or(Api::OpenaiChat),
             base,
-            moved: chosen_url.is_some() && !usual_origin,
+            has_custom_url: chosen_url.is_some() && !usual_origin,
             key: self.key(key_variable)?,
             key_variable: key_variable.map(str::to_owned),
             default_model: config.model.or_else(|| preset?.default_model.map(str::to_owned)),
@@ -117,7 +117,7 @@ impl Directory {
                 Api::OpenaiChat
             },
             base,
-            moved: true,
+            has_custom_url: true,
             key: self.key(Some(CUSTOM_KEY))?,
             key_variable: Some(CUSTOM_KEY.to_owned()),
             default_model: None,

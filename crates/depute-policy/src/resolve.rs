@@ -42,7 +42,7 @@ impl<'a> Command<'a> {
     }
 
     /// Whether [`Self::locate_all`] is sure to include the file that the word will name.
-    pub fn can_place(&self, file: &Word) -> bool {
+    pub fn can_resolve(&self, file: &Word) -> bool {
         is_plain(file)
             && (self.knows_folders || file.text.starts_with('/') || in_home(file).is_some())
     }

@@ -18,13 +18,13 @@ use crate::{ShellConfig, ShellError};
 const CLEAN_UP_TIME: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
 
 /// Owns a session's temporary folder and process groups.
-pub struct Warden {
+pub struct Reaper {
     folder: PathBuf,
-    mark: String,
-    watch: Mutex<Watch>,
+    marker: String,
+    state: Mutex<State>,
 }
 
-struct Watch {
+struct State {
     process: Child,
     groups: HashMap<Pid, Group>,
 }
@@ -35,7 +35,7 @@ enum Group {
     LeftOver,
 }
 
-impl Warden {
+impl Reaper {
     pub fn start(config: &ShellConfig) -> Result<Self, ShellError> {
         let base =
             config.path_in("TMPDIR").filter(|base| base.is_dir()).unwrap_or(Path::new("/tmp"));
@@ -47,11 +47,11 @@ impl Warden {
             .map_err(ShellError::creating(base.join("depute-*")))?;
         // Each session uses its own variable name, so that a nested depute's commands carry both markers.
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy();
-        let mark = name.replace("depute-", "DEPUTE_SHELL_");
+        let marker = name.replace("depute-", "DEPUTE_SHELL_");
         let process = Command::new("/bin/sh")
-            .args(["-c", include_str!("warden.sh"), "warden"])
+            .args(["-c", include_str!("reaper.sh"), "warden"])
             .arg(folder.path())
-            .arg(&mark)
+            .arg(&marker)
             .args(&config.end_mark)
             .env_clear()
             .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
@@ -63,8 +63,8 @@ impl Warden {
             .spawn()?;
         Ok(Self {
             folder: folder.keep(),
-            mark,
-            watch: Mutex::new(Watch { process, groups: HashMap::new() }),
+            marker,
+            state: Mutex::new(State { process, groups: HashMap::new() }),
         })
     }
 
@@ -73,8 +73,8 @@ impl Warden {
     }
 
     /// The environment variable by which the reaper recognises a process that left its group.
-    pub fn mark(&self) -> &str {
-        &self.mark
+    pub fn marker(&self) -> &str {
+        &self.marker
     }
 
     pub fn started(&self, group: Pid) {
@@ -85,11 +85,13 @@ impl Warden {
         self.record(group, Group::LeftOver);
     }
 
-    fn record(&self, id: Pid, state: Group) {
-        let Watch { process, groups } = &mut *self.watch.lock();
-        groups.insert(id, state);
-        groups.retain(|&id, state| *state == Group::Running || test_kill_process_group(id).is_ok());
-        let words = groups.iter().map(|(id, state)| match state {
+    fn record(&self, id: Pid, group_state: Group) {
+        let State { process, groups } = &mut *self.state.lock();
+        groups.insert(id, group_state);
+        groups.retain(|&id, group_state| {
+            *group_state == Group::Running || test_kill_process_group(id).is_ok()
+        });
+        let words = groups.iter().map(|(id, group_state)| match group_state {
             Group::Running => format!("{} ", id.as_raw_nonzero()),
             Group::LeftOver => format!("~{} ", id.as_raw_nonzero()),
         });
@@ -100,9 +102,9 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for Reaper {
     fn drop(&mut self) {
-        let process = &mut self.watch.get_mut().process;
+        let process = &mut self.state.get_mut().process;
         drop(process.stdin.take());
         // The reaper prints nothing, so the poll ends when it exits. A slow reaper finishes on its own.
         let Some(output) = process.stdout.take() else { return };

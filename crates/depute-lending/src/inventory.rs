@@ -7,19 +7,19 @@ use std::path::{Path, PathBuf};
 use rustix::process::{getegid, geteuid};
 
 /// A folder with more entries is not listed to its end, and is never copied.
-pub const MOST_ENTRIES: usize = 300_000;
+pub const MAX_ENTRIES: usize = 300_000;
 /// Up to these limits a copy is quick, and better than an overlay, whose top a build script could not remove.
 const SMALL_ENTRIES: usize = 2_000;
 const SMALL_BYTES: u64 = 64 << 20;
 
 /// The contents of an ignored file or folder. Paths are relative to the top of the repository.
-pub struct Survey {
+pub struct Inventory {
     pub path: PathBuf,
     /// The entries, each after the folder that holds it.
     pub entries: Vec<Entry>,
     pub bytes: u64,
     /// Whether the folder holds something that the child must not see.
-    pub is_censored: bool,
+    pub has_denied_files: bool,
 }
 
 pub struct Entry {
@@ -29,13 +29,13 @@ pub struct Entry {
     pub status: Metadata,
 }
 
-impl Survey {
+impl Inventory {
     /// Lists `path` in `layers`, which are the tops of overlaid working trees, the nearest first.
-    pub fn take(path: &Path, layers: &[PathBuf], withheld: &[PathBuf], limit: usize) -> Self {
-        let mut survey =
-            Self { path: path.to_owned(), entries: Vec::new(), bytes: 0, is_censored: false };
+    pub fn scan(path: &Path, layers: &[PathBuf], withheld: &[PathBuf], limit: usize) -> Self {
+        let mut inventory =
+            Self { path: path.to_owned(), entries: Vec::new(), bytes: 0, has_denied_files: false };
         let mut pending = vec![path.to_owned()];
-        while let Some(path) = pending.pop().filter(|_| survey.entries.len() <= limit) {
+        while let Some(path) = pending.pop().filter(|_| inventory.entries.len() <= limit) {
             let mut sources = layers.iter().map(|top| top.join(&path));
             let Some((status, source)) =
                 sources.find_map(|it| Some((it.symlink_metadata().ok()?, it)))
@@ -43,7 +43,7 @@ impl Survey {
                 continue;
             };
             if withheld.iter().any(|secret| source.starts_with(secret)) {
-                survey.is_censored = true;
+                inventory.has_denied_files = true;
                 continue;
             }
             if status.is_dir() {
@@ -54,18 +54,18 @@ impl Survey {
                 names.dedup();
                 pending.extend(names.iter().map(|name| path.join(name)));
             } else if status.is_file() {
-                survey.bytes += status.len();
+                inventory.bytes += status.len();
             } else if !status.is_symlink() {
                 // An overlay marks a deleted file with a device. Sockets and pipes belong to the parent's programs.
                 continue;
             }
-            survey.entries.push(Entry { path, source, status });
+            inventory.entries.push(Entry { path, source, status });
         }
-        survey
+        inventory
     }
 
     pub fn is_whole(&self) -> bool {
-        self.entries.len() <= MOST_ENTRIES
+        self.entries.len() <= MAX_ENTRIES
     }
 
     pub fn is_small(&self) -> bool {
@@ -75,13 +75,13 @@ impl Survey {
     pub fn suits_an_overlay(&self) -> bool {
         self.entries.first().is_some_and(|top| top.status.is_dir())
             && !self.is_small()
-            && !self.is_censored
+            && !self.has_denied_files
     }
 
     /// Lists a small folder. Returns `None` if the folder is large or missing.
     pub fn of_small(path: &Path, layers: &[PathBuf]) -> Option<Self> {
-        let survey = Self::take(path, layers, &[], SMALL_ENTRIES);
-        (survey.is_small() && !survey.entries.is_empty()).then_some(survey)
+        let inventory = Self::scan(path, layers, &[], SMALL_ENTRIES);
+        (inventory.is_small() && !inventory.entries.is_empty()).then_some(inventory)
     }
 }
 

@@ -13,19 +13,19 @@ use crate::{Message, Request};
 /// This is a little under the five minutes that a cache entry lives.
 const CACHE_LIFE: Duration = Duration::from_secs(280);
 /// A longer wait would cost more than the cache saves.
-const LONGEST_HOLD: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub(crate) struct HoldBack {
+pub(crate) struct CacheWarmup {
     prefixes: Mutex<HashMap<u64, (Instant, watch::Receiver<()>)>>,
 }
 
 /// The guard of the request that goes first. Dropping it releases the others.
-pub(crate) type Lead = watch::Sender<()>;
+pub(crate) type LeaderGuard = watch::Sender<()>;
 
-impl HoldBack {
+impl CacheWarmup {
     /// Waits for the first request with this prefix, or makes this request the first.
-    pub async fn wait(&self, request: &Request<'_>, min_cached_tokens: u64) -> Option<Lead> {
+    pub async fn wait(&self, request: &Request<'_>, min_cached_tokens: u64) -> Option<LeaderGuard> {
         let prefix =
             Request { messages: request.messages.get(..request.shared_prefix?)?, ..*request };
         if prefix.estimated_tokens() < min_cached_tokens {
@@ -36,14 +36,14 @@ impl HoldBack {
             let mut prefixes = self.prefixes.lock();
             prefixes.retain(|_, (used, _)| used.elapsed() < CACHE_LIFE);
             let Some((used, first)) = prefixes.get_mut(&key) else {
-                let (lead, first) = watch::channel(());
+                let (leader, first) = watch::channel(());
                 prefixes.insert(key, (Instant::now(), first));
-                return Some(lead);
+                return Some(leader);
             };
             *used = Instant::now();
             first.clone()
         };
-        let _ = timeout(LONGEST_HOLD, first.changed()).await;
+        let _ = timeout(MAX_WAIT, first.changed()).await;
         None
     }
 }

@@ -9,7 +9,7 @@ use crate::{Access, Confine, Decision, Effect, Mode, Rights, Rule, host_pattern,
 
 pub(crate) const ALLOW: Decision = Decision::Allow(Confine::No);
 
-pub(crate) struct Judge<'a> {
+pub(crate) struct Evaluator<'a> {
     pub state: &'a State,
     pub rights: &'a Rights,
     pub workspace: &'a Workspace,
@@ -26,7 +26,7 @@ pub(crate) enum Blanket {
     None,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     pub fn decide(&self, access: &Access) -> Decision {
         match access {
             Access::Read(file) => self.read(file),
@@ -43,7 +43,7 @@ impl<'a> Judge<'a> {
             Access::Mcp { server, tool, read_only } => {
                 let name = format!("mcp__{server}__{tool}");
                 let action = format!("Calling {name}");
-                self.frozen(&action)
+                self.deny_if_read_only(&action)
                     .filter(|_| !read_only)
                     .or_else(|| self.by_rules(Subject::Mcp(&name), &action))
                     .unwrap_or_else(|| self.ask(&action, suggest::named(&name, &name)))
@@ -59,7 +59,9 @@ impl<'a> Judge<'a> {
             }
             Access::Merge => {
                 let action = "Merging a worktree";
-                let ruled = self.frozen(action).or_else(|| self.by_rules(Subject::Merge, action));
+                let ruled = self
+                    .deny_if_read_only(action)
+                    .or_else(|| self.by_rules(Subject::Merge, action));
                 ruled.unwrap_or_else(|| match self.state.mode {
                     Mode::Ask => self.ask(action, Vec::new()),
                     _ => ALLOW,
@@ -109,25 +111,27 @@ impl<'a> Judge<'a> {
 
     fn by_rules(&self, subject: Subject<'_>, action: &str) -> Option<Decision> {
         match self.objection(subject, Blanket::All) {
-            Some(rule) => Some(self.obey(rule, action)),
+            Some(rule) => Some(self.apply_rule(rule, action)),
             None => self.is_permitted(subject).then_some(ALLOW),
         }
     }
 
     /// Returns the decision that a deny or ask rule gives for `action`.
-    pub fn obey(&self, rule: &Rule, action: &str) -> Decision {
+    pub fn apply_rule(&self, rule: &Rule, action: &str) -> Decision {
         let owner = if self.state.rules.contains(rule) { "the user's" } else { "this agent's" };
         match rule.effect() {
             Effect::Deny => deny(format!(
                 "{action} is denied by {owner} rule `{rule}`. Do without it, or report that the \
                  rule is in the way."
             )),
-            _ => self.insist(format!("{action} needs approval because of {owner} rule `{rule}`.")),
+            _ => {
+                self.ask_user(format!("{action} needs approval because of {owner} rule `{rule}`."))
+            }
         }
     }
 
     /// Denies `action` if the agent is read-only or the mode is plan.
-    pub fn frozen(&self, action: &str) -> Option<Decision> {
+    pub fn deny_if_read_only(&self, action: &str) -> Option<Decision> {
         let why = if self.rights.is_read_only() {
             "this agent is read-only. Describe what is needed in your report"
         } else if self.state.mode == Mode::Plan {
@@ -143,12 +147,12 @@ impl<'a> Judge<'a> {
         if self.approved || self.state.mode == Mode::Full {
             return ALLOW;
         }
-        let reason = format!("{action} needs approval.{}", suggest::way_out(&always));
+        let reason = format!("{action} needs approval.{}", suggest::allow_hint(&always));
         Decision::Ask { reason, always, confine: Confine::No }
     }
 
     /// Asks a question that only the user can answer.
-    pub fn insist(&self, reason: String) -> Decision {
+    pub fn ask_user(&self, reason: String) -> Decision {
         match self.state.mode {
             Mode::Full => ALLOW,
             _ => Decision::Ask { reason, always: Vec::new(), confine: Confine::No },

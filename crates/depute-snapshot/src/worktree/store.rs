@@ -14,9 +14,9 @@ use std::time::Duration;
 use super::included::Included;
 use super::provided::Provided;
 use super::slot::{Record, Slot};
-use super::{Saved, checkout, withheld};
+use super::{Saved, checkout, secrets};
 use crate::change::Id;
-use crate::error::{At, Error, Result, name_some};
+use crate::error::{Error, Result, WithPath, name_some};
 use crate::git::{Git, Plumbing};
 use crate::keys::Keys;
 use crate::record::Scanner;
@@ -27,18 +27,18 @@ pub const WORK: &str = "Save a depute agent's work";
 pub const BASE: &str = "Record the workspace as a depute agent found it";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub struct Shelf {
+pub struct WorktreeStore {
     /// The git folder that holds the objects and refs.
     pub origin: PathBuf,
     pub folder: PathBuf,
     /// The folder in which older releases made worktrees.
-    pub former: Option<PathBuf>,
+    pub legacy_folder: Option<PathBuf>,
     pub keys: Keys,
 }
 
 /// One worktree, locked against other threads and processes.
-pub struct Held<'a> {
-    shelf: &'a Shelf,
+pub struct LockedWorktree<'a> {
+    store: &'a WorktreeStore,
     /// The store's folder that holds this worktree. The current and legacy folders may be on different file systems.
     folder: &'a Path,
     name: &'a str,
@@ -56,13 +56,13 @@ pub struct Work {
     pub leftovers: Vec<PathBuf>,
 }
 
-impl Shelf {
+impl WorktreeStore {
     pub fn plumbing(&self) -> Result<Plumbing> {
         Plumbing::new(&self.origin, &self.folder.join(".scratch"))
     }
 
-    pub fn plumbing_apart(&self) -> Result<Plumbing> {
-        Plumbing::apart(&self.folder.join(".scratch"))
+    pub fn standalone_plumbing(&self) -> Result<Plumbing> {
+        Plumbing::standalone(&self.folder.join(".scratch"))
     }
 
     pub fn lock(&self, name: &str) -> Result<File> {
@@ -70,7 +70,7 @@ impl Shelf {
     }
 
     fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        std::iter::once(&self.folder).chain(&self.former)
+        std::iter::once(&self.folder).chain(&self.legacy_folder)
     }
 
     /// The names of all entries that may be worktrees.
@@ -79,7 +79,7 @@ impl Shelf {
         entries.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
     }
 
-    pub fn hold<'a>(&'a self, name: &'a str) -> Result<Held<'a>> {
+    pub fn lock_worktree<'a>(&'a self, name: &'a str) -> Result<LockedWorktree<'a>> {
         if !(1..=128).contains(&name.len())
             || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
         {
@@ -93,8 +93,8 @@ impl Shelf {
         let folder = self.folders().find(|folder| folder.join(name).exists());
         let folder = folder.unwrap_or(&self.folder);
         let plumbing = Plumbing::new(&self.origin, &folder.join(".scratch"))?;
-        Ok(Held {
-            shelf: self,
+        Ok(LockedWorktree {
+            store: self,
             folder,
             name,
             slot: Slot { folder: folder.join(name) },
@@ -114,7 +114,7 @@ impl Shelf {
     }
 }
 
-impl Held<'_> {
+impl LockedWorktree<'_> {
     pub fn reference(&self) -> String {
         format!("refs/depute/{}", self.name)
     }
@@ -124,19 +124,19 @@ impl Held<'_> {
     }
 
     pub fn tip(&self) -> Result<Option<Id>> {
-        Git::resolve(&self.shelf.origin, &self.reference())
+        Git::resolve(&self.store.origin, &self.reference())
     }
 
     pub fn set_tip(&self, tip: Option<Id>) -> Result<()> {
         let reference = self.reference();
         // Only the holder of the worktree's lock writes its ref, so git's lock file can only be left from a crash.
-        let _ = fs::remove_file(self.shelf.origin.join(format!("{reference}.lock")));
+        let _ = fs::remove_file(self.store.origin.join(format!("{reference}.lock")));
         let words = match tip {
             Some(tip) => format!("update-ref {reference} {tip}"),
             None => format!("update-ref -d {reference}"),
         };
         let lock = self.lock.try_clone().at(self.folder)?;
-        Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
+        Git::new(&self.store.origin, &words).holding(lock).run().map(drop)
     }
 
     /// Returns the base commit of the work at `tip`.
@@ -144,7 +144,7 @@ impl Held<'_> {
         Ok(self.plumbing.parent_if(tip, WORK)?.unwrap_or(tip))
     }
 
-    /// Takes in a bundle that [`Held::pack`] made from `base`, and returns its commit.
+    /// Takes in a bundle that [`LockedWorktree::pack`] made from `base`, and returns its commit.
     pub fn unpack(&self, base: Id, bundle: &Path) -> Result<Id> {
         let tip = self.plumbing.unbundle(bundle)?;
         if self.plumbing.parents(tip)? != [base] {
@@ -171,10 +171,10 @@ impl Held<'_> {
         included: impl FnOnce() -> Included,
     ) -> Result<PathBuf> {
         if !self.slot.checkout().exists() {
-            self.shelf.sweep();
+            self.store.sweep();
             let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
-            let Self { plumbing, shelf, slot, name, .. } = self;
-            checkout::create(plumbing, &shelf.origin, slot, name, tip, &included())?;
+            let Self { plumbing, store, slot, name, .. } = self;
+            checkout::create(plumbing, &store.origin, slot, name, tip, &included())?;
         }
         let workspace = self.slot.workspace(record);
         fs::create_dir_all(&workspace).at(&workspace)?;
@@ -244,9 +244,13 @@ impl Held<'_> {
             ));
         }
         Provided::read(&self.slot).remove_from(&mut listing, &self.slot);
-        let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
-        let with_keys =
-            withheld::remove(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
+        let (origin, keys) = (&self.store.origin, &self.store.keys);
+        let with_keys = secrets::remove_files_with_keys(
+            &mut listing.files,
+            &checkout,
+            (origin, Some(saved.base)),
+            keys,
+        )?;
         let tree = self.plumbing.write_tree(&checkout, listing.files)?;
         let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;
@@ -267,7 +271,7 @@ impl Held<'_> {
     }
 
     /// Summarises `work`. `format_path` turns a path from the top of the repository into the caller's form.
-    pub fn summarise(&self, work: &Work, spell: impl Fn(&Path) -> String) -> Result<Saved> {
+    pub fn summarise(&self, work: &Work, format_path: impl Fn(&Path) -> String) -> Result<Saved> {
         let stat = self.diff(work, "--stat=100,70,20 --stat-graph-width=10")?;
         let mut lines: Vec<_> =
             String::from_utf8_lossy(&stat).lines().map(|line| line.trim().to_owned()).collect();
@@ -286,13 +290,13 @@ impl Held<'_> {
             lines.push("The worktree has commits or stashes of its own; a merge takes its files as they stand.".into());
         }
         Ok(Saved {
-            files: self.files(work)?.iter().map(|path| spell(path)).collect(),
+            files: self.files(work)?.iter().map(|path| format_path(path)).collect(),
             summary: lines.join("\n"),
         })
     }
 
     /// Moves the leftovers to where they outlive the checkout, and returns that folder.
-    pub fn set_aside(&self, work: &Work) -> Result<Option<PathBuf>> {
+    pub fn back_up_leftovers(&self, work: &Work) -> Result<Option<PathBuf>> {
         if work.leftovers.is_empty() {
             return Ok(None);
         }
