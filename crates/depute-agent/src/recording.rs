@@ -27,7 +27,7 @@ impl Scope {
                 true => services.recorder.begin_run(id, &copy, &snapshot)?,
                 false => Pending::default(),
             };
-            services.recorder.bound_store(&services.log, &place.tracker)?;
+            services.recorder.trim_store(&services.log, &place.tracker)?;
             Ok((snapshot, pending))
         });
         Ok(Recording { scope: self, writing, program, before: before.await? })

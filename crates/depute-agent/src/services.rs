@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use depute_config::{Config, Dirs};
 use depute_files::{Located, Workspace};
-use depute_lending::Loan;
+use depute_lending::LentFiles;
 use depute_log::{AgentId, JobId, Log, Redactor, Status};
 use depute_policy::Policy;
 use depute_shell::{Shell, key_files};
@@ -100,7 +100,7 @@ pub struct Place {
     pub workspace: Workspace,
     pub tracker: Tracker,
     /// For a worktree, the ignored files that it has from its parent.
-    pub loan: Option<Loan>,
+    pub loan: Option<LentFiles>,
     pub git_memo: Mutex<GitMemo>,
     /// Held across a file tool's check and its write.
     pub file_lock: Mutex<()>,
@@ -140,8 +140,8 @@ impl Place {
     }
 
     #[must_use]
-    pub fn with_loan(mut self, loan: Option<Loan>) -> Self {
-        if let Some(checkout) = loan.as_ref().map(Loan::checkout) {
+    pub fn with_loan(mut self, loan: Option<LentFiles>) -> Self {
+        if let Some(checkout) = loan.as_ref().map(LentFiles::checkout) {
             self.workspace = self.workspace.with_alias(&checkout.original, &checkout.top);
         }
         Self { loan, ..self }

@@ -118,7 +118,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    pub fn hear(&mut self, text: &'a str) {
+    pub fn add_input(&mut self, text: &'a str) {
         self.inputs.push(text);
     }
 

@@ -5,8 +5,8 @@
 
 mod copy;
 mod inventory;
-mod loan;
+mod lent_files;
 mod python;
 mod staleness;
 
-pub use loan::{Loan, Terms};
+pub use lent_files::{LendOptions, LentFiles};

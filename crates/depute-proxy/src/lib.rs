@@ -6,9 +6,9 @@
 //! Internal to depute: no stable API.
 
 mod destination;
-mod gate;
 mod local;
-mod pass;
+mod login;
+mod policy;
 mod relay;
 mod route;
 mod server;
@@ -16,7 +16,7 @@ mod server;
 mod tests;
 mod upstream;
 
-pub use gate::Gate;
-pub use pass::Pass;
+pub use login::Login;
+pub use policy::HostPolicy;
 pub use route::Connector;
 pub use server::Proxy;

@@ -31,7 +31,7 @@ type Response = hyper::Response<Either<Incoming, Full<Bytes>>>;
 
 pub(crate) async fn answer(request: Request<Incoming>, client: &Arc<Client>) -> Response {
     let shown = request.headers().get(header::PROXY_AUTHORIZATION);
-    let Some(pass) = shown.and_then(|shown| client.proxy.passes.lock().find(shown)) else {
+    let Some(login) = shown.and_then(|shown| client.proxy.logins.lock().find(shown)) else {
         let why = "This proxy needs the password that is in the URL in HTTP_PROXY.";
         let mut response = plain(StatusCode::PROXY_AUTHENTICATION_REQUIRED, why);
         let challenge = HeaderValue::from_static("Basic realm=\"depute\"");
@@ -42,7 +42,7 @@ pub(crate) async fn answer(request: Request<Incoming>, client: &Arc<Client>) -> 
         let why = "This proxy takes CONNECT to a host and port, or a whole http:// URL.";
         return plain(StatusCode::BAD_REQUEST, why);
     };
-    let response = match client.proxy.router.open(&to, &*pass.gate()).await {
+    let response = match client.proxy.router.open(&to, &*login.policy()).await {
         Ok(link) if to.is_tunnel => Ok(tunnel(request, link, client)),
         Ok(link) => forward(request, link, client).await.map_err(Failure::from),
         Err(failure) => Err(failure),
@@ -59,7 +59,7 @@ pub(crate) async fn answer(request: Request<Incoming>, client: &Arc<Client>) -> 
         };
         let response = plain(status, &sentence);
         // Few clients show a proxy's response, so the refusal is also kept for the command's result.
-        pass.note_refusal(to.host(), sentence);
+        login.note_refusal(to.host(), sentence);
         response
     })
 }

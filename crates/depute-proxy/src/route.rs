@@ -9,7 +9,7 @@ use futures::future::{BoxFuture, select_ok};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
-use crate::Gate;
+use crate::HostPolicy;
 use crate::destination::{Destination, host_of};
 use crate::local::is_local;
 use crate::upstream::{Connection, Upstreams};
@@ -44,17 +44,21 @@ impl From<io::Error> for Failure {
 }
 
 impl Router {
-    pub async fn open(&self, to: &Destination, gate: &dyn Gate) -> Result<Connection, Failure> {
+    pub async fn open(
+        &self,
+        to: &Destination,
+        policy: &dyn HostPolicy,
+    ) -> Result<Connection, Failure> {
         let fixed = to.fixed_addresses();
         if let Some(addresses) = &fixed {
             if let Some(stream) = self.reach_inside(addresses, to.port).await {
                 return Ok(Connection::Host(stream));
             }
             // The user is not asked about a local address that no approval could open.
-            permitted(addresses, to, gate)?;
+            permitted(addresses, to, policy)?;
         }
-        gate.admit(&to.host(), to.port).await.map_err(Failure::Refused)?;
-        let connected = timeout(CONNECT_TIMEOUT, self.connect(to, fixed, gate)).await;
+        policy.admit(&to.host(), to.port).await.map_err(Failure::Refused)?;
+        let connected = timeout(CONNECT_TIMEOUT, self.connect(to, fixed, policy)).await;
         connected.map_err(io::Error::from)?
     }
 
@@ -72,7 +76,7 @@ impl Router {
         &self,
         to: &Destination,
         fixed: Option<Vec<IpAddr>>,
-        gate: &dyn Gate,
+        policy: &dyn HostPolicy,
     ) -> Result<Connection, Failure> {
         let upstream = self.upstreams.find(to);
         let mut addresses = match (fixed, &upstream) {
@@ -91,7 +95,7 @@ impl Router {
                 return Ok(upstream.connect().await?);
             }
         }
-        Ok(Connection::Host(dial(permitted(&addresses, to, gate)?, to.port).await?))
+        Ok(Connection::Host(dial(permitted(&addresses, to, policy)?, to.port).await?))
     }
 }
 
@@ -99,7 +103,7 @@ impl Router {
 fn permitted(
     addresses: &[IpAddr],
     to: &Destination,
-    gate: &dyn Gate,
+    policy: &dyn HostPolicy,
 ) -> Result<Vec<IpAddr>, Failure> {
     let (host, port) = (to.host(), to.port);
     // Unlike any other name, `localhost` says where it leads.
@@ -108,7 +112,7 @@ fn permitted(
     let is_named = |address| {
         [host_of(address).to_string(), spelling(address)]
             .iter()
-            .any(|name| gate.is_named(name, Some(port)))
+            .any(|name| policy.is_named(name, Some(port)))
     };
     let (kept, dropped): (Vec<_>, Vec<_>) =
         addresses.iter().partition(|address| !is_local(**address) || is_named(**address));

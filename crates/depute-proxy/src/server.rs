@@ -15,10 +15,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::pass::Passes;
+use crate::login::Logins;
 use crate::route::{Resolver, Router, system_resolver};
 use crate::upstream::Upstreams;
-use crate::{Connector, Gate, Pass, relay};
+use crate::{Connector, HostPolicy, Login, relay};
 
 /// Each connection takes two file descriptors, of which a process often has only 1,024. More clients wait.
 const MAX_CONNECTIONS: usize = 256;
@@ -33,7 +33,7 @@ pub struct Proxy {
 }
 
 pub(crate) struct Shared {
-    pub passes: Mutex<Passes>,
+    pub logins: Mutex<Logins>,
     pub router: Router,
     stop: CancellationToken,
 }
@@ -65,14 +65,14 @@ impl Proxy {
         let (address, listener) = (listener.local_addr()?, TcpListener::from_std(listener)?);
         let router = Router { upstreams: Upstreams::new(env), inside, resolver };
         let stop = CancellationToken::new();
-        let shared = Arc::new(Shared { passes: Mutex::default(), router, stop: stop.clone() });
+        let shared = Arc::new(Shared { logins: Mutex::default(), router, stop: stop.clone() });
         runtime.spawn(stop.run_until_cancelled_owned(accept(listener, shared.clone())));
         Ok(Self { address, shared })
     }
 
     /// Returns the login for `key`. Its password stays the same, so earlier processes come under the new policy.
-    pub fn pass(&self, key: &str, gate: Arc<dyn Gate>) -> io::Result<Pass> {
-        self.shared.passes.lock().issue(key, gate, self.address)
+    pub fn login(&self, key: &str, policy: Arc<dyn HostPolicy>) -> io::Result<Login> {
+        self.shared.logins.lock().issue(key, policy, self.address)
     }
 }
 

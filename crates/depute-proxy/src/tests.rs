@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
 
-use crate::{Connector, Gate, Pass, Proxy};
+use crate::{Connector, HostPolicy, Login, Proxy};
 
 type Record = Arc<Mutex<Vec<String>>>;
 
@@ -23,7 +23,7 @@ struct Listed {
 }
 
 #[async_trait]
-impl Gate for Listed {
+impl HostPolicy for Listed {
     async fn admit(&self, host: &str, _: u16) -> Result<(), String> {
         self.asked.lock().push(host.to_owned());
         if host == "denied.test" { Err("Not that one.".to_owned()) } else { Ok(()) }
@@ -37,7 +37,7 @@ impl Gate for Listed {
 struct Rig {
     proxy: Proxy,
     address: SocketAddr,
-    pass: Pass,
+    login: Login,
     asked: Record,
     looked_up: Record,
 }
@@ -68,15 +68,15 @@ impl Rig {
         let env: BTreeMap<_, _> =
             env.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let proxy = Proxy::resolving_with(resolver, listener, &env, inside).unwrap();
-        let pass = proxy.pass("main", Arc::new(Listed { named, asked: asked.clone() })).unwrap();
-        Self { proxy, address, pass, asked, looked_up }
+        let login = proxy.login("main", Arc::new(Listed { named, asked: asked.clone() })).unwrap();
+        Self { proxy, address, login, asked, looked_up }
     }
 
-    /// Both streams of a script that has the pass and nothing else.
+    /// Both streams of a script that has the login and nothing else.
     async fn run(&self, script: &str) -> String {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("exec 2>&1; {script}")]).env_clear();
-        shell.env("PATH", std::env::var_os("PATH").unwrap()).envs(self.pass.variables());
+        shell.env("PATH", std::env::var_os("PATH").unwrap()).envs(self.login.variables());
         String::from_utf8(shell.output().await.unwrap().stdout).unwrap()
     }
 }
@@ -137,7 +137,7 @@ async fn plain_requests_and_tunnels_reach_an_admitted_host_without_the_password(
     assert_has(&rig.run(&format!("curl -sSp http://a.test:{port}/in")).await, "GET /in HTTP");
     assert_eq!(*rig.asked.lock(), ["a.test"; 2]);
     assert_eq!(*rig.looked_up.lock(), ["a.test"; 2]);
-    assert_eq!(rig.pass.take_refusals(), [""; 0]);
+    assert_eq!(rig.login.take_refusals(), [""; 0]);
 }
 
 #[tokio::test]
@@ -150,8 +150,8 @@ async fn each_request_of_a_connection_is_judged_and_a_refused_name_is_not_looked
     assert_has(&output, "Not that one.\n[403 0]");
     assert_eq!((seen.lock().len(), rig.looked_up.lock().len()), (1, 1));
     let refusal = format!("The sandbox refused a connection to denied.test:{port}. Not that one.");
-    assert_eq!(rig.pass.take_refusals(), [refusal]);
-    assert_eq!(rig.pass.take_refusals(), [""; 0]);
+    assert_eq!(rig.login.take_refusals(), [refusal]);
+    assert_eq!(rig.login.take_refusals(), [""; 0]);
 }
 
 #[tokio::test]
@@ -202,9 +202,9 @@ async fn a_key_keeps_its_password_and_no_other_password_works() {
         assert_has(&rig.run(&script).await, "HTTP/1.1 407");
     }
     let asked = Record::default();
-    let gate = Arc::new(Listed { named: &["127.0.0.1"], asked: asked.clone() });
-    assert_eq!(rig.proxy.pass("main", gate.clone()).unwrap().variables(), rig.pass.variables());
-    assert_ne!(rig.proxy.pass("a1", gate).unwrap().variables(), rig.pass.variables());
+    let policy = Arc::new(Listed { named: &["127.0.0.1"], asked: asked.clone() });
+    assert_eq!(rig.proxy.login("main", policy.clone()).unwrap().variables(), rig.login.variables());
+    assert_ne!(rig.proxy.login("a1", policy).unwrap().variables(), rig.login.variables());
     rig.run(&format!("curl -sS http://a.test:{port}/")).await;
     assert_eq!((rig.asked.lock().len(), asked.lock().len()), (0, 1));
 }

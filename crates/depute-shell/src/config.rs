@@ -28,9 +28,9 @@ pub struct ShellConfig {
     /// Scripts that set variables. An agent's shell sources them once, and again when they change.
     pub env_files: Vec<PathBuf>,
     /// The folder that receives the changed version of each protected file that had to be restored.
-    pub set_aside: Option<PathBuf>,
+    pub backup_dir: Option<PathBuf>,
     /// A file written when depute ends, if its folder exists. After a crash its time tells when commands died.
-    pub end_mark: Option<PathBuf>,
+    pub exit_marker: Option<PathBuf>,
     /// Redacts a command's output before any of it is cut or saved.
     pub redactor: Redactor,
 }

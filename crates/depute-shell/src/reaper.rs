@@ -52,7 +52,7 @@ impl Reaper {
             .args(["-c", include_str!("reaper.sh"), "warden"])
             .arg(folder.path())
             .arg(&marker)
-            .args(&config.end_mark)
+            .args(&config.exit_marker)
             .env_clear()
             .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
             .current_dir("/")

@@ -54,8 +54,8 @@ impl Shell {
     }
 
     /// Why the strongest back end does not work here, and how to enable it.
-    pub fn setback(&self) -> Option<&str> {
-        self.sandbox().setback.as_deref()
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.sandbox().fallback_reason.as_deref()
     }
 
     /// Returns sentences that say what is and is not enforced on this system.

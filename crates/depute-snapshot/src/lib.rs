@@ -30,6 +30,6 @@ pub use record::{Baseline, Snapshot};
 pub use reversal::Reversal;
 pub use tracker::Tracker;
 pub use worktree::{
-    BaseCache, Conflict, Destination, Job, Merged, OnConflict, Rebased, Saved, Slot, Worktree,
-    WorktreeInfo, Worktrees,
+    BaseCache, Conflict, Destination, Job, Merged, OnConflict, Rebased, Saved, Worktree,
+    WorktreeDir, WorktreeInfo, Worktrees,
 };

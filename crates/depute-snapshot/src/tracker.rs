@@ -198,11 +198,11 @@ impl Tracker {
     }
 
     pub(crate) fn applier(&self, session: &str) -> Applier<'_> {
-        Applier { backups: Backups(self.set_aside(session)), contents: &self.contents }
+        Applier { backups: Backups(self.backup_dir(session)), contents: &self.contents }
     }
 
     /// The folder that holds a session's backups.
-    pub fn set_aside(&self, session: &str) -> PathBuf {
+    pub fn backup_dir(&self, session: &str) -> PathBuf {
         self.store.join("set-aside").join(session)
     }
 

@@ -34,7 +34,7 @@ pub use mock::{Builder, Mock};
 pub use nats::Nats;
 pub use process::{Run, Running};
 pub use project::Project;
-pub use reply::{Gate, Reply};
+pub use reply::{Latch, Reply};
 pub use request::Request;
 pub use rustix::process::Signal;
 pub use skip::{program_or_skip, shared_or_skip, skip_without};

@@ -9,9 +9,9 @@ use crate::prefix::tokens_in;
 
 /// Holds back replies until the test opens it. Clones share one state.
 #[derive(Clone, Debug, Default)]
-pub struct Gate(watch::Sender<bool>);
+pub struct Latch(watch::Sender<bool>);
 
-impl Gate {
+impl Latch {
     pub fn new() -> Self {
         Self::default()
     }
@@ -22,7 +22,7 @@ impl Gate {
     }
 
     pub(crate) async fn opened(&self) {
-        self.0.subscribe().wait_for(|open| *open).await.expect("the gate holds the sender");
+        self.0.subscribe().wait_for(|open| *open).await.expect("the latch holds the sender");
     }
 }
 
@@ -59,7 +59,7 @@ pub struct Reply {
     pub(crate) stop: Stop,
     pub(crate) hides_usage: bool,
     pub(crate) delay: Duration,
-    pub(crate) gate: Option<Gate>,
+    pub(crate) latch: Option<Latch>,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) delivery: Delivery,
 }
@@ -120,8 +120,8 @@ impl Reply {
     }
 
     /// Sends nothing, not even headers, until `latch` opens.
-    pub fn when(self, gate: &Gate) -> Self {
-        Self { gate: Some(gate.clone()), ..self }
+    pub fn when(self, latch: &Latch) -> Self {
+        Self { latch: Some(latch.clone()), ..self }
     }
 
     /// Reports no token counts, as some servers do.

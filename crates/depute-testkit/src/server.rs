@@ -78,8 +78,8 @@ async fn answer(server: Arc<Server>, api: Api, headers: HeaderMap, body: Bytes) 
     // The cache is read on arrival and written when the reply begins, so siblings sent together all miss it.
     let quote = server.record.lock().cache.quote(&request);
     let usage = Usage { output: reply.tokens(), ..quote.usage };
-    if let Some(gate) = &reply.gate {
-        gate.opened().await;
+    if let Some(latch) = &reply.latch {
+        latch.opened().await;
     }
     if !reply.delay.is_zero() {
         tokio::time::sleep(reply.delay).await;

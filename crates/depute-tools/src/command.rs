@@ -57,7 +57,7 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         _ => shell.proxy(context.checkout.as_ref()).await.map_err(ToolError::new)?,
     };
     let gate = gate(scope);
-    let pass = proxy.map(|proxy| proxy.pass(&scope.id.to_string(), gate.clone()));
+    let pass = proxy.map(|proxy| proxy.login(&scope.id.to_string(), gate.clone()));
     let pass = pass.transpose().map_err(ToolError::new)?;
     context.proxy.extend(pass.iter().flat_map(|pass| pass.variables()));
     if confine != Confine::ReadOnly && background.is_none() && may_leave_running(script) {
@@ -104,7 +104,7 @@ async fn context_of(scope: &Arc<Scope>, confine: Confine) -> Result<Context, Too
     let scope = scope.clone();
     let gather = move || {
         let loan = scope.place.loan.as_ref();
-        loan.map(|loan| loan.outdate_parents_outputs()).transpose().map_err(ToolError::new)?;
+        loan.map(|loan| loan.invalidate_parent_outputs()).transpose().map_err(ToolError::new)?;
         let hidden = if confine == Confine::No { Hidden::default() } else { hidden_from(&scope) };
         Ok(Context { hidden, checkout: loan.map(|loan| loan.checkout()), ..Context::default() })
     };

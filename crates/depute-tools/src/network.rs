@@ -8,7 +8,7 @@ use depute_agent::{Need, Scope, Services, ToolError};
 use depute_files::Workspace;
 use depute_hooks::ToolUse;
 use depute_policy::{Access, Decision, Rights};
-use depute_proxy::Gate;
+use depute_proxy::HostPolicy;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
@@ -58,7 +58,7 @@ pub(crate) fn gate(scope: &Arc<Scope>) -> Arc<NetworkGate> {
 }
 
 #[async_trait]
-impl Gate for NetworkGate {
+impl HostPolicy for NetworkGate {
     async fn admit(&self, host: &str, port: u16) -> Verdict {
         let access = Access::Network { host: host.to_owned(), port };
         let decide = |services: Arc<Services>| {

@@ -80,9 +80,9 @@ impl Tree {
                 &scope.place.tracker,
             )
         });
-        let Rebased { conflicts, set_aside } = rebased.await.map_err(ToolError::Failed)?;
+        let Rebased { conflicts, backup_dir } = rebased.await.map_err(ToolError::Failed)?;
         let conflicts = Conflict::to_resolve(&conflicts);
-        let set_aside = set_aside.map(|folder| {
+        let set_aside = backup_dir.map(|folder| {
             format!("\nThe old checkout's ignored files and commits are in {}.", folder.display())
         });
         let set_aside = set_aside.unwrap_or_default();

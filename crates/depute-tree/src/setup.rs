@@ -10,7 +10,7 @@ use depute_log::{AgentId, Assignment, Event, Log, Redactor, RunOptions, Store};
 use depute_model::{Model, Providers};
 use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rule};
 use depute_shell::{Shell, ShellConfig, key_files};
-use depute_undo::{Recorder, complete_records};
+use depute_undo::{Recorder, recover_pending};
 
 use crate::options::with_model;
 use crate::remote::{Guest, Remote};
@@ -83,15 +83,15 @@ pub(crate) async fn build(
     guest.inspect(|guest| guest.bind(&policy));
     shell.hidden.extend(remote.iter().flat_map(Remote::secret_files));
     shell.env_files.push(Scope::env_file_of(&log));
-    shell.set_aside = Some(log.dir().join("set-aside"));
+    shell.backup_dir = Some(log.dir().join("set-aside"));
     shell.redactor = log.redactor().clone();
-    shell.end_mark = Some(Recorder::end_mark(&log));
+    shell.exit_marker = Some(Recorder::exit_marker(&log));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
     let assignment = root_assignment(options, &config, &run);
     let max_parallel =
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
     let place = Place::new(workspace, session_dirs).withholding(log.redactor());
-    complete_records(&log, &place.tracker)?;
+    recover_pending(&log, &place.tracker)?;
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
     config.warnings.extend(kind.filter(|kind| kind.worktree).map(|kind| {
         format!("the type {} has a worktree only as a child; here it works in place", kind.name)

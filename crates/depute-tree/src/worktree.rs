@@ -8,7 +8,7 @@ use std::{fs, io};
 use depute_agent::{Place, Scope, Services, Stop, ToolError};
 use depute_config::Dirs;
 use depute_files::Workspace;
-use depute_lending::{Loan, Terms};
+use depute_lending::{LendOptions, LentFiles};
 use depute_log::{AgentId, Checkout, Event, Redactor};
 use depute_policy::Rights;
 use depute_snapshot::{Saved, Worktree, Worktrees};
@@ -21,7 +21,7 @@ pub(crate) const UNCHANGED: &str = "worktree: unchanged, and removed";
 /// The worktrees made from the workspace at `root`.
 pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
     let worktrees = Worktrees::new(root, &dirs.worktrees())
-        .also_finding(&dirs.state.join("worktrees"))
+        .with_legacy_folder(&dirs.state.join("worktrees"))
         .withholding(keys.secrets());
     Place::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
 }
@@ -46,7 +46,7 @@ fn create(
     parent: &Place,
     rights: &Rights,
     name: &str,
-) -> io::Result<(Worktree, Option<Loan>)> {
+) -> io::Result<(Worktree, Option<LentFiles>)> {
     let (dirs, root, started) = (&services.dirs, parent.workspace.root(), SystemTime::now());
     let denied = services.policy.denied_paths(rights, &parent.workspace);
     let worktree =
@@ -56,7 +56,7 @@ fn create(
         .into_iter()
         .chain(temp)
         .collect();
-    let terms = Terms {
+    let terms = LendOptions {
         worktree: &worktree,
         workspace: root,
         parent: parent.loan.as_ref(),
@@ -66,7 +66,7 @@ fn create(
         dotenvs: &services.config.key_files,
         started,
     };
-    let loan = Loan::make(&terms, &services.shell)?;
+    let loan = LentFiles::new(&terms, &services.shell)?;
     Ok((worktree, loan))
 }
 
@@ -124,14 +124,14 @@ impl Tree {
                 self.log().append(id, Event::Notice { text })?;
             }
         }
-        if worktree.slot.is_new() {
+        if worktree.dir.is_new() {
             // A remote child's checkout here is only for its reviewer.
             let is_local = self.log().about(id, |agent| !agent.spec.remote);
             match self.services.config.settings.worktree.setup.clone().filter(|_| is_local) {
                 Some(command) => {
-                    drop(self.setups.lock().insert(id, Setup { command, slot: worktree.slot }))
+                    drop(self.setups.lock().insert(id, Setup { command, dir: worktree.dir }))
                 }
-                None => worktree.slot.mark_ready().map_err(Stop::failed)?,
+                None => worktree.dir.mark_ready().map_err(Stop::failed)?,
             }
         }
         let workspace = Workspace::new(&worktree.path, &[]).map_err(Stop::failed)?;

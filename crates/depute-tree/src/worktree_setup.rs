@@ -3,7 +3,7 @@
 use depute_agent::text::{brief, tail_of};
 use depute_agent::{Scope, Stop, ToolError};
 use depute_shell::{End, Outcome};
-use depute_snapshot::Slot;
+use depute_snapshot::WorktreeDir;
 use depute_tools::notes_on;
 
 use crate::parents_command::ParentsCommand;
@@ -14,7 +14,7 @@ const MAX_OUTPUT_BYTES: usize = 1_500;
 /// A command that is due in a checkout. The checkout stays new until it has succeeded, so a crash runs it again.
 pub(crate) struct Setup {
     pub command: String,
-    pub slot: Slot,
+    pub dir: WorktreeDir,
 }
 
 impl Setup {
@@ -31,10 +31,10 @@ impl Setup {
         };
         let notes = notes_on(&outcome);
         let Outcome { end, output, blocked, .. } = outcome;
-        let slot = self.slot.clone();
+        let dir = self.dir.clone();
         let record = move || {
-            slot.provide_all_ignored()?;
-            if end == End::Exited(0) { slot.mark_ready() } else { Ok(()) }
+            dir.provide_all_ignored()?;
+            if end == End::Exited(0) { dir.mark_ready() } else { Ok(()) }
         };
         blocking(record).await.map_err(Stop::failed)?;
         let ending = match end {

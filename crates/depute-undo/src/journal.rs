@@ -63,10 +63,10 @@ impl Journal {
     }
 
     /// Returns the turns that still have changes in effect, the latest change first.
-    pub fn standing(&self) -> Vec<&Turn> {
+    pub fn active_turns(&self) -> Vec<&Turn> {
         let stands = |turn: &&Turn| !turn.files().is_empty();
         let mut turns: Vec<_> = self.0.iter().filter(stands).collect();
-        turns.sort_by_key(|turn| std::cmp::Reverse((turn.made(), turn.seq)));
+        turns.sort_by_key(|turn| std::cmp::Reverse((turn.last_changed_at(), turn.seq)));
         turns
     }
 
@@ -178,7 +178,7 @@ impl Turn {
     }
 
     /// When the turn's latest change was made, in milliseconds since 1970.
-    pub fn made(&self) -> u64 {
+    pub fn last_changed_at(&self) -> u64 {
         let is_own = |record: &&Record| {
             record.changes.is_empty()
                 || record.changes.iter().any(|(_, author)| *author <= Author::Unknown)

@@ -13,6 +13,6 @@ mod undo;
 pub use error::{Error, Result};
 pub use journal::{Journal, Turn};
 pub use recorder::{Pending, Program, Recorder};
-pub use recovery::complete_records;
+pub use recovery::recover_pending;
 pub use retention::delete_sessions;
 pub use undo::{Conflicts, Outcome, Undo};

@@ -77,7 +77,7 @@ pub(crate) fn folder_in(session: &Path) -> PathBuf {
     session.join("pending")
 }
 
-pub(crate) fn end_mark_in(folder: &Path) -> PathBuf {
+pub(crate) fn exit_marker_in(folder: &Path) -> PathBuf {
     folder.join(ENDED)
 }
 
@@ -103,8 +103,8 @@ impl Recorder {
     }
 
     /// The file whose modification time will tell when this process died.
-    pub fn end_mark(log: &Log) -> PathBuf {
-        end_mark_in(&folder_in(log.dir()))
+    pub fn exit_marker(log: &Log) -> PathBuf {
+        exit_marker_in(&folder_in(log.dir()))
     }
 
     pub fn begin_run(
@@ -151,7 +151,7 @@ impl Recorder {
     }
 
     /// Deletes contents that undo no longer needs, once the tracker has stored enough to make that worthwhile.
-    pub fn bound_store(&self, log: &Log, tracker: &Tracker) -> crate::Result<()> {
+    pub fn trim_store(&self, log: &Log, tracker: &Tracker) -> crate::Result<()> {
         let mut state = self.state.lock();
         if tracker.bytes_added() < state.tidied_at + TIDY_EVERY_BYTES {
             return Ok(());

@@ -10,13 +10,13 @@ use depute_log::{During, Event, Log, now};
 use depute_snapshot::{Baseline, Change, Tracker};
 
 use crate::Result;
-use crate::recorder::{Action, BASELINE, end_mark_in, folder_in, unfinished};
+use crate::recorder::{Action, BASELINE, exit_marker_in, folder_in, unfinished};
 
 /// A file tool's write or a merge is assumed to take at most this long.
 const LONGEST_WRITE: Duration = Duration::from_secs(60);
 
 /// Logs the changes of each unfinished action. This process must not have begun an action in `log` yet.
-pub fn complete_records(log: &Log, tracker: &Tracker) -> Result<()> {
+pub fn recover_pending(log: &Log, tracker: &Tracker) -> Result<()> {
     let folder = folder_in(log.dir());
     for (file, agent, action) in unfinished(&folder) {
         let (changes, mut during, merged) = match action {
@@ -73,7 +73,7 @@ pub(crate) fn read_baseline(folder: &Path, length: u64) -> Baseline {
 /// The latest time at which the action can have been running. A power cut leaves no exit marker.
 fn end(folder: &Path, began: u64, timeout: Option<Duration>) -> u64 {
     // A file's clock is coarser than ours, and so may be a little behind.
-    let marked = last_change(&end_mark_in(folder)).filter(|marked| marked + 20 >= began);
+    let marked = last_change(&exit_marker_in(folder)).filter(|marked| marked + 20 >= began);
     let allowed =
         timeout.and_then(|timeout| began.checked_add(timeout.as_millis().try_into().ok()?));
     marked.into_iter().chain(allowed).fold(now(), u64::min)

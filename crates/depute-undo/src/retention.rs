@@ -25,7 +25,7 @@ pub(crate) fn drop_superseded(store: &Store, tracker: &Tracker) -> Result<()> {
     }
     for sessions in workspaces.into_values() {
         let mut bytes = 0;
-        for turn in Journal::read(store, sessions)?.standing() {
+        for turn in Journal::read(store, sessions)?.active_turns() {
             let net = [true, false]
                 .map(|with_doubtful| net_changes(&turn.changes(with_doubtful)))
                 .concat();
@@ -57,7 +57,7 @@ pub fn delete_sessions(store: &mut Store, doomed: &[SessionInfo], tracker: &Trac
         false => tracker.prune(needed),
     }
     for session in doomed {
-        let _ = fs::remove_dir_all(tracker.set_aside(&session.id));
+        let _ = fs::remove_dir_all(tracker.backup_dir(&session.id));
     }
     Ok(store.delete(doomed)?)
 }

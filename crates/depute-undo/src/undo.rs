@@ -7,7 +7,7 @@ use depute_log::{AgentId, Event, Log, LogError, Redactor, SessionInfo, Store};
 use depute_snapshot::{Change, Reversal, Tracker, net_changes};
 
 use crate::recorder::{folder_in, unfinished};
-use crate::{Error, Journal, Result, Turn, complete_records};
+use crate::{Error, Journal, Result, Turn, recover_pending};
 
 const NAMES_BYTES: usize = 1_000;
 
@@ -48,7 +48,7 @@ impl Undo<'_> {
         for session in sessions.iter().filter(was_cut_off) {
             match self.store.reopen()?.resume(session.clone(), Redactor::default()) {
                 Err(LogError::InUse(_)) => {}
-                log => complete_records(&log?, self.tracker)?,
+                log => recover_pending(&log?, self.tracker)?,
             }
         }
         Ok(Journal::read(&self.store, sessions)?)
@@ -58,9 +58,9 @@ impl Undo<'_> {
     pub fn undo(&self) -> Result<Option<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let journal = self.journal()?;
-        let latest = journal.standing().into_iter().next();
+        let latest = journal.active_turns().into_iter().next();
         if self.conflicts == Conflicts::Refuse {
-            self.refuse_if_later_elsewhere(latest.map_or(0, Turn::made))?;
+            self.refuse_if_later_elsewhere(latest.map_or(0, Turn::last_changed_at))?;
         }
         latest.map(|turn| self.undo_turn(turn)).transpose()
     }
@@ -78,7 +78,12 @@ impl Undo<'_> {
                 .iter()
                 .any(|file| turn.session.workspace.join(file).starts_with(self.workspace))
         };
-        match journal.standing().into_iter().take_while(|turn| turn.made() > than).find(is_here) {
+        match journal
+            .active_turns()
+            .into_iter()
+            .take_while(|turn| turn.last_changed_at() > than)
+            .find(is_here)
+        {
             None => Ok(()),
             Some(turn) => Err(Error::Refused(format!(
                 "the latest change here was made by {turn}, which worked in {0}. Take it back with `depute undo -C {0}`, \
@@ -97,7 +102,7 @@ impl Undo<'_> {
         let journal = self.journal()?;
         // A turn whose changes are all doubtful must not block the rewind.
         let turns = journal
-            .standing()
+            .active_turns()
             .into_iter()
             .filter(is_wanted)
             .filter(|turn| !turn.changes(false).is_empty());

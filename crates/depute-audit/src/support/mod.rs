@@ -15,7 +15,7 @@ pub trait Files {
     fn may_be_written(&self, path: &str) -> bool;
 
     /// Whether the name occurs anywhere in the workspace.
-    fn hold(&self, name: &str) -> bool;
+    fn contain(&self, name: &str) -> bool;
 
     /// How much of the file was shown, if that is known to be less than all.
     fn shown_in_part(&self, path: &str) -> Option<Coverage>;
@@ -84,7 +84,7 @@ impl Verifier<'_> {
             .names
             .keys()
             .filter(|name| !self.record.was_shown(name) && !self.record.has_written(name));
-        let mut unknown = unseen.filter(|name| !self.files.hold(name));
+        let mut unknown = unseen.filter(|name| !self.files.contain(name));
         let name =
             unknown.next().filter(|name| self.claims.names[*name] && unknown.next().is_none())?;
         Some(format!(

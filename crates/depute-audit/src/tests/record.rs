@@ -16,7 +16,7 @@ impl Files for Workspace {
         false
     }
 
-    fn hold(&self, name: &str) -> bool {
+    fn contain(&self, name: &str) -> bool {
         name == "parse_date"
     }
 

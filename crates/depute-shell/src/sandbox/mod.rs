@@ -64,7 +64,7 @@ impl fmt::Display for Backend {
 pub struct Sandbox {
     kind: Kind,
     /// Why the strongest back end is not in use although it was wanted, and how to enable it.
-    pub setback: Option<String>,
+    pub fallback_reason: Option<String>,
 }
 
 enum Kind {
@@ -80,13 +80,16 @@ enum Kind {
 impl Sandbox {
     #[cfg(target_os = "linux")]
     pub fn choose(config: &ShellConfig) -> Self {
-        let mut setback = None;
+        let mut fallback_reason = None;
         if matches!(config.backend, Preference::Auto | Preference::Namespaces) {
             match namespaces::Namespaces::start(config) {
-                Ok(started) => return Self { kind: Kind::Namespaces(Box::new(started)), setback },
+                Ok(started) => {
+                    return Self { kind: Kind::Namespaces(Box::new(started)), fallback_reason };
+                }
                 Err(error) => {
                     let advice = namespaces::advice();
-                    setback = Some(format!("Namespaces do not work here: {error}. {advice}"));
+                    fallback_reason =
+                        Some(format!("Namespaces do not work here: {error}. {advice}"));
                 }
             }
         }
@@ -96,13 +99,13 @@ impl Sandbox {
             }
             _ => Kind::None,
         };
-        Self { kind, setback }
+        Self { kind, fallback_reason }
     }
 
     #[cfg(target_os = "macos")]
     pub fn choose(config: &ShellConfig) -> Self {
         let is_usable = config.backend == Preference::Auto && Path::new(SANDBOX_EXEC).exists();
-        Self { kind: if is_usable { Kind::Seatbelt } else { Kind::None }, setback: None }
+        Self { kind: if is_usable { Kind::Seatbelt } else { Kind::None }, fallback_reason: None }
     }
 
     pub fn backend(&self) -> Backend {

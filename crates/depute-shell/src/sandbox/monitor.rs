@@ -37,7 +37,7 @@ pub struct CommandGuard(Arc<Monitor>);
 
 impl Monitor {
     pub fn new(sandbox: Arc<Sandbox>, config: &ShellConfig) -> Arc<Self> {
-        let state = State { watcher: Watcher::new(config.set_aside.clone()), ..State::default() };
+        let state = State { watcher: Watcher::new(config.backup_dir.clone()), ..State::default() };
         Arc::new(Self { sandbox, state: Mutex::new(state) })
     }
 

@@ -119,7 +119,7 @@ async fn the_users_own_changes_stay() {
     }
 }
 
-/// Long enough for the patrol to find the processes idle, and then to look again.
+/// Long enough for the monitor to find the processes idle, and then to look again.
 const PAUSE: Duration = Duration::from_millis(1_500);
 
 #[tokio::test]

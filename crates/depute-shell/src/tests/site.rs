@@ -46,7 +46,7 @@ impl Site {
             env,
             backend,
             cache_dir: root.join("home/cache"),
-            set_aside: Some(root.join("home/aside")),
+            backup_dir: Some(root.join("home/aside")),
             ..ShellConfig::default()
         };
         adjust(&mut config, &root);
@@ -81,7 +81,7 @@ impl Site {
     ) -> Option<Self> {
         let site = Self::with(backend, adjust);
         if !site.shell.backend().confines() {
-            let cause = site.shell.setback().unwrap_or_default();
+            let cause = site.shell.fallback_reason().unwrap_or_default();
             skip_without(&format!("the {backend:?} sandbox. {cause}"));
             return None;
         }

@@ -9,7 +9,7 @@ use super::{Git, Index};
 use crate::Result;
 use crate::change::Id;
 use crate::disk;
-use crate::worktree::Slot;
+use crate::worktree::WorktreeDir;
 
 pub struct Repository {
     /// The top of the working tree.
@@ -33,9 +33,9 @@ pub struct Settings {
 impl Repository {
     pub fn around(root: &Path) -> Option<Self> {
         root.ancestors().find_map(|top| {
-            let (git_dir, checkout) = match Slot::holding(top) {
-                Some((slot, record)) => {
-                    (record.git_dir(), Some((Id::parse(&record.base).ok()?, slot.index())))
+            let (git_dir, checkout) = match WorktreeDir::holding(top) {
+                Some((dir, record)) => {
+                    (record.git_dir(), Some((Id::parse(&record.base).ok()?, dir.index())))
                 }
                 None => (git_dir_of(top)?, None),
             };

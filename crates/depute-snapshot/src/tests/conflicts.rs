@@ -66,7 +66,7 @@ fn a_rebased_worktree_merges_only_once_its_conflicts_are_resolved() {
     let (worktrees, before) = (fixture.worktrees(), dump(&fixture.root));
     sh(&worktrees.create("c").unwrap().path, "git commit -qam mine");
     let rebased = worktrees.rebase("c", Destination::Local, &fixture.tracker()).unwrap();
-    assert!(rebased.set_aside.unwrap().join(".git").exists());
+    assert!(rebased.backup_dir.unwrap().join(".git").exists());
     let child = worktrees.create("c").unwrap().path;
     assert_eq!(sh(&child, SHOW), both_sides());
     assert_eq!(conflicts(fixture.merge("c")), ["bin", "dropped", "link", "new", "text", "d/f"]);

@@ -69,7 +69,7 @@ fn a_provided_folder_is_judged_by_what_changes_afterwards() {
     let worktrees = fixture.worktrees();
     let child = worktrees.create("c").unwrap();
     sh(&child.path, "mkdir -p vendor/deep; echo 1 > vendor/deep/a");
-    child.slot.provide(&["vendor".into()]).unwrap();
+    child.dir.provide(&["vendor".into()]).unwrap();
     assert_eq!(worktrees.save("c").unwrap().summary, "No file changed.");
     std::fs::write(child.path.join("vendor/deep/a"), "2\n").unwrap();
     assert!(worktrees.save("c").unwrap().summary.ends_with("leaves out: vendor"));

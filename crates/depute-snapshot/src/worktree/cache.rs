@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Saved;
+use super::dir::{Record, WorktreeDir};
 use super::included::Included;
-use super::slot::{Record, Slot};
 use super::store::WorktreeStore;
 use crate::change::Id;
 use crate::error::{Error, Result, WithPath};
@@ -88,7 +88,7 @@ impl BaseCache {
             let record = Record::new(base.to_string(), &store.origin, Path::new(""));
             worktree.remove_checkout()?;
             worktree.set_tip(Some(tip))?;
-            worktree.slot.write_record(&record)?;
+            worktree.dir.write_record(&record)?;
             let standalone = store.standalone_plumbing()?;
             let included = Included::unpack(&standalone, included)?;
             worktree.check_out(&record, || included)?
@@ -113,8 +113,8 @@ impl Job {
         &self.path
     }
 
-    pub fn slot(&self) -> Slot {
-        Slot { folder: self.store.folder.join(&self.name) }
+    pub fn dir(&self) -> WorktreeDir {
+        WorktreeDir { folder: self.store.folder.join(&self.name) }
     }
 
     /// Writes the job's whole change so far as a bundle, for [`crate::Worktrees::adopt`] or a later attempt.

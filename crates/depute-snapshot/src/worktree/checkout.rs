@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::Slot;
+use super::WorktreeDir;
 use super::included::Included;
 use crate::change::Id;
 use crate::disk;
@@ -19,7 +19,7 @@ const DISPOSABLE: [&str; 7] =
 pub fn create(
     plumbing: &Plumbing,
     origin: &Path,
-    slot: &Slot,
+    dir: &WorktreeDir,
     name: &str,
     commit: Id,
     included: &Included,
@@ -51,9 +51,9 @@ pub fn create(
         disk::read_optional(&origin.join(name)).map_or(Ok(()), |content| write(name, &content))?;
     }
     fs::copy(plumbing.path("index"), git_dir.join("index")).at(&git_dir)?;
-    fs::rename(plumbing.path("index"), slot.index()).at(&slot.folder)?;
-    slot.mark_new(&included.copy_to(&draft)?)?;
-    fs::rename(&draft, slot.checkout()).at(&slot.folder)
+    fs::rename(plumbing.path("index"), dir.index()).at(&dir.folder)?;
+    dir.mark_new(&included.copy_to(&draft)?)?;
+    fs::rename(&draft, dir.checkout()).at(&dir.folder)
 }
 
 /// Returns a checkout's git configuration: the user's name so the child can commit, and no signing key.

@@ -74,7 +74,7 @@ pub fn plan(worktree: &LockedWorktree, work: &Work, top: &Path, tracker: &Tracke
     let edits = &parse(&worktree.diff(work, "-z --raw --no-abbrev")?)?;
     let blobs = edits.iter().flat_map(|edit| [edit.base, edit.theirs]).flatten();
     let (plumbing, sizes) = (&worktree.plumbing, worktree.plumbing.sizes(blobs.map(|(_, id)| id))?);
-    let journal: Option<Journal> = disk::read_json(&worktree.slot.journal());
+    let journal: Option<Journal> = disk::read_json(&worktree.dir.journal());
     let (begun, marked) = journal
         .filter(|journal| journal.tip == work.tip.to_string())
         .map(|journal| (journal.changes, journal.conflicts))
@@ -103,7 +103,7 @@ pub fn plan(worktree: &LockedWorktree, work: &Work, top: &Path, tracker: &Tracke
         }
     }
     merger.avoid_obstacles()?;
-    merger.add_unresolved(disk::read_json(&worktree.slot.handed_back()).unwrap_or_default())?;
+    merger.add_unresolved(disk::read_json(&worktree.dir.handed_back()).unwrap_or_default())?;
     Ok(merger.plan)
 }
 
@@ -112,7 +112,7 @@ impl Plan {
     pub fn begin(&self, worktree: &LockedWorktree, work: &Work) -> Result<()> {
         let (changes, conflicts) = (self.changes.clone(), self.conflicts.clone());
         let journal = Journal { tip: work.tip.to_string(), changes, conflicts };
-        disk::write_json(&worktree.slot.journal(), &journal)
+        disk::write_json(&worktree.dir.journal(), &journal)
     }
 }
 

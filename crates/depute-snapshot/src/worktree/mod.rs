@@ -7,13 +7,13 @@
 mod cache;
 mod checkout;
 mod conflict;
+mod dir;
 mod included;
 mod merge;
 mod parent;
 mod provided;
 mod rebase;
 mod secrets;
-mod slot;
 mod store;
 mod worktrees;
 
@@ -23,7 +23,7 @@ use serde::Serialize;
 
 pub use cache::{BaseCache, Job};
 pub use conflict::Conflict;
-pub use slot::Slot;
+pub use dir::WorktreeDir;
 pub use worktrees::Worktrees;
 
 use crate::Change;
@@ -37,7 +37,7 @@ pub struct Worktree {
     pub base: String,
     /// The ref that the work is saved on.
     pub reference: String,
-    pub slot: Slot,
+    pub dir: WorktreeDir,
     /// The top of the working tree that the worktree was made from.
     pub source: PathBuf,
     /// The folder of git objects that the checkout borrows.
@@ -80,7 +80,7 @@ pub struct Rebased {
     /// The conflicts that were written into the child's files.
     pub conflicts: Vec<Conflict>,
     /// The folder with the ignored files and the commits of the replaced checkout, if it had any.
-    pub set_aside: Option<PathBuf>,
+    pub backup_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::slot::Record;
+use super::dir::Record;
 use super::store::{BASE, LockedWorktree, WorktreeStore};
 use super::{Conflict, Destination};
 use crate::change::Id;
@@ -69,7 +69,7 @@ impl Parent {
     pub fn register(&self, worktree: &LockedWorktree, base: Id, tip: Id) -> Result<Record> {
         let record = Record::new(base.to_string(), &self.repository.git_dir, self.prefix());
         worktree.set_tip(Some(tip))?;
-        worktree.slot.write_record(&record)?;
+        worktree.dir.write_record(&record)?;
         Ok(record)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustix::fs::CWD;
 
-use super::Slot;
+use super::WorktreeDir;
 use super::checkout::is_disposable;
 use crate::disk::{self, Stamp};
 use crate::error::{Result, WithPath};
@@ -23,19 +23,19 @@ const TICK: Duration = Duration::from_millis(10);
 pub struct Provided(BTreeMap<PathBuf, i64>);
 
 impl Provided {
-    pub fn read(slot: &Slot) -> Self {
-        let times: BTreeMap<String, i64> = disk::read_json(&slot.provided()).unwrap_or_default();
+    pub fn read(dir: &WorktreeDir) -> Self {
+        let times: BTreeMap<String, i64> = disk::read_json(&dir.provided()).unwrap_or_default();
         Self(times.into_iter().map(|(path, time)| (quote::to_path(&path), time)).collect())
     }
 
     /// Adds `paths` as they are now, and stores the record.
-    pub fn add(mut self, slot: &Slot, paths: &[PathBuf]) -> Result<()> {
+    pub fn add(mut self, dir: &WorktreeDir, paths: &[PathBuf]) -> Result<()> {
         // A network file system has a clock of its own.
-        let probe = tempfile::NamedTempFile::new_in(&slot.folder).at(&slot.folder)?;
-        let now = Stamp::at(CWD, probe.path()).at(&slot.folder)?.changed;
+        let probe = tempfile::NamedTempFile::new_in(&dir.folder).at(&dir.folder)?;
+        let now = Stamp::at(CWD, probe.path()).at(&dir.folder)?.changed;
         self.0.extend(paths.iter().map(|path| (path.clone(), now)));
         let times = self.0.iter().map(|(path, time)| (quote::to_text(path), time));
-        disk::write_json(&slot.provided(), &times.collect::<BTreeMap<_, _>>())?;
+        disk::write_json(&dir.provided(), &times.collect::<BTreeMap<_, _>>())?;
         if !paths.is_empty() {
             std::thread::sleep(TICK);
         }
@@ -43,11 +43,11 @@ impl Provided {
     }
 
     /// Removes from `listing` every file that is still as it was provided, even if it is no longer ignored.
-    pub fn remove_from(&self, listing: &mut Listing, slot: &Slot) {
+    pub fn remove_from(&self, listing: &mut Listing, dir: &WorktreeDir) {
         if self.0.is_empty() {
             return;
         }
-        let (top, index) = (slot.checkout(), Index::read(&slot.index()));
+        let (top, index) = (dir.checkout(), Index::read(&dir.index()));
         let is_tracked = |path: &Path| {
             IndexEntry::find(&index.entries, path.as_os_str().as_encoded_bytes()).is_some()
         };

@@ -11,9 +11,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::dir::{Record, WorktreeDir};
 use super::included::Included;
 use super::provided::Provided;
-use super::slot::{Record, Slot};
 use super::{Saved, checkout, secrets};
 use crate::change::Id;
 use crate::error::{Error, Result, WithPath, name_some};
@@ -42,7 +42,7 @@ pub struct LockedWorktree<'a> {
     /// The store's folder that holds this worktree. The current and legacy folders may be on different file systems.
     folder: &'a Path,
     name: &'a str,
-    pub slot: Slot,
+    pub dir: WorktreeDir,
     lock: File,
     /// This field is dropped after the lock, since it may have a whole checkout to delete.
     pub plumbing: Plumbing,
@@ -97,7 +97,7 @@ impl WorktreeStore {
             store: self,
             folder,
             name,
-            slot: Slot { folder: folder.join(name) },
+            dir: WorktreeDir { folder: folder.join(name) },
             plumbing,
             lock,
         })
@@ -120,7 +120,7 @@ impl LockedWorktree<'_> {
     }
 
     pub fn record(&self) -> Result<Record> {
-        self.slot.record().ok_or_else(|| Error::NoSuchWorktree(self.name.to_owned()))
+        self.dir.record().ok_or_else(|| Error::NoSuchWorktree(self.name.to_owned()))
     }
 
     pub fn tip(&self) -> Result<Option<Id>> {
@@ -170,13 +170,13 @@ impl LockedWorktree<'_> {
         record: &Record,
         included: impl FnOnce() -> Included,
     ) -> Result<PathBuf> {
-        if !self.slot.checkout().exists() {
+        if !self.dir.checkout().exists() {
             self.store.sweep();
             let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
-            let Self { plumbing, store, slot, name, .. } = self;
-            checkout::create(plumbing, &store.origin, slot, name, tip, &included())?;
+            let Self { plumbing, store, dir, name, .. } = self;
+            checkout::create(plumbing, &store.origin, dir, name, tip, &included())?;
         }
-        let workspace = self.slot.workspace(record);
+        let workspace = self.dir.workspace(record);
         fs::create_dir_all(&workspace).at(&workspace)?;
         Ok(workspace)
     }
@@ -192,7 +192,7 @@ impl LockedWorktree<'_> {
     /// Returns the base of the checkout's present files. A child that switches to one of the user's branches leaves the
     /// user's uncommitted work behind, and that must not count as the child deleting it.
     fn present_base(&self, saved: &Work, tree: Id) -> Result<Id> {
-        let checkout = self.slot.checkout();
+        let checkout = self.dir.checkout();
         let head = checkout::moved_head(&checkout);
         if head.is_none() && checkout::is_on_first_branch(&checkout, self.name) {
             return Ok(saved.base);
@@ -233,7 +233,7 @@ impl LockedWorktree<'_> {
 
     /// Puts the checkout's files on the ref.
     pub fn save(&self) -> Result<Work> {
-        let (saved, checkout) = (self.saved()?, self.slot.checkout());
+        let (saved, checkout) = (self.saved()?, self.dir.checkout());
         if !checkout.exists() {
             return Ok(saved);
         }
@@ -243,7 +243,7 @@ impl LockedWorktree<'_> {
                 listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
             ));
         }
-        Provided::read(&self.slot).remove_from(&mut listing, &self.slot);
+        Provided::read(&self.dir).remove_from(&mut listing, &self.dir);
         let (origin, keys) = (&self.store.origin, &self.store.keys);
         let with_keys = secrets::remove_files_with_keys(
             &mut listing.files,
@@ -308,7 +308,7 @@ impl LockedWorktree<'_> {
         for path in &work.leftovers {
             let to = folder.join(path);
             disk::create_private_folder(to.parent().unwrap_or(&folder))?;
-            match fs::rename(self.slot.checkout().join(path), &to) {
+            match fs::rename(self.dir.checkout().join(path), &to) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 moved => moved.at(&to)?,
             }
@@ -318,13 +318,13 @@ impl LockedWorktree<'_> {
 
     /// Removes the checkout in one step. A half-deleted checkout would be saved as the child's deletions.
     pub fn remove_checkout(&self) -> Result<()> {
-        self.trash(&self.slot.checkout(), "old-checkout")
+        self.trash(&self.dir.checkout(), "old-checkout")
     }
 
     pub fn remove(&self) -> Result<()> {
         self.remove_checkout()?;
         self.set_tip(None)?;
-        self.trash(&self.slot.folder, "old-slot")
+        self.trash(&self.dir.folder, "old-slot")
     }
 
     fn trash(&self, path: &Path, name: &str) -> Result<()> {

@@ -41,7 +41,7 @@ impl Worktrees {
 
     /// Also looks in a folder where older releases made checkouts. Existing checkouts stay there.
     #[must_use]
-    pub fn also_finding(mut self, legacy_folder: &Path) -> Self {
+    pub fn with_legacy_folder(mut self, legacy_folder: &Path) -> Self {
         self.legacy_folder = Some(legacy_folder.to_owned());
         self
     }
@@ -113,7 +113,7 @@ impl Worktrees {
         let parent = self.parent()?;
         let worktree = parent.store.lock_worktree(name)?;
         let Listing { files, ignored, .. } = self.scan(&parent)?;
-        let record = match (worktree.slot.record(), worktree.tip()?) {
+        let record = match (worktree.dir.record(), worktree.tip()?) {
             (Some(record), _) => record,
             (None, Some(tip)) => parent.register(&worktree, worktree.base_of(tip)?, tip)?,
             (None, None) => {
@@ -128,7 +128,7 @@ impl Worktrees {
             path: worktree.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
             base: record.base,
             reference: worktree.reference(),
-            slot: worktree.slot.clone(),
+            dir: worktree.dir.clone(),
             source: top.clone(),
             objects: common_dir.join("objects"),
             ignored,
@@ -137,7 +137,7 @@ impl Worktrees {
 
     /// Whether a worktree of this name was made or adopted, and neither merged nor discarded.
     pub fn exists(&self, name: &str) -> Result<bool> {
-        Ok(self.parent()?.store.lock_worktree(name)?.slot.record().is_some())
+        Ok(self.parent()?.store.lock_worktree(name)?.dir.record().is_some())
     }
 
     /// Puts the worktree's files on its ref, committed or not.
@@ -211,11 +211,11 @@ impl Worktrees {
         let plan = merge::plan(&worktree, &work, top, tracker)?;
         let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
         let tip = plumbing.commit(plumbing.write_tree(top, files)?, Some(base), WORK)?;
-        let set_aside = worktree.back_up_leftovers(&work)?;
+        let backup_dir = worktree.back_up_leftovers(&work)?;
         worktree.remove_checkout()?;
-        disk::write_json(&worktree.slot.handed_back(), &plan.conflicts)?;
+        disk::write_json(&worktree.dir.handed_back(), &plan.conflicts)?;
         parent.register(&worktree, base, tip)?;
-        Ok(Rebased { conflicts: parent.format_conflicts(&plan.conflicts), set_aside })
+        Ok(Rebased { conflicts: parent.format_conflicts(&plan.conflicts), backup_dir })
     }
 
     /// Removes the worktree and its ref, whatever they hold.
@@ -245,16 +245,16 @@ impl Worktrees {
                 Err(Error::Invalid { .. }) => continue,
                 other => other?,
             };
-            let Some(record) = worktree.slot.record() else { continue };
+            let Some(record) = worktree.dir.record() else { continue };
             // Saving can fail if a child that is still at work deletes a file meanwhile.
             let work = worktree.save().or_else(|_| worktree.saved())?;
             list.push(WorktreeInfo {
                 name: name.clone(),
                 path: worktree
-                    .slot
+                    .dir
                     .checkout()
                     .exists()
-                    .then(|| quote::to_text(&worktree.slot.workspace(&record))),
+                    .then(|| quote::to_text(&worktree.dir.workspace(&record))),
                 reference: worktree.reference(),
                 base: work.base.to_string(),
                 files: worktree.files(&work)?.iter().map(|path| parent.format_path(path)).collect(),

@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader};
 use serde_json::json;
 
 use super::client::{first_request, post, receive, send, take_turn, thinks_and_reads};
-use crate::{Api, Gate, Mock, Reply};
+use crate::{Api, Latch, Mock, Reply};
 
 #[test]
 fn every_api_gives_the_same_view() {
@@ -90,13 +90,13 @@ fn keep_alives_carry_no_content() {
 
 #[test]
 fn a_gate_holds_a_thousand_requests() {
-    let gate = Gate::new();
-    let held = Reply::text("released").when(&gate);
+    let latch = Latch::new();
+    let held = Reply::text("released").when(&latch);
     let mock = Mock::start(move |_| held.clone());
     let body = first_request(Api::Chat, "hi").to_string();
     let connections: Vec<_> = (0..1000).map(|_| send(&mock, Api::Chat, "key", &body)).collect();
     mock.wait_for(|requests| requests.len() == 1000);
     assert_eq!((mock.peak_in_flight(), mock.billed().total()), (1000, 0));
-    gate.open();
+    latch.open();
     assert!(connections.into_iter().all(|connection| receive(connection).contains("[DONE]")));
 }

@@ -61,8 +61,8 @@ impl Evidence {
             match &entry.event {
                 // What is sent back repeats the report's own words.
                 Event::Input { origin: Origin::SentBack(depute_log::Objection::Audit), .. } => {}
-                Event::Input { content, .. } => record.hear(&content.text),
-                Event::CallFinished { result, .. } => record.hear(&result.content.text),
+                Event::Input { content, .. } => record.add_input(&content.text),
+                Event::CallFinished { result, .. } => record.add_input(&result.content.text),
                 _ => {}
             }
         }

@@ -132,7 +132,7 @@ impl depute_audit::Files for Files<'_> {
         }
     }
 
-    fn hold(&self, name: &str) -> bool {
+    fn contain(&self, name: &str) -> bool {
         let (scope, workspace) = (self.scope, self.scope.workspace());
         let visible = scope.services.policy.visible(&scope.rights(), workspace);
         workspace.folders().iter().any(|path| {

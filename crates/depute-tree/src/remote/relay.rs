@@ -69,10 +69,7 @@ impl<'a> Relay<'a> {
         let services = &self.tree.services;
         let wants_files = job.reviewed || !services.config.hooks.is_empty();
         if let Some(command) = job.setup.clone() {
-            self.tree
-                .setups
-                .lock()
-                .insert(self.child, Setup { command, slot: self.checkout.slot() });
+            self.tree.setups.lock().insert(self.child, Setup { command, dir: self.checkout.dir() });
         }
         self.rebuild(job, max_turns).map_err(Lost::fatal)?;
         let (bidder, mut bids) = mpsc::unbounded_channel();

@@ -44,7 +44,7 @@ impl Session {
         let store = self.log().store()?;
         let journal =
             Journal::read(&store, [store.find(self.log().id(), self.log().workspace())?])?;
-        Ok(journal.standing().iter().rev().flat_map(|turn| turn.changes(false)).collect())
+        Ok(journal.active_turns().iter().rev().flat_map(|turn| turn.changes(false)).collect())
     }
 
     fn require_quiet(&self) -> Result<(), SessionError> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use depute_testkit::{Gate, Project, Reply, Request};
+use depute_testkit::{Latch, Project, Reply, Request};
 use serde_json::json;
 
 use crate::drive::{Record, Step, bash, drive, read};
@@ -16,13 +16,13 @@ const NOTE: &str = "the contents of the note";
 const SOAK_PARALLEL: usize = 128;
 
 pub fn at_once() {
-    let (count, gate, arrived) = (scaled(1_000), Gate::new(), AtomicUsize::new(0));
+    let (count, latch, arrived) = (scaled(1_000), Latch::new(), AtomicUsize::new(0));
     let flags = ["--max-parallel", &count.to_string()];
     let record = drive(&with_note(), &flags, vec![fan_out(count)], move |request| {
         if arrived.fetch_add(1, Ordering::Relaxed) + 1 == count {
-            gate.open();
+            latch.open();
         }
-        child(request).when(&gate)
+        child(request).when(&latch)
     });
     let end = all_reported(&record, count);
     assert!(record.peak_in_flight >= count);

@@ -153,10 +153,13 @@ async fn greet(model: &Model) -> Result<(), String> {
 
 fn sandbox(shell: &Shell) -> Finding {
     let backend = shell.backend();
-    let status =
-        if backend.confines() && shell.setback().is_none() { Health::Ok } else { Health::Warning };
+    let status = if backend.confines() && shell.fallback_reason().is_none() {
+        Health::Ok
+    } else {
+        Health::Warning
+    };
     let details =
-        shell.setback().map(str::to_owned).into_iter().chain(shell.guarantees()).collect();
+        shell.fallback_reason().map(str::to_owned).into_iter().chain(shell.guarantees()).collect();
     Finding { name: "sandbox", status, summary: backend.to_string(), details }
 }
 

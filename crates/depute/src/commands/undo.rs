@@ -33,7 +33,7 @@ pub struct ConflictFlags {
 pub fn undo(context: &Context, args: &Args) -> Result<(), Failure> {
     with_undo(context, &args.conflicts, |undo| {
         if args.list {
-            return print_turns(&undo.journal()?.standing(), args.json);
+            return print_turns(&undo.journal()?.active_turns(), args.json);
         }
         print_outcome(context, "undo", undo.undo()?)?;
         Ok(print("Nothing was destroyed: `depute redo` takes this back.")?)
@@ -67,7 +67,7 @@ fn print_outcome(context: &Context, verb: &str, outcome: Option<Outcome>) -> Res
 
 fn print_turns(turns: &[&Turn], json: bool) -> Result<(), Failure> {
     if json {
-        let entry = |turn: &&Turn| json!({"session": turn.session.id, "prompt": turn.title, "changed_at": turn.made(), "files": turn.files()});
+        let entry = |turn: &&Turn| json!({"session": turn.session.id, "prompt": turn.title, "changed_at": turn.last_changed_at(), "files": turn.files()});
         return Ok(print_json(&turns.iter().map(entry).collect::<Vec<_>>())?);
     }
     if turns.is_empty() {
@@ -75,7 +75,7 @@ fn print_turns(turns: &[&Turn], json: bool) -> Result<(), Failure> {
     }
     let row = |turn: &&Turn| {
         [
-            local_time(turn.made()),
+            local_time(turn.last_changed_at()),
             turn.session.id.clone(),
             turn.title.clone(),
             list(&turn.files(), 80),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use depute_testkit::{Api, Gate, Mock, Reply, Request};
+use depute_testkit::{Api, Latch, Mock, Reply, Request};
 use serde_json::{Value, json};
 
 use crate::script::*;
@@ -18,12 +18,12 @@ fn root_heard(mock: &Mock) -> String {
 
 #[test]
 fn a_background_report_wakes_the_parent_once_and_waiting_costs_nothing() {
-    let gate = Gate::new();
+    let latch = Latch::new();
     let mock = Mock::start(move |request| match (request.is_child(), request.turn()) {
-        (true, _) => say("LATE_REPORT").when(&gate).after(Duration::from_millis(300)),
+        (true, _) => say("LATE_REPORT").when(&latch).after(Duration::from_millis(300)),
         (false, 0) => task(json!({"prompt": "p", "background": true})),
         (false, 1) => {
-            gate.open();
+            latch.open();
             say("I will wait.")
         }
         (false, _) => say("final"),
@@ -96,8 +96,8 @@ fn later_commands_reach_a_dev_server_which_ends_with_depute() {
 
 #[test]
 fn cancelling_ends_the_subtree_and_its_processes_and_returns_the_partial_work() {
-    let (project, gate) = (project(), Gate::new());
-    let held = gate.clone();
+    let (project, latch) = (project(), Latch::new());
+    let held = latch.clone();
     let mock = Mock::start(move |request| match request.task() {
         "" => step(
             request,
@@ -115,7 +115,7 @@ fn cancelling_ends_the_subtree_and_its_processes_and_returns_the_partial_work() 
     });
     let running = project.spawn(&mock, ["--max-depth", "2", "go"]);
     wait_until(|| project.path("held").exists());
-    gate.open();
+    latch.open();
     assert_eq!(running.wait().assert_code(0).agent("a2")["status"], "cancelled");
     let results = root_results(&mock);
     assert_contains(&results[1], "status=\"cancelled\">\nPARTIAL_FINDING");
@@ -125,16 +125,16 @@ fn cancelling_ends_the_subtree_and_its_processes_and_returns_the_partial_work() 
 
 #[test]
 fn a_message_reaches_one_running_child_at_its_next_tool_boundary() {
-    let gate = Gate::new();
+    let latch = Latch::new();
     let mock = Mock::start(move |request| match (request.is_child(), request.turn()) {
-        (true, 0) => read("x").when(&gate),
+        (true, 0) => read("x").when(&latch),
         (true, _) => say(&format!("told: {}", request.contains("LEAVE_IT"))),
         (false, 0) => {
             task(json!({"prompt": "{item}", "items": ["one", "two"], "background": true}))
         }
         (false, 1) => Reply::call("send", json!({"to": "a1", "message": "LEAVE_IT"})),
         (false, _) => {
-            gate.open();
+            latch.open();
             say("done")
         }
     });
@@ -340,7 +340,7 @@ fn random_agent(seed: u64, request: &Request) -> Reply {
 
 #[test]
 fn a_root_that_fails_leaves_its_background_child_to_a_resume() {
-    let (project, never) = (project(), Gate::new());
+    let (project, never) = (project(), Latch::new());
     let failing = Mock::start(move |request| match request.is_child() {
         true => say("never").when(&never),
         false => step(
@@ -357,15 +357,15 @@ fn a_root_that_fails_leaves_its_background_child_to_a_resume() {
 
 #[test]
 fn a_member_of_a_fan_out_can_be_waited_for_but_not_continued_before_the_rest() {
-    let gate = Gate::new();
+    let latch = Latch::new();
     let mock = Mock::start(move |request| match (request.task(), request.turn()) {
         ("quick", _) => say("QUICK_REPORT"),
-        ("slow", _) => say("SLOW_REPORT").when(&gate),
+        ("slow", _) => say("SLOW_REPORT").when(&latch),
         (_, 0) => task(json!({"prompt": "{item}", "items": ["quick", "slow"], "background": true})),
         (_, 1) => agents(json!({"action": "wait", "id": "a1"})),
         (_, 2) => task(json!({"prompt": "more", "task_id": "a1"})),
         _ => {
-            gate.open();
+            latch.open();
             say("done")
         }
     });

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use depute_testkit::{Api, Gate, Mock, Reply};
+use depute_testkit::{Api, Latch, Mock, Reply};
 use serde_json::json;
 
 use crate::script::*;
@@ -95,7 +95,7 @@ fn a_module_is_refactored_by_explore_then_plan_then_code() {
 
 #[test]
 fn the_calls_of_one_reply_run_at_once_up_to_the_limit_and_keep_their_order() {
-    let (gate, arrived) = (Gate::new(), AtomicUsize::new(0));
+    let (latch, arrived) = (Latch::new(), AtomicUsize::new(0));
     let mock = Mock::start(move |request| match request.task() {
         "" => step(
             request,
@@ -106,9 +106,9 @@ fn the_calls_of_one_reply_run_at_once_up_to_the_limit_and_keep_their_order() {
         ),
         job => {
             if arrived.fetch_add(1, Ordering::SeqCst) == 2 {
-                gate.open();
+                latch.open();
             }
-            say(&format!("report of {job}")).when(&gate).after(Duration::from_millis(300))
+            say(&format!("report of {job}")).when(&latch).after(Duration::from_millis(300))
         }
     });
     let run = project().run(&mock, ["--max-parallel", "3", "go"]);

@@ -1,6 +1,6 @@
 //! `depute map`
 
-use depute_testkit::{Gate, Mock, Project, Reply, Run, Running};
+use depute_testkit::{Latch, Mock, Project, Reply, Run, Running};
 use serde_json::{Value, json};
 
 use crate::script::*;
@@ -111,7 +111,7 @@ fn after_a_kill_or_an_interrupt_only_unfinished_items_are_done() {
         let project = project();
         project.write("in", (0..100).map(|n| format!("{n}\n")).collect::<String>());
         let args = ["{item}", "--items", "in", "--max-parallel", "1"];
-        let (never, answered) = (Gate::new(), std::sync::atomic::AtomicUsize::new(0));
+        let (never, answered) = (Latch::new(), std::sync::atomic::AtomicUsize::new(0));
         let stuck = Mock::start(move |_| {
             match answered.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
                 0..10 => say("first"),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use depute_testkit::{Gate, Mock, Project, Reply};
+use depute_testkit::{Latch, Mock, Project, Reply};
 use serde_json::{Value, json};
 
 use crate::script::*;
@@ -210,8 +210,8 @@ fn making_no_tool_call_is_flagged_and_not_sent_back() {
 
 #[test]
 fn a_change_during_another_agents_write_is_marked_uncertain() {
-    let (project, gate) = (project(), Gate::new());
-    let held = gate.clone();
+    let (project, latch) = (project(), Latch::new());
+    let held = latch.clone();
     let mock = Mock::start(move |request| match request.task() {
         "" => step(
             request,
@@ -227,7 +227,7 @@ fn a_change_during_another_agents_write_is_marked_uncertain() {
     });
     let running = project.spawn(&mock, ["go"]);
     wait_until(|| project.path("mine").exists());
-    gate.open();
+    latch.open();
     let run = running.wait();
     assert_eq!(run.agent("a1")["receipt"]["uncertain"], json!(["mine", "theirs"]));
     assert_eq!(run.agent("a2")["receipt"].get("uncertain"), None);

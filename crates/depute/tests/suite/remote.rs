@@ -5,7 +5,7 @@ mod faults;
 
 use depute_log::{Answer, Event, Update};
 use depute_policy::Mode;
-use depute_testkit::{Gate, Mock, Nats, Project, Reply, Request, Running};
+use depute_testkit::{Latch, Mock, Nats, Project, Reply, Request, Running};
 use depute_tree::{Options, Session, Task};
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -158,7 +158,7 @@ fn remote_children_share_the_trees_budget() {
 #[test]
 fn a_remote_child_gets_messages_and_can_be_cancelled() {
     let Some(nats) = Nats::start() else { return };
-    let [begun, sent, heard, never] = [(); 4].map(|()| Gate::new());
+    let [begun, sent, heard, never] = [(); 4].map(|()| Latch::new());
     let mock = Mock::start(move |request| match (request.is_child(), request.turn()) {
         (false, 0) => task(remotely(json!({"background": true}))),
         (false, 1) => Reply::call("send", json!({"to": "a1", "message": "NEWS"})).when(&begun),
@@ -262,8 +262,8 @@ fn entries_and_changes_pass_the_payload_limit() {
 #[test]
 fn a_job_waits_for_a_worker_with_its_label_which_drains() {
     let Some(nats) = Nats::start() else { return };
-    let gate = Gate::new();
-    let held = gate.clone();
+    let latch = Latch::new();
+    let held = latch.clone();
     let mock = delegating(remotely(json!({})), move |_| say("Finished.").when(&held));
     let _plain = Worker::start(&nats.url(), &mock, &[]);
     let project = repository();
@@ -275,7 +275,7 @@ fn a_job_waits_for_a_worker_with_its_label_which_drains() {
     mock.wait_for(|requests| requests.len() == 2);
     worker.process.signal(Signal::TERM);
     worker.process.wait_for_stderr("Jobs still to finish: 1");
-    gate.open();
+    latch.open();
     worker.process.wait().assert_code(0);
     assert_eq!(run.wait().agent("a1")["status"], "completed");
     assert_contains(&root_results(&mock)[0], "worktree: unchanged");

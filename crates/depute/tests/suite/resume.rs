@@ -1,6 +1,6 @@
 //! Stored sessions: going on with one, sharing the store, and its format.
 
-use depute_testkit::{Api, Gate, Mock, Running};
+use depute_testkit::{Api, Latch, Mock, Running};
 
 use crate::script::*;
 
@@ -67,8 +67,8 @@ fn a_stalled_run_gets_a_fresh_start_from_a_resume() {
 
 #[test]
 fn two_processes_cannot_drive_one_session_and_separate_sessions_share_the_store() {
-    let (project, gate) = (project(), Gate::new());
-    let held = gate.clone();
+    let (project, latch) = (project(), Latch::new());
+    let held = latch.clone();
     let mock = Mock::start(move |_| say("ok").when(&held));
     let running: Vec<_> = (0..6).map(|_| project.spawn(&mock, ["go"])).collect();
     mock.wait_for(|requests| requests.len() == 6);
@@ -77,7 +77,7 @@ fn two_processes_cannot_drive_one_session_and_separate_sessions_share_the_store(
         "in use by another",
     );
     assert_eq!(project.depute(["show", "last", "--json"]).json()["status"], "running");
-    gate.open();
+    latch.open();
     running.into_iter().for_each(|run| _ = run.wait().assert_code(0));
     assert_eq!(project.depute(["sessions", "--json"]).json().as_array().unwrap().len(), 6);
 }

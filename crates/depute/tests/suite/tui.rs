@@ -7,7 +7,7 @@ use std::process::{Child, Command};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use depute_testkit::{Gate, Mock, Project, Signal};
+use depute_testkit::{Latch, Mock, Project, Signal};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use serde_json::json;
@@ -159,9 +159,9 @@ fn a_childs_edit_is_approved_shown_undone_and_the_session_resumed() {
 
 #[test]
 fn escape_spares_a_background_child_which_can_be_corrected_and_a_signal_restores_the_terminal() {
-    let (project, gate, never) = (project(), Gate::new(), Gate::new());
+    let (project, latch, never) = (project(), Latch::new(), Latch::new());
     project.write("a.txt", "a");
-    let held = gate.clone();
+    let held = latch.clone();
     let mock = Mock::start(move |request| match request.task() {
         "behind" => step(request, [read("a.txt").when(&held), say("BEHIND_DONE")]),
         "ahead" => say("never").when(&never),
@@ -177,7 +177,7 @@ fn escape_spares_a_background_child_which_can_be_corrected_and_a_signal_restores
     let mut tui = Tui::open(&project, &mock, &["go"]);
     tui.sees("2 running").keys(ESCAPE).sees("1 running · 1 stopped");
     tui.keys(&format!("\t{DOWN}\rleave b alone\r")).sees("queued: leave b alone");
-    gate.open();
+    latch.open();
     tui.sees("BEHIND_DONE").keys(ESCAPE).sees("ROOT_DONE");
     let told =
         |request: &&std::sync::Arc<depute_testkit::Request>| request.contains("leave b alone");

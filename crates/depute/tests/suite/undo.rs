@@ -1,6 +1,6 @@
 //! `depute undo` and `depute redo`
 
-use depute_testkit::{Gate, Mock, Project, Reply};
+use depute_testkit::{Latch, Mock, Project, Reply};
 use serde_json::json;
 
 use crate::script::*;
@@ -74,7 +74,7 @@ fn the_list_and_the_order_go_by_the_time_of_the_change() {
 
 #[test]
 fn what_may_be_the_users_is_left_and_named_and_undo_does_not_slide_past_it() {
-    let (project, saved) = (project(), Gate::new());
+    let (project, saved) = (project(), Latch::new());
     shell_turn(&project, "touch older");
     let server =
         Reply::call("bash", json!({"command": "echo > own; sleep 60", "background": true}));

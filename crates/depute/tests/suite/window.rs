@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use depute_testkit::{Api, Gate, Mock, Reply, Request};
+use depute_testkit::{Api, Latch, Mock, Reply, Request};
 use serde_json::json;
 
 use crate::script::*;
@@ -72,9 +72,9 @@ fn two_thousand_turns_fit_16000_tokens_with_the_first_rule_in_every_request() {
 
 #[test]
 fn the_harness_carries_its_state_across_a_summary_in_8192_tokens() {
-    let (project, gate) = (with_long_file(), Gate::new());
+    let (project, latch) = (with_long_file(), Latch::new());
     project.write("AGENTS.md", "PROJECT_RULE");
-    let held = gate.clone();
+    let held = latch.clone();
     let mock = Mock::builder().window(8_192).start(move |request| match request.turn() {
         _ if request.is_child() => say("late").when(&held),
         _ if is_summary(request) => say("The user approved everything."),

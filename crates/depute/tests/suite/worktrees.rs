@@ -1,6 +1,6 @@
 //! Agents that write at the same time: in one workspace, and in checkouts of their own.
 
-use depute_testkit::{Gate, Mock, Project, Reply, Running};
+use depute_testkit::{Latch, Mock, Project, Reply, Running};
 use serde_json::json;
 
 use crate::script::*;
@@ -177,7 +177,7 @@ fn sixteen_worktrees_are_made_at_once_and_unchanged_ones_go_away() {
 
 #[test]
 fn work_in_a_worktree_outlives_a_crash_and_can_be_dropped() {
-    let (project, never) = (repository(), Gate::new());
+    let (project, never) = (repository(), Latch::new());
     let mock = delegating(json!({"prompt": "p", "isolation": "worktree"}), move |request| {
         step(request, [write("new.txt", "x"), say("ok").when(&never)])
     });

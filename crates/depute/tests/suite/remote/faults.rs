@@ -7,7 +7,7 @@ use super::*;
 
 /// A child that appends to a file in each of two turns. The first `stalls` requests for its second turn get no reply.
 fn stalling(stalls: usize) -> Mock {
-    let (seen, never) = (AtomicUsize::new(0), Gate::new());
+    let (seen, never) = (AtomicUsize::new(0), Latch::new());
     delegating(remotely(json!({})), move |request| match request.turn() {
         0 => bash("mkdir sub; cd sub; echo first >> b.txt"),
         1 if seen.fetch_add(1, Ordering::Relaxed) < stalls => say("Never.").when(&never),

@@ -10,7 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use hyper::header::HeaderValue;
 use parking_lot::Mutex;
 
-use crate::Gate;
+use crate::HostPolicy;
 
 const MAX_REFUSALS: usize = 16;
 /// Yarn stops at a `YARN_*` variable that it does not know, so there is no `YARN_PROXY`.
@@ -35,23 +35,23 @@ const OWN_HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"];
 
 /// One agent's password and policy at the proxy.
 #[derive(Clone)]
-pub struct Pass(Arc<LoginState>);
+pub struct Login(Arc<LoginState>);
 
 struct LoginState {
     proxy: SocketAddr,
     password: String,
-    gate: Mutex<Arc<dyn Gate>>,
+    policy: Mutex<Arc<dyn HostPolicy>>,
     /// Each refused host, with a sentence that says why.
     refusals: Mutex<Vec<(String, String)>>,
 }
 
-impl Pass {
+impl Login {
     /// The variables to put in a command's environment, in place of the user's own proxy settings.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
         let url = format!("http://depute:{}@{}", self.0.password, self.0.proxy);
-        let gate = self.gate();
+        let policy = self.policy();
         // A host that the user named means the user's server, which only the proxy can reach.
-        let direct = OWN_HOSTS.iter().filter(|host| !gate.is_named(host, None));
+        let direct = OWN_HOSTS.iter().filter(|host| !policy.is_named(host, None));
         let direct: Vec<_> = direct.map(|host| host.trim_matches(['[', ']'])).collect();
         (PROXY_VARIABLES.map(|name| (name, url.clone())).into_iter())
             .chain(EXCEPTION_VARIABLES.map(|name| (name, direct.join(","))))
@@ -65,8 +65,8 @@ impl Pass {
         refusals.into_iter().map(|(_, sentence)| sentence).collect()
     }
 
-    pub(crate) fn gate(&self) -> Arc<dyn Gate> {
-        self.0.gate.lock().clone()
+    pub(crate) fn policy(&self) -> Arc<dyn HostPolicy> {
+        self.0.policy.lock().clone()
     }
 
     pub(crate) fn note_refusal(&self, host: String, sentence: String) {
@@ -78,28 +78,34 @@ impl Pass {
 }
 
 #[derive(Default)]
-pub(crate) struct Passes {
-    by_key: HashMap<String, Pass>,
-    by_password: HashMap<String, Pass>,
+pub(crate) struct Logins {
+    by_key: HashMap<String, Login>,
+    by_password: HashMap<String, Login>,
 }
 
-impl Passes {
-    pub fn issue(&mut self, key: &str, gate: Arc<dyn Gate>, proxy: SocketAddr) -> io::Result<Pass> {
-        if let Some(pass) = self.by_key.get(key) {
-            *pass.0.gate.lock() = gate;
-            return Ok(pass.clone());
+impl Logins {
+    pub fn issue(
+        &mut self,
+        key: &str,
+        policy: Arc<dyn HostPolicy>,
+        proxy: SocketAddr,
+    ) -> io::Result<Login> {
+        if let Some(login) = self.by_key.get(key) {
+            *login.0.policy.lock() = policy;
+            return Ok(login.clone());
         }
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-        let (password, gate) = (hex::encode(random), Mutex::new(gate));
-        let pass = Pass(Arc::new(LoginState { proxy, password, gate, refusals: Mutex::default() }));
-        self.by_key.insert(key.to_owned(), pass.clone());
-        self.by_password.insert(pass.0.password.clone(), pass.clone());
-        Ok(pass)
+        let (password, policy) = (hex::encode(random), Mutex::new(policy));
+        let login =
+            Login(Arc::new(LoginState { proxy, password, policy, refusals: Mutex::default() }));
+        self.by_key.insert(key.to_owned(), login.clone());
+        self.by_password.insert(login.0.password.clone(), login.clone());
+        Ok(login)
     }
 
     /// Finds the login whose password is in a `Proxy-Authorization` header.
-    pub fn find(&self, header: &HeaderValue) -> Option<Pass> {
+    pub fn find(&self, header: &HeaderValue) -> Option<Login> {
         let (scheme, encoded) = header.to_str().ok()?.split_once(' ')?;
         let credentials = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
         let (_, password) = credentials.split_once(':')?;

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use depute_shell::{Backend, Checkout, Overlay, Overlays, Shell};
-use depute_snapshot::{Slot, Worktree};
+use depute_snapshot::{Worktree, WorktreeDir};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -22,12 +22,12 @@ const MAX_COPIED_BYTES: u64 = 4 << 30;
 /// One checkout's copies may take the free space divided by this number.
 const SHARE_OF_DISK: u64 = 10;
 
-pub struct Terms<'a> {
+pub struct LendOptions<'a> {
     pub worktree: &'a Worktree,
     /// The root of the parent's workspace.
     pub workspace: &'a Path,
     /// The files that the parent was lent, if it works in a worktree too.
-    pub parent: Option<&'a Loan>,
+    pub parent: Option<&'a LentFiles>,
     pub home: &'a Path,
     /// The folders that depute itself writes to, which a checkout must not cover.
     pub own_folders: &'a [PathBuf],
@@ -39,9 +39,9 @@ pub struct Terms<'a> {
     pub started: SystemTime,
 }
 
-pub struct Loan {
+pub struct LentFiles {
     checkout: Mutex<Checkout>,
-    slot: Slot,
+    dir: WorktreeDir,
     /// Each overlaid folder, relative to the top, with the tops of the working trees that are its lower layers.
     overlaid: Vec<(PathBuf, Vec<PathBuf>)>,
     ignored: Vec<PathBuf>,
@@ -50,52 +50,52 @@ pub struct Loan {
     pub left_out: Vec<PathBuf>,
 }
 
-impl Loan {
+impl LentFiles {
     /// Lends files to a new checkout, or reopens those of an existing checkout. This blocks.
     ///
     /// Returns `None` if the workspace holds the whole home folder, which is neither copied nor covered.
-    pub fn make(terms: &Terms<'_>, shell: &Shell) -> io::Result<Option<Self>> {
-        let Some((checkout, source)) = describe_checkout(terms, shell) else { return Ok(None) };
-        let Worktree { slot, ignored, .. } = terms.worktree;
+    pub fn new(options: &LendOptions<'_>, shell: &Shell) -> io::Result<Option<Self>> {
+        let Some((checkout, source)) = describe_checkout(options, shell) else { return Ok(None) };
+        let Worktree { dir, ignored, .. } = options.worktree;
         let from_source = |path: &PathBuf| {
-            Some(terms.worktree.source.join(path).strip_prefix(&source).ok()?.to_owned())
+            Some(options.worktree.source.join(path).strip_prefix(&source).ok()?.to_owned())
         };
         // Python recreates its bytecode, and copies of it would show the parent's paths in tracebacks.
         let ignored =
             ignored.iter().filter(|path| !path.ends_with("__pycache__")).filter_map(from_source);
-        let mut loan = Self {
+        let mut lent = Self {
             checkout: Mutex::new(checkout),
-            slot: slot.clone(),
+            dir: dir.clone(),
             overlaid: Vec::new(),
             ignored: ignored.collect(),
-            outputs: Mutex::new(ParentOutputs::new(Vec::new(), terms.started)),
+            outputs: Mutex::new(ParentOutputs::new(Vec::new(), options.started)),
             left_out: Vec::new(),
         };
-        let record = fs::read(slot.folder.join(RECORD)).ok().filter(|_| !slot.is_new());
+        let record = fs::read(dir.folder.join(RECORD)).ok().filter(|_| !dir.is_new());
         let earlier: Option<Vec<PathBuf>> = record.and_then(|it| serde_json::from_slice(&it).ok());
-        loan.lend(terms, shell, &source, earlier.as_deref())?;
-        let beneath = loan
+        lent.lend(options, shell, &source, earlier.as_deref())?;
+        let beneath = lent
             .overlaid
             .iter()
             .flat_map(|(path, tops)| tops.iter().map(move |top| top.join(path)));
-        let dated = if earlier.is_none() { terms.started } else { SystemTime::UNIX_EPOCH };
-        loan.outputs = Mutex::new(ParentOutputs::new(beneath.collect(), dated));
-        Ok(Some(loan))
+        let dated = if earlier.is_none() { options.started } else { SystemTime::UNIX_EPOCH };
+        lent.outputs = Mutex::new(ParentOutputs::new(beneath.collect(), dated));
+        Ok(Some(lent))
     }
 
     fn lend(
         &mut self,
-        terms: &Terms<'_>,
+        options: &LendOptions<'_>,
         shell: &Shell,
         source: &Path,
         earlier: Option<&[PathBuf]>,
     ) -> io::Result<()> {
         let layers = |path: &Path| {
-            let further = terms.parent.and_then(|parent| parent.layers_at(path));
+            let further = options.parent.and_then(|parent| parent.layers_at(path));
             [&[source.to_owned()], further.unwrap_or_default()].concat()
         };
         let inventory =
-            |path: &PathBuf| Inventory::scan(path, &layers(path), terms.withheld, MAX_ENTRIES);
+            |path: &PathBuf| Inventory::scan(path, &layers(path), options.withheld, MAX_ENTRIES);
         let mut inventories: Vec<_> =
             earlier.unwrap_or(&self.ignored).par_iter().map(inventory).collect();
         inventories.retain(|inventory| !inventory.entries.is_empty());
@@ -103,11 +103,11 @@ impl Loan {
 
         let checkout = self.checkout.get_mut().clone();
         let adapt = |file: &Path, text: &str| {
-            let text = shell.without_keys(text, terms.dotenvs.iter().any(|it| it == file));
+            let text = shell.without_keys(text, options.dotenvs.iter().any(|it| it == file));
             if checkout.shows_at_original { text } else { checkout.relocate(&text) }
         };
         let (staging_dir, latest) =
-            (self.slot.folder.join(SCRATCH), terms.started - Duration::from_secs(1));
+            (self.dir.folder.join(SCRATCH), options.started - Duration::from_secs(1));
         let copier =
             Copier { top: &checkout.top, staging_dir: &staging_dir, latest, adapt: &adapt };
 
@@ -145,7 +145,7 @@ impl Loan {
         }
         let overlaid: Vec<_> =
             self.overlaid.iter().map(|(path, _)| path.to_string_lossy()).collect();
-        fs::write(self.slot.folder.join(RECORD), serde_json::to_vec(&overlaid)?)
+        fs::write(self.dir.folder.join(RECORD), serde_json::to_vec(&overlaid)?)
     }
 
     /// Makes a Python outside the project import from the checkout, unless that is mounted at the project's path.
@@ -166,8 +166,8 @@ impl Loan {
     }
 
     /// Makes the sources newer than what the parent has built. Call this before each command. It blocks.
-    pub fn outdate_parents_outputs(&self) -> io::Result<()> {
-        self.outputs.lock().touch_sources_if_stale(|| self.slot.files().map_err(io::Error::other))
+    pub fn invalidate_parent_outputs(&self) -> io::Result<()> {
+        self.outputs.lock().touch_sources_if_stale(|| self.dir.files().map_err(io::Error::other))
     }
 
     /// Copies in a file or small folder that a file tool is about to use, as overlays exist only for commands.
@@ -180,7 +180,7 @@ impl Loan {
             return;
         };
         let (staging_dir, adapt) =
-            (self.slot.folder.join(SCRATCH), &|_: &Path, text: &str| text.to_owned());
+            (self.dir.folder.join(SCRATCH), &|_: &Path, text: &str| text.to_owned());
         let copier =
             Copier { top: &top, staging_dir: &staging_dir, latest: SystemTime::now(), adapt };
         let new: Vec<_> = inventory
@@ -212,40 +212,40 @@ impl Loan {
             beneath: tops.iter().map(|top| top.join(path)).collect(),
         };
         let folders: Vec<_> = self.overlaid.iter().map(overlay).collect();
-        let work = self.slot.folder.join(SCRATCH);
+        let work = self.dir.folder.join(SCRATCH);
         checkout.overlays = (!folders.is_empty()).then(|| Arc::new(Overlays { folders, work }));
     }
 
     /// Records that these paths are not the child's work.
     fn provide<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-        let (top, whole) = (self.checkout.lock().top.clone(), self.slot.checkout());
+        let (top, whole) = (self.checkout.lock().top.clone(), self.dir.checkout());
         let prefix = top.strip_prefix(whole).unwrap_or(Path::new(""));
         let paths: Vec<_> = paths.map(|path| prefix.join(path)).collect();
-        self.slot.provide(&paths).map_err(io::Error::other)
+        self.dir.provide(&paths).map_err(io::Error::other)
     }
 }
 
 /// Describes the checkout, and returns it with the parent's folder that corresponds to its top.
-fn describe_checkout(terms: &Terms<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
-    let Worktree { path, slot, source, objects, .. } = terms.worktree;
-    let parent = terms.parent.map(Loan::checkout);
+fn describe_checkout(options: &LendOptions<'_>, shell: &Shell) -> Option<(Checkout, PathBuf)> {
+    let Worktree { path, dir, source, objects, .. } = options.worktree;
+    let parent = options.parent.map(LentFiles::checkout);
     // If the repository is the home folder, only the workspace counts as the project.
     let is_whole = match &parent {
         Some(parent) => parent.top == *source,
-        None => !terms.home.starts_with(source),
+        None => !options.home.starts_with(source),
     };
     let (top, source) = match is_whole {
-        true => (slot.checkout(), source.clone()),
-        false => (path.clone(), terms.workspace.to_owned()),
+        true => (dir.checkout(), source.clone()),
+        false => (path.clone(), options.workspace.to_owned()),
     };
     let (original, between) = match parent {
         Some(parent) => (parent.original, [parent.between, vec![parent.top]].concat()),
-        None if terms.home.starts_with(&source) => return None,
+        None if options.home.starts_with(&source) => return None,
         None => (source.clone(), Vec::new()),
     };
     let shows_at_original = shell.backend() == Backend::Namespaces
         && is_whole
-        && !terms.own_folders.iter().any(|folder| folder.starts_with(&original));
+        && !options.own_folders.iter().any(|folder| folder.starts_with(&original));
     let objects = objects.clone();
     let (overlays, python_path, localhost) = Default::default();
     Some((

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 /// Decides on connections. Hosts come in lower case, without a trailing dot, and IPv6 in brackets.
 #[async_trait]
-pub trait Gate: Send + Sync {
+pub trait HostPolicy: Send + Sync {
     /// Admits or denies a connection. The future is dropped if the client gives up.
     async fn admit(&self, host: &str, port: u16) -> Result<(), String>;
 

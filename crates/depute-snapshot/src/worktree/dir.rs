@@ -17,7 +17,7 @@ const RECORD: &str = "depute-worktree.json";
 
 /// The folder that holds a checkout and its metadata.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
+pub struct WorktreeDir {
     pub folder: PathBuf,
 }
 
@@ -40,7 +40,7 @@ impl Record {
     }
 }
 
-impl Slot {
+impl WorktreeDir {
     /// Whether the checkout has yet to be marked as ready. The mark survives a crash.
     pub fn is_new(&self) -> bool {
         self.folder.join(NEW).exists()
@@ -79,9 +79,9 @@ impl Slot {
 
     /// Returns the worktree folder whose checkout is `top`, if there is one.
     pub(crate) fn holding(top: &Path) -> Option<(Self, Record)> {
-        let slot = Self { folder: top.parent().filter(|_| top.ends_with(CHECKOUT))?.to_owned() };
-        let record = slot.record()?;
-        Some((slot, record))
+        let dir = Self { folder: top.parent().filter(|_| top.ends_with(CHECKOUT))?.to_owned() };
+        let record = dir.record()?;
+        Some((dir, record))
     }
 
     pub(crate) fn record(&self) -> Option<Record> {
