@@ -17,6 +17,6 @@ mod tests;
 mod upstream;
 
 pub use login::Login;
-pub use policy::HostPolicy;
+pub use policy::{Denial, HostPolicy};
 pub use route::Connector;
 pub use server::Proxy;

@@ -9,10 +9,10 @@ use futures::future::{BoxFuture, select_ok};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
-use crate::HostPolicy;
 use crate::destination::{Destination, host_of};
 use crate::local::is_local;
 use crate::upstream::{Connection, Upstreams};
+use crate::{Denial, HostPolicy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Behind a proxy there may be no name server that answers.
@@ -32,15 +32,11 @@ pub(crate) struct Router {
     pub resolver: Resolver,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub(crate) enum Failure {
-    Refused(String),
-    Unreachable(io::Error),
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Unreachable(error)
-    }
+    Refused(#[from] Denial),
+    Unreachable(#[from] io::Error),
 }
 
 impl Router {
@@ -57,7 +53,7 @@ impl Router {
             // The user is not asked about a local address that no approval could open.
             permitted(addresses, to, policy)?;
         }
-        policy.admit(&to.host(), to.port).await.map_err(Failure::Refused)?;
+        policy.admit(&to.host(), to.port).await?;
         let connected = timeout(CONNECT_TIMEOUT, self.connect(to, fixed, policy)).await;
         connected.map_err(io::Error::from)?
     }
@@ -104,7 +100,7 @@ fn permitted(
     addresses: &[IpAddr],
     to: &Destination,
     policy: &dyn HostPolicy,
-) -> Result<Vec<IpAddr>, Failure> {
+) -> Result<Vec<IpAddr>, Denial> {
     let (host, port) = (to.host(), to.port);
     // Unlike any other name, `localhost` says where it leads.
     let spelling =
@@ -117,11 +113,9 @@ fn permitted(
     let (kept, dropped): (Vec<_>, Vec<_>) =
         addresses.iter().partition(|address| !is_local(**address) || is_named(**address));
     match dropped.first() {
-        Some(&address) if kept.is_empty() => Err(Failure::Refused(format!(
-            "It leads to {address}, on the user's own machine or link. Only the allow rule \
-             `Network(domain:{}:{port})` opens that.",
-            spelling(address)
-        ))),
+        Some(&address) if kept.is_empty() => {
+            Err(Denial::LocalAddress { address, host: spelling(address), port })
+        }
         _ => Ok(kept),
     }
 }

@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
 
-use crate::{Connector, HostPolicy, Login, Proxy};
+use crate::{Connector, Denial, HostPolicy, Login, Proxy};
 
 type Record = Arc<Mutex<Vec<String>>>;
 
@@ -24,9 +24,13 @@ struct Listed {
 
 #[async_trait]
 impl HostPolicy for Listed {
-    async fn admit(&self, host: &str, _: u16) -> Result<(), String> {
+    async fn admit(&self, host: &str, _: u16) -> Result<(), Denial> {
         self.asked.lock().push(host.to_owned());
-        if host == "denied.test" { Err("Not that one.".to_owned()) } else { Ok(()) }
+        if host == "denied.test" {
+            Err(Denial::Refused("Not that one.".to_owned()))
+        } else {
+            Ok(())
+        }
     }
 
     fn is_named(&self, host: &str, _: Option<u16>) -> bool {

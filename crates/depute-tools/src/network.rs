@@ -8,7 +8,7 @@ use depute_agent::{Need, Scope, Services, ToolError};
 use depute_files::Workspace;
 use depute_hooks::ToolUse;
 use depute_policy::{Access, Decision, Rights};
-use depute_proxy::HostPolicy;
+use depute_proxy::{Denial, HostPolicy};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
@@ -16,9 +16,8 @@ use tokio_util::sync::DropGuard;
 
 /// A command that tries host after host must not flood the user or the log.
 const MAX_CASES: usize = 64;
-const WITHDRAWN: &str = "The question about it was withdrawn.";
 
-type Verdict = Result<(), String>;
+type Verdict = Result<(), Denial>;
 /// A question is withdrawn when the last of these is dropped.
 type Interest = Arc<DropGuard>;
 
@@ -64,7 +63,7 @@ impl HostPolicy for NetworkGate {
         let decide = |services: Arc<Services>| {
             services.policy.decide(&self.rights, &self.workspace, &access)
         };
-        let reason = match self.services.upgrade().map(decide).ok_or("The session has ended.")? {
+        let reason = match self.services.upgrade().map(decide).ok_or(Denial::SessionEnded)? {
             Decision::Allow(_) => return Ok(()),
             Decision::Ask { reason, .. } | Decision::Deny { reason } => reason,
         };
@@ -73,7 +72,7 @@ impl HostPolicy for NetworkGate {
             .scope
             .upgrade()
             .and_then(|scope| self.docket.lock().join(&scope, &reason, host, port));
-        let Some((verdict, _interest)) = joined else { return Err(reason) };
+        let Some((verdict, _interest)) = joined else { return Err(Denial::Refused(reason)) };
         let verdict = await_verdict(verdict).await;
         if let Some(case) = self.docket.lock().cases.get_mut(&reason) {
             case.is_heard = true;
@@ -168,15 +167,15 @@ async fn judge(scope: &Scope, host: String, port: u16) -> Option<Verdict> {
     };
     match scope.authorize(Some(&Access::Network { host: host.clone(), port }), &need).await {
         Ok(_) => Some(Ok(())),
-        Err(ToolError::Failed(why)) => Some(Err(as_sentence(&why))),
+        Err(ToolError::Failed(why)) => Some(Err(Denial::Refused(as_sentence(&why)))),
         Err(ToolError::Stop(_)) if scope.cancel.is_cancelled() => None,
-        Err(ToolError::Stop(stop)) => Some(Err(as_sentence(&stop.reason))),
+        Err(ToolError::Stop(stop)) => Some(Err(Denial::Refused(as_sentence(&stop.reason)))),
     }
 }
 
 async fn await_verdict(mut verdict: watch::Receiver<Option<Verdict>>) -> Verdict {
     let given = verdict.wait_for(Option::is_some).await.ok().and_then(|given| given.clone());
-    given.unwrap_or_else(|| Err(WITHDRAWN.to_owned()))
+    given.unwrap_or(Err(Denial::Withdrawn))
 }
 
 fn as_sentence(text: &str) -> String {
