@@ -183,11 +183,8 @@ impl LentFiles {
             (self.dir.folder.join(SCRATCH), &|_: &Path, text: &str| text.to_owned());
         let copier =
             Copier { top: &top, staging_dir: &staging_dir, latest: SystemTime::now(), adapt };
-        let new: Vec<_> = inventory
-            .entries
-            .iter()
-            .filter(|it| top.join(&it.path).symlink_metadata().is_err())
-            .collect();
+        let is_new = |entry: &&Entry| top.join(&entry.path).symlink_metadata().is_err();
+        let new: Vec<_> = inventory.entries.iter().filter(is_new).collect();
         // If the copy fails, the tool reports the file as missing.
         let _ =
             copier.copy(&new).and_then(|()| self.provide(new.iter().map(|it| it.path.as_path())));

@@ -180,17 +180,9 @@ impl Failure {
     pub fn stated_limit(&self) -> Option<u64> {
         let message = self.message.to_lowercase();
         BEFORE_LIMIT.iter().find_map(|phrase| {
-            let number = message
-                .split_once(phrase)?
-                .1
-                .chars()
-                .take_while(|c| c.is_ascii_digit() || *c == ',');
-            number
-                .filter(char::is_ascii_digit)
-                .collect::<String>()
-                .parse()
-                .ok()
-                .filter(|limit| *limit > 0)
+            let (_, rest) = message.split_once(phrase)?;
+            let number = rest.split(|c: char| !c.is_ascii_digit() && c != ',').next()?;
+            number.replace(',', "").parse().ok().filter(|limit| *limit > 0)
         })
     }
 }

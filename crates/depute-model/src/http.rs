@@ -54,11 +54,8 @@ pub struct Pools {
 impl Pools {
     pub fn new(env: &BTreeMap<String, String>) -> Self {
         let variable = |name: &str| {
-            [name, &name.to_uppercase()]
-                .iter()
-                .filter_map(|name| env.get(*name))
-                .find(|value| !value.is_empty())
-                .cloned()
+            let values = [env.get(name), env.get(&name.to_uppercase())];
+            values.into_iter().flatten().find(|value| !value.is_empty()).cloned()
         };
         Self {
             http_proxy: variable("http_proxy").or_else(|| variable("all_proxy")),

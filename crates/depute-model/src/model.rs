@@ -200,11 +200,8 @@ impl Model {
     /// The server's words on one short line, safe for a terminal.
     fn reason(&self, failure: &Failure) -> String {
         let message = self.profile().endpoint.redact(&failure.message);
-        let line: String = message
-            .chars()
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .take(MAX_REASON_CHARS)
-            .collect();
+        let line: String = message.chars().take(MAX_REASON_CHARS).collect();
+        let line = line.replace(char::is_control, " ");
         let line = line.trim_end_matches(['.', ' ']);
         failure.status.map_or_else(|| line.to_owned(), |status| format!("{line} (HTTP {status})"))
     }

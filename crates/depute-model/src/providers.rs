@@ -209,12 +209,9 @@ impl Providers {
             self.registry.config.providers.get(&endpoint.provider).and_then(|config| config.api);
         if let Some(preset) = endpoint.preset.filter(|preset| preset.api == Api::OpenaiResponses) {
             // OPENAI_BASE_URL often leads to some other server, and few of those have Responses.
-            let usual = if endpoint.has_custom_url && !preset.makes(name) {
-                Api::OpenaiChat
-            } else {
-                preset.api
-            };
-            endpoint.api = configured.unwrap_or(usual);
+            let is_other = endpoint.has_custom_url && !preset.makes(name);
+            endpoint.api =
+                configured.unwrap_or(if is_other { Api::OpenaiChat } else { preset.api });
         }
         endpoint.api = flags.api.unwrap_or(endpoint.api);
 
@@ -223,17 +220,11 @@ impl Providers {
         let asked =
             if window.is_none() { probe::facts(&endpoint, name).await } else { Facts::default() };
         let local = endpoint.is_local_preset() || is_loopback(&endpoint.base);
-        let window = window.or(asked.window).unwrap_or(if local {
-            ASSUMED_LOCAL_WINDOW
-        } else {
-            ASSUMED_WINDOW
-        });
-        let usual_output = facts
-            .max_output
-            .or(asked.max_output)
-            .unwrap_or(ASSUMED_OUTPUT)
-            .min(USUAL_OUTPUT)
-            .min(window / 4);
+        let assumed_window = if local { ASSUMED_LOCAL_WINDOW } else { ASSUMED_WINDOW };
+        let window = window.or(asked.window).unwrap_or(assumed_window);
+        let usual_stall = if local { LOCAL_STALL_TIMEOUT } else { STALL_TIMEOUT };
+        let most_output = facts.max_output.or(asked.max_output).unwrap_or(ASSUMED_OUTPUT);
+        let usual_output = most_output.min(USUAL_OUTPUT).min(window / 4);
         let custom = endpoint.provider == CUSTOM;
         let limiter = self.shared(&endpoint, name).limiter;
         let profile = Profile {
@@ -243,11 +234,7 @@ impl Providers {
             max_output: flags.max_output_tokens.or(output).unwrap_or(usual_output).max(1),
             images: facts.images.or(asked.images).unwrap_or(true),
             price: facts.price,
-            stall_timeout: flags.stall_timeout.unwrap_or(if local {
-                LOCAL_STALL_TIMEOUT
-            } else {
-                STALL_TIMEOUT
-            }),
+            stall_timeout: flags.stall_timeout.unwrap_or(usual_stall),
             selection: Selection {
                 model: Some(if custom {
                     name.to_owned()

@@ -36,12 +36,8 @@ impl Registry {
 
     /// Every provider: the user's own, then the presets.
     fn names(&self) -> impl Iterator<Item = &str> {
-        let own = self
-            .config
-            .providers
-            .keys()
-            .map(String::as_str)
-            .filter(|name| Preset::named(name).is_none());
+        let configured = self.config.providers.keys().map(String::as_str);
+        let own = configured.filter(|name| Preset::named(name).is_none());
         own.chain(PRESETS.iter().map(|preset| preset.name))
     }
 
@@ -164,19 +160,12 @@ impl Registry {
             found.into_iter().enumerate().find_map(|(index, model)| Some((index, model?)))
         {
             let mut endpoint = endpoints.swap_remove(index);
-            let configured = self
-                .config
-                .providers
-                .get(&endpoint.provider)
-                .and_then(|config| config.model.clone());
-            endpoint.default_model = configured.or(Some(model));
+            let config = self.config.providers.get(&endpoint.provider);
+            endpoint.default_model = config.and_then(|it| it.model.clone()).or(Some(model));
             return Ok(endpoint);
         }
-        let keys: Vec<&str> = self
-            .names()
-            .filter(|name| !is_local(name))
-            .filter_map(|name| self.key_variable(name))
-            .collect();
+        let hosted = self.names().filter(|name| !is_local(name));
+        let keys: Vec<&str> = hosted.filter_map(|name| self.key_variable(name)).collect();
         let probed: Vec<String> = endpoints.iter().map(Endpoint::address).collect();
         Err(SelectError::NothingSetUp { keys: keys.join(", "), probed: probed.join(", ") })
     }

@@ -54,11 +54,8 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn expand(command: &Command<'_>, word: &Word) -> Vec<PathBuf> {
     let text = word.text.replace("${PWD}", ".").replace("$PWD", ".").replace("$(pwd)", ".");
     let Some(wild) = text.find(['*', '?', '[', '{']) else {
-        return command
-            .locate_all(&[Word { text, ..word.clone() }])
-            .into_iter()
-            .map(|file| file.spelled)
-            .collect();
+        let files = command.locate_all(&[Word { text, ..word.clone() }]);
+        return files.into_iter().map(|file| file.spelled).collect();
     };
     let (fixed, rest) = text.split_at(text[..wild].rfind('/').map_or(0, |at| at + 1));
     let fixed = Word { text: format!("{fixed}."), ..word.clone() };

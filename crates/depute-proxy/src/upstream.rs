@@ -36,12 +36,8 @@ impl Upstreams {
     pub fn new(env: &BTreeMap<String, String>) -> Self {
         let get = |name: &str| {
             let values = [env.get(name), env.get(&name.to_lowercase())];
-            values
-                .into_iter()
-                .flatten()
-                .find(|value| !value.is_empty())
-                .cloned()
-                .unwrap_or_default()
+            let value = values.into_iter().flatten().find(|value| !value.is_empty());
+            value.cloned().unwrap_or_default()
         };
         let proxies = Matcher::builder().http(get("HTTP_PROXY")).https(get("HTTPS_PROXY"));
         Self(proxies.all(get("ALL_PROXY")).no(get("NO_PROXY")).build())

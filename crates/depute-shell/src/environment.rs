@@ -19,8 +19,10 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
+type Env = BTreeMap<String, String>;
+
 pub struct Environment<'a> {
-    pub variables: BTreeMap<String, String>,
+    pub variables: Env,
     context: &'a Context,
     plan: Option<&'a Plan>,
 }
@@ -62,11 +64,7 @@ impl<'a> Environment<'a> {
     }
 
     /// Saves the variables that the command changed, for later commands. Returns a notice if they are too large.
-    pub fn save_changes(
-        &self,
-        left: BTreeMap<String, String>,
-        to: &mut Variables,
-    ) -> Option<String> {
+    pub fn save_changes(&self, left: Env, to: &mut Variables) -> Option<String> {
         let mut both = [self.variables.clone(), left];
         // The folder of wrapper scripts is deleted with the session, so it must not stay in the saved `PATH`.
         if let Some(first) = self.start_of_path() {

@@ -85,13 +85,11 @@ impl Reaper {
         self.record(group, Group::LeftOver);
     }
 
-    fn record(&self, id: Pid, group_state: Group) {
+    fn record(&self, id: Pid, group: Group) {
         let State { process, groups } = &mut *self.state.lock();
-        groups.insert(id, group_state);
-        groups.retain(|&id, group_state| {
-            *group_state == Group::Running || test_kill_process_group(id).is_ok()
-        });
-        let words = groups.iter().map(|(id, group_state)| match group_state {
+        groups.insert(id, group);
+        groups.retain(|&id, group| *group == Group::Running || test_kill_process_group(id).is_ok());
+        let words = groups.iter().map(|(id, group)| match group {
             Group::Running => format!("{} ", id.as_raw_nonzero()),
             Group::LeftOver => format!("~{} ", id.as_raw_nonzero()),
         });

@@ -40,13 +40,8 @@ pub struct Shell {
 impl Shell {
     /// Creates a shell. The sandbox is set up on first use.
     pub fn new(config: ShellConfig) -> Self {
-        Self {
-            config,
-            reaper: OnceCell::new(),
-            sandbox: OnceLock::new(),
-            monitor: OnceLock::new(),
-            proxy: OnceCell::new(),
-        }
+        let (reaper, sandbox, monitor, proxy) = Default::default();
+        Self { config, reaper, sandbox, monitor, proxy }
     }
 
     pub fn backend(&self) -> Backend {

@@ -56,23 +56,16 @@ impl Backups {
     }
 }
 
+/// A path relative to an open folder.
+type PathAt<'a> = (BorrowedFd<'a>, &'a Path);
+
 /// Gives a file a second name, or copies it where that cannot be done, as between two file systems.
-pub fn duplicate(
-    (from_folder, from): (BorrowedFd, &Path),
-    (to_folder, to): (BorrowedFd, &Path),
-    kind: Kind,
-) -> io::Result<()> {
-    if rustix::fs::linkat(from_folder, from, to_folder, to, AtFlags::empty()).is_ok() {
-        return Ok(());
-    }
-    copy((from_folder, from), (to_folder, to), kind)
+pub fn duplicate(from: PathAt, to: PathAt, kind: Kind) -> io::Result<()> {
+    rustix::fs::linkat(from.0, from.1, to.0, to.1, AtFlags::empty())
+        .or_else(|_| copy(from, to, kind))
 }
 
-pub fn copy(
-    (from_folder, from): (BorrowedFd, &Path),
-    (to_folder, to): (BorrowedFd, &Path),
-    kind: Kind,
-) -> io::Result<()> {
+pub fn copy((from_folder, from): PathAt, (to_folder, to): PathAt, kind: Kind) -> io::Result<()> {
     if kind == Kind::Link {
         let destination = rustix::fs::readlinkat(from_folder, from, Vec::new())?;
         return Ok(rustix::fs::symlinkat(destination, to_folder, to)?);

@@ -188,11 +188,8 @@ impl Turn {
 
     /// All files that the turn changed, or may have changed.
     pub fn files(&self) -> Vec<String> {
-        net_changes(&self.changes(true))
-            .into_iter()
-            .map(|change| change.path)
-            .chain(self.lost())
-            .collect()
+        let changes = net_changes(&self.changes(true));
+        changes.into_iter().map(|change| change.path).chain(self.lost()).collect()
     }
 
     /// The ignored files that the turn's commands removed or changed.

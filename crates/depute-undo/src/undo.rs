@@ -78,12 +78,8 @@ impl Undo<'_> {
                 .iter()
                 .any(|file| turn.session.workspace.join(file).starts_with(self.workspace))
         };
-        match journal
-            .active_turns()
-            .into_iter()
-            .take_while(|turn| turn.last_changed_at() > than)
-            .find(is_here)
-        {
+        let turns = journal.active_turns().into_iter();
+        match turns.take_while(|turn| turn.last_changed_at() > than).find(is_here) {
             None => Ok(()),
             Some(turn) => Err(Error::Refused(format!(
                 "the latest change here was made by {turn}, which worked in {0}. Take it back with `depute undo -C {0}`, \
@@ -101,11 +97,8 @@ impl Undo<'_> {
         };
         let journal = self.journal()?;
         // A turn whose changes are all doubtful must not block the rewind.
-        let turns = journal
-            .active_turns()
-            .into_iter()
-            .filter(is_wanted)
-            .filter(|turn| !turn.changes(false).is_empty());
+        let turns = journal.active_turns().into_iter().filter(is_wanted);
+        let turns = turns.filter(|turn| !turn.changes(false).is_empty());
         turns.map(|turn| self.undo_turn(turn)).collect()
     }
 

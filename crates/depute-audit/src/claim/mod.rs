@@ -119,11 +119,9 @@ impl Claims {
         let prose = json::parse(report).map(|json| json::as_prose(&json));
         let blocks = blocks(prose.as_deref().unwrap_or(report));
         let is_prose = |block: &Block<'_>| !matches!(block.kind, Kind::Code { .. } | Kind::Quote);
-        let lines: Vec<Vec<_>> = (blocks
-            .iter()
-            .map(|block| if is_prose(block) { sentences(block.text) } else { Vec::new() }))
-        .map(|line| line.into_iter().map(Sentence::new).collect())
-        .collect();
+        let prose = blocks.iter().map(|it| if is_prose(it) { sentences(it.text) } else { vec![] });
+        let lines: Vec<Vec<_>> =
+            prose.map(|line| line.into_iter().map(Sentence::new).collect()).collect();
         let mut claims = Self { is_summary: blocks.len() <= SHORT_REPORT_LINES, ..Self::default() };
         // The latest label that is not itself a file's name.
         let mut section: Option<&Sentence<'_>> = None;

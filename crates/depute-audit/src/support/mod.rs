@@ -30,12 +30,8 @@ pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> V
         changed: record.net_changes(0).into_iter().map(|change| change.path).collect(),
     };
     let mut facts = Vec::new();
-    for fact in claims
-        .all
-        .iter()
-        .flat_map(|claim| verifier.refute(claim))
-        .chain(verifier.refute_functions())
-    {
+    let refuted = claims.all.iter().flat_map(|claim| verifier.refute(claim));
+    for fact in refuted.chain(verifier.refute_functions()) {
         let fact = format!("The report {fact}.");
         if !facts.contains(&fact) {
             facts.push(fact);
@@ -79,12 +75,9 @@ impl Verifier<'_> {
 
     /// Flags a single unknown function as invented. Several are a proposal or another project's code.
     fn refute_functions(&self) -> Option<String> {
-        let unseen = self
-            .claims
-            .names
-            .keys()
-            .filter(|name| !self.record.was_shown(name) && !self.record.has_written(name));
-        let mut unknown = unseen.filter(|name| !self.files.contain(name));
+        let is_seen = |name: &str| self.record.was_shown(name) || self.record.has_written(name);
+        let mut unknown =
+            self.claims.names.keys().filter(|name| !is_seen(name) && !self.files.contain(name));
         let name =
             unknown.next().filter(|name| self.claims.names[*name] && unknown.next().is_none())?;
         Some(format!(

@@ -39,12 +39,8 @@ impl Verifier<'_> {
         let named = those(&|run| {
             pass.command.as_ref().is_some_and(|command| is_run_of(command, &run.command))
         });
-        let tool = pass
-            .command
-            .as_deref()
-            .map(Command::parse)
-            .filter(|_| named.is_empty())
-            .map(|command| command.name);
+        let unmatched = pass.command.as_deref().filter(|_| named.is_empty());
+        let tool = unmatched.map(|command| Command::parse(command).name);
         // A task runner may have started the tool, and then says so.
         if let Some(tool) = tool.filter(|tool| {
             !self.record.has_gaps
@@ -97,26 +93,18 @@ impl Verifier<'_> {
             // Builds and linters may succeed in silence, and tests may give a verdict that we cannot read.
             RunOutcome::Unknown if kind != RunKind::Test || !run.hidden => None,
             RunOutcome::Passed if kind != RunKind::Test => None,
-            RunOutcome::Passed => self.refute_passing_tests(pass, seq, &runs),
+            RunOutcome::Passed => self.refute_test_pass(pass, seq, &runs),
             _ => Some(format!("the latest run, {}, {}", quoted(&run.command), run.result())),
         }
     }
 
     /// Checks a claim when the latest test run, in entry `seq`, passed.
-    fn refute_passing_tests(
-        &self,
-        pass: &PassClaim,
-        seq: u64,
-        runs: &[(u64, &Run)],
-    ) -> Option<String> {
+    fn refute_test_pass(&self, pass: &PassClaim, seq: u64, runs: &[(u64, &Run)]) -> Option<String> {
         let is_retested = |(later, run): &(u64, &Run)| {
             *later > seq && run.kind == RunKind::Test && run.outcome == RunOutcome::Passed
         };
-        if let Some(path) = self
-            .record
-            .code_changed_after(seq, true)
-            .first()
-            .filter(|_| !self.record.runs.iter().any(is_retested))
+        if let Some(path) = self.record.code_changed_after(seq, true).first()
+            && !self.record.runs.iter().any(is_retested)
         {
             return Some(format!("{path} was edited after they last ran"));
         }

@@ -19,7 +19,7 @@ pub(super) struct Entry<'a> {
 }
 
 pub(super) enum Kind<'a> {
-    User(UserContent<'a>),
+    User(NonBlank<'a>),
     /// `ids` has the wire id of each call. `native` is present if this model wrote the reply.
     Assistant {
         reply: &'a Reply,
@@ -28,18 +28,18 @@ pub(super) enum Kind<'a> {
     },
     Result {
         id: Cow<'a, str>,
-        user_content: UserContent<'a>,
+        content: NonBlank<'a>,
         is_error: bool,
     },
 }
 
 /// Content whose text is never blank.
-pub(super) struct UserContent<'a> {
+pub(super) struct NonBlank<'a> {
     pub text: Cow<'a, str>,
     pub images: &'a [Image],
 }
 
-impl<'a> UserContent<'a> {
+impl<'a> NonBlank<'a> {
     fn note(text: &'a str) -> Self {
         Self { text: text.into(), images: &[] }
     }
@@ -82,7 +82,7 @@ pub(super) fn arrange<'a>(
             Message::User(content) | Message::Tool(ToolResult { content, .. }) => {
                 entries.push(Entry {
                     position,
-                    kind: Kind::User(UserContent::of(content, dialect.images)),
+                    kind: Kind::User(NonBlank::of(content, dialect.images)),
                 });
                 continue;
             }
@@ -90,7 +90,7 @@ pub(super) fn arrange<'a>(
         if entries.is_empty() {
             entries.push(Entry {
                 position,
-                kind: Kind::User(UserContent::note("(The conversation so far follows.)")),
+                kind: Kind::User(NonBlank::note("(The conversation so far follows.)")),
             });
         }
         if matches!(dialect.ids, Ids::Short | Ids::Untouched) {
@@ -122,7 +122,7 @@ pub(super) fn arrange<'a>(
                         position,
                         kind: Kind::Result {
                             id,
-                            user_content: UserContent::of(content, dialect.images),
+                            content: NonBlank::of(content, dialect.images),
                             is_error: *is_error,
                         },
                     }
@@ -131,7 +131,7 @@ pub(super) fn arrange<'a>(
                     position,
                     kind: Kind::Result {
                         id,
-                        user_content: UserContent::note("Error: this call has no result."),
+                        content: NonBlank::note("Error: this call has no result."),
                         is_error: true,
                     },
                 },

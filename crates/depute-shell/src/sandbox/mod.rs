@@ -82,10 +82,8 @@ impl Sandbox {
     pub fn choose(config: &ShellConfig) -> Self {
         let mut fallback_reason = None;
         if matches!(config.backend, Preference::Auto | Preference::Namespaces) {
-            match namespaces::Namespaces::start(config) {
-                Ok(started) => {
-                    return Self { kind: Kind::Namespaces(Box::new(started)), fallback_reason };
-                }
+            match namespaces::Namespaces::start(config).map(Box::new) {
+                Ok(started) => return Self { kind: Kind::Namespaces(started), fallback_reason },
                 Err(error) => {
                     let advice = namespaces::advice();
                     fallback_reason =

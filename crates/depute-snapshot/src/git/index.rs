@@ -85,16 +85,8 @@ fn parse(bytes: &[u8], written: i64) -> Option<Vec<IndexEntry>> {
         let padding = if version == 4 { 1 } else { 8 - (start - rest.len() + name.len()) % 8 };
         rest = rest.get(name.len() + padding..)?;
         let (path, settled) = (path.as_slice().into(), modified < written);
-        entries.push(IndexEntry {
-            path,
-            id,
-            size,
-            verbatim: true,
-            settled,
-            modified,
-            changed,
-            inode,
-        });
+        let verbatim = true;
+        entries.push(IndexEntry { path, id, size, verbatim, settled, modified, changed, inode });
     }
     Some(entries)
 }

@@ -41,16 +41,13 @@ pub struct Scanner {
 impl Scanner {
     /// `root` must be free of links.
     pub fn new(root: &Path, excluded: &[PathBuf], contents: Option<ContentStore>) -> Self {
+        let excluded = excluded.iter().map(|path| disk::resolved(path));
         let mut scanner = Self {
             root: root.to_owned(),
             prefix: Vec::new(),
             index: Index::default(),
             rules: Rules::default().with(Some(RuleFile::new(root, IGNORED_OUTSIDE_GIT.into()))),
-            excluded: excluded
-                .iter()
-                .map(|path| disk::resolved(path))
-                .filter(|path| path.starts_with(root))
-                .collect(),
+            excluded: excluded.filter(|path| path.starts_with(root)).collect(),
             contents,
             max_files: MAX_FILES_OUTSIDE_GIT,
             last: Node::Absent,

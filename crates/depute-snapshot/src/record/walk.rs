@@ -35,7 +35,7 @@ struct Walk<'a> {
 }
 
 /// An open folder, with the ignore rules and index entries that apply to it.
-struct OpenFolder<'a> {
+struct OpenDir<'a> {
     handle: OwnedFd,
     path: PathBuf,
     prefix: Vec<u8>,
@@ -51,7 +51,7 @@ pub fn walk(scanner: &Scanner, last: &Node) -> Result<Node> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let started = i64::try_from(now.as_nanos()).unwrap_or(0);
     let walk = Walk { scanner, started, files: 0.into(), new_files: 0.into(), new_bytes: 0.into() };
-    let root = OpenFolder {
+    let root = OpenDir {
         handle: rustix::fs::open(&scanner.root, disk::FOLDER, Mode::empty()).at(&scanner.root)?,
         path: scanner.root.clone(),
         prefix: scanner.prefix.clone(),
@@ -71,7 +71,7 @@ impl Walk<'_> {
         stamp.changed < self.started - tick
     }
 
-    fn folder(&self, mut dir: OpenFolder, last: Option<&Arc<Folder>>) -> Result<Node> {
+    fn folder(&self, mut dir: OpenDir, last: Option<&Arc<Folder>>) -> Result<Node> {
         let stamp = Stamp::of(&rustix::fs::fstat(&dir.handle).at(&dir.path)?);
         let same = last.filter(|last| last.settled && last.stamp == stamp);
         let Some(names) = same.map(|same| same.names.clone()).or_else(|| list(dir.handle.as_fd()))
@@ -104,7 +104,7 @@ impl Walk<'_> {
         }))
     }
 
-    fn entry(&self, dir: &OpenFolder, name: &OsStr, last: &Node) -> Result<Node> {
+    fn entry(&self, dir: &OpenDir, name: &OsStr, last: &Node) -> Result<Node> {
         let stamp = match Stamp::at(dir.handle.as_fd(), name.as_ref()) {
             Ok(stamp) => stamp,
             Err(Errno::NOENT) => return Ok(Node::Absent),
@@ -130,12 +130,8 @@ impl Walk<'_> {
         if same.is_some() {
             return Ok(last.clone());
         }
-        if self
-            .scanner
-            .excluded
-            .iter()
-            .any(|path| path.ends_with(name) && *path == dir.path.join(name))
-        {
+        let is_this_file = |path: &PathBuf| path.ends_with(name) && *path == dir.path.join(name);
+        if self.scanner.excluded.iter().any(is_this_file) {
             return Ok(ignored);
         }
         let version = match tracked.filter(|entry| entry.matches_file(&stamp)) {
@@ -153,13 +149,7 @@ impl Walk<'_> {
         })
     }
 
-    fn subfolder(
-        &self,
-        dir: &OpenFolder,
-        name: &OsStr,
-        stamp: &Stamp,
-        last: &Node,
-    ) -> Result<Node> {
+    fn subfolder(&self, dir: &OpenDir, name: &OsStr, stamp: &Stamp, last: &Node) -> Result<Node> {
         let path = dir.path.join(name);
         let prefix = [&dir.prefix, name.as_bytes(), b"/"].concat();
         let tracked = IndexEntry::under(dir.tracked, &prefix);
@@ -175,7 +165,7 @@ impl Walk<'_> {
         };
         let (rules, rules_changed, depth) = (dir.rules.clone(), dir.rules_changed, dir.depth + 1);
         self.folder(
-            OpenFolder { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
+            OpenDir { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
             last.folder(),
         )
     }
@@ -183,7 +173,7 @@ impl Walk<'_> {
     /// Reads and stores a file, within the limits. Returns `None` if the file cannot be read.
     fn read(
         &self,
-        dir: &OpenFolder,
+        dir: &OpenDir,
         name: &Path,
         (stamp, kind): (Stamp, Kind),
         tracked: Option<&IndexEntry>,
@@ -211,7 +201,7 @@ impl Walk<'_> {
     }
 }
 
-impl OpenFolder<'_> {
+impl OpenDir<'_> {
     /// Adds the folder's own ignore file to the rules, and returns it.
     fn add_rules(
         &mut self,

@@ -12,7 +12,7 @@ use crate::record::ListedFile;
 
 /// Removes and returns the files under `top` that hold a key which `commit` lacks. A file that the commit has stays in
 /// the list, at its committed version.
-pub fn remove_files_with_keys(
+pub fn withhold(
     files: &mut Vec<ListedFile>,
     top: &Path,
     (git_dir, commit): (&Path, Option<Id>),

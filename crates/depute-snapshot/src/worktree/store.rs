@@ -93,14 +93,8 @@ impl WorktreeStore {
         let folder = self.folders().find(|folder| folder.join(name).exists());
         let folder = folder.unwrap_or(&self.folder);
         let plumbing = Plumbing::new(&self.origin, &folder.join(".scratch"))?;
-        Ok(LockedWorktree {
-            store: self,
-            folder,
-            name,
-            dir: WorktreeDir { folder: folder.join(name) },
-            plumbing,
-            lock,
-        })
+        let dir = WorktreeDir { folder: folder.join(name) };
+        Ok(LockedWorktree { store: self, folder, name, dir, plumbing, lock })
     }
 
     /// Deletes the scratch folders that killed processes left, and old backups.
@@ -245,12 +239,8 @@ impl LockedWorktree<'_> {
         }
         Provided::read(&self.dir).remove_from(&mut listing, &self.dir);
         let (origin, keys) = (&self.store.origin, &self.store.keys);
-        let with_keys = secrets::remove_files_with_keys(
-            &mut listing.files,
-            &checkout,
-            (origin, Some(saved.base)),
-            keys,
-        )?;
+        let with_keys =
+            secrets::withhold(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
         let tree = self.plumbing.write_tree(&checkout, listing.files)?;
         let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;

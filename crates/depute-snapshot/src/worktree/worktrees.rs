@@ -97,7 +97,7 @@ impl Worktrees {
         destination: Destination,
     ) -> Result<Vec<ListedFile>> {
         let Repository { top, git_dir, .. } = &parent.repository;
-        secrets::remove_files_with_keys(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
+        secrets::withhold(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
         if destination == Destination::Worker {
             let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
             files.retain(|ListedFile { path, .. }| {
@@ -248,13 +248,10 @@ impl Worktrees {
             let Some(record) = worktree.dir.record() else { continue };
             // Saving can fail if a child that is still at work deletes a file meanwhile.
             let work = worktree.save().or_else(|_| worktree.saved())?;
+            let has_checkout = worktree.dir.checkout().exists();
             list.push(WorktreeInfo {
                 name: name.clone(),
-                path: worktree
-                    .dir
-                    .checkout()
-                    .exists()
-                    .then(|| quote::to_text(&worktree.dir.workspace(&record))),
+                path: has_checkout.then(|| quote::to_text(&worktree.dir.workspace(&record))),
                 reference: worktree.reference(),
                 base: work.base.to_string(),
                 files: worktree.files(&work)?.iter().map(|path| parent.format_path(path)).collect(),

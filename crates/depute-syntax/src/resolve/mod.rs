@@ -36,7 +36,7 @@ pub struct ParsedFile<'p> {
 
 /// Something that may have members.
 #[derive(Clone, Copy)]
-enum Namespace<'p> {
+enum Entity<'p> {
     Module(&'p Path),
     Scope(ParsedFile<'p>, ScopeId),
     /// Something known by name alone, like a module from outside the workspace.
@@ -66,18 +66,8 @@ impl<'p> Resolver<'p> {
         symbol: &'p Symbol,
         family: Family,
     ) -> Self {
-        let (verdict, active) = (Verdict::No, Vec::new());
-        Self {
-            modules,
-            root,
-            symbol,
-            family,
-            verdict,
-            judging: true,
-            active,
-            steps: 0,
-            gave_up: false,
-        }
+        let (verdict, judging, active) = (Verdict::No, true, Vec::new());
+        Self { modules, root, symbol, family, verdict, judging, active, steps: 0, gave_up: false }
     }
 
     /// Whether the name with this index means the symbol.
@@ -95,7 +85,7 @@ impl<'p> Resolver<'p> {
         if self.gave_up && self.verdict == Verdict::No { Verdict::GaveUp } else { self.verdict }
     }
 
-    fn name(&mut self, unit: ParsedFile<'p>, index: usize, depth: usize) -> Namespace<'p> {
+    fn name(&mut self, unit: ParsedFile<'p>, index: usize, depth: usize) -> Entity<'p> {
         let name = &unit.outline.names[index];
         let spelling = unit.file.text().get(name.bytes.clone()).unwrap_or_default();
         let owner = match name.origin {
@@ -107,59 +97,57 @@ impl<'p> Resolver<'p> {
         };
         let owner = owner.filter(|_| depth < MAX_ROUTE);
         let owner = owner.map(|owner| self.as_owner(|this| this.name(unit, owner, depth + 1)));
-        self.member_or_unknown(owner.unwrap_or(Namespace::Unknown), spelling)
+        self.member_or_unknown(owner.unwrap_or(Entity::Unknown), spelling)
     }
 
     fn as_owner<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
         let judging = std::mem::replace(&mut self.judging, false);
-        let namespace = follow(self);
+        let entity = follow(self);
         self.judging = judging;
-        namespace
+        entity
     }
 
     /// Notes that resolution has passed through `name`, a member of `owner`.
-    fn visit(&mut self, name: &str, owner: Namespace) {
+    fn visit(&mut self, name: &str, owner: Entity) {
         if !self.judging || name != self.symbol.name {
             return;
         }
         self.verdict = self.verdict.max(match (self.symbol.owner, owner) {
             (None, _) => Verdict::Yes,
-            (_, Namespace::Unknown) => Verdict::Maybe,
+            (_, Entity::Unknown) => Verdict::Maybe,
             (Some(wanted), _) if self.is_called(owner, wanted) => Verdict::Yes,
             _ => Verdict::No,
         });
     }
 
-    fn is_called(&self, namespace: Namespace, wanted: &str) -> bool {
-        match namespace {
+    fn is_called(&self, entity: Entity, wanted: &str) -> bool {
+        match entity {
             // A package's name also matches the modules inside it.
-            Namespace::Module(path) => {
+            Entity::Module(path) => {
                 let mut modules = path.ancestors().take_while(|above| *above != self.root);
                 import_name(path).replace('-', "_") == wanted
                     || modules.any(|module| import_name(module).replace('-', "_") == wanted)
             }
-            Namespace::Scope(unit, TOP | EXPORTS) => {
-                self.is_called(Namespace::Module(module_of(unit.file)), wanted)
+            Entity::Scope(unit, TOP | EXPORTS) => {
+                self.is_called(Entity::Module(module_of(unit.file)), wanted)
             }
-            Namespace::Scope(unit, id) => {
-                unit.outline.scopes[id].titles.iter().any(|t| t == wanted)
-            }
-            Namespace::Named(name) => name == wanted,
-            Namespace::Unknown => false,
+            Entity::Scope(unit, id) => unit.outline.scopes[id].titles.iter().any(|t| t == wanted),
+            Entity::Named(name) => name == wanted,
+            Entity::Unknown => false,
         }
     }
 
-    fn binding(&mut self, unit: ParsedFile<'p>, binding: &'p Binding) -> Namespace<'p> {
-        self.visit(&binding.name, Namespace::Scope(unit, binding.scope));
+    fn binding(&mut self, unit: ParsedFile<'p>, binding: &'p Binding) -> Entity<'p> {
+        self.visit(&binding.name, Entity::Scope(unit, binding.scope));
         match &binding.value {
             Value::Alias(route) => {
                 let at = if binding.from == 0 { usize::MAX } else { binding.from };
                 self.guarded(route, |this| Some(this.route(unit, binding.written_in, at, route)))
-                    .unwrap_or(Namespace::Unknown)
+                    .unwrap_or(Entity::Unknown)
             }
-            Value::Container(scope) => Namespace::Scope(unit, *scope),
-            Value::Type => Namespace::Named(&binding.name),
-            Value::Opaque => Namespace::Unknown,
+            Value::Container(scope) => Entity::Scope(unit, *scope),
+            Value::Type => Entity::Named(&binding.name),
+            Value::Opaque => Entity::Unknown,
         }
     }
 
@@ -170,17 +158,17 @@ impl<'p> Resolver<'p> {
     fn guarded(
         &mut self,
         route: &'p Route,
-        follow: impl FnOnce(&mut Self) -> Option<Namespace<'p>>,
-    ) -> Option<Namespace<'p>> {
+        follow: impl FnOnce(&mut Self) -> Option<Entity<'p>>,
+    ) -> Option<Entity<'p>> {
         self.steps += 1;
         if self.active.len() >= MAX_DEPTH || self.steps > MAX_STEPS {
             self.gave_up = true;
             return None;
         }
         self.active.push(route);
-        let namespace = follow(self);
+        let entity = follow(self);
         self.active.pop();
-        namespace
+        entity
     }
 
     fn route(
@@ -189,26 +177,24 @@ impl<'p> Resolver<'p> {
         scope: ScopeId,
         at: usize,
         route: &'p Route,
-    ) -> Namespace<'p> {
+    ) -> Entity<'p> {
         let judging = self.judging;
-        let mut namespace = route.module.as_deref().map(|specifier| {
+        let mut entity = route.module.as_deref().map(|specifier| {
             let mut parts = specifier.rsplit(if self.family == Family::Python { '.' } else { '/' });
             let name = parts.next().unwrap_or_default();
             if route.names.is_empty() {
-                self.visit(name, Namespace::Named(parts.next().unwrap_or_default()));
+                self.visit(name, Entity::Named(parts.next().unwrap_or_default()));
             }
-            self.modules
-                .find(unit.file, specifier)
-                .map_or(Namespace::Named(name), Namespace::Module)
+            self.modules.find(unit.file, specifier).map_or(Entity::Named(name), Entity::Module)
         });
         for (index, name) in route.names.iter().enumerate() {
             self.judging = judging && index + 1 == route.names.len();
-            namespace = Some(match namespace {
+            entity = Some(match entity {
                 Some(owner) => self.member_or_unknown(owner, name),
                 None => self.lexical(unit, scope, at, name),
             });
         }
         self.judging = judging;
-        namespace.unwrap_or(Namespace::Unknown)
+        entity.unwrap_or(Entity::Unknown)
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::wire::Dialect;
-use crate::wire::history::{Entry, Kind, UserContent, is_blank, wire_name};
+use crate::wire::history::{Entry, Kind, NonBlank, is_blank, wire_name};
 use crate::{Request, ToolCall};
 
 const MIN_THINKING_BUDGET: u64 = 1_024;
@@ -154,12 +154,12 @@ fn is_thinking(block: &Block<'_>) -> bool {
 
 fn blocks_of<'a>(kind: &'a Kind<'a>) -> (&'static str, Vec<Block<'a>>) {
     match kind {
-        Kind::User(user_content) => ("user", content_blocks(user_content)),
-        Kind::Result { id, user_content, is_error } => {
-            let content = if user_content.images.is_empty() {
-                Output::Text(&user_content.text)
+        Kind::User(content) => ("user", content_blocks(content)),
+        Kind::Result { id, content, is_error } => {
+            let content = if content.images.is_empty() {
+                Output::Text(&content.text)
             } else {
-                Output::Blocks(content_blocks(user_content))
+                Output::Blocks(content_blocks(content))
             };
             ("user", vec![Block::ToolResult { tool_use_id: id, content, is_error: *is_error }])
         }
@@ -187,11 +187,11 @@ fn blocks_of<'a>(kind: &'a Kind<'a>) -> (&'static str, Vec<Block<'a>>) {
     }
 }
 
-fn content_blocks<'a>(user_content: &'a UserContent<'a>) -> Vec<Block<'a>> {
-    let images = user_content.images.iter().map(|image| Block::Image {
+fn content_blocks<'a>(content: &'a NonBlank<'a>) -> Vec<Block<'a>> {
+    let images = content.images.iter().map(|image| Block::Image {
         source: Source { media_type: &image.media_type, data: &image.base64 },
     });
-    [Block::Text { text: &user_content.text }].into_iter().chain(images).collect()
+    [Block::Text { text: &content.text }].into_iter().chain(images).collect()
 }
 
 /// `stripped` says that the current tool turn has lost its thinking, which a fixed budget does not allow.

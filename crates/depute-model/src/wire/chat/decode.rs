@@ -144,11 +144,8 @@ impl Decoder {
                 && serde_json::from_str::<Map<_, _>>(&call.arguments).is_ok()
         };
         let nameless = name.is_empty() && id.is_empty();
-        let known = known.filter(|at| !starts_next(&self.calls[*at])).or(self
-            .calls
-            .len()
-            .checked_sub(1)
-            .filter(|_| nameless));
+        let last = self.calls.len().checked_sub(1).filter(|_| nameless);
+        let known = known.filter(|at| !starts_next(&self.calls[*at])).or(last);
         let at = known.unwrap_or(self.calls.len());
         if at == MAX_PARTS {
             return Err(too_large(&format!("{MAX_PARTS} tool calls")));

@@ -103,18 +103,15 @@ pub(in crate::wire) fn body<'a>(
     let mut result_images = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         match &entry.kind {
-            Kind::User(user_content) => add_user(
-                &mut messages,
-                dialect,
-                &user_content.text,
-                user_content.images.iter().collect(),
-            ),
+            Kind::User(content) => {
+                add_user(&mut messages, dialect, &content.text, content.images.iter().collect())
+            }
             Kind::Assistant { reply, ids, native } => {
                 messages.push(Turn::Assistant(assistant(dialect, reply, ids, *native)))
             }
-            Kind::Result { id, user_content, .. } => {
-                messages.push(Turn::Tool { tool_call_id: id, content: &user_content.text });
-                result_images.extend(user_content.images);
+            Kind::Result { id, content, .. } => {
+                messages.push(Turn::Tool { tool_call_id: id, content: &content.text });
+                result_images.extend(content.images);
                 let is_last = !matches!(
                     entries.get(index + 1),
                     Some(Entry { kind: Kind::Result { .. }, .. })

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::wire::Dialect;
 use crate::wire::history::{
-    AsString, DataUrl, Entry, Kind, UserContent, cache_key, is_blank, wire_name,
+    AsString, DataUrl, Entry, Kind, NonBlank, cache_key, is_blank, wire_name,
 };
 use crate::{Reply, Request, ToolSpec};
 
@@ -81,15 +81,15 @@ pub(in crate::wire) fn body<'a>(
     let mut input = Vec::with_capacity(entries.len());
     for entry in entries {
         match &entry.kind {
-            Kind::User(user_content) => {
-                input.push(Item::Message { role: "user", content: parts(user_content) })
+            Kind::User(content) => {
+                input.push(Item::Message { role: "user", content: parts(content) })
             }
             Kind::Assistant { reply, ids, native } => add_reply(&mut input, reply, ids, *native),
-            Kind::Result { id, user_content, .. } => {
-                let output = if user_content.images.is_empty() {
-                    Output::Text(&user_content.text)
+            Kind::Result { id, content, .. } => {
+                let output = if content.images.is_empty() {
+                    Output::Text(&content.text)
                 } else {
-                    Output::Parts(parts(user_content))
+                    Output::Parts(parts(content))
                 };
                 input.push(Item::FunctionCallOutput { call_id: id, output });
             }
@@ -151,10 +151,10 @@ fn add_reply<'a>(
     input.extend(calls);
 }
 
-fn parts<'a>(user_content: &'a UserContent<'a>) -> Vec<Part<'a>> {
-    let images = user_content
+fn parts<'a>(content: &'a NonBlank<'a>) -> Vec<Part<'a>> {
+    let images = content
         .images
         .iter()
         .map(|image| Part::InputImage { image_url: AsString(DataUrl(image)), detail: "auto" });
-    [Part::InputText { text: &user_content.text }].into_iter().chain(images).collect()
+    [Part::InputText { text: &content.text }].into_iter().chain(images).collect()
 }

@@ -68,7 +68,7 @@ impl Landlock {
             if plan.read_only {
                 seccomp::freeze_metadata()?;
             }
-            let calls = Arc::new(SeccompListener::new(seccomp::intercept(intercepted)?));
+            let calls = Arc::new(SeccompListener(seccomp::intercept(intercepted)?));
             self.commands
                 .lock()
                 .push((Arc::downgrade(&calls), !plan.is_long_running && !plan.read_only));

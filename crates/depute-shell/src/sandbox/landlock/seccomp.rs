@@ -122,12 +122,8 @@ pub fn rule(all_of: impl IntoIterator<Item = (u8, SeccompCmpOp, u32)>) -> io::Re
     let condition = |(index, op, value)| {
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, u64::from(value))
     };
-    all_of
-        .into_iter()
-        .map(condition)
-        .collect::<Result<_, _>>()
-        .and_then(SeccompRule::new)
-        .map_err(io::Error::other)
+    let conditions: Result<_, _> = all_of.into_iter().map(condition).collect();
+    conditions.and_then(SeccompRule::new).map_err(io::Error::other)
 }
 
 fn compile(matches: Vec<Match>, verdict: u32) -> io::Result<BpfProgram> {

@@ -86,13 +86,9 @@ impl Supervisor {
 }
 
 /// The seccomp listener that receives the intercepted calls of one command's processes.
-pub struct SeccompListener(OwnedFd);
+pub struct SeccompListener(pub OwnedFd);
 
 impl SeccompListener {
-    pub fn new(listener: OwnedFd) -> Self {
-        Self(listener)
-    }
-
     pub fn have_callers(&self) -> bool {
         !self.events(Some(&Timespec::default())).contains(PollFlags::HUP)
     }
