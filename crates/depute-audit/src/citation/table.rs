@@ -14,7 +14,7 @@ const QUOTE_HEADINGS: Words =
 
 pub(super) struct Table {
     line: Option<usize>,
-    /// Whether the column is headed "Lines", which may mean lengths. Then only a range in it counts.
+    /// Whether "Lines" may head file lengths, as there is no column of code. Then a bare number does not count.
     may_be_length: bool,
     quote: Option<usize>,
 }

@@ -22,7 +22,7 @@ pub struct Snapshot(pub(super) Node);
 pub(super) enum Node {
     /// The path holds nothing, or nothing with content: a socket, a pipe or a device.
     Absent,
-    /// The path exists but is not tracked. This keeps a file that stops being ignored from looking new.
+    /// The path exists but is ignored. Recording it keeps a file that stops being ignored from looking new.
     Ignored(Identity),
     Unreadable,
     File(Arc<File>),
@@ -177,7 +177,7 @@ impl Snapshot {
         }
         let mut changes = Vec::new();
         self.0.compare(&later.0, Path::new(""), &mut |path, earlier, later| {
-            // Only one end of such a move is tracked, and that end tells what the other holds.
+            // Only one end of such a move is recorded, and that end tells what the other holds.
             let moved = match (earlier, later) {
                 (Node::Absent, _) => later
                     .identity()

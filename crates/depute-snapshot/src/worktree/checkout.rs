@@ -56,7 +56,7 @@ pub fn create(
     fs::rename(&draft, dir.checkout()).at(&dir.folder)
 }
 
-/// Returns a checkout's git configuration: the user's name so the child can commit, and no signing key.
+/// Copies the user's name so that the child can commit, and turns off signing, as the key is out of its reach.
 fn config(origin: &Path) -> Result<String> {
     let mut config = String::from("[core]\n\tlogAllRefUpdates = true\n");
     config += "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";

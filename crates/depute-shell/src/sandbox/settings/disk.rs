@@ -101,7 +101,7 @@ fn open_folder(path: &Path, made_below: Option<&Path>) -> io::Result<OwnedFd> {
     Ok(openat(above, name, flags, Mode::empty())?)
 }
 
-/// Whether any process has the file open for writing, going by a read lease. True if no lease can be had.
+/// Whether the file is open for writing, which makes the kernel refuse a read lease. Without leases, this is true.
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code)]
 pub fn has_writer(path: &Path) -> bool {
