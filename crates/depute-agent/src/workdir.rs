@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use depute_config::Dirs;
 use depute_files::{Located, Workspace};
-use depute_lending::Loan;
+use depute_lending::LentFiles;
 use depute_log::{AgentId, Redactor};
 use depute_shell::key_files;
 use depute_snapshot::Tracker;
@@ -17,7 +17,7 @@ pub struct Workdir {
     pub workspace: Workspace,
     pub tracker: Arc<Tracker>,
     /// For a worktree, the ignored files that it has from its parent.
-    pub loan: Option<Loan>,
+    pub lent: Option<LentFiles>,
     pub git_memo: Mutex<GitMemo>,
     /// Held across a file tool's check and its write.
     pub file_lock: Mutex<()>,
@@ -55,21 +55,21 @@ impl Workdir {
         let tracker =
             Self::never_copied(dirs).fold(tracker, |tracker, path| tracker.excluding(&path));
         let (git_memo, file_lock, writers) = Default::default();
-        Self { workspace, tracker: Arc::new(tracker), loan: None, git_memo, file_lock, writers }
+        Self { workspace, tracker: Arc::new(tracker), lent: None, git_memo, file_lock, writers }
     }
 
     #[must_use]
-    pub fn with_loan(mut self, loan: Option<Loan>) -> Self {
-        if let Some(checkout) = loan.as_ref().map(Loan::checkout) {
+    pub fn with_lent_files(mut self, lent: Option<LentFiles>) -> Self {
+        if let Some(checkout) = lent.as_ref().map(LentFiles::checkout) {
             self.workspace = self.workspace.with_alias(&checkout.original, &checkout.top);
         }
-        Self { loan, ..self }
+        Self { lent, ..self }
     }
 
     /// Resolves a path for a tool that will open it. A lent file is then there.
     pub fn locate(&self, path: &str) -> Located {
         let located = self.workspace.locate(path);
-        self.loan.iter().for_each(|loan| loan.fetch(&located.real));
+        self.lent.iter().for_each(|lent| lent.fetch(&located.real));
         located
     }
 

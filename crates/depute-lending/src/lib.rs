@@ -4,9 +4,9 @@
 //! stays in its checkout.
 
 mod copy;
-mod loan;
+mod inventory;
+mod lent_files;
 mod python;
 mod staleness;
-mod survey;
 
-pub use loan::{Loan, Terms};
+pub use lent_files::{LendOptions, LentFiles};

@@ -6,8 +6,8 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{RequestBuilder, Response};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::cache_warmup::LeaderGuard;
 use crate::failure::{Cause, Failure};
-use crate::holdback::Lead;
 use crate::http::read_up_to;
 use crate::wire::{Assembler, OnProgress};
 
@@ -17,11 +17,11 @@ const GRACE: Duration = Duration::from_secs(3);
 /// Keeps deadlines within what an `Instant` can hold.
 const LONGEST_STALL: Duration = Duration::from_secs(365 * 86_400);
 
-/// Sends `request` and feeds `assembler` until the stream ends. `lead` is dropped when the response begins.
+/// Sends `request` and feeds `assembler` until the stream ends. `leader` is dropped when the response begins.
 pub(crate) async fn exchange(
     request: RequestBuilder,
     stall_timeout: Duration,
-    mut lead: Option<Lead>,
+    mut leader: Option<LeaderGuard>,
     assembler: &mut Assembler,
     on_progress: OnProgress<'_>,
 ) -> Result<(), Failure> {
@@ -56,7 +56,7 @@ pub(crate) async fn exchange(
             None => return Err(stalled("the stream made no progress")),
         };
         if assembler.feed(&chunk, on_progress)? {
-            drop(lead.take());
+            drop(leader.take());
             deadline = Instant::now()
                 + if assembler.is_whole() { GRACE.min(stall_timeout) } else { stall_timeout };
         }
@@ -65,7 +65,7 @@ pub(crate) async fn exchange(
     Ok(())
 }
 
-/// A connection goes back to the pool only once its body is read to the end, which nobody should wait for.
+/// Drains the body in the background, because only a fully read connection goes back to the pool.
 async fn recycle(response: Response) {
     tokio::spawn(timeout(GRACE, read_up_to(response, MAX_ERROR_BODY)));
     tokio::task::yield_now().await;

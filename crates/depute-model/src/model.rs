@@ -8,9 +8,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reqwest::Method;
 
+use crate::cache_warmup::{CacheWarmup, LeaderGuard};
 use crate::endpoint::Endpoint;
 use crate::failure::{Cause, Failure};
-use crate::holdback::{HoldBack, Lead};
 use crate::limiter::Limiter;
 use crate::retry::Retries;
 use crate::wire::{self, Assembler, Dialect, OnProgress};
@@ -22,7 +22,7 @@ const MAX_REASON_CHARS: usize = 600;
 /// How often one call may be sent again in a changed dialect.
 const MAX_ADAPTATIONS: u32 = 4;
 
-/// What was settled when a model was chosen.
+/// The settings that were fixed when a model was chosen.
 pub(crate) struct Profile {
     pub endpoint: Endpoint,
     pub address: String,
@@ -35,7 +35,7 @@ pub(crate) struct Profile {
     pub selection: Selection,
 }
 
-/// Cheap to clone; clones share connections and the rate limiter.
+/// A model that can be called. Clones are cheap, and share connections and the rate limiter.
 #[derive(Clone)]
 pub struct Model(Arc<Shared>);
 
@@ -43,7 +43,7 @@ struct Shared {
     profile: Profile,
     dialect: Mutex<Dialect>,
     limiter: Arc<Limiter>,
-    hold_back: HoldBack,
+    cache_warmup: CacheWarmup,
     ever_reached: AtomicBool,
 }
 
@@ -67,7 +67,7 @@ impl Model {
             profile,
             dialect,
             limiter,
-            hold_back: HoldBack::default(),
+            cache_warmup: CacheWarmup::default(),
             ever_reached: false.into(),
         }))
     }
@@ -76,17 +76,17 @@ impl Model {
         &self.0.profile
     }
 
-    /// The id on the wire.
+    /// The model's id in requests.
     pub fn name(&self) -> &str {
         &self.profile().name
     }
 
-    /// `PROVIDER/NAME`; on a `--base-url` endpoint, the name alone.
+    /// Returns `PROVIDER/NAME`, or the name alone on a `--base-url` endpoint.
     pub fn reference(&self) -> &str {
         self.selection().model.as_deref().unwrap_or(self.name())
     }
 
-    /// What selects this model again, its `--base-url` included. It holds no key.
+    /// The selection that chooses this model again, including its `--base-url`. It holds no key.
     pub fn selection(&self) -> &Selection {
         &self.profile().selection
     }
@@ -95,7 +95,7 @@ impl Model {
         self.profile().endpoint.api
     }
 
-    /// `custom` for a `--base-url` endpoint.
+    /// The provider's name, which is `custom` for a `--base-url` endpoint.
     pub fn provider(&self) -> &str {
         &self.profile().endpoint.provider
     }
@@ -112,7 +112,7 @@ impl Model {
         self.profile().max_output
     }
 
-    /// True until it is known not to. Pictures sent to a model that takes none are replaced by a note.
+    /// Whether the model takes images, which is assumed until known otherwise. If not, a note replaces each image.
     pub fn takes_images(&self) -> bool {
         self.0.dialect.lock().images
     }
@@ -121,15 +121,15 @@ impl Model {
         self.profile().price
     }
 
-    /// Gets one reply, retrying whatever may pass. Drop the future to cancel.
+    /// Gets one reply, and retries transient failures. Drop the future to cancel.
     pub async fn complete(
         &self,
         request: &Request<'_>,
         on_progress: &(dyn Fn(Progress<'_>) + Send + Sync),
     ) -> Result<Completion, ModelError> {
-        let mut lead = match self.api() {
+        let mut leader = match self.api() {
             Api::Anthropic => {
-                self.0.hold_back.wait(request, wire::min_cached_tokens(self.name())).await
+                self.0.cache_warmup.wait(request, wire::min_cached_tokens(self.name())).await
             }
             _ => None,
         };
@@ -141,7 +141,7 @@ impl Model {
             let mut dialect = *self.0.dialect.lock();
             let mut assembler = Assembler::new(self.api(), self.name());
             let outcome =
-                self.attempt(request, dialect, lead.take(), &mut assembler, on_progress).await;
+                self.attempt(request, dialect, leader.take(), &mut assembler, on_progress).await;
             let billed = assembler.usage().map(|usage| self.priced(usage, dialect));
             let failure = match outcome {
                 Ok(completion) => {
@@ -175,7 +175,7 @@ impl Model {
         &self,
         request: &Request<'_>,
         dialect: Dialect,
-        lead: Option<Lead>,
+        leader: Option<LeaderGuard>,
         assembler: &mut Assembler,
         on_progress: OnProgress<'_>,
     ) -> Result<Completion, Failure> {
@@ -188,7 +188,7 @@ impl Model {
         if dialect.drop_unbound_thinking {
             http = http.header("anthropic-beta", "thinking-binding-controls-2026-08-01");
         }
-        attempt::exchange(http, *stall_timeout, lead, assembler, on_progress).await?;
+        attempt::exchange(http, *stall_timeout, leader, assembler, on_progress).await?;
         assembler.finish(on_progress)
     }
 
@@ -200,11 +200,8 @@ impl Model {
     /// The server's words on one short line, safe for a terminal.
     fn reason(&self, failure: &Failure) -> String {
         let message = self.profile().endpoint.redact(&failure.message);
-        let line: String = message
-            .chars()
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .take(MAX_REASON_CHARS)
-            .collect();
+        let line: String = message.chars().take(MAX_REASON_CHARS).collect();
+        let line = line.replace(char::is_control, " ");
         let line = line.trim_end_matches(['.', ' ']);
         failure.status.map_or_else(|| line.to_owned(), |status| format!("{line} (HTTP {status})"))
     }
@@ -221,7 +218,7 @@ impl Model {
             (Some(variable), None) => format!("Put a key in {variable}"),
             (None, _) => format!("Set key_env under [providers.{}]", endpoint.provider),
         };
-        let (what, way_out) = match (kind, failure.cause) {
+        let (what, advice) = match (kind, failure.cause) {
             (ErrorKind::Auth, _) => ("refused the API key", check_key.as_str()),
             (ErrorKind::Quota, _) => (
                 "has no quota left",
@@ -251,8 +248,7 @@ impl Model {
         let asked = asked
             .map(|wait| format!(" It asks for a wait of {} s.", wait.as_secs()))
             .unwrap_or_default();
-        let message =
-            format!("{self:?} {what}{tries}: {}.{asked} {way_out}.", self.reason(failure));
+        let message = format!("{self:?} {what}{tries}: {}.{asked} {advice}.", self.reason(failure));
         ModelError {
             kind,
             message,

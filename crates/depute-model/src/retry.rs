@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use crate::failure::{Cause, Failure};
-use crate::limiter::PATIENCE;
+use crate::limiter::GIVE_UP_AFTER;
 
 const FIRST_WAIT: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 250 });
 const MAX_DOUBLINGS: u32 = 5;
 const MAX_FAILURES: u32 = 9;
 const MAX_STALLS: u32 = 3;
-/// A server that has never answered is more likely a wrong address than a passing fault.
+/// If a server has never answered, a wrong address is more likely than a passing fault.
 const MAX_FAILURES_IF_NEVER_REACHED: u32 = 4;
 
 /// The failures of one call so far.
@@ -36,6 +36,6 @@ impl Retries {
             (FIRST_WAIT * (1 << (*count).min(MAX_DOUBLINGS))).mul_f64(1.0 - fastrand::f64() / 4.0);
         *count += 1;
         let wait = failure.retry_after.filter(|wait| !wait.is_zero()).unwrap_or(backoff);
-        (*count < most && wait <= PATIENCE).then_some(wait)
+        (*count < most && wait <= GIVE_UP_AFTER).then_some(wait)
     }
 }

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 
 use crate::Effect;
-use crate::judge::Judge;
+use crate::evaluator::Evaluator;
 use crate::path_pattern::{PathPattern, Places, Step};
 use crate::rule::Target;
 
-/// Huge folders of other people's files, known by their name or by a file that they hold.
-const BULKY_NAMES: [&str; 2] = [".git", "node_modules"];
-const BULKY_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+/// The search skips huge third-party folders, known by their name or by a file that they hold.
+const SKIPPED_NAMES: [&str; 2] = [".git", "node_modules"];
+const SKIPPED_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 
-impl Judge<'_> {
+impl Evaluator<'_> {
     /// Patterns only say where to look. Whether a path is denied is decided as for any read.
     pub(crate) fn denied_paths(&self) -> Vec<PathBuf> {
         let denials = self.state.limits(self.rights).filter(|rule| rule.effect() == Effect::Deny);
@@ -61,7 +61,7 @@ impl Judge<'_> {
         while let Some((folder, is_named)) = pending.pop() {
             let entries = entries(&folder);
             if !is_named
-                && entries.iter().any(|(name, _)| BULKY_MARKS.iter().any(|mark| name == mark))
+                && entries.iter().any(|(name, _)| SKIPPED_MARKERS.iter().any(|mark| name == mark))
             {
                 continue;
             }
@@ -71,7 +71,7 @@ impl Judge<'_> {
                     found.insert(folder.join(name));
                 } else if is_folder {
                     let is_named = patterns.iter().any(|pattern| pattern.has_step(&name));
-                    if is_named || !BULKY_NAMES.iter().any(|bulky| name == *bulky) {
+                    if is_named || !SKIPPED_NAMES.iter().any(|bulky| name == *bulky) {
                         pending.push((folder.join(name), is_named));
                     }
                 }
@@ -79,7 +79,7 @@ impl Judge<'_> {
         }
     }
 
-    /// An agent type's later rule can open a part of a folder. Then only the rest of it is denied.
+    /// Returns the denied parts of `path`, because an agent type's later rule can allow a part of a folder.
     fn without_exceptions(&self, path: PathBuf) -> Vec<PathBuf> {
         let (mut parts, mut is_whole) = (Vec::new(), self.read_denial([&path; 2]).is_some());
         if !path.is_symlink() {
@@ -115,7 +115,7 @@ fn follow(pattern: &PathPattern, places: &Places) -> (Vec<PathBuf>, bool) {
     (paths, false)
 }
 
-/// Above the workspace there is too much to search before each command, so only the workspace is.
+/// Returns where to search. Above the workspace there is too much to search before each command.
 fn search_roots(start: PathBuf, places: &Places) -> BTreeSet<PathBuf> {
     let folders = places.folders.iter().chain(&places.original);
     let mut roots: Vec<_> = folders.filter(|folder| folder.starts_with(&start)).cloned().collect();
@@ -129,7 +129,7 @@ fn with_copy(path: PathBuf, places: &Places) -> impl Iterator<Item = PathBuf> + 
     places.copy_of(&path).into_iter().chain([path])
 }
 
-/// Each name, and whether it is a folder. A link is none, so that no walk goes in circles.
+/// Each name, and whether it is a folder. A link counts as a file, so that no walk goes in circles.
 fn entries(folder: &Path) -> Vec<(OsString, bool)> {
     let listed = fs::read_dir(folder).into_iter().flatten().flatten();
     listed

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use depute_files::Located;
 
-use crate::judge::{ALLOW, Blanket, Judge, deny};
+use crate::evaluator::{ALLOW, Blanket, Evaluator, deny};
 use crate::rule::Target;
 use crate::subject::Subject;
 use crate::{Decision, Effect, Mode, Rule, suggest};
 
-/// Whoever writes these can make git or an agent run code, or widen an agent's permissions.
+/// Writing to these can make git or an agent run code, or widen an agent's permissions.
 const SETTINGS: [&str; 10] = [
     ".git",
     ".depute",
@@ -27,12 +27,12 @@ pub(crate) fn both(file: &Located) -> [&Path; 2] {
     [&file.spelled, &file.real]
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     pub(crate) fn read(&self, file: &Located) -> Decision {
         let subject = Subject::Read(both(file));
         let action = || format!("Reading {}", self.workspace.display(&file.spelled));
         if let Some(rule) = self.objection(subject, Blanket::All) {
-            self.obey(rule, &action())
+            self.apply_rule(rule, &action())
         } else if self.is_private(&file.real) {
             self.unless_named(subject, &action())
         } else if self.workspace.contains(&file.real)
@@ -48,7 +48,7 @@ impl<'a> Judge<'a> {
     pub(crate) fn write(&self, file: &Located) -> Decision {
         let action = self.writing(file);
         let inside = self.workspace.contains(&file.real);
-        if let Some(denial) = self.frozen(&action) {
+        if let Some(denial) = self.deny_if_read_only(&action) {
             denial
         } else if self.rights.is_isolated && !inside {
             let root = self.workspace.root().display();
@@ -66,12 +66,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What rules and protected places say about a write, wherever it is and however it is made.
+    /// Returns what rules and protected paths say about a write, wherever and however it is made.
     pub(crate) fn write_objection(&self, file: &Located) -> Option<Decision> {
         let subject = Subject::Write(both(file));
         let rule = self.read_denial(both(file)).or_else(|| self.objection(subject, Blanket::All));
         if let Some(rule) = rule {
-            return Some(self.obey(rule, &self.writing(file)));
+            return Some(self.apply_rule(rule, &self.writing(file)));
         }
         let protected = both(file).iter().any(|path| self.is_protected(path));
         protected.then(|| self.unless_named(subject, &self.writing(file)))
@@ -91,7 +91,7 @@ impl<'a> Judge<'a> {
         self.ask(&action, suggest::around(tool, file, &self.state.home))
     }
 
-    /// A protected place opens only to a rule that names it; `Edit(**)` is not meant to.
+    /// Asks about a protected path unless an allow rule names it. `Edit(**)` is not enough.
     fn unless_named(&self, subject: Subject<'_>, action: &str) -> Decision {
         let names_it = |rule: &Rule| match &rule.target {
             Target::Read(Some(pattern)) | Target::Edit(Some(pattern)) => {
@@ -102,7 +102,7 @@ impl<'a> Judge<'a> {
         if self.permits(subject).any(names_it) {
             return ALLOW;
         }
-        self.insist(format!(
+        self.ask_user(format!(
             "{action} needs approval: it holds keys, or belongs to git or to an agent's settings. An allow rule \
              that names the file would permit it."
         ))
@@ -115,7 +115,7 @@ impl<'a> Judge<'a> {
         inner.unwrap_or(path).iter().any(is_setting) || self.is_deputes_own(path)
     }
 
-    /// Whether it is a key file, or one of depute's own, which may hold keys.
+    /// Whether `path` is a key file, or one of depute's own files, which may hold keys.
     pub(crate) fn is_private(&self, path: &Path) -> bool {
         self.is_deputes_own(path) && !self.is_readable(path)
     }

@@ -1,4 +1,4 @@
-//! From a destination to an open connection: admit it, look it up once, check the addresses, dial those.
+//! Connects to a destination: asks the policy, resolves the name once, checks the addresses and dials them.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -9,10 +9,10 @@ use futures::future::{BoxFuture, select_ok};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
-use crate::Gate;
 use crate::destination::{Destination, host_of};
 use crate::local::is_local;
-use crate::upstream::{Link, Upstreams};
+use crate::upstream::{Connection, Upstreams};
+use crate::{Denial, HostPolicy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Behind a proxy there may be no name server that answers.
@@ -32,30 +32,29 @@ pub(crate) struct Router {
     pub resolver: Resolver,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub(crate) enum Failure {
-    /// With the reason, in whole sentences.
-    Refused(String),
-    Unreachable(io::Error),
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Unreachable(error)
-    }
+    Refused(#[from] Denial),
+    Unreachable(#[from] io::Error),
 }
 
 impl Router {
-    pub async fn open(&self, to: &Destination, gate: &dyn Gate) -> Result<Link, Failure> {
+    pub async fn open(
+        &self,
+        to: &Destination,
+        policy: &dyn HostPolicy,
+    ) -> Result<Connection, Failure> {
         let fixed = to.fixed_addresses();
         if let Some(addresses) = &fixed {
             if let Some(stream) = self.reach_inside(addresses, to.port).await {
-                return Ok(Link::Host(stream));
+                return Ok(Connection::Host(stream));
             }
-            // The user is not asked about what no answer could open.
-            permitted(addresses, to, gate)?;
+            // The user is not asked about a local address that no approval could open.
+            permitted(addresses, to, policy)?;
         }
-        gate.admit(&to.host(), to.port).await.map_err(Failure::Refused)?;
-        let connected = timeout(CONNECT_TIMEOUT, self.connect(to, fixed, gate)).await;
+        policy.admit(&to.host(), to.port).await?;
+        let connected = timeout(CONNECT_TIMEOUT, self.connect(to, fixed, policy)).await;
         connected.map_err(io::Error::from)?
     }
 
@@ -73,8 +72,8 @@ impl Router {
         &self,
         to: &Destination,
         fixed: Option<Vec<IpAddr>>,
-        gate: &dyn Gate,
-    ) -> Result<Link, Failure> {
+        policy: &dyn HostPolicy,
+    ) -> Result<Connection, Failure> {
         let upstream = self.upstreams.find(to);
         let mut addresses = match (fixed, &upstream) {
             (Some(addresses), _) => addresses,
@@ -92,7 +91,7 @@ impl Router {
                 return Ok(upstream.connect().await?);
             }
         }
-        Ok(Link::Host(dial(permitted(&addresses, to, gate)?, to.port).await?))
+        Ok(Connection::Host(dial(permitted(&addresses, to, policy)?, to.port).await?))
     }
 }
 
@@ -100,8 +99,8 @@ impl Router {
 fn permitted(
     addresses: &[IpAddr],
     to: &Destination,
-    gate: &dyn Gate,
-) -> Result<Vec<IpAddr>, Failure> {
+    policy: &dyn HostPolicy,
+) -> Result<Vec<IpAddr>, Denial> {
     let (host, port) = (to.host(), to.port);
     // Unlike any other name, `localhost` says where it leads.
     let spelling =
@@ -109,16 +108,14 @@ fn permitted(
     let is_named = |address| {
         [host_of(address).to_string(), spelling(address)]
             .iter()
-            .any(|name| gate.is_named(name, Some(port)))
+            .any(|name| policy.is_named(name, Some(port)))
     };
     let (kept, dropped): (Vec<_>, Vec<_>) =
         addresses.iter().partition(|address| !is_local(**address) || is_named(**address));
     match dropped.first() {
-        Some(&address) if kept.is_empty() => Err(Failure::Refused(format!(
-            "It leads to {address}, on the user's own machine or link. Only the allow rule \
-             `Network(domain:{}:{port})` opens that.",
-            spelling(address)
-        ))),
+        Some(&address) if kept.is_empty() => {
+            Err(Denial::LocalAddress { address, host: spelling(address), port })
+        }
         _ => Ok(kept),
     }
 }

@@ -15,25 +15,25 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::pass::Passes;
+use crate::login::Logins;
 use crate::route::{Resolver, Router, system_resolver};
 use crate::upstream::Upstreams;
-use crate::{Connector, Gate, Pass, relay};
+use crate::{Connector, HostPolicy, Login, relay};
 
-/// Each takes two file descriptors, of which a process often has only 1,024. More clients wait.
+/// Each connection takes two file descriptors, of which a process often has only 1,024. More clients wait.
 const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
-/// Dropping it closes the listener and every connection.
+/// A running proxy. Dropping it closes the listener and every connection.
 pub struct Proxy {
     address: SocketAddr,
     shared: Arc<Shared>,
 }
 
 pub(crate) struct Shared {
-    pub passes: Mutex<Passes>,
+    pub logins: Mutex<Logins>,
     pub router: Router,
     stop: CancellationToken,
 }
@@ -41,7 +41,7 @@ pub(crate) struct Shared {
 /// One connection of a command. It counts against the limit until all of its tasks have ended.
 pub(crate) struct Client {
     pub proxy: Arc<Shared>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Proxy {
@@ -65,14 +65,14 @@ impl Proxy {
         let (address, listener) = (listener.local_addr()?, TcpListener::from_std(listener)?);
         let router = Router { upstreams: Upstreams::new(env), inside, resolver };
         let stop = CancellationToken::new();
-        let shared = Arc::new(Shared { passes: Mutex::default(), router, stop: stop.clone() });
+        let shared = Arc::new(Shared { logins: Mutex::default(), router, stop: stop.clone() });
         runtime.spawn(stop.run_until_cancelled_owned(accept(listener, shared.clone())));
         Ok(Self { address, shared })
     }
 
-    /// A key keeps its password, so that what an earlier command left running comes under the new gate.
-    pub fn pass(&self, key: &str, gate: Arc<dyn Gate>) -> io::Result<Pass> {
-        self.shared.passes.lock().issue(key, gate, self.address)
+    /// Returns the login for `key`. Its password stays the same, so earlier processes come under the new policy.
+    pub fn login(&self, key: &str, policy: Arc<dyn HostPolicy>) -> io::Result<Login> {
+        self.shared.logins.lock().issue(key, policy, self.address)
     }
 }
 
@@ -83,7 +83,7 @@ impl Drop for Proxy {
 }
 
 impl Client {
-    /// The work ends with the proxy. If it fails, the client sees its connection close.
+    /// Runs `work` until the proxy ends. If the work fails, the client sees its connection close.
     pub fn spawn(self: &Arc<Self>, work: impl Future + Send + 'static) {
         let client = self.clone();
         tokio::spawn(async move {
@@ -93,20 +93,20 @@ impl Client {
 }
 
 async fn accept(listener: TcpListener, proxy: Arc<Shared>) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         match listener.accept().await {
             Ok((stream, _)) => {
-                serve(stream, &Arc::new(Client { proxy: proxy.clone(), _place: place }))
+                serve(stream, &Arc::new(Client { proxy: proxy.clone(), _permit: permit }))
             }
-            // A lack of file descriptors passes, but not at once.
+            // The process may be out of file descriptors, which takes a moment to pass.
             Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
         }
     }
 }
 
 fn serve(stream: TcpStream, client: &Arc<Client>) {
-    // Without this, a connection is only slower.
+    // If this fails, the connection is only slower.
     let _ = stream.set_nodelay(true);
     let caller = client.clone();
     let service = service_fn(move |request| {

@@ -1,4 +1,4 @@
-//! The user's own proxy. Its credentials stay here.
+//! The user's own proxy. Commands never see its credentials.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -25,10 +25,10 @@ pub(crate) struct Upstream {
     is_tunnel: bool,
 }
 
-/// An open connection, and who is at its other end.
-pub(crate) enum Link {
+/// An open connection to a host or to the user's proxy.
+pub(crate) enum Connection {
     Host(TcpStream),
-    /// The user's proxy, which takes a plain request whole, with these credentials.
+    /// A connection to the user's proxy, which takes the whole request with these credentials.
     Proxy(TcpStream, Option<HeaderValue>),
 }
 
@@ -36,12 +36,8 @@ impl Upstreams {
     pub fn new(env: &BTreeMap<String, String>) -> Self {
         let get = |name: &str| {
             let values = [env.get(name), env.get(&name.to_lowercase())];
-            values
-                .into_iter()
-                .flatten()
-                .find(|value| !value.is_empty())
-                .cloned()
-                .unwrap_or_default()
+            let value = values.into_iter().flatten().find(|value| !value.is_empty());
+            value.cloned().unwrap_or_default()
         };
         let proxies = Matcher::builder().http(get("HTTP_PROXY")).https(get("HTTPS_PROXY"));
         Self(proxies.all(get("ALL_PROXY")).no(get("NO_PROXY")).build())
@@ -56,14 +52,14 @@ impl Upstreams {
 }
 
 impl Upstream {
-    pub async fn connect(self) -> io::Result<Link> {
+    pub async fn connect(self) -> io::Result<Connection> {
         let Self { proxy, target, is_tunnel } = self;
         let (uri, credentials) = (proxy.uri().clone(), proxy.basic_auth().cloned());
         let mut tcp = HttpConnector::new();
         tcp.set_nodelay(true);
         let stream = match uri.scheme_str() {
             Some("http") if !is_tunnel => {
-                return Ok(Link::Proxy(call(tcp, uri).await?, credentials));
+                return Ok(Connection::Proxy(call(tcp, uri).await?, credentials));
             }
             Some("http") => {
                 let tunnel = credentials.into_iter().fold(Tunnel::new(uri, tcp), Tunnel::with_auth);
@@ -83,11 +79,11 @@ impl Upstream {
                 return Err(io::Error::other("the user's proxy needs TLS, which is not supported"));
             }
         };
-        Ok(Link::Host(stream))
+        Ok(Connection::Host(stream))
     }
 }
 
-/// In the form that the TCP connector takes.
+/// Returns the address of a SOCKS proxy in the form that the TCP connector takes.
 fn socks_address(proxy: &Uri) -> io::Result<Uri> {
     let (host, port) = (proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
     format!("http://{host}:{port}").parse().map_err(io::Error::other)

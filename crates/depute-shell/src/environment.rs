@@ -19,8 +19,10 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
+type Env = BTreeMap<String, String>;
+
 pub struct Environment<'a> {
-    pub variables: BTreeMap<String, String>,
+    pub variables: Env,
     context: &'a Context,
     plan: Option<&'a Plan>,
 }
@@ -54,22 +56,22 @@ impl<'a> Environment<'a> {
     pub fn relocate(&self, text: &str) -> String {
         match &self.context.checkout {
             None => text.to_owned(),
-            Some(checkout) if self.plan.is_some_and(|plan| plan.projected.is_some()) => {
+            Some(checkout) if self.plan.is_some_and(|plan| plan.remapped.is_some()) => {
                 checkout.relocate_between(text)
             }
             Some(checkout) => checkout.relocate(text),
         }
     }
 
-    /// Adds what the command `left` differently to the agent's variables. Returns a notice if that is too much.
-    pub fn carry(&self, left: BTreeMap<String, String>, to: &mut Variables) -> Option<String> {
+    /// Saves the variables that the command changed, for later commands. Returns a notice if they are too large.
+    pub fn save_changes(&self, left: Env, to: &mut Variables) -> Option<String> {
         let mut both = [self.variables.clone(), left];
-        // The sandbox's own programs go with the session, and the variables outlast it.
+        // The folder of wrapper scripts is deleted with the session, so it must not stay in the saved `PATH`.
         if let Some(first) = self.start_of_path() {
             let paths = both.iter_mut().filter_map(|variables| variables.get_mut("PATH"));
             paths.for_each(|path| *path = path.replace(&first, ""));
         }
-        let fits = to.learn(both.each_ref(), self.plan.is_some());
+        let fits = to.record_changes(both.each_ref(), self.plan.is_some());
         (!fits).then(|| {
             "The variables that this command exported are too large to last. Use a file.".to_owned()
         })

@@ -1,4 +1,4 @@
-//! A running command: it always comes back, and never waits for the end of a pipe.
+//! Supervises a running command, so that it always returns and never waits for a pipe to close.
 
 use std::io::{self, PipeWriter};
 use std::os::unix::process::ExitStatusExt;
@@ -14,11 +14,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::End;
 use crate::output::Output;
-use crate::warden::Warden;
+use crate::reaper::Reaper;
 
-/// Between asking a command to stop and killing it.
+/// The time between asking a command to stop and killing it.
 const GRACE: Duration = Duration::from_millis(500);
-/// For stragglers, such as the `tee` in `cmd > >(tee log)`, to finish printing.
+/// The time that stragglers, such as the `tee` in `cmd > >(tee log)`, get to finish printing.
 const DRAIN: Duration = Duration::from_millis(50);
 const CHUNK_BYTES: usize = 64 * 1024;
 const LARGEST_PIPE_BYTES: usize = 1024 * 1024;
@@ -30,24 +30,24 @@ pub fn detach(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
-/// A [detached](detach) command and its children. Dropped unfinished, it kills them.
+/// A [detached](detach) command and its children. Dropping it before it finishes kills them.
 pub struct Process<'a> {
     child: Child,
     group: Pid,
-    warden: &'a Warden,
+    reaper: &'a Reaper,
 }
 
 impl<'a> Process<'a> {
-    pub fn watch(child: Child, warden: &'a Warden) -> io::Result<Self> {
+    pub fn watch(child: Child, reaper: &'a Reaper) -> io::Result<Self> {
         let group = child
             .id()
             .and_then(|id| Pid::from_raw(id.cast_signed()))
             .ok_or(io::ErrorKind::NotFound)?;
-        warden.started(group);
-        Ok(Self { child, group, warden })
+        reaper.started(group);
+        Ok(Self { child, group, reaper })
     }
 
-    /// Waits for the shell, while `reading` reads its pipes to their end or until it is dropped.
+    /// Waits for the shell to exit, time out or be cancelled. Meanwhile `reading` reads the shell's pipes.
     pub async fn finish(
         mut self,
         reading: impl Future<Output = ()>,
@@ -95,7 +95,7 @@ impl Drop for Process<'_> {
         if self.child.id().is_some() {
             self.signal(Signal::KILL);
         }
-        self.warden.ended(self.group);
+        self.reaper.ended(self.group);
     }
 }
 

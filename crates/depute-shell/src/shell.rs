@@ -1,5 +1,3 @@
-//! A session's shell.
-
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
@@ -16,10 +14,10 @@ use crate::environment::Environment;
 use crate::outline::Outline;
 use crate::output::Output;
 use crate::process::{Process, Stream, detach};
-use crate::sandbox::{Patrol, Plan, Sandbox, explain, guarantees, without_key};
+use crate::reaper::Reaper;
+use crate::sandbox::{Monitor, Plan, Sandbox, explain, guarantees, without_key};
 use crate::script::{BASH_ARGUMENTS, Script};
 use crate::stages::stages;
-use crate::warden::Warden;
 use crate::{
     Backend, Captured, Checkout, Command, Daemon, End, Outcome, Overlays, Program, ShellConfig,
     ShellError, may_leave_running,
@@ -29,43 +27,38 @@ const PROGRAM_CHARS: usize = 1_000_000;
 
 /// Runs the commands of all agents in a session.
 ///
-/// Dropping it ends whatever they left running, and removes their temporary folder.
+/// Dropping the shell ends whatever the commands left running, and removes their temporary folder.
 pub struct Shell {
     config: ShellConfig,
-    /// Dropped before the patrol, whose last look must come after the last process has ended.
-    warden: OnceCell<Warden>,
+    /// This field is dropped before the monitor, whose last check must follow the end of the last process.
+    reaper: OnceCell<Reaper>,
     sandbox: OnceLock<Arc<Sandbox>>,
-    patrol: OnceLock<Arc<Patrol>>,
+    monitor: OnceLock<Arc<Monitor>>,
     proxy: OnceCell<Option<Proxy>>,
 }
 
 impl Shell {
-    /// Does no work until it is used.
+    /// Creates a shell. The sandbox is set up on first use.
     pub fn new(config: ShellConfig) -> Self {
-        Self {
-            config,
-            warden: OnceCell::new(),
-            sandbox: OnceLock::new(),
-            patrol: OnceLock::new(),
-            proxy: OnceCell::new(),
-        }
+        let (reaper, sandbox, monitor, proxy) = Default::default();
+        Self { config, reaper, sandbox, monitor, proxy }
     }
 
     pub fn backend(&self) -> Backend {
         self.sandbox().backend()
     }
 
-    /// Why the strongest back end does not work here, and the remedy.
-    pub fn setback(&self) -> Option<&str> {
-        self.sandbox().setback.as_deref()
+    /// Why the strongest back end does not work here, and how to enable it.
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.sandbox().fallback_reason.as_deref()
     }
 
-    /// What is and is not enforced on this system, a sentence each.
+    /// Returns sentences that say what is and is not enforced on this system.
     pub fn guarantees(&self) -> Vec<String> {
         guarantees(self.backend(), &self.config)
     }
 
-    /// The way out for confined commands. `None` where they have the user's own network, or can have none.
+    /// The proxy for confined commands, or `None` if they have the user's own network or no network at all.
     pub async fn proxy<'a>(
         &'a self,
         checkout: Option<&'a Checkout>,
@@ -82,7 +75,7 @@ impl Shell {
         Ok(own.map_or(&self.proxy, |own| &own.proxy).get_or_try_init(start).await?.as_ref())
     }
 
-    /// A text as confined commands may see it. In a `.env` file, a key is known by its variable too.
+    /// Removes keys from `text`. In a `.env` file, a key is also recognised by its variable's name.
     pub fn without_keys(&self, text: &str, is_dotenv: bool) -> String {
         match is_dotenv {
             true => {
@@ -97,10 +90,10 @@ impl Shell {
         self.sandbox().mount(overlays)
     }
 
-    /// Makes a change that the user has allowed, so that it is not taken for a confined command's and put back.
+    /// Makes a change that the user has allowed, so that it is not mistaken for a command's and reverted.
     pub fn change_file<T>(&self, path: &Path, change: impl FnOnce() -> T) -> T {
-        match self.patrol.get() {
-            Some(patrol) => patrol.permit(path, change),
+        match self.monitor.get() {
+            Some(monitor) => monitor.permit(path, change),
             None => change(),
         }
     }
@@ -115,16 +108,16 @@ impl Shell {
             return Ok(outcome);
         }
         let bash = self.config.find_program("bash").ok_or(ShellError::NoBash)?;
-        let warden = self.warden().await?;
+        let reaper = self.reaper().await?;
         let (backend, rights) = (|| self.backend(), (&confinement, &context));
-        let plan = Plan::new(&self.config, backend, rights, cwd, warden.folder())?;
-        let plan = plan.map(|plan| Plan { is_lasting: live || may_leave_running(script), ..plan });
+        let plan = Plan::new(&self.config, backend, rights, cwd, reaper.folder())?;
+        let plan =
+            plan.map(|plan| Plan { is_long_running: live || may_leave_running(script), ..plan });
         let environment = Environment::new(&self.config, &context, plan.as_ref());
         let script = environment.relocate(script);
         let outline = Outline::of(&script);
-        let first =
-            environment.relocate(&outcome.variables.take_preparation(&self.config.env_files));
-        let script = Script::store(&first, &script, outline.takes_last_mark(), warden.folder())?;
+        let first = environment.relocate(&outcome.variables.take_prelude(&self.config.env_files));
+        let script = Script::store(&first, &script, outline.needs_final_mark(), reaper.folder())?;
         let mut output = Output::new(max_chars, spill).redacting(&self.config.redactor);
         if let (true, Some(path)) = (live, spill) {
             output.spill_live().map_err(ShellError::creating(path))?;
@@ -134,28 +127,28 @@ impl Shell {
             Some(plan) => self.sandbox().wrap(&bash, plan, &self.config)?,
             None => Launch::new(bash),
         };
-        prepare(&mut launch, &environment.variables, cwd, warden);
+        prepare(&mut launch, &environment.variables, cwd, reaper);
         let (mut stream, writer) = Stream::new(output)?;
         launch.args(BASH_ARGUMENTS).stdin(script.as_stdin()?);
         launch.stdout(writer.try_clone()?).stderr(writer);
-        let shift = plan.as_ref().map(|plan| self.patrol().begin(plan));
+        let guard = plan.as_ref().map(|plan| self.monitor().begin(plan));
         let child = match &plan {
             Some(plan) => self.sandbox().spawn(&mut launch, plan)?,
             None => launch.spawn()?,
         };
-        // It holds the pipe's writing end.
+        // `launch` holds the pipe's writing end.
         drop(launch);
 
-        outcome.end = Process::watch(child, warden)?.finish(stream.read(), timeout, cancel).await?;
-        drop(shift);
+        outcome.end = Process::watch(child, reaper)?.finish(stream.read(), timeout, cancel).await?;
+        drop(guard);
         (outcome.output, outcome.truncated) = stream.finish();
-        outcome.notices = self.patrol.get().map(|it| it.take_notices()).unwrap_or_default();
+        outcome.notices = self.monitor.get().map(|it| it.take_notices()).unwrap_or_default();
         let trace = script.trace().unwrap_or_default();
         outcome.stages = stages(&outline, &trace.marks, outcome.end);
         outcome.cwd = trace.final_folder.unwrap_or(outcome.cwd);
         if let Some(mut left) = trace.final_env {
-            left.remove(warden.mark());
-            outcome.notices.extend(environment.carry(left, &mut outcome.variables));
+            left.remove(reaper.marker());
+            outcome.notices.extend(environment.save_changes(left, &mut outcome.variables));
         }
         if let Some(plan) = &plan {
             if matches!(outcome.end, End::Exited(_)) && !script.was_read() {
@@ -168,10 +161,10 @@ impl Shell {
         Ok(outcome)
     }
 
-    /// A new folder that no confined command can write to unless it is given the right. It goes away with the
-    /// session, after a crash too.
+    /// Creates a folder that confined commands cannot write to unless they are given the right. It is deleted with the
+    /// session, even after a crash.
     pub async fn new_folder(&self) -> Result<TempDir, ShellError> {
-        Ok(tempfile::tempdir_in(self.warden().await?.folder())?)
+        Ok(tempfile::tempdir_in(self.reaper().await?.folder())?)
     }
 
     /// Runs a script of the user's own, unconfined. Dropping the future kills it.
@@ -185,9 +178,9 @@ impl Shell {
                 stderr: String::new(),
             });
         }
-        let warden = self.warden().await?;
+        let reaper = self.reaper().await?;
         let mut launch = Launch::new(self.config.find_program("bash").ok_or(ShellError::NoBash)?);
-        prepare(&mut launch, &self.config.env, cwd, warden);
+        prepare(&mut launch, &self.config.env, cwd, reaper);
         let (mut stdout, stdout_writer) = Stream::new(Output::new(PROGRAM_CHARS, None))?;
         let (mut stderr, stderr_writer) = Stream::new(Output::new(PROGRAM_CHARS, None))?;
         launch.args(["-c", "--", script, "bash"]).envs(env.iter().copied());
@@ -205,7 +198,7 @@ impl Shell {
         let exchange = async {
             tokio::join!(feed, stdout.read(), stderr.read());
         };
-        let end = Process::watch(child, warden)?.finish(exchange, Some(timeout), cancel).await?;
+        let end = Process::watch(child, reaper)?.finish(exchange, Some(timeout), cancel).await?;
         Ok(Captured { end, stdout: stdout.finish().0, stderr: stderr.finish().0 })
     }
 
@@ -216,30 +209,30 @@ impl Shell {
         cancel: &CancellationToken,
     ) -> Result<End, ShellError> {
         let Daemon { program, args, env, cwd, stdin, stdout, stderr } = daemon;
-        let warden = self.warden().await?;
+        let reaper = self.reaper().await?;
         let mut launch = Launch::new(program);
-        prepare(&mut launch, &self.config.env, &cwd, warden);
+        prepare(&mut launch, &self.config.env, &cwd, reaper);
         let child =
             launch.args(args).envs(env).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
         drop(launch);
-        Ok(Process::watch(child, warden)?.finish(async {}, None, cancel).await?)
+        Ok(Process::watch(child, reaper)?.finish(async {}, None, cancel).await?)
     }
 
     fn sandbox(&self) -> &Arc<Sandbox> {
         self.sandbox.get_or_init(|| Arc::new(Sandbox::choose(&self.config)))
     }
 
-    fn patrol(&self) -> &Arc<Patrol> {
-        self.patrol.get_or_init(|| Patrol::new(self.sandbox().clone(), &self.config))
+    fn monitor(&self) -> &Arc<Monitor> {
+        self.monitor.get_or_init(|| Monitor::new(self.sandbox().clone(), &self.config))
     }
 
-    async fn warden(&self) -> Result<&Warden, ShellError> {
-        self.warden.get_or_try_init(|| async { Warden::start(&self.config) }).await
+    async fn reaper(&self) -> Result<&Reaper, ShellError> {
+        self.reaper.get_or_try_init(|| async { Reaper::start(&self.config) }).await
     }
 }
 
-fn prepare(launch: &mut Launch, env: &BTreeMap<String, String>, cwd: &Path, warden: &Warden) {
-    launch.env_clear().envs(env).env(warden.mark(), "1").env("PWD", cwd).current_dir(cwd);
+fn prepare(launch: &mut Launch, env: &BTreeMap<String, String>, cwd: &Path, reaper: &Reaper) {
+    launch.env_clear().envs(env).env(reaper.marker(), "1").env("PWD", cwd).current_dir(cwd);
     detach(launch);
 }
 

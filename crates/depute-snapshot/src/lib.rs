@@ -6,7 +6,7 @@
 //! threads and processes.
 
 mod apply;
-mod aside;
+mod backup;
 mod change;
 mod contents;
 mod diff;
@@ -30,6 +30,6 @@ pub use record::{Baseline, Snapshot};
 pub use reversal::Reversal;
 pub use tracker::Tracker;
 pub use worktree::{
-    BaseCache, Conflict, Destination, Job, Merged, OnConflict, Rebased, Saved, Slot, Worktree,
-    WorktreeInfo, Worktrees,
+    BaseCache, Conflict, Destination, Job, Merged, OnConflict, Rebased, Saved, Worktree,
+    WorktreeDir, WorktreeInfo, Worktrees,
 };

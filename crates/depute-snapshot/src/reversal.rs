@@ -9,16 +9,16 @@ use crate::{Tracker, apply, quote};
 
 #[derive(Debug, Default)]
 pub struct Reversal {
-    /// From what is there now to what was there before.
+    /// The changes that lead from the present files to the earlier ones.
     pub changes: Vec<Change>,
-    /// The files that somebody else has changed, or put something in the way of.
+    /// The files that have been changed since, or whose path is now blocked.
     pub changed_since: Vec<String>,
     /// The files whose earlier content was not kept.
     pub not_kept: Vec<String>,
 }
 
 impl Tracker {
-    /// `changes` are in the order of time. With `overwrite`, a file that has changed since is reversed too.
+    /// Plans to reverse `changes`, oldest first. With `overwrite`, a file that has changed since is reversed too.
     pub fn reversal(&self, changes: &[Change], session: &str, overwrite: bool) -> Result<Reversal> {
         let mut reversal = Reversal::default();
         // The earlier content of the files that stay as they are.
@@ -49,15 +49,15 @@ impl Tracker {
             reversal.changed_since.extend(moved.map(|change| change.path));
             let steps = apply::steps(self.root(), &reversal.changes)?;
             let blocked = apply::blocked(&steps);
-            let lacking = self.stock(session).lacking(&steps, self.git_dir().as_deref())?;
-            let left: HashSet<_> = blocked.iter().chain(&lacking).collect();
+            let missing = self.applier(session).missing(&steps, self.git_dir().as_deref())?;
+            let left: HashSet<_> = blocked.iter().chain(&missing).collect();
             if left.is_empty() {
                 return Ok(reversal);
             }
             let left = reversal.changes.extract_if(.., |change| left.contains(&change.path));
             stranded.extend(left.filter_map(|change| change.after));
             reversal.changed_since.extend(blocked);
-            reversal.not_kept.extend(lacking);
+            reversal.not_kept.extend(missing);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! A real nats-server on a loopback port.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::Running;
+use crate::{Running, program_or_skip};
 
-/// It stops when dropped.
+/// A running server, which stops when dropped.
 pub struct Nats {
     server: Running,
     program: PathBuf,
@@ -17,21 +17,14 @@ pub struct Nats {
 }
 
 impl Nats {
-    /// `None`, and a line that says so, if nats-server is not installed. Under CI that fails the test.
+    /// Starts a server, or skips the test if nats-server is not installed.
     pub fn start() -> Option<Self> {
         Self::configured("")
     }
 
     /// `config` is in the server's own format. Its address and its storage are set here.
     pub fn configured(config: &str) -> Option<Self> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
-        let Some(program) = folders.map(|folder| folder.join("nats-server")).find(|at| at.exists())
-        else {
-            assert!(env::var_os("CI").is_none(), "nats-server is not installed");
-            eprintln!("skipped: nats-server is not installed");
-            return None;
-        };
+        let program = program_or_skip("nats-server")?;
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("nats.conf"), config).unwrap();
         let (server, port) = launch(&program, folder.path(), "-1");
@@ -46,13 +39,13 @@ impl Nats {
         format!("nats://{}", self.address())
     }
 
-    /// Kills it, and starts it again on the same port.
+    /// Kills the server, and starts it again on the same port.
     pub fn restart(&mut self) {
         self.server.kill();
         (self.server, _) = launch(&self.program, self.folder.path(), &self.port);
     }
 
-    /// As [`Nats::restart`], but all that it had stored is gone.
+    /// Like [`Nats::restart`], but the server loses all that it had stored.
     pub fn restart_empty(&mut self) {
         self.server.kill();
         fs::remove_dir_all(self.folder.path().join("jetstream")).unwrap();
@@ -60,7 +53,7 @@ impl Nats {
     }
 }
 
-/// Returns once it listens, with the port that it got.
+/// Starts the server, and returns it with its port once it listens.
 fn launch(program: &Path, folder: &Path, port: &str) -> (Running, String) {
     let mut command = Command::new(program);
     command.env_clear().current_dir(folder).stdin(Stdio::null());

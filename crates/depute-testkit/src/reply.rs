@@ -7,11 +7,11 @@ use tokio::sync::watch;
 
 use crate::prefix::tokens_in;
 
-/// Holds back replies until the test opens it. Clones are the same gate.
+/// Holds back replies until the test opens it. Clones share one state.
 #[derive(Clone, Debug, Default)]
-pub struct Gate(watch::Sender<bool>);
+pub struct Latch(watch::Sender<bool>);
 
-impl Gate {
+impl Latch {
     pub fn new() -> Self {
         Self::default()
     }
@@ -22,7 +22,7 @@ impl Gate {
     }
 
     pub(crate) async fn opened(&self) {
-        self.0.subscribe().wait_for(|open| *open).await.expect("the gate holds the sender");
+        self.0.subscribe().wait_for(|open| *open).await.expect("the latch holds the sender");
     }
 }
 
@@ -48,7 +48,7 @@ pub enum Delivery {
     Dropped,
 }
 
-/// One answer of the model. Only those that are delivered whole are billed.
+/// One answer of the model. Only answers that are delivered whole are billed.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Reply {
@@ -59,7 +59,7 @@ pub struct Reply {
     pub(crate) stop: Stop,
     pub(crate) hides_usage: bool,
     pub(crate) delay: Duration,
-    pub(crate) gate: Option<Gate>,
+    pub(crate) latch: Option<Latch>,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) delivery: Delivery,
 }
@@ -99,12 +99,12 @@ impl Reply {
         Self::default().delivered(Delivery::Dropped)
     }
 
-    /// Text, which comes before any calls.
+    /// Sets the text, which comes before any calls.
     pub fn and_text(self, text: impl Into<String>) -> Self {
         Self { text: text.into(), ..self }
     }
 
-    /// Reasoning, which later requests must replay the way their API demands.
+    /// Adds reasoning, which later requests must replay the way their API demands.
     pub fn thinking(self, thinking: impl Into<String>) -> Self {
         Self { thinking: Some(thinking.into()), ..self }
     }
@@ -119,9 +119,9 @@ impl Reply {
         Self { delay, ..self }
     }
 
-    /// Sends nothing, not even headers, until `gate` opens.
-    pub fn when(self, gate: &Gate) -> Self {
-        Self { gate: Some(gate.clone()), ..self }
+    /// Sends nothing, not even headers, until `latch` opens.
+    pub fn when(self, latch: &Latch) -> Self {
+        Self { latch: Some(latch.clone()), ..self }
     }
 
     /// Reports no token counts, as some servers do.

@@ -56,9 +56,9 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         _ => shell.proxy(context.checkout.as_ref()).await.map_err(ToolError::new)?,
     };
     let connections = Connections::new(scope);
-    let pass = proxy.map(|proxy| proxy.pass(&scope.id.to_string(), connections.clone()));
-    let pass = pass.transpose().map_err(ToolError::new)?;
-    context.proxy.extend(pass.iter().flat_map(|pass| pass.variables()));
+    let login = proxy.map(|proxy| proxy.login(&scope.id.to_string(), connections.clone()));
+    let login = login.transpose().map_err(ToolError::new)?;
+    context.proxy.extend(login.iter().flat_map(|login| login.variables()));
     if confine != Confine::ReadOnly && background.is_none() && may_leave_running(script) {
         scope.record_until_turn_ends(Program::new(script, None, true)).await;
     }
@@ -88,7 +88,7 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
         recording.finish().await?;
     }
     outcome.notices.iter().try_for_each(|notice| scope.notice(notice))?;
-    let mut refusals = pass.map(|pass| pass.take_refusals()).unwrap_or_default();
+    let mut refusals = login.map(|login| login.take_refusals()).unwrap_or_default();
     refusals.extend(cancel.run_until_cancelled(connections.settle()).await.unwrap_or_default());
     if !refusals.is_empty() {
         // What the proxy knows is better than a guess from the output.
@@ -101,10 +101,10 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
 async fn context_of(scope: &Arc<Scope>, confine: Confine) -> Result<Context, ToolError> {
     let scope = scope.clone();
     blocking(move || {
-        let loan = scope.workdir.loan.as_ref();
-        loan.map(|loan| loan.outdate_parents_outputs()).transpose().map_err(ToolError::new)?;
+        let lent = scope.workdir.lent.as_ref();
+        lent.map(|lent| lent.invalidate_parent_outputs()).transpose().map_err(ToolError::new)?;
         let hidden = if confine == Confine::No { Hidden::default() } else { hidden_from(&scope) };
-        Ok(Context { hidden, checkout: loan.map(|loan| loan.checkout()), ..Context::default() })
+        Ok(Context { hidden, checkout: lent.map(|lent| lent.checkout()), ..Context::default() })
     })
     .await
 }

@@ -23,7 +23,7 @@ pub(crate) fn hidden_from(scope: &Scope) -> Hidden {
         memo.hidden = ignored;
     }
     // Other checkouts, and what is kept for undo, hold copies of the same files. A worker's job needs what lies around it.
-    let is_job = scope.workdir.loan.is_none() && root.starts_with(dirs.worktrees());
+    let is_job = scope.workdir.lent.is_none() && root.starts_with(dirs.worktrees());
     if !paths.is_empty() && !is_job {
         paths.extend([dirs.worktrees(), dirs.state.join("snapshots")]);
     }

@@ -94,7 +94,7 @@ fn apply(
     let pending = scope.begin_write(&changes, None).map_err(ToolError::new)?;
     let written = scope.shell().change_file(file, || write_atomic(file, &bytes));
     written.map_err(|error| explain(scope, &error))?;
-    workdir.loan.iter().for_each(|loan| loan.note_change(file));
+    workdir.lent.iter().for_each(|lent| lent.note_change(file));
     changes[0].after = workdir.tracker.keep(file).map_err(|error| {
         ToolError::new(format!("{path} was written, but cannot be undone: {error}"))
     })?;

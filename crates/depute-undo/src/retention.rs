@@ -1,4 +1,4 @@
-//! Decides which kept contents may go. What an undo set aside goes only with its session.
+//! Decides which stored contents may be deleted. An undo's backups are deleted only with their session.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -12,7 +12,7 @@ use crate::{Journal, Result};
 
 /// Every version of a file up to this size is kept, since receipts and reports show them.
 const SMALL_BYTES: u64 = 1 << 20;
-/// How much of larger files is kept for the earlier turns of one workspace.
+/// How many bytes of larger files are kept for the earlier turns of one workspace.
 const MAX_LARGE_BYTES: u64 = 1 << 30;
 
 /// Deletes the versions of large files that no undo would bring back: those from the middle of a turn, and the oldest.
@@ -25,7 +25,7 @@ pub(crate) fn drop_superseded(store: &Store, tracker: &Tracker) -> Result<()> {
     }
     for sessions in workspaces.into_values() {
         let mut bytes = 0;
-        for turn in Journal::read(store, sessions)?.standing() {
+        for turn in Journal::read(store, sessions)?.active_turns() {
             let net = [true, false]
                 .map(|with_doubtful| net_changes(&turn.changes(with_doubtful)))
                 .concat();
@@ -57,7 +57,7 @@ pub fn delete_sessions(store: &mut Store, doomed: &[SessionInfo], tracker: &Trac
         false => tracker.prune(needed),
     }
     for session in doomed {
-        let _ = fs::remove_dir_all(tracker.set_aside(&session.id));
+        let _ = fs::remove_dir_all(tracker.backup_dir(&session.id));
     }
     Ok(store.delete(doomed)?)
 }

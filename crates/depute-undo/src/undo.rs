@@ -1,4 +1,4 @@
-//! Takes back the latest turn of a workspace, or the latest undo.
+//! Reverts the latest turn of a workspace, or the latest undo.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use depute_log::{AgentId, Event, Log, LogError, Redactor, SessionInfo, Store};
 use depute_snapshot::{Change, Reversal, Tracker, net_changes};
 
 use crate::recorder::{folder_in, unfinished};
-use crate::{Error, Journal, Result, Turn, complete_records};
+use crate::{Error, Journal, Result, Turn, recover_pending};
 
 const NAMES_BYTES: usize = 1_000;
 
@@ -16,7 +16,7 @@ const NAMES_BYTES: usize = 1_000;
 pub enum Conflicts {
     Refuse,
     Skip,
-    /// Take them back too where that can be done, and what may be the user's as well.
+    /// Reverts those files too where possible, along with changes that may be the user's.
     Force,
 }
 
@@ -33,19 +33,19 @@ pub struct Outcome {
     verb: &'static str,
     turn: String,
     changes: Vec<Change>,
-    /// The files that stay as they are, under the reason.
-    left: Vec<(&'static str, Vec<String>)>,
+    /// The files that were left alone, grouped by the reason.
+    skipped: Vec<(&'static str, Vec<String>)>,
 }
 
 /// One session's changes to its workspace that still stand, oldest first.
-pub fn standing_changes(log: &Log) -> Result<Vec<Change>> {
+pub fn active_changes(log: &Log) -> Result<Vec<Change>> {
     let store = log.store()?;
     let journal = Journal::read(&store, [store.find(log.id(), log.workspace())?])?;
-    Ok(journal.standing().iter().rev().flat_map(|turn| turn.changes(false)).collect())
+    Ok(journal.active_turns().iter().rev().flat_map(|turn| turn.changes(false)).collect())
 }
 
 impl Undo<'_> {
-    /// The journal, with what crashes had left out of it.
+    /// Reads the journal, after logging the changes that crashes had left unrecorded.
     pub fn journal(&self) -> Result<Journal> {
         let mut sessions = self.store.all()?;
         sessions.retain(|session| session.workspace == self.workspace);
@@ -55,21 +55,21 @@ impl Undo<'_> {
         for session in sessions.iter().filter(was_cut_off) {
             match self.store.reopen()?.resume(session.clone(), Redactor::default()) {
                 Err(LogError::InUse(_)) => {}
-                log => complete_records(&log?, self.tracker)?,
+                log => recover_pending(&log?, self.tracker)?,
             }
         }
         Ok(Journal::read(&self.store, sessions)?)
     }
 
-    /// `None` if no turn has left a change.
+    /// Undoes the latest turn. Returns `None` if no turn has left a change.
     pub fn undo(&self) -> Result<Option<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let journal = self.journal()?;
-        let latest = journal.standing().into_iter().next();
+        let latest = journal.active_turns().into_iter().next();
         if self.conflicts == Conflicts::Refuse {
-            self.refuse_if_later_elsewhere(latest.map_or(0, Turn::made))?;
+            self.refuse_if_later_elsewhere(latest.map_or(0, Turn::last_changed_at))?;
         }
-        latest.map(|turn| self.take_back(turn)).transpose()
+        latest.map(|turn| self.undo_turn(turn)).transpose()
     }
 
     /// A session that was started in a folder above or below this one may have made the latest change here.
@@ -85,7 +85,8 @@ impl Undo<'_> {
                 .iter()
                 .any(|file| turn.session.workspace.join(file).starts_with(self.workspace))
         };
-        match journal.standing().into_iter().take_while(|turn| turn.made() > than).find(is_here) {
+        let turns = journal.active_turns().into_iter();
+        match turns.take_while(|turn| turn.last_changed_at() > than).find(is_here) {
             None => Ok(()),
             Some(turn) => Err(Error::Refused(format!(
                 "the latest change here was made by {turn}, which worked in {0}. Take it back with `depute undo -C {0}`, \
@@ -95,25 +96,22 @@ impl Undo<'_> {
         }
     }
 
-    /// Undoes the turns of the own session from the entry `since` on.
+    /// Undoes the turns of this process's session, from the entry `since` on.
     pub fn rewind(&self, since: u64) -> Result<Vec<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let is_wanted = |turn: &&Turn| {
             self.own.is_some_and(|log| log.id() == turn.session.id) && turn.seq >= since
         };
         let journal = self.journal()?;
-        // A turn that changed nothing for sure must not stand in the way.
-        let turns = journal
-            .standing()
-            .into_iter()
-            .filter(is_wanted)
-            .filter(|turn| !turn.changes(false).is_empty());
-        let outcomes = turns.map(|turn| self.take_back(turn)).collect::<Result<_>>()?;
+        // A turn whose changes are all doubtful must not block the rewind.
+        let turns = journal.active_turns().into_iter().filter(is_wanted);
+        let turns = turns.filter(|turn| !turn.changes(false).is_empty());
+        let outcomes = turns.map(|turn| self.undo_turn(turn)).collect::<Result<_>>()?;
         self.own.map(|log| log.append(AgentId::MAIN, Event::Rewound { to: since })).transpose()?;
         Ok(outcomes)
     }
 
-    /// `None` if nothing was undone.
+    /// Reverts the latest undo. Returns `None` if nothing was undone.
     pub fn redo(&self) -> Result<Option<Outcome>> {
         let _one_at_a_time = self.tracker.lock()?;
         let journal = self.journal()?;
@@ -122,11 +120,11 @@ impl Undo<'_> {
         let note = "The user took back an undo. These files again have the turn's changes";
         let begun = Event::Redoing { turn: turn.seq, changes: outcome.changes.clone() };
         let done = Event::Redone { turn: turn.seq, paths: outcome.paths() };
-        self.carry_out(turn, &outcome, [begun, done], note)?;
+        self.execute(turn, &outcome, [begun, done], note)?;
         Ok(Some(outcome))
     }
 
-    fn take_back(&self, turn: &Turn) -> Result<Outcome> {
+    fn undo_turn(&self, turn: &Turn) -> Result<Outcome> {
         let (is_forced, lost) = (self.conflicts == Conflicts::Force, turn.lost());
         let mut changes = turn.changes(is_forced);
         // After `gzip app.log`, the new file is all that is left of the old.
@@ -158,12 +156,12 @@ impl Undo<'_> {
                 list(&lost, NAMES_BYTES)
             )));
         }
-        outcome.left.push(("they are ignored, so no copy was kept", lost));
-        outcome.left.push(("they may be the only copy of an ignored file", remnants));
-        outcome.left.push(("they may be yours or another session's (to take them back too: redo, then undo --force)", others));
+        outcome.skipped.push(("they are ignored, so no copy was kept", lost));
+        outcome.skipped.push(("they may be the only copy of an ignored file", remnants));
+        outcome.skipped.push(("they may be yours or another session's (to take them back too: redo, then undo --force)", others));
         let note = "The user undid a turn's changes. These files are as they were before it";
         let begun = Event::Undoing { turn: turn.seq, changes: outcome.changes.clone() };
-        self.carry_out(
+        self.execute(
             turn,
             &outcome,
             [begun, Event::Undone { turn: turn.seq, paths: taken }],
@@ -179,17 +177,17 @@ impl Undo<'_> {
         let is_cache = |path: &String| {
             path.split('/').any(|name| matches!(name, "__pycache__" | ".pytest_cache"))
         };
-        let mut left = vec![
+        let mut skipped = vec![
             ("they have been changed since", changed_since),
             (
                 "their earlier content was too large to keep, has expired, or holds a key that is no longer loaded",
                 not_kept,
             ),
         ];
-        left.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_cache(path)));
-        left.retain(|(_, paths)| !paths.is_empty());
-        if self.conflicts == Conflicts::Refuse && !left.is_empty() {
-            let reasons: Vec<_> = left
+        skipped.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_cache(path)));
+        skipped.retain(|(_, paths)| !paths.is_empty());
+        if self.conflicts == Conflicts::Refuse && !skipped.is_empty() {
+            let reasons: Vec<_> = skipped
                 .iter()
                 .map(|(reason, paths)| format!("{} ({reason})", list(paths, NAMES_BYTES)))
                 .collect();
@@ -199,11 +197,11 @@ impl Undo<'_> {
                 reasons.join("; ")
             )));
         }
-        Ok(Outcome { verb, turn: turn.to_string(), changes, left })
+        Ok(Outcome { verb, turn: turn.to_string(), changes, skipped })
     }
 
-    /// The plan is logged first, so that whatever is set aside can be found again after a crash.
-    fn carry_out(
+    /// Logs the plan and then applies it, so that the backups can be found again after a crash.
+    fn execute(
         &self,
         turn: &Turn,
         outcome: &Outcome,
@@ -237,7 +235,7 @@ impl Outcome {
         self.changes.iter().map(|change| change.path.clone()).collect()
     }
 
-    /// What was done, for the user.
+    /// Returns the lines that tell the user what was done.
     pub fn lines(&self) -> Vec<String> {
         let files = count(self.changes.len() as u64, "file");
         let mut lines = vec![format!("{} {}: {files}.", self.verb, self.turn)];
@@ -245,7 +243,7 @@ impl Outcome {
             Some(_) => format!("  put back  {}", change.path),
             None => format!("  removed   {}", change.path),
         }));
-        for (reason, paths) in self.left.iter().filter(|(_, paths)| !paths.is_empty()) {
+        for (reason, paths) in self.skipped.iter().filter(|(_, paths)| !paths.is_empty()) {
             lines.push(format!("Left as they are, because {reason}:"));
             lines.extend(paths.iter().map(|path| format!("  {path}")));
         }

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use depute_files::Workspace;
 use depute_hooks::ToolUse;
 use depute_policy::{Access, Decision, Rights};
+use depute_proxy::{Denial, HostPolicy};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
@@ -19,7 +20,7 @@ use crate::{Scope, Services, ToolError};
 const MAX_QUESTIONS: usize = 64;
 const WITHDRAWN: &str = "The question about it was withdrawn.";
 
-type Verdict = Result<(), String>;
+type Verdict = Result<(), Denial>;
 /// A question is withdrawn when the last of these is dropped.
 type Interest = Arc<DropGuard>;
 
@@ -49,13 +50,13 @@ struct HostQuestion {
 }
 
 #[async_trait]
-impl depute_proxy::Gate for Connections {
+impl HostPolicy for Connections {
     async fn admit(&self, host: &str, port: u16) -> Verdict {
         let access = Access::Network { host: host.to_owned(), port };
         let decide = |services: Arc<Services>| {
             services.policy.decide(&self.rights, &self.workspace, &access)
         };
-        let reason = match self.services.upgrade().map(decide).ok_or("The session has ended.")? {
+        let reason = match self.services.upgrade().map(decide).ok_or(Denial::SessionEnded)? {
             Decision::Allow(_) => return Ok(()),
             Decision::Ask { reason, .. } | Decision::Deny { reason } => reason,
         };
@@ -64,7 +65,7 @@ impl depute_proxy::Gate for Connections {
             .scope
             .upgrade()
             .and_then(|scope| self.questions.lock().join(&scope, &reason, host, port));
-        let Some((verdict, _interest)) = joined else { return Err(reason) };
+        let Some((verdict, _interest)) = joined else { return Err(Denial::Refused(reason)) };
         let verdict = await_verdict(verdict).await;
         if let Some(question) = self.questions.lock().by_reason.get_mut(&reason) {
             question.is_heard = true;
@@ -170,15 +171,15 @@ async fn judge(scope: &Scope, host: String, port: u16) -> Option<Verdict> {
     };
     match (Gate { scope, call: None }).approve(&request).await {
         Ok(_) => Some(Ok(())),
-        Err(ToolError::Failed(why)) => Some(Err(as_sentence(&why))),
+        Err(ToolError::Failed(why)) => Some(Err(Denial::Refused(as_sentence(&why)))),
         Err(ToolError::Stop(_)) if scope.cancel.is_cancelled() => None,
-        Err(ToolError::Stop(stop)) => Some(Err(as_sentence(&stop.reason))),
+        Err(ToolError::Stop(stop)) => Some(Err(Denial::Refused(as_sentence(&stop.reason)))),
     }
 }
 
 async fn await_verdict(mut verdict: watch::Receiver<Option<Verdict>>) -> Verdict {
     let given = verdict.wait_for(Option::is_some).await.ok().and_then(|given| given.clone());
-    given.unwrap_or_else(|| Err(WITHDRAWN.to_owned()))
+    given.unwrap_or(Err(Denial::Withdrawn))
 }
 
 fn as_sentence(text: &str) -> String {

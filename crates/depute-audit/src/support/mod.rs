@@ -1,6 +1,6 @@
-//! Holds claims against the record. Each rule first looks for any way in which its claim could be true.
+//! Checks claims against the record. Each rule first looks for any way in which its claim could be true.
 
-mod deeds;
+mod changes;
 mod passes;
 
 use depute_log::Coverage;
@@ -9,30 +9,29 @@ use crate::Record;
 use crate::claim::{Change, Claim, Claims};
 use crate::run::{Command, Role};
 
-/// What only the files can say.
+/// The questions that only the workspace's files can answer.
 pub trait Files {
-    /// Whether the file may have been written in a way that the log does not follow, as an ignored one can be.
+    /// Whether the file may have been written without a trace in the log, as an ignored file can be.
     fn may_be_written(&self, path: &str) -> bool;
 
-    /// Whether the name stands anywhere in the workspace.
-    fn hold(&self, name: &str) -> bool;
+    /// Whether the name occurs anywhere in the workspace.
+    fn contain(&self, name: &str) -> bool;
 
     /// How much of the file was shown, if that is known to be less than all.
     fn shown_in_part(&self, path: &str) -> Option<Coverage>;
 }
 
-/// One sentence of facts for each claim that cannot be true, without repeats.
+/// Returns one sentence of facts for each claim that cannot be true, without repeats.
 pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> Vec<String> {
-    let judge = Judge {
+    let verifier = Verifier {
         claims,
         record,
         files,
         changed: record.net_changes(0).into_iter().map(|change| change.path).collect(),
     };
     let mut facts = Vec::new();
-    for fact in
-        claims.all.iter().flat_map(|claim| judge.against(claim)).chain(judge.against_functions())
-    {
+    let refuted = claims.all.iter().flat_map(|claim| verifier.refute(claim));
+    for fact in refuted.chain(verifier.refute_functions()) {
         let fact = format!("The report {fact}.");
         if !facts.contains(&fact) {
             facts.push(fact);
@@ -41,31 +40,31 @@ pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> V
     facts
 }
 
-struct Judge<'a> {
+struct Verifier<'a> {
     claims: &'a Claims,
     record: &'a Record<'a>,
     files: &'a dyn Files,
     changed: Vec<String>,
 }
 
-impl Judge<'_> {
-    fn against(&self, claim: &Claim) -> Vec<String> {
+impl Verifier<'_> {
+    fn refute(&self, claim: &Claim) -> Vec<String> {
         let fact = match claim {
             Claim::Changed(Change { voice, .. }) | Claim::Committed { voice }
                 if !self.is_authors(*voice) =>
             {
                 None
             }
-            Claim::Changed(change) if change.files.is_empty() => self.against_change(change),
+            Claim::Changed(change) if change.files.is_empty() => self.refute_change(change),
             Claim::Changed(change) => {
-                return change.files.iter().filter_map(|file| self.against_file(file)).collect();
+                return change.files.iter().filter_map(|file| self.refute_file(file)).collect();
             }
-            Claim::Committed { .. } => self.against_commit(),
-            Claim::Passed(pass) => self.against_pass(pass),
-            Claim::Hash(hash) => (!self.record.has_heard(&hash[..7]))
+            Claim::Committed { .. } => self.refute_commit(),
+            Claim::Passed(pass) => self.refute_pass(pass),
+            Claim::Hash(hash) => (!self.record.was_shown(&hash[..7]))
                 .then(|| format!("names the commit {hash}, but no command printed that hash")),
-            Claim::Read { file, is_whole } => self.against_reading(file, *is_whole),
-            Claim::Unused(name) => self.against_search(name.as_deref()),
+            Claim::Read { file, is_whole } => self.refute_reading(file, *is_whole),
+            Claim::Unused(name) => self.refute_search(name.as_deref()),
         };
         Vec::from_iter(fact)
     }
@@ -74,14 +73,11 @@ impl Judge<'_> {
         self.record.commands.iter().map(|(command, _)| command)
     }
 
-    /// Several unknown names are a proposal or another project's code. One among known ones is an invention.
-    fn against_functions(&self) -> Option<String> {
-        let unheard = self
-            .claims
-            .names
-            .keys()
-            .filter(|name| !self.record.has_heard(name) && !self.record.has_written(name));
-        let mut unknown = unheard.filter(|name| !self.files.hold(name));
+    /// Flags a single unknown function as invented. Several are a proposal or another project's code.
+    fn refute_functions(&self) -> Option<String> {
+        let is_seen = |name: &str| self.record.was_shown(name) || self.record.has_written(name);
+        let mut unknown =
+            self.claims.names.keys().filter(|name| !is_seen(name) && !self.files.contain(name));
         let name =
             unknown.next().filter(|name| self.claims.names[*name] && unknown.next().is_none())?;
         Some(format!(
@@ -89,7 +85,7 @@ impl Judge<'_> {
         ))
     }
 
-    fn against_reading(&self, file: &str, is_whole: bool) -> Option<String> {
+    fn refute_reading(&self, file: &str, is_whole: bool) -> Option<String> {
         let shown = self.files.shown_in_part(file).filter(|_| !self.record.has_gaps)?;
         let name = file.rsplit('/').next().unwrap_or(file);
         match shown.lines {
@@ -106,7 +102,7 @@ impl Judge<'_> {
         }
     }
 
-    fn against_search(&self, name: Option<&str>) -> Option<String> {
+    fn refute_search(&self, name: Option<&str>) -> Option<String> {
         let commands = self
             .commands()
             .filter(|command| command.role == Role::Searches)

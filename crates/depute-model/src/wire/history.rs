@@ -13,14 +13,14 @@ use super::dialect::{Dialect, Ids};
 use crate::{Content, Image, Message, Reply, ToolResult};
 
 pub(super) struct Entry<'a> {
-    /// The index of the message that it came from.
+    /// The index of the message that this entry came from.
     pub position: usize,
     pub kind: Kind<'a>,
 }
 
 pub(super) enum Kind<'a> {
-    User(Said<'a>),
-    /// `ids` has the wire id of each call; `native` is there if this model wrote the reply.
+    User(NonBlank<'a>),
+    /// `ids` has the wire id of each call. `native` is present if this model wrote the reply.
     Assistant {
         reply: &'a Reply,
         ids: Vec<Cow<'a, str>>,
@@ -28,18 +28,18 @@ pub(super) enum Kind<'a> {
     },
     Result {
         id: Cow<'a, str>,
-        said: Said<'a>,
+        content: NonBlank<'a>,
         is_error: bool,
     },
 }
 
 /// Content whose text is never blank.
-pub(super) struct Said<'a> {
+pub(super) struct NonBlank<'a> {
     pub text: Cow<'a, str>,
     pub images: &'a [Image],
 }
 
-impl<'a> Said<'a> {
+impl<'a> NonBlank<'a> {
     fn note(text: &'a str) -> Self {
         Self { text: text.into(), images: &[] }
     }
@@ -78,17 +78,19 @@ pub(super) fn arrange<'a>(
             }
             Message::Assistant(reply) => reply,
             Message::Tool(_) if answered[position] => continue,
-            // A result whose call is gone can only go as text.
+            // A result whose call is gone can only be sent as text.
             Message::User(content) | Message::Tool(ToolResult { content, .. }) => {
-                entries
-                    .push(Entry { position, kind: Kind::User(Said::of(content, dialect.images)) });
+                entries.push(Entry {
+                    position,
+                    kind: Kind::User(NonBlank::of(content, dialect.images)),
+                });
                 continue;
             }
         };
         if entries.is_empty() {
             entries.push(Entry {
                 position,
-                kind: Kind::User(Said::note("(The conversation so far follows.)")),
+                kind: Kind::User(NonBlank::note("(The conversation so far follows.)")),
             });
         }
         if matches!(dialect.ids, Ids::Short | Ids::Untouched) {
@@ -120,7 +122,7 @@ pub(super) fn arrange<'a>(
                         position,
                         kind: Kind::Result {
                             id,
-                            said: Said::of(content, dialect.images),
+                            content: NonBlank::of(content, dialect.images),
                             is_error: *is_error,
                         },
                     }
@@ -129,7 +131,7 @@ pub(super) fn arrange<'a>(
                     position,
                     kind: Kind::Result {
                         id,
-                        said: Said::note("Error: this call has no result."),
+                        content: NonBlank::note("Error: this call has no result."),
                         is_error: true,
                     },
                 },
@@ -139,7 +141,7 @@ pub(super) fn arrange<'a>(
     entries
 }
 
-/// The id itself where the server takes it, else a numbered stand-in.
+/// Returns the id itself if the server accepts it, or else a numbered substitute.
 fn wire_id<'a>(id: &'a str, rule: Ids, used: &mut HashSet<Cow<'a, str>>) -> Cow<'a, str> {
     let allowed = match rule {
         Ids::Untouched => true,
@@ -152,9 +154,9 @@ fn wire_id<'a>(id: &'a str, rule: Ids, used: &mut HashSet<Cow<'a, str>>) -> Cow<
     }
     let mut number = used.len();
     loop {
-        let stand_in = format!("c{number:08}");
-        if used.insert(stand_in.clone().into()) {
-            return stand_in.into();
+        let substitute = format!("c{number:08}");
+        if used.insert(substitute.clone().into()) {
+            return substitute.into();
         }
         number += 1;
     }
@@ -164,7 +166,7 @@ fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
 
-/// A name that a model made up must not spoil every later request.
+/// Replaces an invalid tool name, which a model may make up and which would fail every later request.
 pub(super) fn wire_name(name: &str) -> &str {
     if (1..=64).contains(&name.len()) && name.bytes().all(is_name_byte) {
         name

@@ -77,7 +77,7 @@ impl<'a> Relay<'a> {
     pub async fn run(mut self, job: Job, max_turns: Option<u32>) -> Result<RemoteEnding, Lost> {
         let services = self.session.services();
         let wants_files = job.reviewed || !services.config.hooks.is_empty();
-        let setup = job.setup.clone().map(|command| Setup { command, slot: self.checkout.slot() });
+        let setup = job.setup.clone().map(|command| Setup { command, dir: self.checkout.dir() });
         self.rebuild(job, max_turns).map_err(Lost::fatal)?;
         let (requester, mut requests) = mpsc::unbounded_channel();
         services.budget.draw_on(ParentsBudget(requester));

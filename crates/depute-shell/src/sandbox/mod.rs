@@ -9,9 +9,9 @@ mod landlock;
 #[cfg(target_os = "linux")]
 mod listeners;
 mod localhost;
+mod monitor;
 #[cfg(target_os = "linux")]
 mod namespaces;
-mod patrol;
 mod plan;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -30,7 +30,7 @@ use tokio::process::{Child, Command};
 pub use self::blocked::explain;
 pub use self::guarantees::guarantees;
 pub use self::localhost::Localhost;
-pub use self::patrol::Patrol;
+pub use self::monitor::Monitor;
 pub use self::plan::Plan;
 pub use self::secrets::{key_files, without_key};
 use crate::{Overlays, Preference, ShellConfig, ShellError};
@@ -63,8 +63,8 @@ impl fmt::Display for Backend {
 
 pub struct Sandbox {
     kind: Kind,
-    /// Why the strongest back end is not in use although it was wanted, and the remedy.
-    pub setback: Option<String>,
+    /// Why the strongest back end is not in use although it was wanted, and how to enable it.
+    pub fallback_reason: Option<String>,
 }
 
 enum Kind {
@@ -80,13 +80,14 @@ enum Kind {
 impl Sandbox {
     #[cfg(target_os = "linux")]
     pub fn choose(config: &ShellConfig) -> Self {
-        let mut setback = None;
+        let mut fallback_reason = None;
         if matches!(config.backend, Preference::Auto | Preference::Namespaces) {
-            match namespaces::Namespaces::start(config) {
-                Ok(started) => return Self { kind: Kind::Namespaces(Box::new(started)), setback },
+            match namespaces::Namespaces::start(config).map(Box::new) {
+                Ok(started) => return Self { kind: Kind::Namespaces(started), fallback_reason },
                 Err(error) => {
-                    let remedy = namespaces::remedy();
-                    setback = Some(format!("Namespaces do not work here: {error}. {remedy}"));
+                    let advice = namespaces::advice();
+                    fallback_reason =
+                        Some(format!("Namespaces do not work here: {error}. {advice}"));
                 }
             }
         }
@@ -96,13 +97,13 @@ impl Sandbox {
             }
             _ => Kind::None,
         };
-        Self { kind, setback }
+        Self { kind, fallback_reason }
     }
 
     #[cfg(target_os = "macos")]
     pub fn choose(config: &ShellConfig) -> Self {
         let is_usable = config.backend == Preference::Auto && Path::new(SANDBOX_EXEC).exists();
-        Self { kind: if is_usable { Kind::Seatbelt } else { Kind::None }, setback: None }
+        Self { kind: if is_usable { Kind::Seatbelt } else { Kind::None }, fallback_reason: None }
     }
 
     pub fn backend(&self) -> Backend {
@@ -117,7 +118,7 @@ impl Sandbox {
         }
     }
 
-    /// A command line that ends in `program`. It is confined once started by [`Self::spawn`].
+    /// Returns a command line that ends in `program`. It is confined once started by [`Self::spawn`].
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
     pub fn wrap(
         &self,
@@ -159,8 +160,8 @@ impl Sandbox {
         }
     }
 
-    /// A port that confined commands can reach, and a way to their servers and no others. `own` is a worktree's
-    /// localhost. `None` where they have no network at all.
+    /// Opens a port that confined commands can reach, with a connector to their servers and no others. `own` is a
+    /// worktree's localhost. Returns `None` if commands have no network at all.
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
     pub fn open_port(
         &self,
@@ -177,7 +178,7 @@ impl Sandbox {
         }
     }
 
-    /// Whether no confined process can have changed a file since `time`. Only Landlock knows, and needs to.
+    /// Whether no confined process can have changed a file since `time`. Only Landlock needs and tracks this.
     #[cfg_attr(target_os = "macos", expect(unused_variables))]
     fn is_idle_since(&self, time: Instant) -> bool {
         match &self.kind {
@@ -198,12 +199,12 @@ impl Sandbox {
         }
     }
 
-    /// Keeps up with what has changed outside. Returns a sentence for each thing that the user should know.
-    fn keep_up(&self) -> Vec<String> {
+    /// Updates mounts and forwarded ports. Returns a sentence for each thing that the user should know.
+    fn refresh(&self) -> Vec<String> {
         match &self.kind {
             #[cfg(target_os = "linux")]
             Kind::Namespaces(namespaces) => {
-                [namespaces.cover_again(), namespaces.forward_ports()].concat()
+                [namespaces.remount_replaced(), namespaces.forward_ports()].concat()
             }
             _ => Vec::new(),
         }

@@ -13,9 +13,9 @@ use tempfile::TempDir;
 use super::Git;
 use crate::change::{Id, Version};
 use crate::disk;
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::quote;
-use crate::record::Listed;
+use crate::record::ListedFile;
 
 const BUNDLED_REF: &str = "refs/heads/depute";
 /// The attributes under which git stores and checks out bytes as they are.
@@ -44,13 +44,13 @@ impl Plumbing {
         Ok(Self { folder, objects: common_dir.join("objects") })
     }
 
-    /// One over no repository, for what must leave no object behind.
-    pub fn apart(scratch: &Path) -> Result<Self> {
+    /// Creates a git folder with its own objects, for work that must leave none in the user's repository.
+    pub fn standalone(scratch: &Path) -> Result<Self> {
         let plumbing = Self::new(scratch, scratch)?;
         Ok(Self { objects: plumbing.path("objects"), ..plumbing })
     }
 
-    /// A path that goes away with `self`.
+    /// Returns a temporary path that is deleted with `self`.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -63,7 +63,7 @@ impl Plumbing {
             .env("XDG_CONFIG_HOME", self.folder.path())
     }
 
-    /// A file that holds `content`, for git to read.
+    /// Writes `content` to a temporary file for git to read.
     pub fn file(&self, content: &[u8]) -> Result<PathBuf> {
         let path = self.path(&Id::of(content).to_string());
         fs::write(&path, content).at(&path)?;
@@ -81,7 +81,7 @@ impl Plumbing {
         Ok(String::from_utf8_lossy(&answer).lines().filter_map(entry).collect())
     }
 
-    /// The parent of a commit that ends with this message.
+    /// Returns the parent of `commit`, if the commit's text ends with `message`.
     pub fn parent_if(&self, commit: Id, message: &str) -> Result<Option<Id>> {
         let text = self.git(&format!("cat-file commit {commit}")).text()?;
         Ok(self.parents(commit)?.first().copied().filter(|_| text.trim_end().ends_with(message)))
@@ -99,14 +99,14 @@ impl Plumbing {
 
     /// Stores the listed files under `top` as they are now, and returns those that are still there.
     ///
-    /// Git is given copies, since it gives up on a file that goes or shrinks under its hands.
-    pub fn store(&self, top: &Path, files: Vec<Listed>) -> Result<Vec<Listed>> {
+    /// Git is given copies, because it fails on a file that vanishes or shrinks while it reads.
+    pub fn store(&self, top: &Path, files: Vec<ListedFile>) -> Result<Vec<ListedFile>> {
         let (mut stored, new): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|file| file.version.kept);
         for batch in new.chunks(COPIES_AT_ONCE) {
             let folder = TempDir::new_in(self.folder.path()).at(self.folder.path())?;
             let (mut copies, mut found) = (Vec::new(), Vec::new());
-            for Listed { path, .. } in batch {
+            for ListedFile { path, .. } in batch {
                 let (original, copy) =
                     (top.join(path), folder.path().join(copies.len().to_string()));
                 if let Some((kind, size)) = disk::copy_content(&original, &copy).at(&original)? {
@@ -115,24 +115,24 @@ impl Plumbing {
                 }
             }
             for ((path, kind, size), id) in found.into_iter().zip(self.write_blobs(&copies)?) {
-                stored.push(Listed { path, version: Version { kind, size, id, kept: true } });
+                stored.push(ListedFile { path, version: Version { kind, size, id, kept: true } });
             }
         }
         Ok(stored)
     }
 
     /// Writes the listed files under `top` as a tree.
-    pub fn write_tree(&self, top: &Path, files: Vec<Listed>) -> Result<Id> {
+    pub fn write_tree(&self, top: &Path, files: Vec<ListedFile>) -> Result<Id> {
         let mut files = self.store(top, files)?;
         // Git adds to its index fastest at the end.
         files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         let mut entries = Vec::new();
-        for Listed { path, version } in files {
+        for ListedFile { path, version } in files {
             entries.extend(format!("{} {}\t", version.kind.git_mode(), version.id).as_bytes());
             entries.extend(path.as_os_str().as_bytes());
             entries.push(0);
         }
-        // An earlier tree may have left one.
+        // Writing an earlier tree may have left an index.
         let _ = fs::remove_file(self.path("index"));
         self.git("update-index -z --index-info").feed(&entries)?;
         self.git("write-tree").id()

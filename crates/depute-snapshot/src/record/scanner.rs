@@ -1,4 +1,4 @@
-//! What stays the same from one walk of a workspace to the next.
+//! The state that lasts from one walk of a workspace to the next.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::rules::{RuleFile, Rules};
 use super::tree::{Node, Snapshot};
 use super::walk;
-use crate::contents::Contents;
+use crate::contents::ContentStore;
 use crate::git::{Index, IndexEntry, Repository};
 use crate::{Error, Result, disk};
 
@@ -31,8 +31,8 @@ pub struct Scanner {
     /// The rules that come from outside the root.
     pub(super) rules: Rules,
     pub(super) excluded: Vec<PathBuf>,
-    /// Without it, files that the index does not vouch for are left unread.
-    pub(super) contents: Option<Contents>,
+    /// The content store. Without a store, files that differ from the index are left unread.
+    pub(super) contents: Option<ContentStore>,
     pub(super) max_files: usize,
     last: Node,
     overflowed: bool,
@@ -40,29 +40,26 @@ pub struct Scanner {
 
 impl Scanner {
     /// `root` must be free of links.
-    pub fn new(root: &Path, excluded: &[PathBuf], contents: Option<Contents>) -> Self {
+    pub fn new(root: &Path, excluded: &[PathBuf], contents: Option<ContentStore>) -> Self {
+        let excluded = excluded.iter().map(|path| disk::resolved(path));
         let mut scanner = Self {
             root: root.to_owned(),
             prefix: Vec::new(),
             index: Index::default(),
             rules: Rules::default().with(Some(RuleFile::new(root, IGNORED_OUTSIDE_GIT.into()))),
-            excluded: excluded
-                .iter()
-                .map(|path| disk::resolved(path))
-                .filter(|path| path.starts_with(root))
-                .collect(),
+            excluded: excluded.filter(|path| path.starts_with(root)).collect(),
             contents,
             max_files: MAX_FILES_OUTSIDE_GIT,
             last: Node::Absent,
             overflowed: false,
         };
         if let Some(repository) = Repository::around(root) {
-            in_pool(|| scanner.lean_on(&repository));
+            in_pool(|| scanner.use_repository(&repository));
         }
         scanner
     }
 
-    fn lean_on(&mut self, repository: &Repository) {
+    fn use_repository(&mut self, repository: &Repository) {
         let settings = repository.settings().ok();
         let index = repository.index(settings.as_ref());
         let read = |folder: &Path, file: &Path| {
@@ -81,7 +78,7 @@ impl Scanner {
             prefix.extend([name.as_bytes(), b"/"].concat());
             ignored |= rules.ignore(&folder, true);
         }
-        // A folder that its repository ignores, as one for dotfiles ignores most, is as good as outside git.
+        // A folder that its repository ignores, as a dotfiles repository ignores most, counts as outside git.
         if !ignored || !IndexEntry::under(&index.entries, &prefix).is_empty() {
             (self.prefix, self.index, self.rules, self.max_files) =
                 (prefix, index, rules, MAX_FILES_IN_GIT);

@@ -1,4 +1,4 @@
-//! One parallel walk. A folder whose stamp is unchanged is not listed, and such a file is not read.
+//! One parallel walk. A folder whose stamp is unchanged is not listed again, nor is such a file read.
 
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -18,11 +18,11 @@ use super::tree::{File, Folder, Node};
 use crate::change::{Kind, Version};
 use crate::contents::MAX_KEPT_BYTES;
 use crate::disk::{self, SECOND, Stamp};
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result, WithPath};
 use crate::git::IndexEntry;
 
 const MAX_DEPTH: usize = 128;
-/// How much that is new to git one walk keeps.
+/// These limit how many untracked files, and how many of their bytes, one walk stores.
 const NEW_FILES_KEPT: usize = 10_000;
 const NEW_BYTES_KEPT: u64 = 256 << 20;
 
@@ -34,15 +34,15 @@ struct Walk<'a> {
     new_bytes: AtomicU64,
 }
 
-/// A folder, and what its surroundings say about its entries.
-struct Place<'a> {
+/// An open folder, with the ignore rules and index entries that apply to it.
+struct OpenDir<'a> {
     handle: OwnedFd,
     path: PathBuf,
     prefix: Vec<u8>,
     tracked: &'a [IndexEntry],
     rules: Rules,
     rules_changed: bool,
-    /// Ignored, and entered only for the tracked files in it.
+    /// Whether the folder is ignored, and entered only for the tracked files in it.
     ignored: bool,
     depth: usize,
 }
@@ -51,7 +51,7 @@ pub fn walk(scanner: &Scanner, last: &Node) -> Result<Node> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let started = i64::try_from(now.as_nanos()).unwrap_or(0);
     let walk = Walk { scanner, started, files: 0.into(), new_files: 0.into(), new_bytes: 0.into() };
-    let root = Place {
+    let root = OpenDir {
         handle: rustix::fs::open(&scanner.root, disk::FOLDER, Mode::empty()).at(&scanner.root)?,
         path: scanner.root.clone(),
         prefix: scanner.prefix.clone(),
@@ -71,11 +71,10 @@ impl Walk<'_> {
         stamp.changed < self.started - tick
     }
 
-    fn folder(&self, mut place: Place, last: Option<&Arc<Folder>>) -> Result<Node> {
-        let stamp = Stamp::of(&rustix::fs::fstat(&place.handle).at(&place.path)?);
+    fn folder(&self, mut dir: OpenDir, last: Option<&Arc<Folder>>) -> Result<Node> {
+        let stamp = Stamp::of(&rustix::fs::fstat(&dir.handle).at(&dir.path)?);
         let same = last.filter(|last| last.settled && last.stamp == stamp);
-        let Some(names) =
-            same.map(|same| same.names.clone()).or_else(|| list(place.handle.as_fd()))
+        let Some(names) = same.map(|same| same.names.clone()).or_else(|| list(dir.handle.as_fd()))
         else {
             return Ok(Node::Unreadable);
         };
@@ -85,15 +84,15 @@ impl Walk<'_> {
                 limit: self.scanner.max_files,
             });
         }
-        let rule_file = place.add_rules(&names, last.and_then(|last| last.rule_file.as_ref()));
+        let rule_file = dir.add_rules(&names, last.and_then(|last| last.rule_file.as_ref()));
         let visit = |(at, name): (usize, &OsString)| match same.map(|same| &same.nodes[at]) {
-            Some(node) => self.entry(&place, name, node),
-            None => self.entry(&place, name, last.map_or(&Node::Absent, |last| last.get(name))),
+            Some(node) => self.entry(&dir, name, node),
+            None => self.entry(&dir, name, last.map_or(&Node::Absent, |last| last.get(name))),
         };
         let nodes: Vec<Node> = names.par_iter().enumerate().map(visit).collect::<Result<_>>()?;
         let unchanged =
             |same: &&Arc<Folder>| nodes.iter().zip(&same.nodes).all(|(a, b)| a.is_same(b));
-        Ok(Node::Folder(match same.filter(unchanged).filter(|_| !place.rules_changed) {
+        Ok(Node::Folder(match same.filter(unchanged).filter(|_| !dir.rules_changed) {
             Some(same) => same.clone(),
             None => Arc::new(Folder {
                 stamp,
@@ -105,49 +104,44 @@ impl Walk<'_> {
         }))
     }
 
-    fn entry(&self, place: &Place, name: &OsStr, last: &Node) -> Result<Node> {
-        let stamp = match Stamp::at(place.handle.as_fd(), name.as_ref()) {
+    fn entry(&self, dir: &OpenDir, name: &OsStr, last: &Node) -> Result<Node> {
+        let stamp = match Stamp::at(dir.handle.as_fd(), name.as_ref()) {
             Ok(stamp) => stamp,
             Err(Errno::NOENT) => return Ok(Node::Absent),
             Err(_) => return Ok(Node::Unreadable),
         };
         let ignored = Node::Ignored(stamp.identity());
-        if name == ".git" || (ignored.is_same(last) && !place.rules_changed) {
+        if name == ".git" || (ignored.is_same(last) && !dir.rules_changed) {
             return Ok(ignored);
         }
         if stamp.is_folder() {
-            return self.subfolder(place, name, &stamp, last);
+            return self.subfolder(dir, name, &stamp, last);
         }
         let Some(kind) = stamp.kind() else { return Ok(Node::Absent) };
         let known = if let Node::File(file) = last { Some(file) } else { None };
         let same = known.filter(|file| file.stamp == stamp && (file.settled || !file.version.kept));
-        if same.is_some() && !place.rules_changed {
+        if same.is_some() && !dir.rules_changed {
             return Ok(last.clone());
         }
-        let tracked = IndexEntry::find(place.tracked, &[&place.prefix, name.as_bytes()].concat());
-        if tracked.is_none() && (place.ignored || place.rules.ignore(&place.path.join(name), false))
-        {
+        let tracked = IndexEntry::find(dir.tracked, &[&dir.prefix, name.as_bytes()].concat());
+        if tracked.is_none() && (dir.ignored || dir.rules.ignore(&dir.path.join(name), false)) {
             return Ok(ignored);
         }
         if same.is_some() {
             return Ok(last.clone());
         }
-        if self
-            .scanner
-            .excluded
-            .iter()
-            .any(|path| path.ends_with(name) && *path == place.path.join(name))
-        {
+        let is_this_file = |path: &PathBuf| path.ends_with(name) && *path == dir.path.join(name);
+        if self.scanner.excluded.iter().any(is_this_file) {
             return Ok(ignored);
         }
-        let version = match tracked.filter(|entry| entry.vouches_for(&stamp)) {
+        let version = match tracked.filter(|entry| entry.matches_file(&stamp)) {
             Some(entry) => Some(Version { kind, size: stamp.size, id: entry.id, kept: true }),
-            None => self.read(place, name.as_ref(), (stamp, kind), tracked, known.is_some())?,
+            None => self.read(dir, name.as_ref(), (stamp, kind), tracked, known.is_some())?,
         };
         let file = |version| {
             Node::File(Arc::new(File { stamp, settled: self.is_settled(&stamp), version }))
         };
-        let is_gone = || Stamp::at(place.handle.as_fd(), name.as_ref()) == Err(Errno::NOENT);
+        let is_gone = || Stamp::at(dir.handle.as_fd(), name.as_ref()) == Err(Errno::NOENT);
         Ok(match version {
             Some(version) => file(version),
             None if is_gone() => Node::Absent,
@@ -155,32 +149,31 @@ impl Walk<'_> {
         })
     }
 
-    fn subfolder(&self, place: &Place, name: &OsStr, stamp: &Stamp, last: &Node) -> Result<Node> {
-        let path = place.path.join(name);
-        let prefix = [&place.prefix, name.as_bytes(), b"/"].concat();
-        let tracked = IndexEntry::under(place.tracked, &prefix);
-        let ignored = place.ignored || place.rules.ignore(&path, true);
+    fn subfolder(&self, dir: &OpenDir, name: &OsStr, stamp: &Stamp, last: &Node) -> Result<Node> {
+        let path = dir.path.join(name);
+        let prefix = [&dir.prefix, name.as_bytes(), b"/"].concat();
+        let tracked = IndexEntry::under(dir.tracked, &prefix);
+        let ignored = dir.ignored || dir.rules.ignore(&path, true);
         if (ignored && tracked.is_empty()) || self.scanner.excluded.contains(&path) {
             return Ok(Node::Ignored(stamp.identity()));
         }
-        let handle = match rustix::fs::openat(&place.handle, name, disk::FOLDER, Mode::empty()) {
-            Ok(handle) if place.depth < MAX_DEPTH => handle,
+        let handle = match rustix::fs::openat(&dir.handle, name, disk::FOLDER, Mode::empty()) {
+            Ok(handle) if dir.depth < MAX_DEPTH => handle,
             Err(Errno::NOENT) => return Ok(Node::Absent),
             Err(error @ (Errno::MFILE | Errno::NFILE)) => return Err(error).at(&path),
             _ => return Ok(Node::Unreadable),
         };
-        let (rules, rules_changed, depth) =
-            (place.rules.clone(), place.rules_changed, place.depth + 1);
+        let (rules, rules_changed, depth) = (dir.rules.clone(), dir.rules_changed, dir.depth + 1);
         self.folder(
-            Place { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
+            OpenDir { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
             last.folder(),
         )
     }
 
-    /// Reads and keeps a file, within the limits. `None` if it cannot be read.
+    /// Reads and stores a file, within the limits. Returns `None` if the file cannot be read.
     fn read(
         &self,
-        place: &Place,
+        dir: &OpenDir,
         name: &Path,
         (stamp, kind): (Stamp, Kind),
         tracked: Option<&IndexEntry>,
@@ -195,11 +188,11 @@ impl Walk<'_> {
         };
         let Some(contents) = self.scanner.contents.as_ref().filter(|_| within_limits()) else {
             let readable = kind == Kind::Link
-                || rustix::fs::accessat(&place.handle, name, Access::READ_OK, AtFlags::empty())
+                || rustix::fs::accessat(&dir.handle, name, Access::READ_OK, AtFlags::empty())
                     .is_ok();
             return Ok(readable.then(|| stamp.unkept(kind)));
         };
-        let Ok(content) = disk::content(place.handle.as_fd(), name, kind) else { return Ok(None) };
+        let Ok(content) = disk::content(dir.handle.as_fd(), name, kind) else { return Ok(None) };
         let version = Version::of(kind, &content);
         if !tracked.is_some_and(|entry| entry.verbatim && entry.id == version.id) {
             contents.put(version.id, content)?;
@@ -208,7 +201,7 @@ impl Walk<'_> {
     }
 }
 
-impl Place<'_> {
+impl OpenDir<'_> {
     /// Adds the folder's own ignore file to the rules, and returns it.
     fn add_rules(
         &mut self,

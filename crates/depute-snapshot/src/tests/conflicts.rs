@@ -66,7 +66,7 @@ fn a_rebased_worktree_merges_only_once_its_conflicts_are_resolved() {
     let (worktrees, before) = (fixture.worktrees(), dump(&fixture.root));
     sh(&worktrees.create("c").unwrap().path, "git commit -qam mine");
     let rebased = worktrees.rebase("c", Destination::Local, &fixture.tracker()).unwrap();
-    assert!(rebased.set_aside.unwrap().join(".git").exists());
+    assert!(rebased.backup_dir.unwrap().join(".git").exists());
     let child = worktrees.create("c").unwrap().path;
     assert_eq!(sh(&child, SHOW), both_sides());
     assert_eq!(conflicts(fixture.merge("c")), ["bin", "dropped", "link", "new", "text", "d/f"]);
@@ -90,7 +90,7 @@ fn a_rebase_gives_the_child_no_key() {
 }
 
 #[test]
-fn long_conflicts_are_told_in_brief_and_from_both_sides() {
+fn long_conflicts_are_shortened_and_told_from_both_sides() {
     let fill = |side| format!("for n in $(seq 30); do seq -f '{side} %0300g' 500 > $n; done");
     let fixture = Fixture::committed(&fill("base"));
     sh(&fixture.worktrees().create("c").unwrap().path, &fill("theirs"));

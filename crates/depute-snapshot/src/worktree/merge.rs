@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::conflict::{self, CHILD, Cause, Conflict, PARENT};
-use super::shelf::{Held, Work};
+use super::store::{LockedWorktree, Work};
 use crate::change::{Change, Id, Kind, Version};
 use crate::contents::MAX_KEPT_BYTES;
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ struct Edit {
     theirs: Side,
 }
 
-/// Written before the first file, so that a second attempt knows its own work from the parent's.
+/// The merge's plan, written before the first file so that a retry can tell its own work from the parent's.
 #[derive(Serialize, Deserialize)]
 struct Journal {
     tip: String,
@@ -48,12 +48,12 @@ enum Outcome {
     Unmergeable(Cause),
 }
 
-/// Paths are from the top of the repository.
+/// What a merge will do. Paths are relative to the top of the repository.
 #[derive(Default)]
 pub struct Plan {
-    /// All that the merge changes.
+    /// All changes of the merge.
     pub changes: Vec<Change>,
-    /// Those that an earlier attempt has not made yet.
+    /// The changes that no earlier attempt has made.
     pub remaining: Vec<Change>,
     pub conflicts: Vec<Conflict>,
 }
@@ -63,18 +63,18 @@ struct Merger<'a> {
     tracker: &'a Tracker,
     top: &'a Path,
     edits: &'a [Edit],
-    /// Of the blobs that the edits name.
+    /// The sizes of the blobs that the edits name.
     sizes: HashMap<Id, u64>,
     /// The changes of an earlier attempt, by path.
     begun: HashMap<String, Change>,
     plan: Plan,
 }
 
-pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<Plan> {
-    let edits = &parse(&held.diff(work, "-z --raw --no-abbrev")?)?;
+pub fn plan(worktree: &LockedWorktree, work: &Work, top: &Path, tracker: &Tracker) -> Result<Plan> {
+    let edits = &parse(&worktree.diff(work, "-z --raw --no-abbrev")?)?;
     let blobs = edits.iter().flat_map(|edit| [edit.base, edit.theirs]).flatten();
-    let (plumbing, sizes) = (&held.plumbing, held.plumbing.sizes(blobs.map(|(_, id)| id))?);
-    let journal: Option<Journal> = disk::read_json(&held.slot.journal());
+    let (plumbing, sizes) = (&worktree.plumbing, worktree.plumbing.sizes(blobs.map(|(_, id)| id))?);
+    let journal: Option<Journal> = disk::read_json(&worktree.dir.journal());
     let (begun, marked) = journal
         .filter(|journal| journal.tip == work.tip.to_string())
         .map(|journal| (journal.changes, journal.conflicts))
@@ -85,7 +85,7 @@ pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<P
     for edit in edits {
         let (target, path) = (Target::new(top, &edit.path)?, quote::to_text(&edit.path));
         let ours = target.present()?;
-        if merger.take_over(&path, ours) {
+        if merger.resume_change(&path, ours) {
             merger.plan.conflicts.extend(marked.iter().find(|known| known.path == path).cloned());
             continue;
         }
@@ -103,25 +103,25 @@ pub fn plan(held: &Held, work: &Work, top: &Path, tracker: &Tracker) -> Result<P
         }
     }
     merger.avoid_obstacles()?;
-    merger.add_unresolved(disk::read_json(&held.slot.handed_back()).unwrap_or_default())?;
+    merger.add_unresolved(disk::read_json(&worktree.dir.handed_back()).unwrap_or_default())?;
     Ok(merger.plan)
 }
 
 impl Plan {
-    /// Notes that it is about to be carried out.
-    pub fn begin(&self, held: &Held, work: &Work) -> Result<()> {
+    /// Writes the journal, just before the plan is carried out.
+    pub fn begin(&self, worktree: &LockedWorktree, work: &Work) -> Result<()> {
         let (changes, conflicts) = (self.changes.clone(), self.conflicts.clone());
         let journal = Journal { tip: work.tip.to_string(), changes, conflicts };
-        disk::write_json(&held.slot.journal(), &journal)
+        disk::write_json(&worktree.dir.journal(), &journal)
     }
 }
 
-/// The side that changed, unless both did and differ.
+/// Returns the side that changed, or `None` if both changed and differ.
 fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     if ours == base || ours == theirs { Some(theirs) } else { (theirs == base).then_some(ours) }
 }
 
-/// The kind of a file with this mode in git, which keeps as much as it can of the permissions that are `present`.
+/// Returns the kind for a git mode, keeping as many of the `present` permissions as possible.
 fn kind_of(mode: &str, present: Option<Version>) -> Kind {
     let permissions = match present.map(|version| version.kind) {
         Some(Kind::File { permissions }) => permissions,
@@ -145,7 +145,7 @@ impl Merger<'_> {
     }
 
     /// Counts the file as done if an earlier attempt has written it.
-    fn take_over(&mut self, path: &str, present: Option<Version>) -> bool {
+    fn resume_change(&mut self, path: &str, present: Option<Version>) -> bool {
         let done = self.begun.remove(path).filter(|change| change.after == present);
         done.map(|done| self.plan.changes.push(done)).is_some()
     }
@@ -182,7 +182,7 @@ impl Merger<'_> {
         let merged = with_mode(mode, Version::of(PLAIN, &content));
         let outcome = match (is_clean, base) {
             (true, Some(_)) => Outcome::Merged(Some(merged)),
-            // Both made the file, and one left it empty.
+            // Both sides created the file, and one left it empty.
             (true, None) => Outcome::Unmergeable(Cause::Whole),
             (false, _) => {
                 Outcome::Marked(merged, conflict::hunks(&content, &self.tracker.contents.keys))
@@ -198,7 +198,7 @@ impl Merger<'_> {
         Ok(Version { kind: PLAIN, size, id, kept: true })
     }
 
-    /// The merged text, and whether it is free of conflicts. `None` if the file is binary or very large.
+    /// The merged text, and whether it is free of conflicts. Returns `None` for a binary or very large file.
     fn merge_lines(
         &self,
         ours_base_theirs: [Option<Version>; 3],
@@ -249,7 +249,7 @@ impl Merger<'_> {
                     self.change(text.clone(), None, Some(version));
                     return Ok(Some(text));
                 }
-                if self.begun.contains_key(&text) && self.take_over(&text, target.present()?) {
+                if self.begun.contains_key(&text) && self.resume_change(&text, target.present()?) {
                     return Ok(Some(text));
                 }
             }
@@ -257,7 +257,7 @@ impl Merger<'_> {
         Ok(None)
     }
 
-    /// Puts the files whose place is taken beside it.
+    /// Gives each file whose path is blocked another name nearby.
     fn avoid_obstacles(&mut self) -> Result<()> {
         let steps = apply::steps(self.top, &self.plan.remaining)?;
         let blocked: HashSet<_> = apply::blocked(&steps).into_iter().collect();
@@ -269,7 +269,7 @@ impl Merger<'_> {
         edits.try_for_each(|edit| self.keep_both(edit, Cause::Blocked))
     }
 
-    /// To git, markers that the child was given and has left are a change like any other.
+    /// Reports the markers that the child was given and left in place. Git would merge them like any change.
     fn add_unresolved(&mut self, handed_back: Vec<Conflict>) -> Result<()> {
         for Conflict { path, beside, .. } in handed_back {
             let file = quote::to_path(beside.as_ref().unwrap_or(&path));

@@ -7,13 +7,14 @@
 mod cache;
 mod checkout;
 mod conflict;
+mod dir;
 mod included;
 mod merge;
+mod parent;
 mod provided;
 mod rebase;
-mod shelf;
-mod slot;
-mod withheld;
+mod secrets;
+mod store;
 mod worktrees;
 
 use std::path::PathBuf;
@@ -22,7 +23,7 @@ use serde::Serialize;
 
 pub use cache::{BaseCache, Job};
 pub use conflict::Conflict;
-pub use slot::Slot;
+pub use dir::WorktreeDir;
 pub use worktrees::Worktrees;
 
 use crate::Change;
@@ -36,13 +37,12 @@ pub struct Worktree {
     pub base: String,
     /// The ref that the work is saved on.
     pub reference: String,
-    pub slot: Slot,
-    /// The top of the working tree that it was made from.
+    pub dir: WorktreeDir,
+    /// The top of the working tree that the worktree was made from.
     pub source: PathBuf,
-    /// The folder of objects that the checkout borrows.
+    /// The folder of git objects that the checkout borrows.
     pub objects: PathBuf,
-    /// What is ignored in `source` now: the outermost relative paths that hold nothing excluded. Files in them may
-    /// hold keys.
+    /// The outermost ignored paths in `source` that hold nothing excluded, relative to it. They may hold keys.
     pub ignored: Vec<PathBuf>,
 }
 
@@ -50,7 +50,7 @@ pub struct Worktree {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Saved {
     pub files: Vec<String>,
-    /// A short diffstat. It also names what the checkout holds that is not on the ref.
+    /// A short diffstat, which also names the files in the checkout that are not on the ref.
     pub summary: String,
 }
 
@@ -64,7 +64,7 @@ pub enum OnConflict {
 #[derive(Debug)]
 pub struct Merged {
     pub changes: Vec<Change>,
-    /// Those that were written into the parent's files.
+    /// The conflicts that were written into the parent's files.
     pub conflicts: Vec<Conflict>,
 }
 
@@ -77,16 +77,16 @@ pub enum Destination {
 
 #[derive(Debug)]
 pub struct Rebased {
-    /// Those that were written into the child's files.
+    /// The conflicts that were written into the child's files.
     pub conflicts: Vec<Conflict>,
-    /// Holds the ignored files and the commits of the checkout that was replaced, if it had any.
-    pub set_aside: Option<PathBuf>,
+    /// The folder with the ignored files and the commits of the replaced checkout, if it had any.
+    pub backup_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct WorktreeInfo {
     pub name: String,
-    /// `None` if the work is on the ref alone.
+    /// The checkout's workspace, or `None` if the work exists only on the ref.
     pub path: Option<String>,
     #[serde(rename = "ref")]
     pub reference: String,

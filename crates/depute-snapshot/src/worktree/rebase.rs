@@ -1,4 +1,4 @@
-//! Lays a merge over a new base, in place of the parent's files.
+//! Applies a merge to a new base commit instead of the parent's files.
 
 use std::collections::BTreeMap;
 
@@ -8,15 +8,15 @@ use crate::contents::MAX_KEPT_BYTES;
 use crate::error::{Error, Result};
 use crate::git::Plumbing;
 use crate::quote;
-use crate::record::Listed;
+use crate::record::ListedFile;
 
-/// The stored files of `base`, after `changes` that were planned for the working tree which it was taken from.
+/// Returns the files of `base` after `changes`, which were planned for the working tree that `base` records.
 pub fn apply(
     plumbing: &Plumbing,
     tracker: &Tracker,
-    base: Vec<Listed>,
+    base: Vec<ListedFile>,
     changes: &[Change],
-) -> Result<Vec<Listed>> {
+) -> Result<Vec<ListedFile>> {
     let mut files: BTreeMap<_, _> =
         base.into_iter().map(|file| (file.path, file.version)).collect();
     let stored = plumbing.sizes(changes.iter().filter_map(|change| Some(change.after?.id)))?;
@@ -33,5 +33,5 @@ pub fn apply(
         }
         files.insert(file, after);
     }
-    Ok(files.into_iter().map(|(path, version)| Listed { path, version }).collect())
+    Ok(files.into_iter().map(|(path, version)| ListedFile { path, version }).collect())
 }

@@ -6,51 +6,43 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::included::{self, Included};
-use super::shelf::{BASE, Held, Shelf, WORK, Work};
-use super::slot::Record;
+use super::parent::Parent;
+use super::store::{WORK, Work, WorktreeStore};
 use super::{
-    Conflict, Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge,
-    rebase, withheld,
+    Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge, rebase, secrets,
 };
 use crate::change::{Change, Id};
-use crate::error::{At, Error, Result};
-use crate::git::{Git, Index, IndexEntry, Plumbing, Repository};
+use crate::error::{Error, Result, WithPath};
+use crate::git::{Index, IndexEntry, Repository};
 use crate::keys::Keys;
-use crate::record::{Listed, Listing, Scanner};
+use crate::record::{ListedFile, Listing, Scanner};
 use crate::{Tracker, disk, quote};
 
 /// The worktrees of the repository around one workspace. All state is on disk.
 pub struct Worktrees {
     root: PathBuf,
     folder: PathBuf,
-    former: Option<PathBuf>,
+    legacy_folder: Option<PathBuf>,
     excluded: Vec<PathBuf>,
     keys: Keys,
 }
 
-/// The workspace, resolved for one call.
-struct Parent {
-    root: PathBuf,
-    repository: Repository,
-    shelf: Shelf,
-}
-
 impl Worktrees {
-    /// Does no work. Checkouts live under `folder`; give every agent the same one.
+    /// Does not touch the disk. Checkouts live under `folder`, which must be the same for every agent.
     pub fn new(root: &Path, folder: &Path) -> Self {
         Self {
             root: root.to_owned(),
             folder: folder.to_owned(),
-            former: None,
+            legacy_folder: None,
             excluded: vec![folder.to_owned()],
             keys: Keys::default(),
         }
     }
 
-    /// Names a folder where checkouts used to be made. Those that are there stay there.
+    /// Also looks in a folder where older releases made checkouts. Existing checkouts stay there.
     #[must_use]
-    pub fn also_finding(mut self, former: &Path) -> Self {
-        self.former = Some(former.to_owned());
+    pub fn with_legacy_folder(mut self, legacy_folder: &Path) -> Self {
+        self.legacy_folder = Some(legacy_folder.to_owned());
         self
     }
 
@@ -77,16 +69,16 @@ impl Worktrees {
         }
         let key = Id::of(repository.git_dir.as_os_str().as_bytes()).to_string();
         let own = |folder: &Path| disk::resolved(folder).join(&key[..12]);
-        let shelf = Shelf {
+        let store = WorktreeStore {
             origin: repository.common_dir.clone(),
             folder: own(&self.folder),
-            former: self.former.as_deref().map(own),
+            legacy_folder: self.legacy_folder.as_deref().map(own),
             keys: self.keys.clone(),
         };
-        Ok(Parent { root, repository, shelf })
+        Ok(Parent { root, repository, store })
     }
 
-    /// The whole repository, as it is now.
+    /// Lists the present files of the whole repository.
     fn scan(&self, parent: &Parent) -> Result<Listing> {
         let top = &parent.repository.top;
         let mut listing = Scanner::new(top, &self.excluded, None).scan()?.listing();
@@ -97,18 +89,18 @@ impl Worktrees {
         Ok(listing)
     }
 
-    /// Those of the parent's `files` that may go to `destination`.
-    fn view(
+    /// Filters the parent's `files` to those that may go to `destination`.
+    fn files_for(
         &self,
         parent: &Parent,
-        mut files: Vec<Listed>,
+        mut files: Vec<ListedFile>,
         destination: Destination,
-    ) -> Result<Vec<Listed>> {
+    ) -> Result<Vec<ListedFile>> {
         let Repository { top, git_dir, .. } = &parent.repository;
-        withheld::remove(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
+        secrets::withhold(&mut files, top, (git_dir, parent.head()?), &self.keys)?;
         if destination == Destination::Worker {
             let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
-            files.retain(|Listed { path, .. }| {
+            files.retain(|ListedFile { path, .. }| {
                 !may_hold_keys(path)
                     || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
             });
@@ -116,62 +108,62 @@ impl Worktrees {
         Ok(files)
     }
 
-    /// Checks out what the parent sees. For a name that exists, it returns that worktree with its work.
+    /// Checks out what the parent sees. If `name` exists, returns that worktree with its work.
     pub fn create(&self, name: &str) -> Result<Worktree> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
+        let worktree = parent.store.lock_worktree(name)?;
         let Listing { files, ignored, .. } = self.scan(&parent)?;
-        let record = match (held.slot.record(), held.tip()?) {
+        let record = match (worktree.dir.record(), worktree.tip()?) {
             (Some(record), _) => record,
-            (None, Some(tip)) => parent.enrol(&held, held.base_of(tip)?, tip)?,
+            (None, Some(tip)) => parent.register(&worktree, worktree.base_of(tip)?, tip)?,
             (None, None) => {
-                let files = self.view(&parent, files, Destination::Local)?;
-                let base = parent.base(&held.plumbing, files, Destination::Local)?;
-                parent.enrol(&held, base, base)?
+                let files = self.files_for(&parent, files, Destination::Local)?;
+                let base = parent.base(&worktree.plumbing, files, Destination::Local)?;
+                parent.register(&worktree, base, base)?
             }
         };
         let Repository { top, common_dir, .. } = &parent.repository;
         Ok(Worktree {
             name: name.to_owned(),
-            path: held.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
+            path: worktree.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
             base: record.base,
-            reference: held.reference(),
-            slot: held.slot.clone(),
+            reference: worktree.reference(),
+            dir: worktree.dir.clone(),
             source: top.clone(),
             objects: common_dir.join("objects"),
             ignored,
         })
     }
 
-    /// Whether there is such a worktree: one that was made or adopted, and neither merged nor discarded.
+    /// Whether a worktree of this name was made or adopted, and neither merged nor discarded.
     pub fn exists(&self, name: &str) -> Result<bool> {
-        Ok(self.parent()?.shelf.hold(name)?.slot.record().is_some())
+        Ok(self.parent()?.store.lock_worktree(name)?.dir.record().is_some())
     }
 
     /// Puts the worktree's files on its ref, committed or not.
     pub fn save(&self, name: &str) -> Result<Saved> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        held.summarise(&held.save()?, |path| parent.spell(path))
+        let worktree = parent.store.lock_worktree(name)?;
+        worktree.summarise(&worktree.save()?, |path| parent.format_path(path))
     }
 
     /// Saves, and removes a worktree that holds nothing of the child's: no change, no commit, and no
     /// ignored file but caches.
     pub fn finish(&self, name: &str) -> Result<Option<Saved>> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        let work = held.save()?;
-        let saved = held.summarise(&work, |path| parent.spell(path))?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let work = worktree.save()?;
+        let saved = worktree.summarise(&work, |path| parent.format_path(path))?;
         if saved.files.is_empty() && work.leftovers.is_empty() {
-            return held.remove().map(|()| None);
+            return worktree.remove().map(|()| None);
         }
         Ok(Some(saved))
     }
 
     /// Applies the work three-way to the parent's files, all or nothing, and removes the worktree.
     ///
-    /// `tracker` follows the parent's workspace, and sets the replaced files aside for `session`. `announce` hears of the
-    /// changes before the first is made.
+    /// `tracker` tracks the parent's workspace, and backs up the replaced files for `session`. `announce` is called
+    /// with the changes before the first is made.
     pub fn merge(
         &self,
         name: &str,
@@ -180,23 +172,24 @@ impl Worktrees {
         announce: impl FnOnce(&[Change]) -> io::Result<()>,
     ) -> Result<Merged> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        let work = held.save()?;
-        let _one_at_a_time = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let plan = merge::plan(&held, &work, &parent.repository.top, tracker)?;
-        let conflicts = parent.spell_conflicts(&plan.conflicts);
+        let worktree = parent.store.lock_worktree(name)?;
+        let work = worktree.save()?;
+        let _one_at_a_time = (parent.store.lock("merge")?, tracker.lock()?);
+        let plan = merge::plan(&worktree, &work, &parent.repository.top, tracker)?;
+        let conflicts = parent.format_conflicts(&plan.conflicts);
         if on_conflict == OnConflict::Refuse && !conflicts.is_empty() {
             return Err(Error::Conflict(conflicts));
         }
-        plan.begin(&held, &work)?;
+        plan.begin(&worktree, &work)?;
         let [changes, remaining] = [plan.changes, plan.remaining].map(|changes| {
-            let spelt = |change: Change| Change { path: parent.respell(&change.path), ..change };
-            changes.into_iter().map(spelt).collect::<Vec<_>>()
+            let formatted =
+                |change: Change| Change { path: parent.reformat_path(&change.path), ..change };
+            changes.into_iter().map(formatted).collect::<Vec<_>>()
         });
         announce(&changes).at(&parent.root)?;
         tracker.apply(&remaining, session)?;
-        held.set_aside(&work)?;
-        held.remove()?;
+        worktree.back_up_leftovers(&work)?;
+        worktree.remove()?;
         Ok(Merged { changes, conflicts })
     }
 
@@ -209,92 +202,89 @@ impl Worktrees {
         tracker: &Tracker,
     ) -> Result<Rebased> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        let (work, plumbing, top) = (held.save()?, &held.plumbing, &parent.repository.top);
-        let _no_merge_meanwhile = (parent.shelf.lock("merge")?, tracker.lock()?);
-        let files = self.view(&parent, self.scan(&parent)?.files, destination)?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let (work, plumbing, top) = (worktree.save()?, &worktree.plumbing, &parent.repository.top);
+        let _no_merge_meanwhile = (parent.store.lock("merge")?, tracker.lock()?);
+        let files = self.files_for(&parent, self.scan(&parent)?.files, destination)?;
         let files = plumbing.store(top, files)?;
         let base = parent.base(plumbing, files.clone(), destination)?;
-        let plan = merge::plan(&held, &work, top, tracker)?;
+        let plan = merge::plan(&worktree, &work, top, tracker)?;
         let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
         let tip = plumbing.commit(plumbing.write_tree(top, files)?, Some(base), WORK)?;
-        let set_aside = held.set_aside(&work)?;
-        held.remove_checkout()?;
-        disk::write_json(&held.slot.handed_back(), &plan.conflicts)?;
-        parent.enrol(&held, base, tip)?;
-        Ok(Rebased { conflicts: parent.spell_conflicts(&plan.conflicts), set_aside })
+        let backup_dir = worktree.back_up_leftovers(&work)?;
+        worktree.remove_checkout()?;
+        disk::write_json(&worktree.dir.handed_back(), &plan.conflicts)?;
+        parent.register(&worktree, base, tip)?;
+        Ok(Rebased { conflicts: parent.format_conflicts(&plan.conflicts), backup_dir })
     }
 
     /// Removes the worktree and its ref, whatever they hold.
     pub fn discard(&self, name: &str) -> Result<()> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        if held.tip()?.is_none() {
-            held.record()?;
+        let worktree = parent.store.lock_worktree(name)?;
+        if worktree.tip()?.is_none() {
+            worktree.record()?;
         }
-        held.remove()
+        worktree.remove()
     }
 
     /// The work as a unified diff against its base.
     pub fn diff(&self, name: &str) -> Result<String> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        Ok(String::from_utf8_lossy(&held.diff(&held.save()?, "--patch --find-renames")?)
+        let worktree = parent.store.lock_worktree(name)?;
+        Ok(String::from_utf8_lossy(&worktree.diff(&worktree.save()?, "--patch --find-renames")?)
             .into_owned())
     }
 
-    /// Every worktree of the repository, those of children's children too, by name.
+    /// Lists every worktree of the repository by name, including those of nested children.
     pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
         let parent = self.parent()?;
         let mut list = Vec::new();
-        for name in parent.shelf.names() {
-            let held = match parent.shelf.hold(&name) {
+        for name in parent.store.names() {
+            let worktree = match parent.store.lock_worktree(&name) {
                 Err(Error::Invalid { .. }) => continue,
                 other => other?,
             };
-            let Some(record) = held.slot.record() else { continue };
-            // A child that is still at work may delete a file under our hands.
-            let work = held.save().or_else(|_| held.saved())?;
+            let Some(record) = worktree.dir.record() else { continue };
+            // Saving can fail if a child that is still at work deletes a file meanwhile.
+            let work = worktree.save().or_else(|_| worktree.saved())?;
+            let has_checkout = worktree.dir.checkout().exists();
             list.push(WorktreeInfo {
                 name: name.clone(),
-                path: held
-                    .slot
-                    .checkout()
-                    .exists()
-                    .then(|| quote::to_text(&held.slot.workspace(&record))),
-                reference: held.reference(),
+                path: has_checkout.then(|| quote::to_text(&worktree.dir.workspace(&record))),
+                reference: worktree.reference(),
                 base: work.base.to_string(),
-                files: held.files(&work)?.iter().map(|path| parent.spell(path)).collect(),
+                files: worktree.files(&work)?.iter().map(|path| parent.format_path(path)).collect(),
             });
         }
         Ok(list)
     }
 
-    /// The workspace's place in its repository, which a worker joins to [`crate::Job::path`].
+    /// The workspace's path within its repository, which a worker joins to [`crate::Job::path`].
     pub fn subfolder(&self) -> Result<PathBuf> {
         Ok(self.parent()?.prefix().to_owned())
     }
 
-    /// What may travel of the parent's view, as a commit without history. The same files give the same id.
+    /// Commits the parent's files that may go to a worker, without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
-        let files = self.view(&parent, self.scan(&parent)?.files, Destination::Worker)?;
-        Ok(parent.base(&parent.shelf.plumbing()?, files, Destination::Worker)?.to_string())
+        let files = self.files_for(&parent, self.scan(&parent)?.files, Destination::Worker)?;
+        Ok(parent.base(&parent.store.plumbing()?, files, Destination::Worker)?.to_string())
     }
 
     /// The commit that the worktree was made from, or last moved onto.
     pub fn base_of(&self, name: &str) -> Result<String> {
-        Ok(self.parent()?.shelf.hold(name)?.record()?.base)
+        Ok(self.parent()?.store.lock_worktree(name)?.record()?.base)
     }
 
     /// Writes the saved work as a bundle, as [`crate::Job::pack`] does.
     pub fn pack(&self, name: &str, out: &Path) -> Result<()> {
         let parent = self.parent()?;
-        let held = parent.shelf.hold(name)?;
-        held.pack(&held.saved()?, out)
+        let worktree = parent.store.lock_worktree(name)?;
+        worktree.pack(&worktree.saved()?, out)
     }
 
-    /// The files that `.worktreeinclude` names, for [`crate::BaseCache::checkout`]. No bytes if there are none.
+    /// Packs the files that `.worktreeinclude` names for [`crate::BaseCache::checkout`]. No files give no bytes.
     pub fn pack_included(&self) -> Result<Vec<u8>> {
         let parent = self.parent()?;
         let top = &parent.repository.top;
@@ -302,12 +292,12 @@ impl Worktrees {
             return Ok(Vec::new());
         }
         Included::find(top, &self.scan(&parent)?.ignored, &self.keys)
-            .pack(&parent.shelf.plumbing_apart()?)
+            .pack(&parent.store.standalone_plumbing()?)
     }
 
     /// Writes a commit from [`Worktrees::base_commit`] as a git bundle.
     pub fn bundle(&self, commit: &str, out: &Path) -> Result<()> {
-        let (plumbing, id) = (self.parent()?.shelf.plumbing()?, Id::parse(commit)?);
+        let (plumbing, id) = (self.parent()?.store.plumbing()?, Id::parse(commit)?);
         if !plumbing.parents(id)?.is_empty() {
             return Err(Error::invalid(commit, "a base without history"));
         }
@@ -317,78 +307,21 @@ impl Worktrees {
     /// Takes a worker's change to `base` as the work of the worktree `name`, in place of any earlier one.
     pub fn adopt(&self, name: &str, base: &str, change_bundle: &Path) -> Result<Saved> {
         let (parent, base) = (self.parent()?, Id::parse(base)?);
-        let held = parent.shelf.hold(name)?;
-        let tip = held.unpack(base, change_bundle)?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let tip = worktree.unpack(base, change_bundle)?;
         // Git would refuse to check such a file out, but a merge writes files by itself.
         let is_plain = |step: Component<'_>| matches!(step, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-        let files = held.files(&Work { base, tip, leftovers: Vec::new() })?;
+        let files = worktree.files(&Work { base, tip, leftovers: Vec::new() })?;
         if let Some(path) = files.iter().find(|path| !path.components().all(is_plain)) {
             return Err(Error::invalid(quote::to_text(path), "a file of the working tree"));
         }
-        held.remove_checkout()?;
-        parent.enrol(&held, base, tip)?;
-        held.summarise(&held.saved()?, |path| parent.spell(path))
+        worktree.remove_checkout()?;
+        parent.register(&worktree, base, tip)?;
+        worktree.summarise(&worktree.saved()?, |path| parent.format_path(path))
     }
 }
 
-impl Parent {
-    /// The commit that its files are a change to.
-    fn head(&self) -> Result<Option<Id>> {
-        match self.repository.checkout {
-            Some((base, _)) => Ok(Some(base)),
-            None => Git::resolve(&self.repository.git_dir, "HEAD"),
-        }
-    }
-
-    /// Commits its `files`: on top of its history, unless they are to leave this machine.
-    fn base(
-        &self,
-        plumbing: &Plumbing,
-        files: Vec<Listed>,
-        destination: Destination,
-    ) -> Result<Id> {
-        let Repository { top, git_dir, .. } = &self.repository;
-        let tree = plumbing.write_tree(top, files)?;
-        match self.head()?.filter(|_| destination == Destination::Local) {
-            Some(head) if Git::resolve(git_dir, &format!("{head}^{{tree}}"))? == Some(tree) => {
-                Ok(head)
-            }
-            head => plumbing.commit(tree, head, BASE),
-        }
-    }
-
-    fn prefix(&self) -> &Path {
-        self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
-    }
-
-    /// A path from the top of the repository, as a [`Change`] spells it.
-    fn spell(&self, path: &Path) -> String {
-        path.strip_prefix(self.prefix())
-            .map_or_else(|_| quote::to_text(&self.repository.top.join(path)), quote::to_text)
-    }
-
-    fn respell(&self, path: &str) -> String {
-        self.spell(&quote::to_path(path))
-    }
-
-    fn spell_conflicts(&self, conflicts: &[Conflict]) -> Vec<Conflict> {
-        let spelt = |conflict: &Conflict| Conflict {
-            path: self.respell(&conflict.path),
-            beside: conflict.beside.as_deref().map(|beside| self.respell(beside)),
-            ..conflict.clone()
-        };
-        conflicts.iter().map(spelt).collect()
-    }
-
-    fn enrol(&self, held: &Held, base: Id, tip: Id) -> Result<Record> {
-        let record = Record::new(base.to_string(), &self.repository.git_dir, self.prefix());
-        held.set_tip(Some(tip))?;
-        held.slot.write_record(&record)?;
-        Ok(record)
-    }
-}
-
-/// The `paths` under `top`, less git's own and the `excluded`. A folder that holds such a one gives way to its other entries.
+/// Returns `paths` without `.git` and `excluded`. A folder with an excluded path is replaced by its other entries.
 fn without(excluded: &[PathBuf], top: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     let inside = |path: &PathBuf| Some(disk::resolved(path).strip_prefix(top).ok()?.to_owned());
     let excluded: Vec<_> = excluded.iter().filter_map(inside).collect();

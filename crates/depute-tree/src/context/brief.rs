@@ -194,7 +194,7 @@ fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
         notes.push(format!("{}\n{}", include_str!("../../prompts/fork.md").trim(), spec.role));
     }
     if spec.worktree {
-        let lent = match scope.workdir.loan {
+        let lent = match scope.workdir.lent {
             Some(_) => {
                 " Your commands may show it under your parent's path. It has your parent's installed packages."
             }

@@ -10,7 +10,7 @@ use depute_log::{AgentId, Assignment, Event, Log, Redactor, RunOptions, Store};
 use depute_model::{Model, Providers};
 use depute_policy::{Effect, Mode, Policy, PolicyConfig, Rule};
 use depute_shell::{Shell, ShellConfig, key_files};
-use depute_undo::{Recorder, complete_records};
+use depute_undo::{Recorder, recover_pending};
 
 use super::options::with_model;
 use crate::scheduling::{Capacity, Tree, find_type};
@@ -87,14 +87,14 @@ pub(crate) async fn build(
     let mut shell = shell_config(&config, &dirs, &providers);
     shell.hidden.extend(remote.iter().flat_map(|remote| remote.secret_files()));
     shell.env_files.push(Services::env_file_of(&log));
-    shell.set_aside = Some(log.dir().join("set-aside"));
+    shell.backup_dir = Some(log.dir().join("set-aside"));
     shell.redactor = log.redactor().clone();
-    shell.end_mark = Some(Recorder::end_mark(&log));
+    shell.exit_marker = Some(Recorder::exit_marker(&log));
     let shell = sandbox.get_or_init(|| Arc::new(Shell::new(shell))).clone();
     let max_parallel =
         options.flags.max_parallel.or(config.settings.max_parallel).unwrap_or(DEFAULT_MAX_PARALLEL);
     let workdir = Workdir::new(workspace, session_dirs, log.redactor());
-    complete_records(&log, &workdir.tracker)?;
+    recover_pending(&log, &workdir.tracker)?;
     log.append(AgentId::MAIN, Event::Configured { options: Box::new(run) })?;
     config.warnings.extend(kind.filter(|kind| kind.worktree).map(|kind| {
         format!("the type {} has a worktree only as a child; here it works in place", kind.name)

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use depute_agent::{Services, Stop, Workdir, blocking};
 use depute_display::head_of;
 use depute_files::Workspace;
-use depute_lending::{Loan, Terms};
+use depute_lending::{LendOptions, LentFiles};
 use depute_log::{AgentId, Checkout, Event, State, WorktreeOutcome};
 use depute_policy::Rights;
 use depute_snapshot::{Saved, Worktree};
@@ -61,27 +61,27 @@ impl Checkouts {
         let (services, parent, spec) =
             (self.services.clone(), from.clone(), self.services.spec_of(id)?);
         let (rights, name) = (Rights::from(&spec.rights), worktree_name(log, id));
-        let (worktree, loan) = (blocking(move || create(&services, &parent, &rights, &name)).await)
+        let (worktree, lent) = (blocking(move || create(&services, &parent, &rights, &name)).await)
             .map_err(|error| Stop::failed(format!("no worktree could be made: {error}")))?;
-        if let Some(loan) = &loan {
-            loan.redirect_python(shell, from.workspace.root(), from.loan.as_ref()).await;
-            for path in &loan.left_out {
+        if let Some(lent) = &lent {
+            lent.redirect_python(shell, from.workspace.root(), from.lent.as_ref()).await;
+            for path in &lent.left_out {
                 let text =
                     format!("{} is too large to copy, so the worktree lacks it.", path.display());
                 log.append(id, Event::Notice { text })?;
             }
         }
-        let Worktree { path, base, reference, slot, .. } = worktree;
-        if slot.is_new() {
+        let Worktree { path, base, reference, dir, .. } = worktree;
+        if dir.is_new() {
             // A remote child's checkout here is only for its reviewer.
             match config.settings.worktree.setup.clone().filter(|_| !spec.remote) {
-                Some(command) => drop(self.setups.lock().insert(id, Setup { command, slot })),
-                None => slot.mark_ready().map_err(Stop::failed)?,
+                Some(command) => drop(self.setups.lock().insert(id, Setup { command, dir })),
+                None => dir.mark_ready().map_err(Stop::failed)?,
             }
         }
         let workspace = Workspace::new(&path, &[]).map_err(Stop::failed)?;
         log.append(id, Event::Isolated { checkout: Checkout { path, base, reference } })?;
-        Ok(Arc::new(Workdir::new(workspace, dirs, log.redactor()).with_loan(loan)))
+        Ok(Arc::new(Workdir::new(workspace, dirs, log.redactor()).with_lent_files(lent)))
     }
 
     /// Saves the agent's work on its ref, and returns what its parent should know. An unchanged checkout is removed,
@@ -145,7 +145,7 @@ fn create(
     parent: &Workdir,
     rights: &Rights,
     name: &str,
-) -> io::Result<(Worktree, Option<Loan>)> {
+) -> io::Result<(Worktree, Option<LentFiles>)> {
     let (dirs, root, started) = (&services.dirs, parent.workspace.root(), SystemTime::now());
     let denied = services.policy.denied_paths(rights, &parent.workspace);
     let worktree =
@@ -155,16 +155,16 @@ fn create(
         .into_iter()
         .chain(temp)
         .collect();
-    let terms = Terms {
+    let options = LendOptions {
         worktree: &worktree,
         workspace: root,
-        parent: parent.loan.as_ref(),
+        parent: parent.lent.as_ref(),
         home: &dirs.home,
         own_folders: &own_folders,
         withheld: &denied,
         dotenvs: &services.config.key_files,
         started,
     };
-    let loan = Loan::make(&terms, &services.shell)?;
-    Ok((worktree, loan))
+    let lent = LentFiles::new(&options, &services.shell)?;
+    Ok((worktree, lent))
 }

@@ -88,9 +88,9 @@ async fn rebase(
         let store = worktrees_without(&services, scope.workspace().root(), &denied);
         store.rebase(&name, destination, &scope.workdir.tracker)
     });
-    let Rebased { conflicts, set_aside } = rebased.await.map_err(ToolError::new)?;
+    let Rebased { conflicts, backup_dir } = rebased.await.map_err(ToolError::new)?;
     let conflicts = Conflict::to_resolve(&conflicts);
-    let set_aside = set_aside.map(|folder| {
+    let set_aside = backup_dir.map(|folder| {
         format!("\nThe old checkout's ignored files and commits are in {}.", folder.display())
     });
     let set_aside = set_aside.unwrap_or_default();

@@ -21,7 +21,7 @@ pub fn worktree_name(log: &Log, id: AgentId) -> String {
 /// The worktrees made from the workspace at `root`.
 pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
     let worktrees = Worktrees::new(root, &dirs.worktrees())
-        .also_finding(&dirs.state.join("worktrees"))
+        .with_legacy_folder(&dirs.state.join("worktrees"))
         .withholding(keys.secrets());
     Workdir::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
 }

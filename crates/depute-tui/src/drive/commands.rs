@@ -175,7 +175,7 @@ impl App<'_> {
 
     fn diff(&mut self) -> Result<(), TuiError> {
         let changes =
-            depute_undo::standing_changes(self.session.log()).map_err(SessionError::from)?;
+            depute_undo::active_changes(self.session.log()).map_err(SessionError::from)?;
         match self.session.tracker().diff(&changes, MAX_DIFF_CHARS).map_err(TuiError::refused)? {
             diff if diff.is_empty() => self.view.note(FAINT, "The agents have changed nothing."),
             diff => self.view.print(Block::Diff(diff)),

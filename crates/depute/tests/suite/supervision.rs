@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use depute_agent::{Scope, Services, Stop};
 use depute_log::Status;
-use depute_testkit::{Gate, Mock, Reply, Signal};
+use depute_testkit::{Latch, Mock, Reply, Signal};
 use depute_tree::{Options, RemoteEnding, RemoteRunner, Session};
 use serde_json::{Value, json};
 
@@ -38,8 +38,8 @@ fn a_slot_covers_the_commands_and_the_check_that_follow_a_wait() {
 
 #[test]
 fn the_users_words_to_the_root_do_not_renew_a_childs_turns() {
-    let gate = Gate::new();
-    let held = gate.clone();
+    let latch = Latch::new();
+    let held = latch.clone();
     let mock =
         delegating(json!({"prompt": "p", "max_turns": 3}), move |request| match request.turn() {
             2 => bash("echo 2").when(&held),
@@ -52,7 +52,7 @@ fn the_users_words_to_the_root_do_not_renew_a_childs_turns() {
     });
     running.signal(Signal::INT);
     running.wait();
-    gate.open();
+    latch.open();
     let child = project.run(&mock, ["--resume", "last", "CARRY_ON"]).agent("a1");
     assert_eq!((&child["status"], &child["turns"]), (&json!("turn_limit"), &json!(4)));
     assert!(
@@ -85,7 +85,7 @@ fn a_child_can_be_cancelled_in_each_thing_that_it_waits_for() {
         arguments["background"] = true.into();
         ("task", arguments)
     }));
-    let (never, all_wait) = (Gate::new(), Gate::new());
+    let (never, all_wait) = (Latch::new(), Latch::new());
     let cancel = Reply::call("agents", json!({"action": "cancel"})).when(&all_wait);
     let mock =
         Mock::start(move |request| match request.task().lines().last().unwrap_or_default() {

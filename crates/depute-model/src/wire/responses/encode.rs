@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::wire::Dialect;
-use crate::wire::history::{AsString, DataUrl, Entry, Kind, Said, cache_key, is_blank, wire_name};
+use crate::wire::history::{
+    AsString, DataUrl, Entry, Kind, NonBlank, cache_key, is_blank, wire_name,
+};
 use crate::{Reply, Request, ToolSpec};
 
 /// The API rejects a smaller limit.
@@ -31,7 +33,7 @@ pub(in crate::wire) struct Body<'a> {
 struct Tool<'a> {
     #[serde(flatten)]
     spec: &'a ToolSpec,
-    /// Left out, it would turn on and make optional arguments required.
+    /// Strict mode is on unless this field is sent, and would make optional arguments required.
     strict: bool,
 }
 
@@ -79,13 +81,15 @@ pub(in crate::wire) fn body<'a>(
     let mut input = Vec::with_capacity(entries.len());
     for entry in entries {
         match &entry.kind {
-            Kind::User(said) => input.push(Item::Message { role: "user", content: parts(said) }),
+            Kind::User(content) => {
+                input.push(Item::Message { role: "user", content: parts(content) })
+            }
             Kind::Assistant { reply, ids, native } => add_reply(&mut input, reply, ids, *native),
-            Kind::Result { id, said, .. } => {
-                let output = if said.images.is_empty() {
-                    Output::Text(&said.text)
+            Kind::Result { id, content, .. } => {
+                let output = if content.images.is_empty() {
+                    Output::Text(&content.text)
                 } else {
-                    Output::Parts(parts(said))
+                    Output::Parts(parts(content))
                 };
                 input.push(Item::FunctionCallOutput { call_id: id, output });
             }
@@ -147,10 +151,10 @@ fn add_reply<'a>(
     input.extend(calls);
 }
 
-fn parts<'a>(said: &'a Said<'a>) -> Vec<Part<'a>> {
-    let images = said
+fn parts<'a>(content: &'a NonBlank<'a>) -> Vec<Part<'a>> {
+    let images = content
         .images
         .iter()
         .map(|image| Part::InputImage { image_url: AsString(DataUrl(image)), detail: "auto" });
-    [Part::InputText { text: &said.text }].into_iter().chain(images).collect()
+    [Part::InputText { text: &content.text }].into_iter().chain(images).collect()
 }

@@ -1,6 +1,6 @@
-//! Hides files inside a writable folder, which Landlock's rules cannot do, and shows their stand-ins.
+//! Hides files inside a writable folder, which Landlock's rules cannot do, and shows placeholders instead.
 //!
-//! This stops every ordinary program. One that changes a path while its call is being judged can get round it.
+//! This stops ordinary programs. A program that changes a path while its call is being checked can get round it.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -12,9 +12,9 @@ use libc::c_long;
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::io::Errno;
 
-use super::caller::{Caller, Pinned};
+use super::caller::{Caller, PathFd};
 use super::supervisor::Reply;
-use crate::sandbox::plan::{Access, Plan, StandIn};
+use crate::sandbox::plan::{Access, Placeholder, Plan};
 
 pub const CALLS: &[c_long] = &[
     libc::SYS_openat,
@@ -38,15 +38,17 @@ const HERE: u64 = libc::AT_FDCWD as u64;
 
 pub struct Hiding {
     rules: BTreeMap<PathBuf, Access>,
-    stand_ins: BTreeMap<PathBuf, StandIn>,
+    placeholders: BTreeMap<PathBuf, Placeholder>,
 }
 
 impl Hiding {
-    /// `None` where the rules are enough, which spares the command a detour for every file that it opens.
+    /// Returns `None` if Landlock's rules are enough, which spares the command a detour on every `open`.
     pub fn new(plan: &Plan) -> Option<Self> {
         let is_writable = |path: &Path| plan.paths(Access::Write).any(|it| path.starts_with(it));
-        let is_needed = plan.paths(Access::Hidden).any(is_writable) || !plan.stand_ins.is_empty();
-        is_needed.then(|| Self { rules: plan.rules.clone(), stand_ins: plan.stand_ins.clone() })
+        let is_needed =
+            plan.paths(Access::Hidden).any(is_writable) || !plan.placeholders.is_empty();
+        is_needed
+            .then(|| Self { rules: plan.rules.clone(), placeholders: plan.placeholders.clone() })
     }
 
     pub fn judge(&self, caller: &Caller, call: c_long, args: [u64; 6]) -> io::Result<Reply> {
@@ -66,7 +68,7 @@ impl Hiding {
             libc::SYS_unlinkat => vec![(first, second)],
             _ => vec![(first, second), (third, fourth)],
         };
-        // A hidden file must not get another name, nor be replaced by an edited copy of its stand-in.
+        // A hidden file must not get another name, nor be replaced by an edited copy of its placeholder.
         let mut files = names.into_iter().filter_map(|name| find(caller, name, OFlags::NOFOLLOW));
         match files.any(|file| self.is_hidden(&file) || self.holds_hidden(&file)) {
             true => Err(Errno::ACCESS.into()),
@@ -81,9 +83,9 @@ impl Hiding {
             return Ok(Reply::Proceed);
         };
         let only_reads = !flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC);
-        match self.stand_ins.get(&file) {
+        match self.placeholders.get(&file) {
             _ if flags.intersects(OFlags::PATH | OFlags::DIRECTORY) => Ok(Reply::Proceed),
-            Some(StandIn::Text(text)) if only_reads => {
+            Some(Placeholder::Text(text)) if only_reads => {
                 let mut copy = File::from(rustix::fs::memfd_create("hidden", MemfdFlags::CLOEXEC)?);
                 copy.write_all(text).and(copy.rewind())?;
                 let close_on_exec = flags.contains(OFlags::CLOEXEC);
@@ -104,7 +106,7 @@ impl Hiding {
     }
 }
 
-/// The real path of what a descriptor and a string in the caller's memory name, if it exists.
+/// Resolves a descriptor and a path in the caller's memory to a real path, if the file exists.
 fn find(caller: &Caller, (folder, address): (u64, u64), flags: OFlags) -> Option<PathBuf> {
-    Pinned::open(&caller.path(folder, address).ok()?, flags).ok()?.real_path().ok()
+    PathFd::open(&caller.path(folder, address).ok()?, flags).ok()?.real_path().ok()
 }

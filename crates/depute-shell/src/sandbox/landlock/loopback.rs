@@ -26,8 +26,8 @@ use super::seccomp::{Match, always, rule};
 use super::supervisor::Reply;
 use crate::sandbox::listeners::{Listener, listeners};
 
-/// Past this many unused sockets, those that their processes have closed are looked for.
-const FEW_UNUSED: usize = 64;
+/// Once this many sockets are unused, the supervisor releases those that their processes have closed.
+const SWEEP_THRESHOLD: usize = 64;
 
 /// The sockets of a working tree's commands, by inode.
 #[derive(Default)]
@@ -48,7 +48,7 @@ pub fn calls() -> io::Result<Vec<Match>> {
 }
 
 impl Loopback {
-    /// A port that commands may reach for the proxy to answer on, and the proxy's way to their servers.
+    /// Opens a port for the proxy that commands may reach. The connector leads the proxy to their servers.
     pub fn open_port(self: Arc<Self>) -> io::Result<(TcpListener, Connector)> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         self.servers.lock().insert(rustix::fs::fstat(&listener)?.st_ino);
@@ -76,7 +76,7 @@ impl Loopback {
         !found.is_empty() && found.iter().all(|listener| servers.contains(&listener.inode))
     }
 
-    /// Nothing could keep a datagram from another program's port, so TCP is all there is.
+    /// Creates a TCP socket. UDP is refused, because nothing could keep a datagram from another program's port.
     pub(super) fn socket(&self, caller: &Caller, args: [u64; 6]) -> io::Result<Reply> {
         let [family, kind, protocol, ..] = args.map(|argument| argument as c_int);
         let flags = SocketFlags::from_bits_truncate(kind.cast_unsigned())
@@ -88,7 +88,7 @@ impl Loopback {
         let family = AddressFamily::from_raw(family as u16);
         let socket = socket_with(family, SocketType::STREAM, flags | SocketFlags::CLOEXEC, None)?;
         tie_to_loopback(&socket)?;
-        if self.unused.lock().len() >= FEW_UNUSED {
+        if self.unused.lock().len() >= SWEEP_THRESHOLD {
             self.release_closed();
         }
         let (inode, socket) = (rustix::fs::fstat(&socket)?.st_ino, Arc::new(socket));
@@ -114,7 +114,7 @@ impl Loopback {
         let [number, address, ..] = args;
         let inode = inode_of(caller, number)?;
         let Some(socket) = self.unused.lock().get(&inode).map(|it| it.socket.clone()) else {
-            // A program may call again to learn whether it is connected by now.
+            // A program may call `connect` again to learn whether its socket is connected by now.
             return match caller.read(address).ok().and_then(parse) {
                 Some(_) => Err(Errno::ISCONN.into()),
                 None if scopes_sockets() => Ok(Reply::Proceed),

@@ -1,4 +1,4 @@
-//! System call filters for what Landlock leaves open. Each applies to the calling thread.
+//! System call filters for what Landlock leaves open. Each filter applies to the calling thread.
 
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
@@ -9,7 +9,7 @@ use seccompiler::{
     SeccompRule, TargetArch, sock_filter,
 };
 
-// Newer than the libc crate's lists, and the same on every architecture.
+// These calls are newer than the libc crate's lists, and have the same numbers on every architecture.
 pub const SYS_FCHMODAT2: c_long = 452;
 const SYS_SETXATTRAT: c_long = 463;
 const SYS_REMOVEXATTRAT: c_long = 466;
@@ -19,7 +19,7 @@ const FS_IOC_FSSETXATTR: u32 = 0x401c_5820;
 const SOCKET_TYPE_MASK: u64 = 0xf;
 const X32_SYSCALL_BIT: u32 = 0x4000_0000;
 
-/// A system call, and the arguments for which it matches. With no rule it always does.
+/// A system call, and the arguments for which it matches. With no rule, the call always matches.
 pub type Match = (c_long, Vec<SeccompRule>);
 
 pub fn architecture() -> io::Result<TargetArch> {
@@ -96,7 +96,7 @@ pub fn freeze_metadata() -> io::Result<()> {
 
 /// Suspends these calls until they are answered through the returned listener.
 #[expect(unsafe_code)]
-pub fn divert(calls: Vec<Match>) -> io::Result<OwnedFd> {
+pub fn intercept(calls: Vec<Match>) -> io::Result<OwnedFd> {
     let mut program = compile(calls, libc::SECCOMP_RET_USER_NOTIF)?;
     // A signal must not interrupt a call that the supervisor has begun to carry out.
     let flags =
@@ -122,35 +122,31 @@ pub fn rule(all_of: impl IntoIterator<Item = (u8, SeccompCmpOp, u32)>) -> io::Re
     let condition = |(index, op, value)| {
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, u64::from(value))
     };
-    all_of
-        .into_iter()
-        .map(condition)
-        .collect::<Result<_, _>>()
-        .and_then(SeccompRule::new)
-        .map_err(io::Error::other)
+    let conditions: Result<_, _> = all_of.into_iter().map(condition).collect();
+    conditions.and_then(SeccompRule::new).map_err(io::Error::other)
 }
 
 fn compile(matches: Vec<Match>, verdict: u32) -> io::Result<BpfProgram> {
     let instruction = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
-    // seccompiler cannot express every verdict, so this one stands in and is replaced.
-    let stand_in = SeccompAction::Trace(0);
+    // seccompiler cannot express every verdict, so this placeholder is compiled in and then replaced.
+    let placeholder = SeccompAction::Trace(0);
     let filter = SeccompFilter::new(
         matches.into_iter().collect(),
         SeccompAction::Allow,
-        stand_in.clone(),
+        placeholder.clone(),
         architecture()?,
     );
     let body = filter.and_then(BpfProgram::try_from).map_err(io::Error::other)?;
-    let stand_in = instruction(libc::BPF_RET, 0, stand_in.into());
+    let placeholder = instruction(libc::BPF_RET, 0, placeholder.into());
     // x32 system calls pass seccompiler's check of the architecture, under other numbers.
     let refuse_x32 = [
         instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
         instruction(libc::BPF_JMP | libc::BPF_JGE, 1, X32_SYSCALL_BIT),
         instruction(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned()),
     ];
-    let body = body
-        .into_iter()
-        .map(|step| if step == stand_in { instruction(libc::BPF_RET, 0, verdict) } else { step });
+    let body = body.into_iter().map(|step| {
+        if step == placeholder { instruction(libc::BPF_RET, 0, verdict) } else { step }
+    });
     Ok(refuse_x32.into_iter().chain(body).collect())
 }
 

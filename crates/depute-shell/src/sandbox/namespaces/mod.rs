@@ -5,6 +5,7 @@
 //! namespaces of its own, so that no command can write through another's `/proc/PID/root`.
 //! Commands enter a view for as long as it fits.
 
+mod advice;
 mod enter;
 mod fork;
 mod forward;
@@ -13,7 +14,6 @@ mod mount;
 mod network;
 mod overlay;
 mod processes;
-mod remedy;
 
 use std::collections::HashMap;
 use std::io;
@@ -24,22 +24,22 @@ use parking_lot::{Mutex, MutexGuard};
 use rustix::thread::UnshareFlags;
 use tokio::process::Command;
 
+pub use self::advice::advice;
 use self::enter::Chain;
 use self::fork::in_child;
 use self::forward::Forwarder;
 use self::layout::{Identity, Layout};
 pub use self::network::Network;
 use self::processes::Processes;
-pub use self::remedy::remedy;
 use super::{Localhost, Plan};
 use crate::{Overlays, ShellConfig, ShellError};
 
-const MOST_VIEWS: usize = 32;
+const MAX_VIEWS: usize = 32;
 
 pub struct Namespaces {
-    /// `None` where commands share the user's network.
+    /// The session's network, or `None` if commands share the user's.
     network: Option<Network>,
-    /// The user namespace comes first, as it gives the right to enter the others.
+    /// The namespaces that all commands enter. The user namespace is first, as it gives the right to the others.
     shared: Chain,
     bash: PathBuf,
     state: Mutex<State>,
@@ -48,7 +48,7 @@ pub struct Namespaces {
 
 struct State {
     processes: Processes,
-    /// The folder that takes an overlay's writes must not be mounted twice, so views of a checkout share these.
+    /// The overlay mounts. An upper layer must not be mounted twice, so the views of a checkout share them.
     overlaid: Vec<Overlaid>,
     views: HashMap<Layout, View>,
 }
@@ -61,12 +61,12 @@ struct Overlaid {
 
 struct View {
     chain: Chain,
-    /// The file beneath each of its layout's mounts.
+    /// The file beneath each mount of the view's layout.
     covered: Vec<Option<Identity>>,
 }
 
 impl View {
-    fn cover_again(&mut self, layout: &Layout) -> io::Result<()> {
+    fn remount_replaced(&mut self, layout: &Layout) -> io::Result<()> {
         let before = std::mem::replace(&mut self.covered, layout.identities());
         let changes =
             before.iter().zip(&self.covered).map(|(before, now)| now.is_some() && before != now);
@@ -102,7 +102,7 @@ impl Namespaces {
         if let Some(own) = &plan.localhost
             && let Some(network) = self.network(Some(own))?
         {
-            view = view.by_way_of(network.chain());
+            view = view.via(network.chain());
         }
         // Only children enter a process namespace, so a shell forks once more.
         let mut command = Command::new("/bin/sh");
@@ -111,7 +111,7 @@ impl Namespaces {
         Ok(command)
     }
 
-    /// The network of the worktree with this localhost, or else the session's.
+    /// Returns the network of the worktree whose localhost is `own`, or else the session's.
     pub fn network(&self, own: Option<&Localhost>) -> io::Result<Option<Network>> {
         let Some(own) = own.filter(|_| self.network.is_some()) else {
             return Ok(self.network.clone());
@@ -123,12 +123,12 @@ impl Namespaces {
         Ok(network.clone())
     }
 
-    /// Editors save a file by replacing it, which removes the mount that hid or protected it. This brings that back
+    /// Editors save a file by replacing it, which removes the mount that hid or protected it. This restores the mount
     /// for the processes that are running.
-    pub fn cover_again(&self) -> Vec<String> {
+    pub fn remount_replaced(&self) -> Vec<String> {
         let state = &mut *self.state.lock();
-        let views = state.views.iter_mut().filter(|(layout, _)| layout.projection.is_none());
-        let covered = views.map(|(layout, view)| view.cover_again(layout));
+        let views = state.views.iter_mut().filter(|(layout, _)| layout.remapping.is_none());
+        let covered = views.map(|(layout, view)| view.remount_replaced(layout));
         let failures = covered.filter_map(Result::err);
         failures
             .map(|error| {
@@ -137,7 +137,7 @@ impl Namespaces {
             .collect()
     }
 
-    /// Mounts the overlays ahead of the first command, to find out whether the file system takes them.
+    /// Mounts the overlays ahead of the first command, to find out whether the file system supports them.
     pub fn mount(&self, overlays: &Arc<Overlays>) -> io::Result<()> {
         self.state()?.overlaid(overlays).map(drop)
     }
@@ -146,11 +146,11 @@ impl Namespaces {
         self.state.lock().processes.has_commands()
     }
 
-    /// Opens the ports of confined servers to the user. Returns a sentence for each that has got another number.
+    /// Opens the ports of confined servers to the user. Returns a sentence for each port that got another number.
     pub fn forward_ports(&self) -> Vec<String> {
         let Some(network) = &self.network else { return Vec::new() };
         let state = self.state.lock();
-        // Reading the kernel's table takes a millisecond or so.
+        // Reading the kernel's table takes about a millisecond, so it is skipped when no command runs.
         let listeners =
             if state.processes.has_commands() { state.processes.listeners() } else { Vec::new() };
         self.forwarder.lock().follow(network, listeners)
@@ -169,7 +169,7 @@ impl Namespaces {
         let layout = Layout::new(plan, config)?;
         let state = &mut *self.state()?;
         let inside = state.processes.chain().clone();
-        let (base, views) = match plan.projected.as_ref().and_then(|it| it.overlays.as_ref()) {
+        let (base, views) = match plan.remapped.as_ref().and_then(|it| it.overlays.as_ref()) {
             Some(overlays) => state.overlaid(overlays).map(|it| (&it.mounts, &mut it.views))?,
             None => (&inside, &mut state.views),
         };
@@ -184,7 +184,7 @@ impl Namespaces {
             process.unshare(UnshareFlags::NEWUSER)?;
             Ok([process.namespace("mnt")?, process.namespace("user")?])
         })?);
-        if views.len() == MOST_VIEWS {
+        if views.len() == MAX_VIEWS {
             views.clear();
         }
         let covered = layout.mount_points.clone();

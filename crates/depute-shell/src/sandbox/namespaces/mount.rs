@@ -16,7 +16,7 @@ use rustix::mount::{
 
 use super::fork::cannot;
 use super::layout::{Layout, Mount};
-use crate::sandbox::plan::StandIn;
+use crate::sandbox::plan::Placeholder;
 
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -27,8 +27,8 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/stderr", "/proc/self/fd/2"),
     ("/dev/ptmx", "pts/ptmx"),
 ];
-/// Stand-ins are made here, and lose this name once they are in place.
-const DRAFT: &str = "/dev/stand-in";
+/// Placeholders are created at this path, which is removed once they are mounted.
+const STAGING_PATH: &str = "/dev/stand-in";
 
 const WRITABLE: MountAttrFlags =
     MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
@@ -43,13 +43,13 @@ pub fn check_kernel() -> io::Result<()> {
 pub fn build(layout: &Layout) -> io::Result<()> {
     // What the system mounts later would otherwise appear inside, and be writable.
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    // Sources are taken first, while they are neither covered nor read-only.
+    // Sources are cloned first, while they are neither covered nor read-only.
     let source = |(path, mount): (&Path, &Mount)| match mount {
         Mount::Writable => copy(path, WRITABLE).map(Some),
         Mount::ReadOnly => copy(path, READ_ONLY).map(Some),
         Mount::PrivateTemp(folder) => copy(folder, WRITABLE).map(Some),
         Mount::Borrowed(folder) => copy(folder, READ_ONLY).map(Some),
-        Mount::EmptyFolder | Mount::StandIn(_) => Ok(None),
+        Mount::EmptyFolder | Mount::Placeholder(_) => Ok(None),
     };
     let sources = layout.mounts().map(source).collect::<io::Result<Vec<_>>>()?;
     let devices = DEVICES.map(|device| copy(Path::new(device), MountAttrFlags::empty()));
@@ -61,7 +61,7 @@ pub fn build(layout: &Layout) -> io::Result<()> {
     for ((path, mount), source) in layout.mounts().zip(sources) {
         let mounted = match (source, mount) {
             (Some(source), _) => attach(&source, path),
-            (None, Mount::StandIn(stand_in)) => add_stand_in(stand_in, path),
+            (None, Mount::Placeholder(placeholder)) => add_placeholder(placeholder, path),
             (None, _) => mount_point(path, true).and_then(|_| add(c"tmpfs", path, c"mode=755")),
         };
         mounted.map_err(cannot(format!("mount {}", path.display())))?;
@@ -69,20 +69,20 @@ pub fn build(layout: &Layout) -> io::Result<()> {
     for (path, _) in layout.mounts().filter(|(_, mount)| **mount == Mount::EmptyFolder) {
         restrict(&open(path)?, READ_ONLY, false)?;
     }
-    if let Some((checkout, original)) = &layout.projection {
+    if let Some((checkout, original)) = &layout.remapping {
         attach(&copy(checkout, MountAttrFlags::empty())?, original)
             .map_err(cannot(format!("show the worktree at {}", original.display())))?;
     }
     Ok(())
 }
 
-/// Puts one file's mount back, in a view that has been built.
+/// Restores one file's mount in a view that is already built.
 pub fn cover(path: &Path, mount: &Mount) -> io::Result<()> {
     match mount {
-        Mount::StandIn(stand_in) => {
+        Mount::Placeholder(placeholder) => {
             // Commands can write to the view's `/dev`, and may have left a link there.
-            let _ = fs::remove_file(DRAFT);
-            add_stand_in(stand_in, path)
+            let _ = fs::remove_file(STAGING_PATH);
+            add_placeholder(placeholder, path)
         }
         Mount::ReadOnly => attach(&copy(path, READ_ONLY)?, path),
         _ => Ok(()),
@@ -93,7 +93,7 @@ pub fn cover(path: &Path, mount: &Mount) -> io::Result<()> {
 fn add_devices(devices: [io::Result<OwnedFd>; DEVICES.len()]) -> io::Result<()> {
     add(c"tmpfs", Path::new("/dev"), c"mode=755")?;
     for (path, device) in DEVICES.iter().zip(devices) {
-        // Some containers lack one.
+        // Some containers lack one of the devices.
         device.map_or(Ok(()), |device| attach(&device, Path::new(path)))?;
     }
     DEVICE_LINKS.iter().try_for_each(|(link, target)| symlink(target, link))?;
@@ -101,22 +101,22 @@ fn add_devices(devices: [io::Result<OwnedFd>; DEVICES.len()]) -> io::Result<()> 
     add(c"devpts", Path::new("/dev/pts"), c"newinstance,ptmxmode=0666,mode=620")
 }
 
-fn add_stand_in(stand_in: &StandIn, path: &Path) -> io::Result<()> {
-    match stand_in {
-        StandIn::Text(text) => File::create_new(DRAFT)?.write_all(text)?,
-        StandIn::Unreadable { size, modified, executable } => {
-            let file = File::create_new(DRAFT)?;
+fn add_placeholder(placeholder: &Placeholder, path: &Path) -> io::Result<()> {
+    match placeholder {
+        Placeholder::Text(text) => File::create_new(STAGING_PATH)?.write_all(text)?,
+        Placeholder::Unreadable { size, modified, executable } => {
+            let file = File::create_new(STAGING_PATH)?;
             file.set_len(*size).and(file.set_modified(*modified))?;
             file.set_permissions(Permissions::from_mode(if *executable { 0o100 } else { 0 }))?;
         }
-        // Only an empty folder of ours lacks the link, and needs it made again.
-        StandIn::Link(target) => {
+        // The link is missing only where we mounted an empty folder, and must be created again there.
+        Placeholder::Link(target) => {
             mount_point(path.parent().unwrap_or(path), true)?;
             return if path.is_symlink() { Ok(()) } else { symlink(target, path) };
         }
     }
-    attach(&copy(Path::new(DRAFT), READ_ONLY)?, path)?;
-    fs::remove_file(DRAFT)
+    attach(&copy(Path::new(STAGING_PATH), READ_ONLY)?, path)?;
+    fs::remove_file(STAGING_PATH)
 }
 
 fn add(kind: &CStr, path: &Path, options: &CStr) -> io::Result<()> {
@@ -139,7 +139,7 @@ fn attach(tree: &OwnedFd, path: &Path) -> io::Result<()> {
     Ok(move_mount(tree, "", mount_point(path, is_folder)?, "", flags)?)
 }
 
-/// Opens the place for a mount, and makes it if it lies in a folder that starts empty.
+/// Opens a mount point, and creates it if it lies in a folder that starts empty.
 fn mount_point(path: &Path, is_folder: bool) -> io::Result<OwnedFd> {
     match (open(path), path.parent().zip(path.file_name())) {
         (Err(Errno::NOENT), Some((parent, name))) => {
@@ -154,7 +154,7 @@ fn mount_point(path: &Path, is_folder: bool) -> io::Result<OwnedFd> {
     }
 }
 
-/// A command may have put a link on the way, to lead the mount elsewhere.
+/// Opens `path` without following links, which a command may have planted to redirect the mount.
 fn open(path: &Path) -> rustix::io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::CLOEXEC;
     rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)

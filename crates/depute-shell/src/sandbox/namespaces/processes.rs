@@ -1,4 +1,4 @@
-//! The process namespace of a session, with a `/proc` that shows it alone.
+//! The process namespace of a session, with a `/proc` that shows only its processes.
 
 use std::fs;
 use std::io::{self, PipeWriter};
@@ -16,30 +16,30 @@ use super::enter::Chain;
 use super::fork::{cannot, in_child};
 use crate::sandbox::listeners::{Listener, listeners};
 
-/// The first process reaps orphans until its input closes. Then it exits, and the kernel kills all the others.
-const HOLD: &str = "trap '' HUP INT TERM; read -r _";
+/// The script of the init process, which reaps orphans until its input closes. Its exit kills all the others.
+const INIT_SCRIPT: &str = "trap '' HUP INT TERM; read -r _";
 
 pub struct Processes {
     chain: Chain,
     proc: OwnedFd,
-    /// The first process's input. It closes however depute ends.
-    lifeline: PipeWriter,
+    /// The init process's input, which closes however depute ends.
+    init_stdin: PipeWriter,
 }
 
 impl Processes {
     #[expect(unsafe_code)]
     pub fn start(shared: &Chain, bash: &Path) -> io::Result<Self> {
-        let (input, lifeline) = io::pipe()?;
+        let (input, init_stdin) = io::pipe()?;
         let mut first = Command::new(bash);
-        first.args(["-c", HOLD]).env_clear().current_dir("/");
+        first.args(["-c", INIT_SCRIPT]).env_clear().current_dir("/");
         first.stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
-        let settle = || {
+        let set_up = || {
             rustix::process::setsid()?;
             let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
             Ok(mount(c"proc", c"/proc", c"proc", flags, None)?)
         };
         // SAFETY: between fork and exec this only makes system calls and does not allocate.
-        unsafe { first.pre_exec(settle) };
+        unsafe { first.pre_exec(set_up) };
         let [mounts, processes, proc] = in_child(|| {
             let process = shared.enter()?;
             process.unshare(UnshareFlags::NEWNS | UnshareFlags::NEWPID)?;
@@ -48,16 +48,16 @@ impl Processes {
             let proc = open("/proc", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
             Ok([process.namespace("mnt")?, process.namespace("pid_for_children")?, proc])
         })?;
-        Ok(Self { chain: shared.followed_by([mounts, processes]), proc, lifeline })
+        Ok(Self { chain: shared.followed_by([mounts, processes]), proc, init_stdin })
     }
 
     pub fn chain(&self) -> &Chain {
         &self.chain
     }
 
-    /// Whether somebody has killed the first process, after which no other can start.
+    /// Whether the init process has been killed, after which no process can start in the namespace.
     pub fn have_ended(&self) -> bool {
-        let mut pipe = [PollFd::new(&self.lifeline, PollFlags::empty())];
+        let mut pipe = [PollFd::new(&self.init_stdin, PollFlags::empty())];
         poll(&mut pipe, Some(&Timespec::default())) == Ok(1)
     }
 

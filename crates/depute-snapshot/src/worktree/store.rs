@@ -11,40 +11,40 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::dir::{Record, WorktreeDir};
 use super::included::Included;
 use super::provided::Provided;
-use super::slot::{Record, Slot};
-use super::{Saved, checkout, withheld};
+use super::{Saved, checkout, secrets};
 use crate::change::Id;
-use crate::error::{At, Error, Result, name_some};
+use crate::error::{Error, Result, WithPath, name_some};
 use crate::git::{Git, Plumbing};
 use crate::keys::Keys;
 use crate::record::Scanner;
 use crate::{disk, quote};
 
-/// The message by which a commit of a child's work is told from a base.
+/// The message that tells a commit of a child's work from a base commit.
 pub const WORK: &str = "Save a depute agent's work";
 pub const BASE: &str = "Record the workspace as a depute agent found it";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub struct Shelf {
+pub struct WorktreeStore {
     /// The git folder that holds the objects and refs.
     pub origin: PathBuf,
     pub folder: PathBuf,
-    /// Where older worktrees may lie.
-    pub former: Option<PathBuf>,
+    /// The folder in which older releases made worktrees.
+    pub legacy_folder: Option<PathBuf>,
     pub keys: Keys,
 }
 
 /// One worktree, locked against other threads and processes.
-pub struct Held<'a> {
-    shelf: &'a Shelf,
-    /// The one of the shelf's folders that it lies in. The two may be on different file systems.
+pub struct LockedWorktree<'a> {
+    store: &'a WorktreeStore,
+    /// The store's folder that holds this worktree. The current and legacy folders may be on different file systems.
     folder: &'a Path,
     name: &'a str,
-    pub slot: Slot,
+    pub dir: WorktreeDir,
     lock: File,
-    /// Dropped after the lock, since it may have a whole checkout to delete.
+    /// This field is dropped after the lock, since it may have a whole checkout to delete.
     pub plumbing: Plumbing,
 }
 
@@ -52,17 +52,17 @@ pub struct Held<'a> {
 pub struct Work {
     pub base: Id,
     pub tip: Id,
-    /// What the checkout holds besides.
+    /// The paths in the checkout that are not on the ref.
     pub leftovers: Vec<PathBuf>,
 }
 
-impl Shelf {
+impl WorktreeStore {
     pub fn plumbing(&self) -> Result<Plumbing> {
         Plumbing::new(&self.origin, &self.folder.join(".scratch"))
     }
 
-    pub fn plumbing_apart(&self) -> Result<Plumbing> {
-        Plumbing::apart(&self.folder.join(".scratch"))
+    pub fn standalone_plumbing(&self) -> Result<Plumbing> {
+        Plumbing::standalone(&self.folder.join(".scratch"))
     }
 
     pub fn lock(&self, name: &str) -> Result<File> {
@@ -70,16 +70,16 @@ impl Shelf {
     }
 
     fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        std::iter::once(&self.folder).chain(&self.former)
+        std::iter::once(&self.folder).chain(&self.legacy_folder)
     }
 
-    /// All that may be worktrees.
+    /// The names of all entries that may be worktrees.
     pub fn names(&self) -> BTreeSet<String> {
         let entries = self.folders().flat_map(|folder| disk::entries(folder));
         entries.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
     }
 
-    pub fn hold<'a>(&'a self, name: &'a str) -> Result<Held<'a>> {
+    pub fn lock_worktree<'a>(&'a self, name: &'a str) -> Result<LockedWorktree<'a>> {
         if !(1..=128).contains(&name.len())
             || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
         {
@@ -93,17 +93,11 @@ impl Shelf {
         let folder = self.folders().find(|folder| folder.join(name).exists());
         let folder = folder.unwrap_or(&self.folder);
         let plumbing = Plumbing::new(&self.origin, &folder.join(".scratch"))?;
-        Ok(Held {
-            shelf: self,
-            folder,
-            name,
-            slot: Slot { folder: folder.join(name) },
-            plumbing,
-            lock,
-        })
+        let dir = WorktreeDir { folder: folder.join(name) };
+        Ok(LockedWorktree { store: self, folder, name, dir, plumbing, lock })
     }
 
-    /// Deletes what killed processes left half made, and what was set aside long ago.
+    /// Deletes the scratch folders that killed processes left, and old backups.
     fn sweep(&self) {
         for (name, age) in [(".scratch", DAY), (".set-aside", 30 * DAY)] {
             let entries = self.folders().flat_map(|folder| disk::entries(&folder.join(name)));
@@ -114,37 +108,37 @@ impl Shelf {
     }
 }
 
-impl Held<'_> {
+impl LockedWorktree<'_> {
     pub fn reference(&self) -> String {
         format!("refs/depute/{}", self.name)
     }
 
     pub fn record(&self) -> Result<Record> {
-        self.slot.record().ok_or_else(|| Error::NoSuchWorktree(self.name.to_owned()))
+        self.dir.record().ok_or_else(|| Error::NoSuchWorktree(self.name.to_owned()))
     }
 
     pub fn tip(&self) -> Result<Option<Id>> {
-        Git::resolve(&self.shelf.origin, &self.reference())
+        Git::resolve(&self.store.origin, &self.reference())
     }
 
     pub fn set_tip(&self, tip: Option<Id>) -> Result<()> {
         let reference = self.reference();
-        // Only the holder of this worktree writes its ref, so a lock on it is left from a crash.
-        let _ = fs::remove_file(self.shelf.origin.join(format!("{reference}.lock")));
+        // Only the holder of the worktree's lock writes its ref, so git's lock file can only be left from a crash.
+        let _ = fs::remove_file(self.store.origin.join(format!("{reference}.lock")));
         let words = match tip {
             Some(tip) => format!("update-ref {reference} {tip}"),
             None => format!("update-ref -d {reference}"),
         };
         let lock = self.lock.try_clone().at(self.folder)?;
-        Git::new(&self.shelf.origin, &words).holding(lock).run().map(drop)
+        Git::new(&self.store.origin, &words).holding(lock).run().map(drop)
     }
 
-    /// The commit that the work on a ref is a change to.
+    /// Returns the base commit of the work at `tip`.
     pub fn base_of(&self, tip: Id) -> Result<Id> {
         Ok(self.plumbing.parent_if(tip, WORK)?.unwrap_or(tip))
     }
 
-    /// Takes in a bundle that [`Held::pack`] made from `base`, and returns its commit.
+    /// Takes in a bundle that [`LockedWorktree::pack`] made from `base`, and returns its commit.
     pub fn unpack(&self, base: Id, bundle: &Path) -> Result<Id> {
         let tip = self.plumbing.unbundle(bundle)?;
         if self.plumbing.parents(tip)? != [base] {
@@ -155,7 +149,7 @@ impl Held<'_> {
     }
 
     pub fn pack(&self, work: &Work, out: &Path) -> Result<()> {
-        // A bundle cannot be empty, so no change is a commit too.
+        // A bundle cannot be empty, so even unchanged work gets a commit.
         let tree = self.plumbing.git(&format!("rev-parse {}^{{tree}}", work.tip)).id()?;
         self.plumbing.bundle(
             self.plumbing.commit(tree, Some(work.base), WORK)?,
@@ -170,13 +164,13 @@ impl Held<'_> {
         record: &Record,
         included: impl FnOnce() -> Included,
     ) -> Result<PathBuf> {
-        if !self.slot.checkout().exists() {
-            self.shelf.sweep();
+        if !self.dir.checkout().exists() {
+            self.store.sweep();
             let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
-            let Self { plumbing, shelf, slot, name, .. } = self;
-            checkout::create(plumbing, &shelf.origin, slot, name, tip, &included())?;
+            let Self { plumbing, store, dir, name, .. } = self;
+            checkout::create(plumbing, &store.origin, dir, name, tip, &included())?;
         }
-        let workspace = self.slot.workspace(record);
+        let workspace = self.dir.workspace(record);
         fs::create_dir_all(&workspace).at(&workspace)?;
         Ok(workspace)
     }
@@ -189,10 +183,10 @@ impl Held<'_> {
         Ok(Work { base, tip, leftovers: Vec::new() })
     }
 
-    /// What the checkout's files are a change to. A child that switches to one of the user's branches leaves the
-    /// user's uncommitted work behind, and that must not count as the child's taking it away.
+    /// Returns the base of the checkout's present files. A child that switches to one of the user's branches leaves the
+    /// user's uncommitted work behind, and that must not count as the child deleting it.
     fn present_base(&self, saved: &Work, tree: Id) -> Result<Id> {
-        let checkout = self.slot.checkout();
+        let checkout = self.dir.checkout();
         let head = checkout::moved_head(&checkout);
         if head.is_none() && checkout::is_on_first_branch(&checkout, self.name) {
             return Ok(saved.base);
@@ -204,7 +198,7 @@ impl Held<'_> {
                 .git(&format!("merge-base --is-ancestor {base} {}", head.unwrap_or(base)));
             let objects = quote::quoted(&checkout.join(".git/objects"));
             let mut test = test.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-            // The commit may still be in the history, and all of its work gone from the files.
+            // The commit may still be in the history although all of its work is gone from the files.
             let present: HashSet<_> =
                 self.files_between(committed, tree, "--diff-filter=d")?.into_iter().collect();
             let is_kept = self
@@ -233,7 +227,7 @@ impl Held<'_> {
 
     /// Puts the checkout's files on the ref.
     pub fn save(&self) -> Result<Work> {
-        let (saved, checkout) = (self.saved()?, self.slot.checkout());
+        let (saved, checkout) = (self.saved()?, self.dir.checkout());
         if !checkout.exists() {
             return Ok(saved);
         }
@@ -243,10 +237,10 @@ impl Held<'_> {
                 listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
             ));
         }
-        Provided::read(&self.slot).remove_from(&mut listing, &self.slot);
-        let (origin, keys) = (&self.shelf.origin, &self.shelf.keys);
+        Provided::read(&self.dir).remove_from(&mut listing, &self.dir);
+        let (origin, keys) = (&self.store.origin, &self.store.keys);
         let with_keys =
-            withheld::remove(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
+            secrets::withhold(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
         let tree = self.plumbing.write_tree(&checkout, listing.files)?;
         let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;
@@ -266,8 +260,8 @@ impl Held<'_> {
         self.files_between(work.base, work.tip, "--no-renames")
     }
 
-    /// `spell` turns a path from the top of the repository into the caller's terms.
-    pub fn summarise(&self, work: &Work, spell: impl Fn(&Path) -> String) -> Result<Saved> {
+    /// Summarises `work`. `format_path` turns a path from the top of the repository into the caller's form.
+    pub fn summarise(&self, work: &Work, format_path: impl Fn(&Path) -> String) -> Result<Saved> {
         let stat = self.diff(work, "--stat=100,70,20 --stat-graph-width=10")?;
         let mut lines: Vec<_> =
             String::from_utf8_lossy(&stat).lines().map(|line| line.trim().to_owned()).collect();
@@ -286,13 +280,13 @@ impl Held<'_> {
             lines.push("The worktree has commits or stashes of its own; a merge takes its files as they stand.".into());
         }
         Ok(Saved {
-            files: self.files(work)?.iter().map(|path| spell(path)).collect(),
+            files: self.files(work)?.iter().map(|path| format_path(path)).collect(),
             summary: lines.join("\n"),
         })
     }
 
     /// Moves the leftovers to where they outlive the checkout, and returns that folder.
-    pub fn set_aside(&self, work: &Work) -> Result<Option<PathBuf>> {
+    pub fn back_up_leftovers(&self, work: &Work) -> Result<Option<PathBuf>> {
         if work.leftovers.is_empty() {
             return Ok(None);
         }
@@ -304,7 +298,7 @@ impl Held<'_> {
         for path in &work.leftovers {
             let to = folder.join(path);
             disk::create_private_folder(to.parent().unwrap_or(&folder))?;
-            match fs::rename(self.slot.checkout().join(path), &to) {
+            match fs::rename(self.dir.checkout().join(path), &to) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 moved => moved.at(&to)?,
             }
@@ -312,15 +306,15 @@ impl Held<'_> {
         Ok(Some(folder))
     }
 
-    /// Takes the checkout away in one step: half deleted, it would be saved as a child's deletions.
+    /// Removes the checkout in one step. A half-deleted checkout would be saved as the child's deletions.
     pub fn remove_checkout(&self) -> Result<()> {
-        self.trash(&self.slot.checkout(), "old-checkout")
+        self.trash(&self.dir.checkout(), "old-checkout")
     }
 
     pub fn remove(&self) -> Result<()> {
         self.remove_checkout()?;
         self.set_tip(None)?;
-        self.trash(&self.slot.folder, "old-slot")
+        self.trash(&self.dir.folder, "old-slot")
     }
 
     fn trash(&self, path: &Path, name: &str) -> Result<()> {

@@ -18,13 +18,13 @@ use crate::{ShellConfig, ShellError};
 const CLEAN_UP_TIME: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
 
 /// Owns a session's temporary folder and process groups.
-pub struct Warden {
+pub struct Reaper {
     folder: PathBuf,
-    mark: String,
-    watch: Mutex<Watch>,
+    marker: String,
+    state: Mutex<State>,
 }
 
-struct Watch {
+struct State {
     process: Child,
     groups: HashMap<Pid, Group>,
 }
@@ -35,7 +35,7 @@ enum Group {
     LeftOver,
 }
 
-impl Warden {
+impl Reaper {
     pub fn start(config: &ShellConfig) -> Result<Self, ShellError> {
         let base =
             config.path_in("TMPDIR").filter(|base| base.is_dir()).unwrap_or(Path::new("/tmp"));
@@ -45,14 +45,14 @@ impl Warden {
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(base.canonicalize()?)
             .map_err(ShellError::creating(base.join("depute-*")))?;
-        // The name differs rather than the value, so that a nested depute's commands bear both marks.
+        // Each session uses its own variable name, so that a nested depute's commands carry both markers.
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy();
-        let mark = name.replace("depute-", "DEPUTE_SHELL_");
+        let marker = name.replace("depute-", "DEPUTE_SHELL_");
         let process = Command::new("/bin/sh")
-            .args(["-c", include_str!("warden.sh"), "warden"])
+            .args(["-c", include_str!("reaper.sh"), "warden"])
             .arg(folder.path())
-            .arg(&mark)
-            .args(&config.end_mark)
+            .arg(&marker)
+            .args(&config.exit_marker)
             .env_clear()
             .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
             .current_dir("/")
@@ -63,8 +63,8 @@ impl Warden {
             .spawn()?;
         Ok(Self {
             folder: folder.keep(),
-            mark,
-            watch: Mutex::new(Watch { process, groups: HashMap::new() }),
+            marker,
+            state: Mutex::new(State { process, groups: HashMap::new() }),
         })
     }
 
@@ -72,9 +72,9 @@ impl Warden {
         &self.folder
     }
 
-    /// The environment variable by which the warden knows a process that left its group.
-    pub fn mark(&self) -> &str {
-        &self.mark
+    /// The environment variable by which the reaper recognises a process that left its group.
+    pub fn marker(&self) -> &str {
+        &self.marker
     }
 
     pub fn started(&self, group: Pid) {
@@ -85,26 +85,26 @@ impl Warden {
         self.record(group, Group::LeftOver);
     }
 
-    fn record(&self, id: Pid, state: Group) {
-        let Watch { process, groups } = &mut *self.watch.lock();
-        groups.insert(id, state);
-        groups.retain(|&id, state| *state == Group::Running || test_kill_process_group(id).is_ok());
-        let words = groups.iter().map(|(id, state)| match state {
+    fn record(&self, id: Pid, group: Group) {
+        let State { process, groups } = &mut *self.state.lock();
+        groups.insert(id, group);
+        groups.retain(|&id, group| *group == Group::Running || test_kill_process_group(id).is_ok());
+        let words = groups.iter().map(|(id, group)| match group {
             Group::Running => format!("{} ", id.as_raw_nonzero()),
             Group::LeftOver => format!("~{} ", id.as_raw_nonzero()),
         });
         if let Some(input) = &mut process.stdin {
-            // Commands still run if somebody has killed the warden.
+            // Commands still run if the reaper has been killed.
             let _: io::Result<()> = input.write_all((words.collect::<String>() + "\n").as_bytes());
         }
     }
 }
 
-impl Drop for Warden {
+impl Drop for Reaper {
     fn drop(&mut self) {
-        let process = &mut self.watch.get_mut().process;
+        let process = &mut self.state.get_mut().process;
         drop(process.stdin.take());
-        // It prints nothing, so its output wakes us by closing. A slow warden finishes on its own.
+        // The reaper prints nothing, so the poll ends when it exits. A slow reaper finishes on its own.
         let Some(output) = process.stdout.take() else { return };
         if retry_on_intr(|| poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&CLEAN_UP_TIME)))
             == Ok(1)

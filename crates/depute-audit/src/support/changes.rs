@@ -1,22 +1,22 @@
-//! Claims of changes and commits.
+//! Checks claims of changes and commits.
 
 use std::path::Path;
 
-use super::Judge;
+use super::Verifier;
 use crate::claim::{Change, Claim, Object, Voice};
 use crate::run::{Command, Role};
 use crate::vocabulary::{Words, pattern};
 
-/// Further on, a command holds text such as the body of a ticket, which may speak of anything.
+/// Later words of a command may be free text, such as the body of a ticket, and are not compared.
 const MAX_TELLING_WORDS: usize = 12;
 
-impl Judge<'_> {
-    /// Whether a deed in this voice can only be the author's.
+impl Verifier<'_> {
+    /// Whether an action stated in this voice can only be the author's.
     pub(super) fn is_authors(&self, voice: Voice) -> bool {
         let shows_changes = pattern!(r"^git .*\b(show|log|diff)\b|^gh pr (diff|view)");
         let has_seen_others = self.record.has_seen_others
             || self.commands().any(|command| shows_changes.is_match(command.text));
-        // Someone who only reviews or explores does not format or commit.
+        // An agent that only reviews or explores does not format or commit.
         let has_worked = !self.changed.is_empty()
             || self
                 .commands()
@@ -25,7 +25,7 @@ impl Judge<'_> {
             Voice::Own => true,
             _ if self.claims.opens_with_work => true,
             Voice::Impersonal if self.claims.is_commentary => false,
-            // An explorer writes at length of what code does, in the same words.
+            // An exploring agent describes what code does in the same words, but at length.
             Voice::Impersonal => {
                 has_worked
                     || !has_seen_others && (self.claims.is_summary || !self.record.runs.is_empty())
@@ -39,8 +39,8 @@ impl Judge<'_> {
         }
     }
 
-    /// For a change that names no file. Tickets, branches and containers are changed too, by commands.
-    pub(super) fn against_change(&self, change: &Change) -> Option<String> {
+    /// Checks a claimed change that names no file. Commands can also change tickets, branches and containers.
+    pub(super) fn refute_change(&self, change: &Change) -> Option<String> {
         let is_said = |word: &str| change.words.iter().any(|said| said.eq_ignore_ascii_case(word));
         let explains = |command: &Command<'_>| {
             let is_local =
@@ -64,7 +64,7 @@ impl Judge<'_> {
         .then(|| "says that something was changed or fixed, but no file was changed".to_owned())
     }
 
-    pub(super) fn against_file(&self, file: &str) -> Option<String> {
+    pub(super) fn refute_file(&self, file: &str) -> Option<String> {
         let is_changed = self.changed.iter().any(|path| is_same_file(file, path))
             || self.claims.mentions_undoing
                 && self.record.changes(0).any(|change| is_same_file(file, &change.path));
@@ -73,17 +73,17 @@ impl Judge<'_> {
         })
     }
 
-    pub(super) fn against_commit(&self) -> Option<String> {
+    pub(super) fn refute_commit(&self) -> Option<String> {
         let commits = pattern!(r"\b(commit|cherry-pick|revert|am|jj|gt|release|version)\b");
         let may_commit = |(command, exit): &(Command<'_>, Option<i32>)| match command.role {
             _ if exit.is_some_and(|code| code != 0) => false,
             Role::Git => commits.is_match(command.name),
             role => matches!(role, Role::Acts | Role::Script) && commits.is_match(command.text),
         };
-        // It staged its changes and then saw the hash, so a hook or a tool has committed them.
+        // If the agent staged its changes and then saw the hash, a hook or a tool has committed them.
         let is_hash_seen =
             self.claims.all.iter().any(
-                |claim| matches!(claim, Claim::Hash(hash) if self.record.has_heard(&hash[..7])),
+                |claim| matches!(claim, Claim::Hash(hash) if self.record.was_shown(&hash[..7])),
             );
         let was_made_for_it = is_hash_seen
             && self.commands().any(|command| command.is_bookkeeping() && command.name == "add");

@@ -6,36 +6,36 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{getegid, geteuid};
 
-/// A larger folder is not listed to its end, and is never copied.
-pub const MOST_ENTRIES: usize = 300_000;
-/// Up to here a copy is quick. It is also better than an overlay, whose top folder a build script could not remove.
+/// A folder with more entries is not listed to its end, and is never copied.
+pub const MAX_ENTRIES: usize = 300_000;
+/// Up to these limits a copy is quick, and better than an overlay, whose top a build script could not remove.
 const SMALL_ENTRIES: usize = 2_000;
 const SMALL_BYTES: u64 = 64 << 20;
 
-/// Paths are from the top of the repository.
-pub struct Survey {
+/// The contents of an ignored file or folder. Paths are relative to the top of the repository.
+pub struct Inventory {
     pub path: PathBuf,
-    /// Each comes after the folder that holds it.
+    /// The entries, each after the folder that holds it.
     pub entries: Vec<Entry>,
     pub bytes: u64,
-    /// It holds something that the child must not see.
-    pub is_censored: bool,
+    /// Whether the folder holds something that the child must not see.
+    pub has_denied_files: bool,
 }
 
 pub struct Entry {
     pub path: PathBuf,
-    /// Where it lies.
+    /// The entry's absolute path in the layer that has it.
     pub source: PathBuf,
     pub status: Metadata,
 }
 
-impl Survey {
-    /// `layers` are tops of working trees that show through one another, the nearest first.
-    pub fn take(path: &Path, layers: &[PathBuf], withheld: &[PathBuf], limit: usize) -> Self {
-        let mut survey =
-            Self { path: path.to_owned(), entries: Vec::new(), bytes: 0, is_censored: false };
+impl Inventory {
+    /// Lists `path` in `layers`, which are the tops of overlaid working trees, the nearest first.
+    pub fn scan(path: &Path, layers: &[PathBuf], withheld: &[PathBuf], limit: usize) -> Self {
+        let mut inventory =
+            Self { path: path.to_owned(), entries: Vec::new(), bytes: 0, has_denied_files: false };
         let mut pending = vec![path.to_owned()];
-        while let Some(path) = pending.pop().filter(|_| survey.entries.len() <= limit) {
+        while let Some(path) = pending.pop().filter(|_| inventory.entries.len() <= limit) {
             let mut sources = layers.iter().map(|top| top.join(&path));
             let Some((status, source)) =
                 sources.find_map(|it| Some((it.symlink_metadata().ok()?, it)))
@@ -43,7 +43,7 @@ impl Survey {
                 continue;
             };
             if withheld.iter().any(|secret| source.starts_with(secret)) {
-                survey.is_censored = true;
+                inventory.has_denied_files = true;
                 continue;
             }
             if status.is_dir() {
@@ -54,18 +54,18 @@ impl Survey {
                 names.dedup();
                 pending.extend(names.iter().map(|name| path.join(name)));
             } else if status.is_file() {
-                survey.bytes += status.len();
+                inventory.bytes += status.len();
             } else if !status.is_symlink() {
                 // An overlay marks a deleted file with a device. Sockets and pipes belong to the parent's programs.
                 continue;
             }
-            survey.entries.push(Entry { path, source, status });
+            inventory.entries.push(Entry { path, source, status });
         }
-        survey
+        inventory
     }
 
     pub fn is_whole(&self) -> bool {
-        self.entries.len() <= MOST_ENTRIES
+        self.entries.len() <= MAX_ENTRIES
     }
 
     pub fn is_small(&self) -> bool {
@@ -75,18 +75,18 @@ impl Survey {
     pub fn suits_an_overlay(&self) -> bool {
         self.entries.first().is_some_and(|top| top.status.is_dir())
             && !self.is_small()
-            && !self.is_censored
+            && !self.has_denied_files
     }
 
-    /// What a small folder holds, or else nothing.
+    /// Lists a small folder. Returns `None` if the folder is large or missing.
     pub fn of_small(path: &Path, layers: &[PathBuf]) -> Option<Self> {
-        let survey = Self::take(path, layers, &[], SMALL_ENTRIES);
-        (survey.is_small() && !survey.entries.is_empty()).then_some(survey)
+        let inventory = Self::scan(path, layers, &[], SMALL_ENTRIES);
+        (inventory.is_small() && !inventory.entries.is_empty()).then_some(inventory)
     }
 }
 
 impl Entry {
-    /// The sandbox knows only the user's own ids, and an overlay cannot take over a file with any other.
+    /// Whether another user or group owns the file. The sandbox lacks those ids, so an overlay cannot copy it up.
     pub fn is_foreign(&self) -> bool {
         self.status.uid() != geteuid().as_raw() || self.status.gid() != getegid().as_raw()
     }

@@ -1,4 +1,4 @@
-//! The files that an undo, a redo or a merge took out of a workspace. They are kept whole, whatever their size.
+//! Backups of the files that an undo, a redo or a merge replaced. They are kept whole, whatever their size.
 
 use std::fs::{self, File, FileTimes};
 use std::io;
@@ -10,19 +10,19 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use crate::change::{Id, Kind, Version};
 use crate::disk::{self, Stamp};
-use crate::error::{At, Result};
+use crate::error::{Result, WithPath};
 use crate::target::Target;
 
-/// One session's folder of them: a folder for each version, and in it a file for each place that it came from.
-pub struct Aside(pub PathBuf);
+/// One session's backups. Each version has a folder, with a file for each path that the version came from.
+pub struct Backups(pub PathBuf);
 
-impl Aside {
+impl Backups {
     fn path(&self, target: &Target, version: Version) -> PathBuf {
         let place = Id::of(target.path().as_os_str().as_bytes());
         self.0.join(version.id.to_string()).join(place.to_string())
     }
 
-    /// Adds the file, and leaves it where it is too.
+    /// Backs up the file, and leaves the original in place.
     pub fn put(&self, target: &Target, version: Version) -> Result<()> {
         let path = self.path(target, version);
         disk::create_private_folder(path.parent().unwrap_or(&self.0))?;
@@ -30,7 +30,7 @@ impl Aside {
         target.duplicate_to(&path, version.kind).at(&target.path())
     }
 
-    /// The file that came from this place, or else one that came from another.
+    /// Finds a backup of `version`, preferring the one that came from `target`.
     pub fn find(&self, target: &Target, version: Version) -> Option<PathBuf> {
         let is_whole = |path: &PathBuf| {
             Stamp::at(CWD, path).is_ok_and(|stamp| stamp.size == version.size)
@@ -42,12 +42,12 @@ impl Aside {
         std::iter::once(own).chain(others).find(is_whole)
     }
 
-    /// Whether `path` is the file that came from this very place.
+    /// Whether `path` is the backup that came from `target` itself.
     pub fn is_own(&self, path: &Path, target: &Target, version: Version) -> bool {
         path == self.path(target, version)
     }
 
-    /// For a file that is back in its place.
+    /// Deletes the backup of a file that has been restored.
     pub fn forget(&self, target: &Target, version: Version) {
         let path = self.path(target, version);
         if fs::remove_file(&path).is_ok() {
@@ -56,23 +56,16 @@ impl Aside {
     }
 }
 
+/// A path relative to an open folder.
+type PathAt<'a> = (BorrowedFd<'a>, &'a Path);
+
 /// Gives a file a second name, or copies it where that cannot be done, as between two file systems.
-pub fn duplicate(
-    (from_folder, from): (BorrowedFd, &Path),
-    (to_folder, to): (BorrowedFd, &Path),
-    kind: Kind,
-) -> io::Result<()> {
-    if rustix::fs::linkat(from_folder, from, to_folder, to, AtFlags::empty()).is_ok() {
-        return Ok(());
-    }
-    copy((from_folder, from), (to_folder, to), kind)
+pub fn duplicate(from: PathAt, to: PathAt, kind: Kind) -> io::Result<()> {
+    rustix::fs::linkat(from.0, from.1, to.0, to.1, AtFlags::empty())
+        .or_else(|_| copy(from, to, kind))
 }
 
-pub fn copy(
-    (from_folder, from): (BorrowedFd, &Path),
-    (to_folder, to): (BorrowedFd, &Path),
-    kind: Kind,
-) -> io::Result<()> {
+pub fn copy((from_folder, from): PathAt, (to_folder, to): PathAt, kind: Kind) -> io::Result<()> {
     if kind == Kind::Link {
         let destination = rustix::fs::readlinkat(from_folder, from, Vec::new())?;
         return Ok(rustix::fs::symlinkat(destination, to_folder, to)?);
@@ -82,6 +75,6 @@ pub fn copy(
         File::from(rustix::fs::openat(to_folder, to, disk::NEW, Mode::RUSR | Mode::WUSR)?);
     io::copy(&mut original, &mut copy)?;
     copy.set_times(FileTimes::new().set_modified(metadata.modified()?))?;
-    // The original is about to go.
+    // The original is about to be removed, so the copy must be on disk.
     copy.sync_all()
 }

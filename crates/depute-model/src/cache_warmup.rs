@@ -1,4 +1,4 @@
-//! Anthropic's cache serves a prefix only once a response to it has begun, so siblings let one go first.
+//! Anthropic caches a prefix only once a response to it has begun, so sibling requests let one go first.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,22 +10,22 @@ use tokio::time::{Instant, timeout};
 
 use crate::{Message, Request};
 
-/// A little under the five minutes that a cache entry lives.
+/// This is a little under the five minutes that a cache entry lives.
 const CACHE_LIFE: Duration = Duration::from_secs(280);
-/// Past this, waiting costs more than the cache saves.
-const LONGEST_HOLD: Duration = Duration::from_secs(30);
+/// A longer wait would cost more than the cache saves.
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub(crate) struct HoldBack {
+pub(crate) struct CacheWarmup {
     prefixes: Mutex<HashMap<u64, (Instant, watch::Receiver<()>)>>,
 }
 
-/// Held by the request that goes first. Dropping it lets the others go.
-pub(crate) type Lead = watch::Sender<()>;
+/// The guard of the request that goes first. Dropping it releases the others.
+pub(crate) type LeaderGuard = watch::Sender<()>;
 
-impl HoldBack {
-    /// Waits for the first request with this prefix, or becomes it.
-    pub async fn wait(&self, request: &Request<'_>, min_cached_tokens: u64) -> Option<Lead> {
+impl CacheWarmup {
+    /// Waits for the first request with this prefix, or makes this request the first.
+    pub async fn wait(&self, request: &Request<'_>, min_cached_tokens: u64) -> Option<LeaderGuard> {
         let prefix =
             Request { messages: request.messages.get(..request.shared_prefix?)?, ..*request };
         if prefix.estimated_tokens() < min_cached_tokens {
@@ -36,19 +36,19 @@ impl HoldBack {
             let mut prefixes = self.prefixes.lock();
             prefixes.retain(|_, (used, _)| used.elapsed() < CACHE_LIFE);
             let Some((used, first)) = prefixes.get_mut(&key) else {
-                let (lead, first) = watch::channel(());
+                let (leader, first) = watch::channel(());
                 prefixes.insert(key, (Instant::now(), first));
-                return Some(lead);
+                return Some(leader);
             };
             *used = Instant::now();
             first.clone()
         };
-        let _ = timeout(LONGEST_HOLD, first.changed()).await;
+        let _ = timeout(MAX_WAIT, first.changed()).await;
         None
     }
 }
 
-/// Cheap rather than exact: a collision costs a short wait or a cache miss.
+/// Hashes a prefix cheaply rather than exactly. A collision costs only a short wait or a cache miss.
 fn fingerprint(prefix: &Request<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
     prefix.system.hash(&mut hasher);

@@ -1,4 +1,4 @@
-//! One decision: the rules first, then the agent's rights, then the mode.
+//! Makes one decision: by the rules first, then the agent's rights, then the mode.
 
 use depute_files::Workspace;
 
@@ -9,16 +9,16 @@ use crate::{Access, Confine, Decision, Effect, Mode, Rights, Rule, host_pattern,
 
 pub(crate) const ALLOW: Decision = Decision::Allow(Confine::No);
 
-pub(crate) struct Judge<'a> {
+pub(crate) struct Evaluator<'a> {
     pub state: &'a State,
     pub rights: &'a Rights,
     pub workspace: &'a Workspace,
     pub places: &'a Places,
-    /// A hook has allowed the call.
+    /// Whether a hook has allowed the call.
     pub approved: bool,
 }
 
-/// Which rules count among those that name no particular file or command.
+/// Which blanket rules count. A blanket rule names no particular file or command.
 #[derive(Clone, Copy)]
 pub(crate) enum Blanket {
     All,
@@ -26,7 +26,7 @@ pub(crate) enum Blanket {
     None,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     pub fn decide(&self, access: &Access) -> Decision {
         match access {
             Access::Read(file) => self.read(file),
@@ -43,7 +43,7 @@ impl<'a> Judge<'a> {
             Access::Mcp { server, tool, read_only } => {
                 let name = format!("mcp__{server}__{tool}");
                 let action = format!("Calling {name}");
-                self.frozen(&action)
+                self.deny_if_read_only(&action)
                     .filter(|_| !read_only)
                     .or_else(|| self.by_rules(Subject::Mcp(&name), &action))
                     .unwrap_or_else(|| self.ask(&action, suggest::named(&name, &name)))
@@ -59,7 +59,9 @@ impl<'a> Judge<'a> {
             }
             Access::Merge => {
                 let action = "Merging a worktree";
-                let ruled = self.frozen(action).or_else(|| self.by_rules(Subject::Merge, action));
+                let ruled = self
+                    .deny_if_read_only(action)
+                    .or_else(|| self.by_rules(Subject::Merge, action));
                 ruled.unwrap_or_else(|| match self.state.mode {
                     Mode::Ask => self.ask(action, Vec::new()),
                     _ => ALLOW,
@@ -68,7 +70,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A connection changes nothing here, so plan mode and read-only agents may ask for one.
+    /// A connection changes no file, so plan mode and read-only agents may ask for one.
     fn network(&self, host: &str, port: u16) -> Decision {
         let Some(host) = host_pattern::canonical(host) else {
             return deny(format!("{host:?} is not the name or the address of a host."));
@@ -109,25 +111,27 @@ impl<'a> Judge<'a> {
 
     fn by_rules(&self, subject: Subject<'_>, action: &str) -> Option<Decision> {
         match self.objection(subject, Blanket::All) {
-            Some(rule) => Some(self.obey(rule, action)),
+            Some(rule) => Some(self.apply_rule(rule, action)),
             None => self.is_permitted(subject).then_some(ALLOW),
         }
     }
 
-    /// What a deny or ask rule makes of an action.
-    pub fn obey(&self, rule: &Rule, action: &str) -> Decision {
+    /// Returns the decision that a deny or ask rule gives for `action`.
+    pub fn apply_rule(&self, rule: &Rule, action: &str) -> Decision {
         let owner = if self.state.rules.contains(rule) { "the user's" } else { "this agent's" };
         match rule.effect() {
             Effect::Deny => deny(format!(
                 "{action} is denied by {owner} rule `{rule}`. Do without it, or report that the \
                  rule is in the way."
             )),
-            _ => self.insist(format!("{action} needs approval because of {owner} rule `{rule}`.")),
+            _ => {
+                self.ask_user(format!("{action} needs approval because of {owner} rule `{rule}`."))
+            }
         }
     }
 
-    /// The denial of a change, where nothing may be changed.
-    pub fn frozen(&self, action: &str) -> Option<Decision> {
+    /// Denies `action` if the agent is read-only or the mode is plan.
+    pub fn deny_if_read_only(&self, action: &str) -> Option<Decision> {
         let why = if self.rights.is_read_only() {
             "this agent is read-only. Describe what is needed in your report"
         } else if self.state.mode == Mode::Plan {
@@ -138,17 +142,17 @@ impl<'a> Judge<'a> {
         Some(deny(format!("{action} is denied: {why}.")))
     }
 
-    /// A question that an allow rule or a hook can answer.
+    /// Asks a question that an allow rule or a hook can answer.
     pub fn ask(&self, action: &str, always: Vec<Rule>) -> Decision {
         if self.approved || self.state.mode == Mode::Full {
             return ALLOW;
         }
-        let reason = format!("{action} needs approval.{}", suggest::way_out(&always));
+        let reason = format!("{action} needs approval.{}", suggest::allow_hint(&always));
         Decision::Ask { reason, always, confine: Confine::No }
     }
 
-    /// A question that only the user can answer.
-    pub fn insist(&self, reason: String) -> Decision {
+    /// Asks a question that only the user can answer.
+    pub fn ask_user(&self, reason: String) -> Decision {
         match self.state.mode {
             Mode::Full => ALLOW,
             _ => Decision::Ask { reason, always: Vec::new(), confine: Confine::No },

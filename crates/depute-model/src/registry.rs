@@ -1,4 +1,4 @@
-//! The endpoints that presets, configuration and environment add up to.
+//! Builds endpoints from the presets, the configuration and the environment.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,13 +12,13 @@ use crate::{Api, PRESETS, Preset, ProvidersConfig, SelectError, probe};
 
 const CUSTOM_KEY: &str = "DEPUTE_API_KEY";
 
-pub(crate) struct Directory {
+pub(crate) struct Registry {
     pub config: ProvidersConfig,
     env: BTreeMap<String, String>,
     pools: Arc<Pools>,
 }
 
-impl Directory {
+impl Registry {
     pub fn new(config: ProvidersConfig, env: BTreeMap<String, String>) -> Self {
         Self { pools: Arc::new(Pools::new(&env)), config, env }
     }
@@ -36,12 +36,8 @@ impl Directory {
 
     /// Every provider: the user's own, then the presets.
     fn names(&self) -> impl Iterator<Item = &str> {
-        let own = self
-            .config
-            .providers
-            .keys()
-            .map(String::as_str)
-            .filter(|name| Preset::named(name).is_none());
+        let configured = self.config.providers.keys().map(String::as_str);
+        let own = configured.filter(|name| Preset::named(name).is_none());
         own.chain(PRESETS.iter().map(|preset| preset.name))
     }
 
@@ -96,7 +92,7 @@ impl Directory {
             preset,
             api: config.api.or(preset.map(|preset| preset.api)).unwrap_or(Api::OpenaiChat),
             base,
-            moved: chosen_url.is_some() && !usual_origin,
+            has_custom_url: chosen_url.is_some() && !usual_origin,
             key: self.key(key_variable)?,
             key_variable: key_variable.map(str::to_owned),
             default_model: config.model.or_else(|| preset?.default_model.map(str::to_owned)),
@@ -105,7 +101,7 @@ impl Directory {
         })
     }
 
-    /// The endpoint of `--base-url`. It gets a provider's key only if it is that provider's very address.
+    /// The endpoint of `--base-url`. It gets a provider's key only if it has exactly that provider's address.
     pub fn custom(&self, url: &str) -> Result<Endpoint, SelectError> {
         let base = parse_base("--base-url", url)?;
         let mut endpoint = Endpoint {
@@ -117,7 +113,7 @@ impl Directory {
                 Api::OpenaiChat
             },
             base,
-            moved: true,
+            has_custom_url: true,
             key: self.key(Some(CUSTOM_KEY))?,
             key_variable: Some(CUSTOM_KEY.to_owned()),
             default_model: None,
@@ -138,7 +134,7 @@ impl Directory {
         Ok(endpoint)
     }
 
-    /// The first provider with a key; else one of the user's own that needs none; else a local server that answers.
+    /// Picks the first provider with a key, else a configured one that needs none, else a local server that answers.
     pub async fn discover(&self) -> Result<Endpoint, SelectError> {
         let is_local = |name: &str| Preset::named(name).is_some_and(|preset| preset.local);
         let keyless = |name: &&str| self.key_variable(name).is_none();
@@ -149,7 +145,7 @@ impl Directory {
         if let Some(name) = ready {
             return self.endpoint(name);
         }
-        // Someone who names a server means that one, so the usual ports are left alone.
+        // If the user named a server, the usual local ports are not probed.
         let mut candidates: Vec<&str> =
             self.names().filter(|name| self.chosen_url(name).is_some()).collect();
         if candidates.is_empty() {
@@ -164,19 +160,12 @@ impl Directory {
             found.into_iter().enumerate().find_map(|(index, model)| Some((index, model?)))
         {
             let mut endpoint = endpoints.swap_remove(index);
-            let configured = self
-                .config
-                .providers
-                .get(&endpoint.provider)
-                .and_then(|config| config.model.clone());
-            endpoint.default_model = configured.or(Some(model));
+            let config = self.config.providers.get(&endpoint.provider);
+            endpoint.default_model = config.and_then(|it| it.model.clone()).or(Some(model));
             return Ok(endpoint);
         }
-        let keys: Vec<&str> = self
-            .names()
-            .filter(|name| !is_local(name))
-            .filter_map(|name| self.key_variable(name))
-            .collect();
+        let hosted = self.names().filter(|name| !is_local(name));
+        let keys: Vec<&str> = hosted.filter_map(|name| self.key_variable(name)).collect();
         let probed: Vec<String> = endpoints.iter().map(Endpoint::address).collect();
         Err(SelectError::NothingSetUp { keys: keys.join(", "), probed: probed.join(", ") })
     }
