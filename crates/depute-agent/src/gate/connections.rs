@@ -18,7 +18,6 @@ use crate::{Scope, Services, ToolError};
 
 /// A command that tries host after host must not flood the user or the log.
 const MAX_QUESTIONS: usize = 64;
-const WITHDRAWN: &str = "The question about it was withdrawn.";
 
 type Verdict = Result<(), Denial>;
 /// A question is withdrawn when the last of these is dropped.

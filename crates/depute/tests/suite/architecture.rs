@@ -34,6 +34,10 @@ fn sources(path: &Path) -> Vec<(PathBuf, String)> {
     }
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
 /// The files that hold `text`, by their paths below `crates`.
 fn files_with(text: &str) -> Vec<String> {
     let found = sources(&crates()).into_iter().filter(|(_, source)| source.contains(text));
@@ -60,17 +64,30 @@ fn each_crate_is_on_the_map_and_depends_only_on_rows_above_it() {
 fn the_modules_of_the_tree_import_one_way() {
     let (rows, source) = (rows("## Inside `depute-tree`"), crates().join("depute-tree/src"));
     assert_eq!(rows.len() + 1, fs::read_dir(&source).unwrap().count());
+    let lib = fs::read_to_string(source.join("lib.rs")).unwrap();
     for (name, row) in &rows {
         let files = sources(&source.join(name));
         assert!(!files.is_empty(), "{name}");
-        for ((path, text), (later, _)) in files
-            .iter()
-            .flat_map(|file| rows[*row - rows[0].1 + 1..].iter().map(move |later| (file, later)))
-        {
-            let uses = text.contains(&format!("crate::{}", later.trim_end_matches('/')));
-            let uses_session =
-                *later == "session/" && (text.contains("SessionError") || text.contains("Options"));
-            assert!(!uses && !uses_session, "{} uses {later}", path.display());
+        for (path, text) in files {
+            // `lib.rs` re-exports items, so the names that it takes from a later module count too.
+            let imports: Vec<_> = text
+                .split("crate::")
+                .skip(1)
+                .filter_map(|rest| rest.split([';', '(']).next())
+                .collect();
+            for (later, _) in rows.iter().filter(|(_, other)| other > row) {
+                let later = later.trim_end_matches('/');
+                let exported = lib
+                    .split(&format!("pub use {later}::"))
+                    .nth(1)
+                    .and_then(|rest| rest.split(';').next());
+                let names: Vec<_> = words(exported.unwrap_or_default()).chain([later]).collect();
+                let used = imports
+                    .iter()
+                    .flat_map(|import| words(import))
+                    .find(|word| names.contains(word));
+                assert_eq!(used, None, "{} uses {later}", path.display());
+            }
         }
     }
 }

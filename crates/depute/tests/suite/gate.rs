@@ -29,7 +29,7 @@ fn a_check_runs_as_a_hook_rewrote_it_and_the_receipt_says_so() {
     // The hook left the child's check alone.
     assert_eq!(run.agent("a1")["receipt"]["check"]["rewritten"], Value::Null);
     assert_contains(
-        &project.depute(["show", "last", "main"]).stdout,
+        &project.depute(["show", "last", "--agent", "main"]).stdout,
         "a hook ran `touch rewritten` instead",
     );
 }
