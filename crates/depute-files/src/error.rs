@@ -12,7 +12,7 @@ pub enum FileError {
     NotAFolder(PathBuf),
     #[error("{} is {kind}, not a regular file.", path.display())]
     NotRegular { path: PathBuf, kind: &'static str },
-    #[error("{} is a binary file ({size} bytes), not text. Inspect it with a shell command such as `file` or `xxd`.", path.display())]
+    #[error("{} is a binary file ({size} bytes), not text. Inspect it with a shell command such as `file` or `xxd`. If it is UTF-16 without a BOM, convert it with `iconv`.", path.display())]
     Binary { path: PathBuf, size: u64 },
     #[error("{} is too large: {size} bytes, and the limit is {limit}.", path.display())]
     TooLarge { path: PathBuf, size: u64, limit: u64 },
@@ -31,7 +31,7 @@ pub enum FileError {
 }
 
 impl FileError {
-    /// For `map_err`: attaches the path to an error of the system.
+    /// Returns a function for `map_err` that attaches the path to an I/O error.
     pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Self + Copy {
         move |cause| match cause.kind() {
             io::ErrorKind::NotFound => Self::NotFound(path.to_owned()),

@@ -6,7 +6,7 @@ use crate::FileError;
 use crate::open::{open_regular, read_bytes};
 use crate::stream::fill;
 
-/// 5 MiB in base64, the most that every provider takes.
+/// This many bytes make 5 MiB in base64, which is the most that every provider accepts.
 const MAX_BYTES: u64 = (5 << 20) / 4 * 3;
 
 #[derive(Clone, Debug)]
@@ -16,14 +16,14 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// `None` unless `bytes` are a picture that every provider takes.
+    /// Returns the picture, if its format and size are ones that every provider accepts.
     pub fn new(bytes: Vec<u8>) -> Option<Self> {
         let media_type = media_type(&bytes).filter(|_| bytes.len() as u64 <= MAX_BYTES)?;
         Some(Self { media_type, bytes })
     }
 }
 
-/// The file as a PNG, JPEG, GIF or WebP picture, known by its first bytes. `None` for anything else.
+/// Reads the file if its first bytes are those of a PNG, JPEG, GIF or WebP picture.
 pub fn read_image(path: &Path) -> Result<Option<Picture>, FileError> {
     let file = match open_regular(path) {
         Err(FileError::NotRegular { .. }) => return Ok(None),

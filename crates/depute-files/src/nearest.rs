@@ -8,7 +8,7 @@ use strsim::normalized_damerau_levenshtein as likeness;
 use crate::{Workspace, walk};
 
 const SUGGESTIONS: usize = 3;
-/// Entries looked at beside the missing path, and again in the whole project.
+/// How many entries are compared beside the missing path, and again in the whole project.
 const MAX_ENTRIES: usize = 10_000;
 const MAX_PATH_BYTES: usize = 1024;
 const MIN_LIKENESS: f64 = 0.7;

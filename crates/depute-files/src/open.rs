@@ -28,10 +28,11 @@ pub fn read_bytes(path: &Path, max_bytes: u64) -> Result<Vec<u8>, FileError> {
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, FileError> {
     let bytes = read_bytes(path, max_bytes)?;
     let binary = || FileError::Binary { path: path.to_owned(), size: bytes.len() as u64 };
-    Ok(decode(&bytes).ok_or_else(binary)?.as_str().replace("\r\n", "\n"))
+    Ok(decode(&bytes).ok_or_else(binary)?.replace("\r\n", "\n"))
 }
 
-/// The file and its size. The type is checked first, since merely opening a device can act on it.
+/// Opens a file and returns its size too. The type is checked first, since merely opening a device
+/// can act on it.
 pub(crate) fn open_regular(path: &Path) -> Result<(File, u64), FileError> {
     let failed = FileError::at(path);
     let metadata = fs::metadata(path).map_err(failed)?;
@@ -39,7 +40,7 @@ pub(crate) fn open_regular(path: &Path) -> Result<(File, u64), FileError> {
     Ok((open_nonblocking(path).map_err(failed)?, metadata.len()))
 }
 
-/// Does not wait even if the file has just been replaced by a pipe.
+/// Opens a file without waiting, even if it has just been replaced by a pipe.
 pub(crate) fn open_nonblocking(path: &Path) -> std::io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())

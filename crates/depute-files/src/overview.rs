@@ -1,4 +1,4 @@
-//! A glance at a project's files, cheap enough for every start.
+//! Lists a project's main files, cheaply enough to do so at every start.
 
 use std::collections::VecDeque;
 use std::fs;
@@ -16,8 +16,9 @@ const MAX_IGNORE_BYTES: u64 = 64 << 10;
 const MORE: &str = "…";
 
 impl Workspace {
-    /// One path a line, each whole, so that a weak model can copy it. Folders give way to what they hold, the
-    /// shallow ones first, while there is room. An ellipsis marks that something is left out.
+    /// Lists one whole path on each line, so that a weak model can copy it. While there is room,
+    /// folders are replaced by their contents, the shallow ones first. An ellipsis marks an
+    /// omission.
     pub fn overview(&self, max_chars: usize) -> String {
         let Some(mut room) = max_chars.checked_sub(MORE.chars().count()) else {
             return String::new();
@@ -61,7 +62,7 @@ impl Workspace {
     }
 }
 
-/// Sorts with what says most about a project first.
+/// A folder's entry. The order of the fields sorts the most informative entries first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     is_hidden: bool,
@@ -99,7 +100,7 @@ fn ignore_rules(folder: &Path, entries: &[Entry]) -> Option<Gitignore> {
     builder?.build().ok()
 }
 
-/// The deepest file with an opinion decides.
+/// The deepest ignore file that has a matching pattern decides.
 fn is_ignored(rules: &[Rc<Gitignore>], entry: &Entry) -> bool {
     let mut verdicts = rules.iter().rev().map(|rules| rules.matched(&entry.path, !entry.is_file));
     verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())

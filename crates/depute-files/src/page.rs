@@ -9,7 +9,7 @@ use crate::stream::{HEAD_BYTES, Lines, fill};
 use crate::{FileError, Fingerprint};
 
 const MAX_LINE_CHARS: usize = 2000;
-/// Kept free for the note at the end of a page.
+/// This many characters are kept free for the note at the end of a page.
 const NOTE_CHARS: usize = 100;
 /// What follows the part of a long line that is shown.
 pub const CUT_MARK: &str = " [line cut]";
@@ -20,11 +20,11 @@ const MAX_CITED_LINES: usize = 10_000;
 pub struct Page {
     /// Rows of `number|line`, then a note on how to read on if there is more.
     pub text: String,
-    /// The first and last line shown. `None` for an empty file and for a folder.
+    /// The first and last line shown. An empty file and a folder have none.
     pub lines: Option<(usize, usize)>,
     /// How many lines the file has, unless it is too large to count.
     pub total: Option<usize>,
-    /// Of the whole file.
+    /// The fingerprint of the whole file.
     pub fingerprint: Fingerprint,
 }
 
@@ -84,7 +84,8 @@ pub fn read_page(
     Ok(Page { text: rows.finish(), lines: Some((first, last)), total, fingerprint })
 }
 
-/// Those of the lines `first..=last` that exist: at most 10,000, each cut to 2,000 characters.
+/// Reads those of the lines `first..=last` that exist, up to 10,000, and cuts each to 2,000
+/// characters.
 pub fn read_lines(path: &Path, first: usize, last: usize) -> Result<Vec<String>, FileError> {
     let failed = FileError::at(path);
     if first == 0 {
@@ -155,7 +156,7 @@ impl Rows {
         }
     }
 
-    /// Whether the row was taken. The first always is.
+    /// Adds a row if it fits, and says whether it did. The first row is always added.
     fn push(&mut self, row: &str) -> bool {
         let chars = row.chars().count() + 1;
         if self.count > 0 && (self.count == self.limit || chars > self.chars_left) {

@@ -7,13 +7,13 @@ use memchr::memmem;
 /// What stands in the place of a key.
 pub const REDACTED: &str = "[redacted key]";
 
-/// A key that has one of these words, and no digit, is an example file's request for one.
+/// A key with one of these words and no digit is a placeholder from an example file.
 const PLACEHOLDER_WORDS: [&str; 8] =
     ["your", "here", "placeholder", "changeme", "change", "replace", "example", "insert"];
 /// What depute writes where it has cut a text short, and where it goes on with one.
 const CUTS: [&str; 3] = [crate::CUT_MARK, "…", "\n[... "];
 const RESUMPTIONS: [&str; 2] = ["…", " ...]\n"];
-/// A shorter piece of a key tells little, and is too easily ordinary text.
+/// A piece of a key that is shorter than this reveals little, and could easily be ordinary text.
 const LEAST_PIECE_BYTES: usize = 8;
 
 #[derive(Clone, Debug, Default)]
@@ -105,7 +105,8 @@ fn starts(key: &str) -> impl Iterator<Item = &str> {
     (1..key.len()).filter_map(|end| key.get(..end))
 }
 
-/// `lengths` says how many bytes before and after a cut are of a key.
+/// Redacts the pieces of keys at each cut. `lengths` says how many bytes before and after a cut
+/// belong to a key.
 fn replace_pieces<'a>(
     mut text: Cow<'a, str>,
     cut: &str,

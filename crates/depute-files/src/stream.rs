@@ -6,8 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::decode;
-use crate::detect::detect;
+use crate::text::{Charset, decode, without_cut_character};
 
 /// A file below this size is decoded whole, so its encoding is guessed exactly as for an edit.
 pub(crate) const HEAD_BYTES: usize = 8 << 20;
@@ -23,12 +22,13 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    /// `head` is what [`fill`] gave for [`HEAD_BYTES`]. `None` for binary data.
+    /// Starts from the `head` that [`fill`] read for [`HEAD_BYTES`]. Returns `None` for binary
+    /// data.
     pub fn new(head: Vec<u8>, rest: File) -> Option<Self> {
         if head.len() < HEAD_BYTES {
-            return Some(Self { reader: Box::new(Cursor::new(decode(&head)?.into_string())) });
+            return Some(Self { reader: Box::new(Cursor::new(decode(&head)?)) });
         }
-        let (encoding, bom) = detect(without_cut_character(&head))?;
+        let Charset { encoding, bom } = Charset::detect(without_cut_character(&head), None)?;
         let mut head = Cursor::new(head);
         head.set_position(bom as u64);
         let transcoded = DecodeReaderBytesBuilder::new()
@@ -76,13 +76,5 @@ impl Lines {
 
     pub fn at_end(&mut self) -> io::Result<bool> {
         Ok(self.reader.fill_buf()?.is_empty())
-    }
-}
-
-/// Half a UTF-8 character at the end of a sample must not count against UTF-8.
-pub(crate) fn without_cut_character(head: &[u8]) -> &[u8] {
-    match str::from_utf8(head) {
-        Err(error) if error.error_len().is_none() => &head[..error.valid_up_to()],
-        _ => head,
     }
 }

@@ -1,41 +1,26 @@
-//! Going between stored bytes and text without loss.
+//! Converts between stored bytes and text. All of depute decodes through [`Charset::detect`].
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::detect::detect;
+/// As in git, a NUL this near the start makes a file binary.
+const HEAD_BYTES: usize = 8000;
+/// The detector is slow, so it reads only this far past the first byte that is not ASCII.
+const SAMPLE_BYTES: usize = 16 * 1024;
 
-/// The content of a text file, without its BOM and with its line endings as they are.
-#[derive(Clone, Debug)]
-pub struct Text(String);
-
-impl Text {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn into_string(self) -> String {
-        self.0
-    }
+/// Returns a file's text without its BOM and with its own line endings, or `None` if it is binary.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    Some(Charset::detect(bytes, None)?.decode(bytes).into_owned())
 }
 
-/// Decodes a file in whatever encoding it seems to have. `None` for binary data.
-pub fn decode(bytes: &[u8]) -> Option<Text> {
-    decode_borrowed(bytes).map(|(_, content)| Text(content.into_owned()))
-}
-
-/// As [`decode`], with how the text is stored and without copying UTF-8.
-pub(crate) fn decode_borrowed(bytes: &[u8]) -> Option<(Charset, Cow<'_, str>)> {
-    let (encoding, bom) = detect(bytes)?;
-    let charset = Charset { encoding, bom };
-    let (content, damaged) = encoding.decode_without_bom_handling(&bytes[bom..]);
-    if damaged && encoding != UTF_8 && !charset.is_utf16() {
-        // The guess was wrong. Here every byte is one character, so none can be lost.
-        let charset = Charset { encoding: WINDOWS_1252, bom };
-        return Some((charset, charset.decode(bytes)));
+/// Drops an incomplete UTF-8 character from the end of bytes that were cut at an arbitrary place.
+pub fn without_cut_character(head: &[u8]) -> &[u8] {
+    match str::from_utf8(head) {
+        Err(error) if error.error_len().is_none() => &head[..error.valid_up_to()],
+        _ => head,
     }
-    Some((charset, content))
 }
 
 /// The bytes to store for `content`, in the encoding, BOM and line endings of the file that it replaces.
@@ -43,7 +28,8 @@ pub(crate) fn decode_borrowed(bytes: &[u8]) -> Option<(Charset, Cow<'_, str>)> {
 /// Text that the old encoding cannot hold is stored as UTF-8.
 pub fn encode_like(existing: Option<&[u8]>, content: &str) -> Vec<u8> {
     let existing = existing.unwrap_or_default();
-    let Some((charset, old)) = decode_borrowed(existing) else { return content.into() };
+    let Some(charset) = Charset::detect(existing, None) else { return content.into() };
+    let old = charset.decode(existing);
     let content = if charset.bom > 0 { content.trim_start_matches('\u{FEFF}') } else { content };
     let mostly_crlf = old.matches("\r\n").count() * 2 > old.matches('\n').count();
     let content = if mostly_crlf {
@@ -57,25 +43,43 @@ pub fn encode_like(existing: Option<&[u8]>, content: &str) -> Vec<u8> {
     }
 }
 
+/// How a text is stored.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Charset {
+pub struct Charset {
     pub encoding: &'static Encoding,
-    /// Length in bytes.
+    /// The length of the byte order mark, which is 0 if there is none.
     pub bom: usize,
 }
 
 impl Charset {
-    fn is_utf16(self) -> bool {
-        self.encoding == UTF_16LE || self.encoding == UTF_16BE
+    pub const UTF_8: Self = Self { encoding: UTF_8, bom: 0 };
+
+    /// Goes by the BOM, then by the `label` from an HTTP header, then by whether the bytes are valid
+    /// UTF-8, and then by chardetng's guess. Returns `None` for binary data.
+    pub fn detect(bytes: &[u8], label: Option<&str>) -> Option<Self> {
+        let labelled = || Some((Encoding::for_label_no_replacement(label?.as_bytes())?, 0));
+        let declared = Encoding::for_bom(bytes).or_else(labelled);
+        let charset = declared.map_or(Self::UTF_8, |(encoding, bom)| Self { encoding, bom });
+        if charset.decode(&bytes[..bytes.len().min(HEAD_BYTES)]).contains('\0') {
+            return None;
+        }
+        if declared.is_some() || Encoding::utf8_valid_up_to(bytes) == bytes.len() {
+            return Some(charset);
+        }
+        let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(&bytes[..end], end == bytes.len());
+        Some(Self { encoding: detector.guess(None, Utf8Detection::Allow), bom: 0 })
     }
 
+    /// Decodes a whole file, BOM included. Invalid bytes become U+FFFD.
     pub fn decode(self, file: &[u8]) -> Cow<'_, str> {
-        self.encoding.decode_without_bom_handling(&file[self.bom..]).0
+        self.encoding.decode_without_bom_handling(file.get(self.bom..).unwrap_or_default()).0
     }
 
-    /// Encodes without a BOM, or gives the first character that has no code.
-    pub fn encode(self, text: &str) -> Result<Vec<u8>, char> {
-        if self.is_utf16() {
+    /// Encodes text without a BOM. The error is the first character that the encoding lacks.
+    pub(crate) fn encode(self, text: &str) -> Result<Vec<u8>, char> {
+        if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
             let write = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return Ok(text.encode_utf16().flat_map(write).collect());
         }
@@ -90,24 +94,12 @@ impl Charset {
         })
     }
 
-    /// How many leading bytes of `stored` were decoded to `text`.
-    pub fn stored_len(self, stored: &[u8], text: &str) -> usize {
-        if self.is_utf16() {
-            (text.encode_utf16().count() * 2).min(stored.len())
-        } else if self.encoding.is_single_byte() {
-            text.chars().count().min(stored.len())
-        } else if stored.starts_with(text.as_bytes()) && (self.encoding == UTF_8 || text.is_ascii())
-        {
-            text.len()
-        } else if self.encoding == UTF_8 {
-            damaged_utf8_len(stored, text)
-        } else {
-            self.multi_byte_len(stored, text)
+    /// Returns how many leading bytes of `stored` were decoded to `text`. Encoding the text again
+    /// would not tell, because some characters have two codes and invalid bytes have none.
+    pub(crate) fn stored_len(self, stored: &[u8], text: &str) -> usize {
+        if self.encoding == UTF_8 && stored.starts_with(text.as_bytes()) {
+            return text.len();
         }
-    }
-
-    /// Some characters have two codes, so encoding the text again would not give its length.
-    fn multi_byte_len(self, stored: &[u8], text: &str) -> usize {
         let mut decoder = self.encoding.new_decoder_without_bom_handling();
         let (mut read, mut written) = (0, 0);
         while written < text.len() && read < stored.len() {
@@ -116,14 +108,4 @@ impl Charset {
         }
         read
     }
-}
-
-fn damaged_utf8_len(stored: &[u8], text: &str) -> usize {
-    text.chars().fold(0, |at, c| {
-        let window = &stored[at..stored.len().min(at + 4)];
-        at + match window.utf8_chunks().next() {
-            Some(chunk) if chunk.valid().is_empty() => chunk.invalid().len(),
-            _ => c.len_utf8().min(window.len()),
-        }
-    })
 }

@@ -23,9 +23,9 @@ pub struct Workspace {
 /// A path as it was written and as the kernel would resolve it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Located {
-    /// Absolute, with `.` and `..` removed as text.
+    /// The absolute path, with `.` and `..` removed without following links.
     pub spelled: PathBuf,
-    /// With every link resolved. It need not exist. Use this one for all access.
+    /// The path with every link resolved, which all access must use. It need not exist.
     pub real: PathBuf,
 }
 
@@ -87,7 +87,8 @@ impl Workspace {
     pub fn locate_from(&self, base: &Path, path: &str) -> Located {
         let joined = self.unalias(self.root().join(base).join(path));
         let spelled = normalise(&joined);
-        // A half-resolved chain could still be opened and lead anywhere. The whole one cannot.
+        // A half-resolved chain of links could still be opened and lead anywhere, while the system
+        // refuses the whole chain.
         let real = resolve(PathBuf::new(), &joined, &mut { MAX_LINKS }).unwrap_or(joined);
         Located { spelled, real }
     }
@@ -110,7 +111,7 @@ fn normalise(path: &Path) -> PathBuf {
     normal
 }
 
-/// Follows `path` from the resolved folder `real`. `None` when it holds too many links.
+/// Follows `path` from the resolved folder `real`. Returns `None` if it holds too many links.
 fn resolve(mut real: PathBuf, path: &Path, links_left: &mut usize) -> Option<PathBuf> {
     for part in path.components() {
         match part {

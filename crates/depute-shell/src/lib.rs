@@ -18,7 +18,6 @@ mod shell;
 mod stages;
 #[cfg(test)]
 mod tests;
-mod text;
 mod variables;
 mod warden;
 

@@ -6,10 +6,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-use depute_files::{Redactor, StreamRedactor};
+use depute_files::{Charset, Redactor, StreamRedactor, without_cut_character};
 
 use crate::screen::Screen;
-use crate::text::decode;
 
 const SPILL_BYTES: u64 = 64 << 20;
 const WIDEST_CHAR: usize = 4;
@@ -94,21 +93,19 @@ impl<'a> Output<'a> {
         let clean = [self.redactor.push(&rest), self.redactor.finish()].concat();
         self.keep(&clean);
         self.spill.end_with(&[]);
-        let (head, tail) = if self.total == (self.head.len() + self.tail.len()) as u64 {
-            let whole = decode(&[self.head.as_slice(), self.tail.make_contiguous()].concat());
+        let (head, tail) = (self.head.as_slice(), &*self.tail.make_contiguous());
+        let (head, tail) = if self.total == (head.len() + tail.len()) as u64 {
+            let whole = [head, tail].concat();
+            let whole = decode(&whole, charset_of(&whole));
             if whole.chars().count() <= self.max_chars {
                 return (whole, false);
             }
             (whole.clone(), whole)
         } else {
-            let byte_order_mark =
-                self.head.get(..2).filter(|mark| matches!(mark, [0xff, 0xfe] | [0xfe, 0xff]));
-            (
-                decode(&self.head),
-                decode(
-                    &[byte_order_mark.unwrap_or_default(), self.tail.make_contiguous()].concat(),
-                ),
-            )
+            // The tail may begin inside a character, so its first line says nothing of the encoding.
+            let lines = tail.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
+            let charset = charset_of(&[without_cut_character(head), lines].concat());
+            (decode(head, charset), decode(&[&head[..charset.bom], tail].concat(), charset))
         };
         self.start_spill();
         let head = first_chars(&head, self.max_chars / 2);
@@ -170,6 +167,21 @@ impl Spill<'_> {
     }
 }
 
+fn charset_of(output: &[u8]) -> Charset {
+    Charset::detect(without_cut_character(output), None).unwrap_or(Charset::UTF_8)
+}
+
+/// Lines that are valid UTF-8 stay so, because one command may print files in several encodings.
+fn decode(output: &[u8], charset: Charset) -> String {
+    if charset.bom > 0 {
+        return charset.decode(output).into_owned();
+    }
+    let lines = output.split_inclusive(|byte| *byte == b'\n');
+    lines
+        .map(|line| str::from_utf8(line).map_or_else(|_| charset.decode(line), Into::into))
+        .collect()
+}
+
 fn first_chars(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
@@ -203,6 +215,21 @@ mod tests {
             assert_eq!(output.finish(), (expected, true));
             assert_eq!(fs::read_to_string(spill).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn other_encodings_are_decoded_and_spoil_no_utf8_line() {
+        let shown = |bytes: &[u8], max_chars| {
+            let mut output = Output::new(max_chars, None);
+            output.push(bytes);
+            output.finish().0
+        };
+        assert_eq!(shown(b"caf\xe9 cr\xe8me br\xfbl\xe9e\n", 99), "café crème brûlée\n");
+        assert_eq!(shown(&"你好世界".as_bytes()[..11], 99), "你好世\u{fffd}");
+        assert!(shown(&[b"\xe9\n", "naïve ✓\n".as_bytes()].concat(), 99).ends_with("\nnaïve ✓\n"));
+        let utf16 = [b"\xff\xfe".to_vec(), b"h\0\xe9\0\n\0".repeat(50)].concat();
+        let cut = shown(&utf16, 6);
+        assert!(cut.starts_with("hé\n") && cut.ends_with("]\nhé\n"), "{cut}");
     }
 
     #[test]

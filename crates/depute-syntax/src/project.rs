@@ -91,5 +91,5 @@ fn read(path: &Path) -> Result<String, Skipped> {
     }
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(size).read_to_end(&mut bytes).map_err(|_| Skipped::Unreadable)?;
-    Ok(depute_files::decode(&bytes).ok_or(Skipped::Unreadable)?.into_string())
+    depute_files::decode(&bytes).ok_or(Skipped::Unreadable)
 }

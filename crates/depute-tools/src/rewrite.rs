@@ -87,7 +87,7 @@ fn apply(
             Refusal::Missing => explain(scope, &FileError::NotFound(file.to_owned())),
             Refusal::Because(cause) => ToolError::new(format!("{path}: {cause}")),
         })?;
-    let text = |bytes: &[u8]| decode(bytes).map(|text| text.into_string()).unwrap_or_default();
+    let text = |bytes: &[u8]| decode(bytes).unwrap_or_default();
     refuse_new_marks(scope, &text(present.as_deref().unwrap_or_default()), &text(&bytes))?;
     let before = place.tracker.keep(file).map_err(ToolError::new)?;
     let mut changes = vec![Change { path: path.clone(), before, after: None }];

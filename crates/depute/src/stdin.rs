@@ -59,7 +59,6 @@ fn read(mut patience: Option<i64>) -> Result<String, Failure> {
             "stdin holds over 16 MiB. Save it to a file, and name the file in the prompt",
         ));
     }
-    let text = depute_files::decode(&bytes)
-        .ok_or_else(|| Failure::usage("stdin is binary. Name the file in the prompt instead"))?;
-    Ok(text.into_string())
+    let advice = "stdin is binary. Name the file in the prompt instead, or convert it to UTF-8";
+    depute_files::decode(&bytes).ok_or_else(|| Failure::usage(advice))
 }

@@ -8,7 +8,7 @@ mod view;
 use memchr::memmem::Finder;
 
 use self::view::View;
-use crate::text::decode_borrowed;
+use crate::text::Charset;
 
 const MAX_REPLACEMENTS: usize = 1_000_000;
 const MAX_NEW_BYTES: usize = 256 << 20;
@@ -25,7 +25,9 @@ pub struct Edited {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
-    #[error("this is a binary file, which cannot be edited as text.")]
+    #[error(
+        "this is a binary file, which cannot be edited as text. If it is UTF-16 without a BOM, convert it with iconv first."
+    )]
     Binary,
     #[error("old_string is empty. Give the text to replace, or use write_file for a whole file.")]
     Empty,
@@ -66,7 +68,8 @@ struct Replacement {
 ///
 /// Without an exact match, a unique one that differs only in indentation is taken, and the file's indentation kept.
 pub fn edit(bytes: &[u8], old: &str, new: &str, replace_all: bool) -> Result<Edited, EditError> {
-    let (charset, content) = decode_borrowed(bytes).ok_or(EditError::Binary)?;
+    let charset = Charset::detect(bytes, None).ok_or(EditError::Binary)?;
+    let content = charset.decode(bytes);
     let view = View::new(&content);
     let replacement =
         find(&view, &old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"), replace_all)?;

@@ -7,7 +7,7 @@ pub(super) struct View {
     pub text: String,
     /// Where in `text` each line ends.
     newlines: Vec<usize>,
-    /// Those of `newlines` that have lost a CR.
+    /// The entries of `newlines` whose line ends in CRLF in the file.
     crlfs: Vec<usize>,
 }
 
@@ -23,7 +23,7 @@ impl View {
         Self { text: content.replace("\r\n", "\n"), newlines, crlfs }
     }
 
-    /// Counted from 1.
+    /// Returns the line that holds an offset, counted from 1.
     pub fn line_at(&self, offset: usize) -> usize {
         self.newlines.partition_point(|&newline| newline < offset) + 1
     }

@@ -12,10 +12,9 @@ use parking_lot::Mutex;
 use super::filter::Filter;
 use super::results::Results;
 use super::{Search, visit_files};
-use crate::detect::detect;
 use crate::open::open_nonblocking;
-use crate::stream::{HEAD_BYTES, Lines, fill, without_cut_character};
-use crate::text::decode_borrowed;
+use crate::stream::{HEAD_BYTES, Lines, fill};
+use crate::text::{Charset, without_cut_character};
 use crate::{FileError, Workspace};
 
 /// Most files fit in this, and it is enough to pass over a binary one.
@@ -98,7 +97,7 @@ impl Scanner {
         head.reserve(FIRST_READ_BYTES);
         fill(head, &file, FIRST_READ_BYTES)?;
         if head.len() == FIRST_READ_BYTES {
-            if detect(without_cut_character(head)).is_none() {
+            if Charset::detect(without_cut_character(head), None).is_none() {
                 return Ok(());
             }
             fill(head, &file, HEAD_BYTES)?;
@@ -106,8 +105,8 @@ impl Scanner {
         let sink =
             sinks::Bytes(|number, line| Ok(hits.add(number as usize, || excerpt(matcher, line))));
         if head.len() < HEAD_BYTES {
-            decode_borrowed(head)
-                .map_or(Ok(()), |(_, text)| searcher.search_slice(&*matcher, text.as_bytes(), sink))
+            let text = Charset::detect(head, None).map(|charset| charset.decode(head));
+            text.map_or(Ok(()), |text| searcher.search_slice(&*matcher, text.as_bytes(), sink))
         } else {
             let lines = Lines::new(std::mem::take(head), file);
             lines.map_or(Ok(()), |lines| searcher.search_reader(&*matcher, lines.reader, sink))

@@ -21,10 +21,11 @@ pub struct Search<'a> {
     pub pattern: &'a str,
     /// A folder or a file, with its links resolved.
     pub path: &'a Path,
-    /// Only files that match this glob.
+    /// If this glob is given, only the files that match it are searched.
     pub glob: Option<&'a str>,
     pub max_chars: usize,
-    /// Asked about each file with a result. One that it refuses is neither shown nor counted.
+    /// The test that each file with a result must pass. A file that fails is neither shown nor
+    /// counted.
     pub visible: &'a (dyn Fn(&Path) -> bool + Sync),
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// Kept free for the notes after the rows.
+/// This many characters are kept free for the notes after the rows.
 const NOTE_CHARS: usize = 200;
 
 /// A file as displayed, and a line of it.

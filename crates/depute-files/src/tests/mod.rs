@@ -60,12 +60,10 @@ fn utf16be(text: &str) -> Vec<u8> {
 }
 
 /// Every way to store Chinese text that is supported.
-const STORAGES: [fn(&str) -> Vec<u8>; 7] = [
+const STORAGES: [fn(&str) -> Vec<u8>; 5] = [
     |text| text.into(),
     |text| format!("\u{FEFF}{text}").into(),
     gbk,
-    utf16le,
-    utf16be,
     |text| utf16le(&format!("\u{FEFF}{text}")),
     |text| utf16be(&format!("\u{FEFF}{text}")),
 ];

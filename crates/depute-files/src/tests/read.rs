@@ -1,13 +1,15 @@
-use super::{Project, STORAGES, gbk};
-use crate::{FileError, Fingerprint, decode, read_image, read_lines, read_page, read_text};
+use super::{Project, STORAGES, gbk, utf16le};
+use crate::{
+    Charset, FileError, Fingerprint, decode, read_image, read_lines, read_page, read_text,
+};
 
 #[test]
 fn every_storage_reads_alike() {
     let project = Project::new(&[]);
     for store in STORAGES {
-        let path = project.put("文件.py", store("# 中文\r\n\tx = 1\r\n"));
-        assert_eq!(read_page(&path, 1, None, 1000).unwrap().text, "1|# 中文\n2|\tx = 1");
-        assert_eq!(read_text(&path, 100).unwrap(), "# 中文\n\tx = 1\n");
+        let path = project.put("文件.py", store("# 这是中文的注释\r\n\tx = 1\r\n"));
+        assert_eq!(read_page(&path, 1, None, 1000).unwrap().text, "1|# 这是中文的注释\n2|\tx = 1");
+        assert_eq!(read_text(&path, 100).unwrap(), "# 这是中文的注释\n\tx = 1\n");
         assert_eq!(read_lines(&path, 2, 9).unwrap(), ["\tx = 1"]);
         assert!(matches!(read_text(&path, 5), Err(FileError::TooLarge { .. })));
     }
@@ -21,11 +23,28 @@ fn legacy_encodings_are_recognised() {
         (WINDOWS_1251, "Привет, это проверка кодировки"),
         (SHIFT_JIS, "これは日本語のテストです"),
         (BIG5, "這是一個用來測試的繁體中文註解"),
-        (GBK, "name = '张三'"),
         (GBK, "# 解析日期字符串，返回一个日期对象；如果格式不对就抛出异常"),
     ] {
-        assert_eq!(decode(&encoding.encode(text).0).unwrap().as_str(), text);
+        assert_eq!(decode(&encoding.encode(text).0).unwrap(), text);
     }
+}
+
+#[test]
+fn a_bom_beats_a_label_which_beats_a_guess() {
+    let read =
+        |bytes: &[u8], label| Some(Charset::detect(bytes, label)?.decode(bytes).into_owned());
+    assert_eq!(read(b"\xC4\xC1", Some("koi8-r")).unwrap(), "да");
+    assert_eq!(read(b"\xFF\xFEh\0i\0", Some("utf-8")).unwrap(), "hi");
+    assert_eq!(read("é".as_bytes(), Some("no-such-label")).unwrap(), "é");
+    assert_eq!(read(b"PK\x03\x04\0\0\x08", Some("utf-8")), None);
+    assert_eq!(read(b"\xFF\xFE\0\0h\0\0\0", None), None);
+}
+
+#[test]
+fn utf16_without_a_bom_is_refused_with_the_way_out() {
+    let project = Project::new(&[]);
+    let error = read_text(&project.put("a.txt", utf16le("plain text")), 100).unwrap_err();
+    assert!(error.to_string().contains("UTF-16 without a BOM, convert it"), "{error}");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn protected_targets_are_refused() {
 fn a_rewrite_is_stored_like_the_old_file() {
     for store in STORAGES {
         assert_eq!(
-            encode_like(Some(&store("# 中文 old\r\n")), "新的\nb\r\n"),
+            encode_like(Some(&store("# 这是中文的注释 old\r\n")), "新的\nb\r\n"),
             store("新的\r\nb\r\n")
         );
     }

@@ -22,9 +22,7 @@ pub(super) fn plain(text: &str) -> ToolCallContent {
 /// The whole file before and after. `None` if it is binary, large, or no longer kept.
 pub(super) fn change(tracker: &Tracker, root: &Path, change: &Change) -> Option<Diff> {
     let text = |version: Option<Version>| match version {
-        Some(version) => {
-            Some(Some(decode(&tracker.content(version, MAX_FILE_BYTES)?)?.as_str().to_owned()))
-        }
+        Some(version) => Some(Some(decode(&tracker.content(version, MAX_FILE_BYTES)?)?)),
         None => Some(None),
     };
     let after = text(change.after)?.unwrap_or_default();

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use depute_files::{Charset, without_cut_character};
 use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::node::Node;
 use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 use url::Url;
 
-use super::charset::decode;
 use super::weigh::{MAX_DEPTH, is_light};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -35,7 +35,12 @@ pub(super) async fn of_body(
 }
 
 fn read(url: Url, content_type: &str, body: &[u8]) -> Result<String, String> {
-    let text = decode(body, content_type).filter(|_| !body.starts_with(b"%PDF-"));
+    let media_type = content_type.parse::<mime::Mime>().ok();
+    let label = media_type.as_ref().and_then(|media_type| media_type.get_param(mime::CHARSET));
+    // A long page is cut at a byte limit, which may fall inside a character.
+    let charset = Charset::detect(without_cut_character(body), label.map(Into::into));
+    let text = charset.map(|charset| charset.decode(body).into_owned());
+    let text = text.filter(|_| !body.starts_with(b"%PDF-"));
     let text = text.ok_or_else(|| format!("is not text but binary data ({content_type})"))?;
     let is_html = content_type.contains("html")
         || (content_type.is_empty() && text.trim_start().starts_with('<'));

@@ -1,6 +1,5 @@
 //! `web_fetch`
 
-mod charset;
 mod download;
 mod markdown;
 mod weigh;

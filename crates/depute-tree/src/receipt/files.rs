@@ -99,7 +99,7 @@ impl<'a> Files<'a> {
                 ..versions.len().saturating_sub(MAX_VERSIONS).max(versions.len().min(1)),
         );
         versions.into_iter().filter_map(|version| {
-            Some(decode(&self.scope.place.tracker.content(version, MAX_FILE_BYTES)?)?.into_string())
+            decode(&self.scope.place.tracker.content(version, MAX_FILE_BYTES)?)
         })
     }
 

@@ -19,9 +19,9 @@ pub(crate) struct ChangedTest {
 pub(crate) fn changed_tests(scope: &Scope, changes: &[Change], check: &str) -> Vec<ChangedTest> {
     let visible = scope.services.policy.visible(&scope.rights(), scope.workspace());
     let text = |version: Option<Version>| match version {
-        Some(version) => Some(Some(
-            decode(&scope.place.tracker.content(version, MAX_FILE_BYTES)?)?.into_string(),
-        )),
+        Some(version) => {
+            Some(Some(decode(&scope.place.tracker.content(version, MAX_FILE_BYTES)?)?))
+        }
         None => Some(None),
     };
     let changed_test = |change: &Change| {

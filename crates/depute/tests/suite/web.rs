@@ -115,7 +115,7 @@ fn a_page_becomes_lean_markdown_with_links_that_can_be_followed() {
 #[test]
 fn other_charsets_and_types_are_read_and_the_rest_is_refused_with_its_cause() {
     let site = Site::start(|path, _| match path {
-        "/gbk" => typed("text/html", b"<meta charset=gb2312><p>\xD6\xD0\xCE\xC4"),
+        "/gbk" => typed("text/html; charset=\"GB2312\"", b"<p>\xD6\xD0\xCE\xC4"),
         "/json" => typed("application/json", r#"{"a_b": "<p>"}"#),
         "/huge" => typed("text/plain", "line\n".repeat(1_200_000)),
         "/deep" => typed("text/html", "<div>".repeat(200_000)),
