@@ -1,9 +1,11 @@
 //! What tokens cost.
 
+use serde::Deserialize;
+
 use crate::Usage;
 
-/// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// A model's prices, in US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 pub struct Price {
     pub input: f64,
     pub output: f64,
@@ -13,7 +15,7 @@ pub struct Price {
 }
 
 /// Factors on the prices of a request whose context is above a size.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub(crate) struct Surcharge {
     pub above: u64,
     pub input: f64,

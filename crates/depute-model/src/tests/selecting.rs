@@ -183,7 +183,8 @@ fn the_catalogue_knows_every_preset_model_and_no_lookalike() {
         assert!(Facts::look_up(name).price.is_some(), "{name}");
     }
     assert_eq!(Facts::look_up("claude-haiku-4-5-20251001").window, Some(200_000));
-    assert_eq!(Facts::look_up("gpt-5-pro").price, None);
+    assert_eq!(Facts::look_up("gpt-5-made-up").price, None);
+    assert_eq!(Facts::look_up("openai/GPT-5.4-2026-03-05").window, Some(922_000));
     let long = Usage { input: 500_000, ..Usage::default() };
     assert_eq!(Facts::look_up("gpt-6.2-sol").price.unwrap().cost(&long), 2.0);
 }
