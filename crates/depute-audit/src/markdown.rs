@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 /// Longer sentences are split. Work within a sentence may be quadratic, so this keeps the whole linear.
 const MAX_SENTENCE_BYTES: usize = 1000;
-/// What follows is not read. A text this long is data, and reading it would hold up its agent.
+/// A report is read only this far. A longer text is data, and reading it would hold up its agent.
 const MAX_REPORT_BYTES: usize = 256 << 10;
 const MAX_ANCESTORS: usize = 6;
 
@@ -48,7 +48,7 @@ struct Outline<'a> {
     blocks: Vec<Block<'a>>,
     /// The open headings, each with its level.
     headings: Vec<(usize, usize)>,
-    /// For each open list or table: its lead-in, and its present item or its header.
+    /// The lead-in of each open list or table, and its current item or its header.
     lists: Vec<(Option<usize>, Option<usize>)>,
     quotes: usize,
     /// The text that has not been made a block yet.
@@ -149,20 +149,16 @@ pub(crate) fn sentences(line: &str) -> Vec<&str> {
     found
 }
 
-/// What stands between each pair of backticks.
+/// Returns the range of each code span, without its backticks.
 pub(crate) fn code_spans(text: &str) -> Vec<Range<usize>> {
-    let (mut spans, mut open, mut at) = (Vec::new(), None, 0);
-    while let Some(offset) = text[at..].find('`') {
-        let start = at + offset;
-        at = text.len() - text[start..].trim_start_matches('`').len();
-        match open {
-            None => open = Some((at, at - start)),
-            Some((inside, ticks)) if ticks == at - start => {
-                spans.push(inside..start);
-                open = None;
-            }
-            Some(_) => {}
-        }
+    if !text.contains('`') {
+        return Vec::new();
     }
-    spans
+    let spans =
+        Parser::new(text).into_offset_iter().filter(|(event, _)| matches!(event, Event::Code(_)));
+    let inside = |(_, span): (_, Range<usize>)| {
+        let ticks = text[span.clone()].bytes().take_while(|byte| *byte == b'`').count();
+        span.start + ticks..span.end - ticks
+    };
+    spans.map(inside).collect()
 }

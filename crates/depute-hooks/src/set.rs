@@ -86,7 +86,7 @@ impl HookSet {
         }
     }
 
-    /// Has the hooks run in this folder, and take it for the project's.
+    /// Makes the hooks run in this folder and treat it as the project's.
     pub fn move_to(&mut self, project: &Path) {
         self.hooks.iter_mut().for_each(|hook| hook.project = Some(project.to_owned()));
     }
@@ -140,7 +140,7 @@ impl Hook {
             None => command.to_owned(),
             Some(args) => std::iter::once(Some(command))
                 .chain(args.iter().map(Value::as_str))
-                .map(|word| word.map(quote))
+                .map(|word| quote(word?))
                 .collect::<Option<Vec<_>>>()
                 .ok_or("a hook whose `args` are not all strings is ignored")?
                 .join(" "),
@@ -158,10 +158,10 @@ impl Hook {
     }
 }
 
-/// One literal shell word, in which only the project folder's placeholder is filled in.
-fn quote(word: &str) -> String {
-    let quoted = format!("'{}'", word.replace('\'', r"'\''"));
-    quoted.replace("${CLAUDE_PROJECT_DIR}", r#"'"${CLAUDE_PROJECT_DIR}"'"#)
+/// Quotes one shell word, in which only the project folder's placeholder is still expanded.
+fn quote(word: &str) -> Option<String> {
+    let parts = word.split("${CLAUDE_PROJECT_DIR}").map(|part| shlex::try_quote(part).ok());
+    Some(parts.collect::<Option<Vec<_>>>()?.join(r#""${CLAUDE_PROJECT_DIR}""#))
 }
 
 impl Matcher {
