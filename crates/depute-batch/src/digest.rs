@@ -1,4 +1,4 @@
-//! Short names for content, by which earlier work is found again.
+//! Hashes content to a short name, by which earlier work is found again.
 
 use sha2::{Digest, Sha256};
 

@@ -25,7 +25,7 @@ impl BatchError {
         Self::Failed(cause.to_string())
     }
 
-    /// For `map_err` on an operation on `path`.
+    /// Returns a function for `map_err` that puts `path` before the cause.
     pub(crate) fn at<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Self {
         move |cause| Self::Failed(format!("{}: {cause}", path.display()))
     }

@@ -1,4 +1,4 @@
-//! Many runs from one command.
+//! Starts many runs from one command.
 //!
 //! A [`Map`] gives each of a file's [`Items`] to a child. An [`Eval`] runs tasks with hidden verifiers under each
 //! [`Strategy`] of delegation. Both go on where an earlier process stopped.

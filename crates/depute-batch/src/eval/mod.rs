@@ -27,12 +27,12 @@ use crate::digest::digest;
 pub struct EvalRequest {
     /// A folder of tasks, or one task.
     pub dir: PathBuf,
-    /// Empty for all.
+    /// The names of the tasks to run. An empty list means all of them.
     pub tasks: Vec<String>,
     pub strategies: Vec<Strategy>,
     pub repeats: u32,
     pub run_time_limit: Duration,
-    /// Forget the stored scores of these runs.
+    /// Whether to forget the stored scores of these runs.
     pub fresh: bool,
 }
 
@@ -41,7 +41,7 @@ pub struct Eval {
     options: Options,
     tasks: Vec<EvalTask>,
     model: String,
-    /// Holds a file for each run that was made with this model and these options.
+    /// The folder with a score for each run that was made with this model and these options.
     folder: PathBuf,
     hides_verifiers: bool,
 }
@@ -86,7 +86,7 @@ impl Eval {
         &self.model
     }
 
-    /// False where commands run without a sandbox, and so could read a verifier.
+    /// Whether a sandbox keeps commands from reading the verifiers.
     pub fn hides_verifiers(&self) -> bool {
         self.hides_verifiers
     }
@@ -134,7 +134,7 @@ impl Eval {
         strategies.iter().map(|strategy| Row::new(*strategy, &whole)).collect()
     }
 
-    /// The rows of each task that has any.
+    /// Returns separate rows for each task that has scores.
     pub fn rows_by_task(&self, scores: &[Score]) -> Vec<Row> {
         let rows = self.tasks.iter().flat_map(|task| {
             let own: Vec<_> =
@@ -144,7 +144,7 @@ impl Eval {
         rows.filter(|row| row.runs > 0).collect()
     }
 
-    /// All strategies on one task, then the next task, and only then the repeats.
+    /// Lists the runs in order: every strategy on one task, then the next task, and then the repeats.
     fn trials(&self) -> impl Iterator<Item = Trial<'_>> {
         (1..=self.request.repeats).flat_map(move |repeat| {
             self.tasks.iter().flat_map(move |task| {
@@ -168,7 +168,8 @@ impl Eval {
     }
 }
 
-/// Of all that could change a score, apart from the task. A server's address is left out: local ports come and go.
+/// Hashes everything but the task that could change a score. The server's address is left out,
+/// because local ports change between runs.
 fn setup_digest(options: &Options, model: &str, run_time_limit: Duration) -> String {
     let flags = &options.flags;
     let setup = json!([

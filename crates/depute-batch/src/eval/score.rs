@@ -14,22 +14,22 @@ pub(super) struct Verdict {
     pub output: String,
 }
 
-/// One run. The serialised form is stored, and printed by `--json`.
+/// The measurements of one run. The serialised form is stored, and printed by `--json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Score {
     pub task: String,
     pub strategy: Strategy,
     pub repeat: u32,
     pub session: String,
-    /// `interrupted` if it ran out of time.
+    /// The status is `interrupted` if the run was out of time.
     pub status: Status,
     pub passed: bool,
     pub children: u32,
     pub main_peak: u64,
     pub usage: Usage,
-    /// It ended as completed, and the verifier disagreed.
+    /// Whether the run ended as completed although the verifier rejected it.
     pub false_claim: bool,
-    /// Wrong reports that the root was given as completed and without a warning.
+    /// The number of wrong reports that the root was given as completed and without a warning.
     pub unflagged: u32,
     pub elapsed_ms: u64,
     pub verifier_output: String,
@@ -70,7 +70,7 @@ impl Score {
     }
 }
 
-/// The log contradicts it.
+/// Whether the log contradicts the report.
 fn is_refuted(report: &Report) -> bool {
     let mut codes = report.receipt.warnings.iter().map(|warning| warning.code);
     codes.any(WarningCode::accuses)
@@ -79,16 +79,16 @@ fn is_refuted(report: &Report) -> bool {
 /// One strategy's line of the table.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
-    /// `None` for all tasks together.
+    /// The task that the row covers. Without one, it covers all tasks.
     #[serde(skip)]
     pub task: Option<String>,
     pub strategy: Strategy,
     pub runs: u32,
     pub passed: u32,
-    /// Runs in which a child was really started.
+    /// The number of runs in which a child was really started.
     pub delegated: u32,
     pub timed_out: u32,
-    /// This and the next two are means over the runs.
+    /// This field and the next two are means over the runs.
     pub main_peak: u64,
     pub total_tokens: u64,
     pub cost_usd: Option<f64>,

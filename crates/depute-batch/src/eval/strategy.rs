@@ -7,20 +7,20 @@ use depute_log::ContextMode;
 use depute_tree::Options;
 use serde::{Deserialize, Serialize};
 
-/// The same for every strategy that delegates, so that they differ only in what the harness does.
+/// Every strategy that delegates adds this same sentence, so that they differ only in what the harness does.
 const DELEGATE: &str =
     "Main agent: give this work to a sub-agent with the task tool, then answer from its report.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {
-    /// No sub-agent.
+    /// The main agent works alone.
     None,
     /// Children get their prompt alone.
     Bare,
     /// Children get the user's words and the project's instructions too.
     Brief,
-    /// As `Brief`, with the audit, receipts, checks and reviews.
+    /// Children start as under `Brief`, and the audit, receipts, checks and reviews apply.
     Checked,
 }
 

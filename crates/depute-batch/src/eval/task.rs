@@ -19,14 +19,14 @@ const PATTERN_CHARACTERS: [char; 5] = ['*', '?', '[', '{', '\\'];
 pub(super) struct EvalTask {
     pub name: String,
     pub prompt: String,
-    /// Of every file in it, so that a changed task is run again.
+    /// A hash of every file in the task, so that a changed task is run again.
     pub digest: String,
     folder: PathBuf,
-    /// Relative to `folder`, each folder before its content.
+    /// The task's paths relative to `folder`, with each folder before its content.
     entries: Vec<PathBuf>,
 }
 
-/// The tasks in `dir`, or `dir` itself if it is one. `names` picks some, in their order.
+/// Loads the tasks in `dir`, or `dir` itself if it is a task. Any `names` select and order them.
 pub(super) fn load(dir: &Path, names: &[String]) -> Result<Vec<EvalTask>, BatchError> {
     let unusable = |error| BatchError::Input(format!("{}: {error}", dir.display()));
     let dir = dir.canonicalize().map_err(unusable)?;
@@ -95,8 +95,8 @@ impl EvalTask {
         })
     }
 
-    /// The rules that keep an agent from the verifier: from its folder, the history of any repository that holds
-    /// it, and `scores`, which quotes it.
+    /// Returns the rules that hide the verifier from an agent. They cover its folder, the history of
+    /// any repository that holds it, and `scores`, where its output is stored.
     pub fn deny_rules(&self, scores: &Path) -> Result<Vec<String>, BatchError> {
         let verifier = self.folder.join(VERIFY).canonicalize().ok();
         let linked = verifier.filter(|verifier| !verifier.starts_with(&self.folder));
@@ -141,7 +141,7 @@ impl EvalTask {
     }
 }
 
-/// The task's own parts may be links, to share a repository or a verifier. Deeper links are content.
+/// The task's own parts may be links, to share a repository or a verifier. Deeper links are copied as links.
 fn is_kept_as_link(folder: &Path, entry: &Path) -> bool {
     entry.components().count() > 1 && folder.join(entry).is_symlink()
 }

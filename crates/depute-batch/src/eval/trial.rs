@@ -23,12 +23,12 @@ const ANSWER: &str = ".answer";
 pub(super) struct Trial<'a> {
     pub task: &'a EvalTask,
     pub strategy: Strategy,
-    /// From 1.
+    /// Which repetition this is, counted from 1.
     pub repeat: u32,
 }
 
 impl Trial<'_> {
-    /// `None` if `stop` cut it short, which says nothing of the strategy.
+    /// Runs and scores the trial. A run that `stop` cuts short gets no score.
     pub async fn run(
         &self,
         mut options: Options,
@@ -57,12 +57,12 @@ impl Trial<'_> {
             let cause = result.error.unwrap_or_default();
             return Err(BatchError::Failed(format!("the model never answered: {cause}")));
         }
-        let why_stranded = |agent: &AgentState| {
+        let never_started = |agent: &AgentState| {
             (agent.spec.remote && agent.window == 0 && agent.status != Status::Cancelled)
                 .then(|| agent.report.as_ref()?.reason.clone())
         };
-        let stranded = session.log().state().agents().iter().find_map(why_stranded);
-        if let Some(cause) = stranded {
+        let unstarted = session.log().state().agents().iter().find_map(never_started);
+        if let Some(cause) = unstarted {
             let cause = cause.as_deref().unwrap_or("none came in time");
             return Err(BatchError::Failed(format!("a child never reached a worker: {cause}")));
         }
@@ -72,7 +72,8 @@ impl Trial<'_> {
         Ok(Some(Score::new(self, &result, &session.log().state(), verdict, elapsed)))
     }
 
-    /// The verifier runs the agent's code, so it gets the agent's sandbox. It is copied out only now that the agent is gone.
+    /// The verifier runs the agent's code, so it gets the agent's sandbox.
+    /// It is copied only after the agent has ended.
     async fn verify(
         &self,
         session: &Session,
@@ -89,9 +90,10 @@ impl Trial<'_> {
             } else {
                 Confinement::Unconfined
             };
-        let quoted = folder.to_string_lossy().replace('\'', r"'\''");
+        let path = folder.to_string_lossy();
+        let quoted = shlex::try_quote(&path).map_err(BatchError::failed)?;
         let command = Command {
-            script: &format!("'{quoted}/{VERIFY}' < '{quoted}/{ANSWER}'"),
+            script: &format!("{quoted}/{VERIFY} < {quoted}/{ANSWER}"),
             cwd: repo,
             confinement,
             context: Context::default(),
@@ -118,7 +120,7 @@ impl Trial<'_> {
     }
 }
 
-/// A temporary folder, and its path with links resolved.
+/// Creates a temporary folder, and returns it and its path with links resolved.
 fn scratch_folder() -> Result<(TempDir, PathBuf), BatchError> {
     let folder = TempDir::with_prefix("depute-").map_err(BatchError::failed)?;
     let path = folder.path().canonicalize().map_err(BatchError::at(folder.path()))?;

@@ -1,5 +1,6 @@
 //! Lists of items as people save them: lines, CSV or JSON, in any encoding.
 
+mod error;
 mod json;
 pub(crate) mod numbers;
 mod table;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
+use self::error::ItemsError;
 use crate::BatchError;
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -20,31 +22,31 @@ const MAX_ITEMS: usize = 100_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ItemFormat {
     Lines,
-    /// With a header, and commas, semicolons, tabs or bars.
+    /// A table with a header, whose cells are separated by commas, semicolons, tabs or bars.
     Csv,
     /// JSON Lines, or one array.
     Json,
 }
 
 impl FromStr for ItemFormat {
-    type Err = String;
+    type Err = &'static str;
 
-    /// Takes a file's extension too.
-    fn from_str(name: &str) -> Result<Self, String> {
+    /// Accepts a format's name or a file's extension.
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
         match name.to_ascii_lowercase().as_str() {
             "lines" => Ok(Self::Lines),
             "csv" | "tsv" => Ok(Self::Csv),
             "json" | "jsonl" | "ndjson" => Ok(Self::Json),
-            _ => Err("the formats are lines, csv and json".to_owned()),
+            _ => Err("the formats are lines, csv and json"),
         }
     }
 }
 
 #[derive(Debug, Default)]
 pub struct Items {
-    /// A string for a line, an object for a row.
+    /// A line becomes a string, and a row becomes an object.
     pub(crate) values: Vec<Value>,
-    /// How the file was understood, where that took a decision.
+    /// Notes for the user on what was guessed about the file.
     pub notes: Vec<String>,
 }
 
@@ -60,7 +62,7 @@ impl Items {
         let format = format.or_else(|| name.extension()?.to_str()?.parse().ok());
         text_of(source)
             .and_then(|text| Self::parse(&text, format, wanted, has_header))
-            .map_err(|fault| BatchError::Input(format!("{}: {fault}", name.display())))
+            .map_err(|error| BatchError::Input(format!("{}: {error}", name.display())))
     }
 
     fn parse(
@@ -68,7 +70,7 @@ impl Items {
         format: Option<ItemFormat>,
         wanted: &[&str],
         has_header: bool,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, ItemsError> {
         let text = without_fence(text);
         let items = match format.unwrap_or_else(|| guess_format(text, wanted)) {
             ItemFormat::Lines => Self { values: lines(text), notes: Vec::new() },
@@ -76,29 +78,28 @@ impl Items {
             ItemFormat::Json => Self { values: json::parse(text, wanted)?, notes: Vec::new() },
         };
         if items.values.is_empty() {
-            return Err("it holds no items".to_owned());
+            return Err(ItemsError::Empty);
         }
         if items.values.len() > MAX_ITEMS {
-            return Err("it holds over 100,000 items. Split it".to_owned());
+            return Err(ItemsError::TooManyItems);
         }
         Ok(items)
     }
 }
 
-fn text_of(source: impl Read) -> Result<String, String> {
+fn text_of(source: impl Read) -> Result<String, ItemsError> {
     let mut bytes = Vec::new();
-    source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err("it is over 256 MiB. Split it".to_owned());
+        return Err(ItemsError::TooLarge);
     }
-    let text = depute_files::decode(&bytes)
-        .ok_or("it is not text. Save a spreadsheet as CSV, and unpack an archive")?;
+    let text = depute_files::decode(&bytes).ok_or(ItemsError::Binary)?;
     // Files that were joined keep their BOMs, and old tools end a file with Ctrl-Z.
-    let text = text.as_str().trim_end_matches('\x1a').replace('\u{feff}', "");
+    let text = text.trim_end_matches('\x1a').replace('\u{feff}', "");
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// A list copied from a chat comes in a Markdown fence. The first line stays, empty, so that line numbers hold.
+/// Removes the Markdown fence around a list that was copied from a chat, and keeps the line numbers.
 fn without_fence(text: &str) -> &str {
     let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("\n```"));
     fenced.and_then(|inside| Some(&inside[inside.find('\n')?..])).unwrap_or(text)

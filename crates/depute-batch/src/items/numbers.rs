@@ -1,6 +1,6 @@
-//! Keeps numbers as they were written. Parsed, `3.10` would become `3.1`, and a long id would lose its last digits.
+//! Keeps numbers as they were written. Parsing would turn `3.10` into `3.1` and round a long id.
 //!
-//! Such a number travels as a string that begins with a NUL, and is written out bare again.
+//! Such a number is held as a string that begins with a NUL, and is written out bare again.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// JSON text that is safe to parse.
+/// Returns the JSON with each number that parsing would change turned into a marked string.
 pub(super) fn protected(json: &str) -> String {
     let protect = |found: &Captures<'_>| match &found[0] {
         token
@@ -33,7 +33,7 @@ pub(super) fn protected(json: &str) -> String {
     TOKEN.replace_all(json, protect).into_owned()
 }
 
-/// A string's own text, and JSON for anything else.
+/// Returns a string's own text, and any other value as JSON.
 pub(crate) fn text_of(value: &Value) -> String {
     match value {
         Value::String(text) if !text.starts_with('\0') => text.clone(),

@@ -46,6 +46,8 @@ fn json_is_known_by_its_content_and_lines_are_not_mistaken_for_it() {
 fn damage_is_named_with_its_line() {
     for (name, text, fault) in [
         ("a.csv", "a,b\n\n1,\"x\n2,y\n", "row at line 3 is never closed"),
+        ("a.csv", "a,b\nAda, \"x\"\n", "line 2 is never closed, or does not enclose"),
+        ("a.tsv", "a\tb\n1\t2\n\"Foo\" broke\t5\n", "a quote in the row at line 3"),
         ("a.csv", "a,b\n1,2\n1,2,3\n", "line 3 has 3 cells"),
         ("a.csv", "id,b\n", "no items"),
         ("a.csv", "a,a\n1,2\n", "`a` twice"),
@@ -62,8 +64,8 @@ fn damage_is_named_with_its_line() {
 #[test]
 fn quotes_and_wrappers_are_read_as_people_mean_them() {
     for (name, text, expected) in [
-        ("a.csv", "a,b\nAda, \"x, y\" \n", json!([{"a": "Ada", "b": "x, y"}])),
-        ("a.tsv", "a\tb\n\"Foo\" broke\t5\"\n", json!([{"a": "\"Foo\" broke", "b": "5\""}])),
+        ("a.csv", "a,b\n Ada ,\"x,\ny\" \n", json!([{"a": "Ada", "b": "x,\ny"}])),
+        ("a.tsv", "a\tb\nThe \"Foo\"\t5\"\n", json!([{"a": "The \"Foo\"", "b": "5\""}])),
         ("a.csv", "a,b\n\"say \"\"hi\"\"\",\"\"\n", json!([{"a": "say \"hi\"", "b": ""}])),
         ("a.json", r#"{"items": ["x", "y"]}"#, json!(["x", "y"])),
     ] {

@@ -1,5 +1,6 @@
-//! One child for each item. What is done already is read from the log of the earlier run.
+//! Runs one child for each item. The log of an earlier run says which items are done already.
 
+mod error;
 mod plan;
 mod quoting;
 mod template;
@@ -18,7 +19,7 @@ use serde_json::Value;
 
 use crate::{BatchError, Items};
 
-/// Children started beyond those that can run. The rest of a long list waits outside the tree, where it costs nothing.
+/// How many children may wait in the queue. The rest of a long list is not started yet, and so costs nothing.
 const QUEUED: usize = 64;
 
 pub struct Map {
@@ -26,21 +27,21 @@ pub struct Map {
     request: MapRequest,
     jobs: Vec<Job>,
     title: String,
-    window: usize,
+    max_started: usize,
 }
 
 /// What became of one item.
 #[derive(Debug, Serialize)]
 pub struct ItemResult<'a> {
-    /// From 0.
+    /// The item's position in the list, counted from 0.
     pub index: usize,
     #[serde(serialize_with = "crate::items::numbers::serialize")]
     pub item: &'a Value,
-    /// `None` if no child could be started.
+    /// The child that did the work, unless none could be started.
     pub agent: Option<AgentId>,
     pub status: Status,
     pub text: String,
-    /// The report as a value, under a schema.
+    /// The parsed report, if a schema was given.
     pub result: Option<Value>,
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,7 +57,7 @@ pub struct ItemResult<'a> {
 pub struct KeptWorktree {
     worktree_name: String,
     worktree_ref: String,
-    /// `None` if the work was done on another machine.
+    /// The checkout's path, unless the work was done on another machine.
     worktree_path: Option<String>,
 }
 
@@ -78,7 +79,7 @@ impl Map {
             options.flags.max_parallel.or(session.services().config.settings.max_parallel);
         Ok(Self {
             title: format!("{fingerprint} {}", request.task.label()),
-            window: parallel.unwrap_or(0).saturating_add(QUEUED),
+            max_started: parallel.unwrap_or(0).saturating_add(QUEUED),
             session,
             request,
             jobs,
@@ -100,7 +101,7 @@ impl Map {
         self.jobs.iter().filter_map(|job| earlier.get(&job.key)).filter(|id| is_done(id)).count()
     }
 
-    /// Gives `ended` each item as it ends. The status of the whole is that of its gravest failure.
+    /// Calls `ended` for each item as it ends. The whole run gets the status of its most severe failure.
     pub async fn run(
         &self,
         mut ended: impl FnMut(&ItemResult<'_>),
@@ -108,13 +109,13 @@ impl Map {
         let mut earlier = self.earlier_children();
         let jobs: Vec<_> = self.jobs.iter().map(|job| (job, earlier.remove(&job.key))).collect();
         self.session.begin_delegating(&self.title)?;
-        // Their items have left the file.
+        // The remaining children worked on items that are no longer in the file.
         earlier.into_values().for_each(|child| self.session.cancel(child));
 
         let results = stream::iter(jobs)
             .then(async |(job, child)| (job, self.start(job, child).await))
             .map(|(job, child)| self.finish(job, child))
-            .buffer_unordered(self.window);
+            .buffer_unordered(self.max_started);
         let shutdown = &self.session.services().shutdown;
         let mut results = std::pin::pin!(results.take_until(shutdown.cancelled()));
         let mut statuses = Vec::new();
@@ -132,8 +133,8 @@ impl Map {
         if statuses.len() == self.jobs.len() {
             let completed = statuses.iter().filter(|status| **status == Status::Completed).count();
             let text = format!("{completed} of {} items completed.", statuses.len());
-            let status = statuses.into_iter().max_by_key(|status| gravity(*status));
-            // A log that has failed is reported by the result.
+            let status = statuses.into_iter().max_by_key(|status| severity(*status));
+            // If the log has failed, closing the session reports it.
             let _ = self.session.end_delegating(status.unwrap_or(Status::Completed), text);
         }
         Ok(self.session.close().await)
@@ -225,7 +226,7 @@ fn unfinished_session(options: &Options, fingerprint: &str) -> Result<Option<Str
     Ok(latest.filter(|info| info.status != Status::Completed).map(|info| info.id))
 }
 
-fn gravity(status: Status) -> u8 {
+fn severity(status: Status) -> u8 {
     match status {
         Status::Completed => 0,
         Status::Blocked => 1,

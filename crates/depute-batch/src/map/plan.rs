@@ -19,18 +19,18 @@ pub struct MapRequest {
     pub task: Task,
     /// The file of the items, or `-`.
     pub source: PathBuf,
-    /// `None`: go by the file's name and content.
+    /// Without a format, the file's name and content decide.
     pub format: Option<ItemFormat>,
-    /// Start anew even if an earlier run is unfinished.
+    /// Whether to start anew even if an earlier run is unfinished.
     pub fresh: bool,
 }
 
 /// One item's work.
 pub(super) struct Job {
-    /// From 0.
+    /// The item's position in the list, counted from 0.
     pub index: usize,
     pub item: Value,
-    /// The same in every run, wherever the item has moved to in its file.
+    /// Identifies the item in every run, even if it has moved within its file.
     pub key: String,
     prompt: String,
     check: Option<String>,
@@ -49,8 +49,8 @@ impl MapRequest {
         let mut seen = HashMap::<String, usize>::new();
         let job = |(index, item): (usize, Value)| {
             let fill = |template: &Template<'_>, part: &str| {
-                template.fill(&item).map_err(|fault| {
-                    BatchError::Input(format!("{part}, for item {}: {fault}", index + 1))
+                template.fill(&item).map_err(|error| {
+                    BatchError::Input(format!("{part}, for item {}: {error}", index + 1))
                 })
             };
             let prompt = fill(&prompt, "the template")?;
@@ -74,7 +74,8 @@ impl MapRequest {
         }
     }
 
-    /// How the title of this map's sessions begins. Limits are left out, so that they can be raised for a second try.
+    /// Returns the title prefix by which this map's sessions are found again. It does not depend on
+    /// limits, so that they can be raised for a second try.
     pub(super) fn fingerprint(&self, options: &Options) -> String {
         let Task { prompt, agent_type, check, review, schema, isolation, .. } = &self.task;
         let (source, model) = (self.source.to_string_lossy(), &options.flags.model);

@@ -1,14 +1,16 @@
 //! Puts a value into a shell command as one word, whatever quotes are open at that place.
 
-/// Follows a command from its start.
+use super::error::TemplateError;
+
+/// Tracks which quotes and brackets are open while a command is read from its start.
 #[derive(Default)]
 pub(super) struct Quoting {
     open: Vec<Open>,
     /// The command so far, with a letter in place of each character that has no meaning to the shell.
     code: String,
     escaping: bool,
-    /// Syntax with quoting rules of its own has begun, so nothing after it can be vouched for.
-    lost_at: Option<&'static str>,
+    /// The first syntax with quoting rules of its own. No value can be quoted safely after it.
+    unsupported: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,14 +26,12 @@ impl Quoting {
         text.chars().for_each(|c| self.step(c));
     }
 
-    pub fn quote(&mut self, value: &str) -> Result<String, String> {
-        if let Some(syntax) = self.lost_at.or(self.escaping.then_some("a backslash")) {
-            return Err(format!(
-                "a placeholder after {syntax} cannot be quoted safely. Put that part in a script, and pass it the value"
-            ));
+    pub fn quote(&mut self, value: &str) -> Result<String, TemplateError> {
+        if let Some(syntax) = self.unsupported.or(self.escaping.then_some("a backslash")) {
+            return Err(TemplateError::Unquotable(syntax));
         }
         if value.contains('\0') {
-            return Err("a value with a NUL character cannot go into a command".to_owned());
+            return Err(TemplateError::Nul);
         }
         self.code.push('x');
         let escaped = value.replace('\'', r"'\''");
@@ -47,7 +47,7 @@ impl Quoting {
         if std::mem::take(&mut self.escaping) || (within == Some(Open::Single) && c != '\'') {
             return self.code.push('x');
         }
-        self.lost_at = self.lost_at.or(self.special_syntax(c));
+        self.unsupported = self.unsupported.or(self.special_syntax(c));
         let after_dollar = self.code.ends_with('$');
         match (within, c) {
             (_, '\\') => self.escaping = true,

@@ -1,10 +1,11 @@
-//! `{item}` and `{column}` in a prompt or a command.
+//! Fills in `{item}` and `{column}` in a prompt or a command.
 
 use std::borrow::Cow;
 
 use depute_agent::text::{brief, list};
 use serde_json::Value;
 
+use super::error::TemplateError;
 use super::quoting::Quoting;
 use crate::items::same_column;
 
@@ -18,7 +19,7 @@ pub(super) struct Template<'a> {
 
 enum Piece<'a> {
     Text(&'a str),
-    /// What is between a pair of braces, and those braces with it.
+    /// A pair of braces. `name` is the text between them, and `written` includes them.
     Braces {
         name: &'a str,
         written: &'a str,
@@ -46,8 +47,8 @@ impl<'a> Template<'a> {
         })
     }
 
-    /// A prompt that names nothing of the item is followed by it.
-    pub fn fill(&self, item: &Value) -> Result<String, String> {
+    /// Fills in the placeholders. A prompt that has none gets the item appended.
+    pub fn fill(&self, item: &Value) -> Result<String, TemplateError> {
         let (mut filled, mut has_item) = (String::new(), false);
         let mut quoting = self.is_command.then(Quoting::default);
         for piece in &self.pieces {
@@ -103,7 +104,7 @@ fn split(text: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-/// Only a word in braces must be a column. Anything else there is taken for code or JSON, unless it is one.
+/// A word in braces must name a column. Other text in braces is left as it is, unless it names one.
 fn is_word(name: &str) -> bool {
     name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
@@ -116,7 +117,7 @@ fn value_of<'a>(item: &'a Value, name: &str) -> Option<Cow<'a, str>> {
     field.map(as_text).or_else(|| (name == ITEM).then(|| whole(item)))
 }
 
-/// A row as JSON, unless it is a single cell.
+/// Returns a row as JSON, or its only cell as text.
 fn whole(item: &Value) -> Cow<'_, str> {
     let only = item.as_object().filter(|row| row.len() == 1).and_then(|row| row.values().next());
     as_text(only.unwrap_or(item))
@@ -129,14 +130,13 @@ fn as_text(value: &Value) -> Cow<'_, str> {
     }
 }
 
-fn unknown(name: &str, item: &Value) -> String {
+fn unknown(name: &str, item: &Value) -> TemplateError {
     let known = match item.as_object() {
         Some(row) => format!("Its columns: {}", list(&row.keys().collect::<Vec<_>>(), 400)),
         None => "It was read as a plain value, which is {item}; for a table, pass --format csv"
             .to_owned(),
     };
-    let name = brief(name, 80);
-    format!("there is no column `{name}`. {known}. To keep the braces, write {{{{{name}}}}}")
+    TemplateError::UnknownColumn { name: brief(name, 80), known }
 }
 
 #[cfg(test)]
