@@ -1,39 +1,15 @@
-//! Agent types: the built-in ones, and those in depute's, Claude Code's, OpenCode's and Codex's
-//! files.
-
-mod definition;
-mod permission;
-mod tools;
-
-use std::path::Path;
+//! Agent types, and the set of those that were loaded.
 
 use depute_hooks::HookSet;
 use depute_policy::Restriction;
 use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::config::Loader;
 use crate::listing::{self, Entry};
-use crate::scan::Wanted;
-use crate::trust::Owner;
+use crate::tool_names;
 
-const FOLDERS: &[&str] = &[
-    ".depute/agents",
-    ".claude/agents",
-    ".opencode/agents",
-    ".opencode/agent",
-    ".opencode/modes",
-    ".opencode/mode",
-    ".codex/agents",
-    ".agents/agents",
-];
-
-const BUILT_IN: [&str; 4] = [
-    include_str!("../agents/code.md"),
-    include_str!("../agents/explore.md"),
-    include_str!("../agents/plan.md"),
-    include_str!("../agents/review.md"),
-];
+/// The `source` of the types that depute comes with.
+pub(crate) const BUILT_IN: &str = "built-in";
 
 #[derive(Clone, Debug, Default)]
 pub struct AgentType {
@@ -42,13 +18,13 @@ pub struct AgentType {
     /// The file that it was read from, or `built-in`.
     pub source: String,
     pub prompt: String,
-    /// depute's tool names and `mcp__` patterns; `None` for all. Ask [`Self::allows_tool`] about
-    /// one tool.
+    /// The only tools that it gets, as depute's names and `mcp__` patterns. Without a list it gets
+    /// all. [`Self::allows_tool`] answers for one tool.
     pub tools: Option<Vec<String>>,
     pub denied_tools: Vec<String>,
     pub read_only: bool,
     pub restriction: Restriction,
-    /// An alias such as `sonnet`, or `[PROVIDER/]NAME`, as written; `None` for the parent's.
+    /// An alias such as `sonnet`, or `[PROVIDER/]NAME`. Without one, the parent's model is used.
     pub model: Option<String>,
     pub effort: Option<String>,
     pub max_turns: Option<u32>,
@@ -56,19 +32,19 @@ pub struct AgentType {
     pub check: Option<String>,
     pub worktree: bool,
     pub background: bool,
-    /// False when the type opts out of the instruction files.
+    /// Whether it is given the instruction files.
     pub instructions: bool,
     /// Skills whose bodies it starts with.
     pub skills: Vec<String>,
     /// Servers whose tools it gets even if `tools` leaves them out.
     pub mcp_servers: Vec<String>,
-    /// Run for this agent besides the session's hooks.
+    /// Hooks that run for this agent besides the session's.
     pub hooks: HookSet,
     /// Why it must not be started.
     pub unusable: Option<String>,
     pub warnings: Vec<String>,
-    /// Left out of listings, but usable by name.
-    hidden: bool,
+    /// Whether it is left out of listings. It can still be started by name.
+    pub(crate) hidden: bool,
 }
 
 impl AgentType {
@@ -78,9 +54,9 @@ impl AgentType {
         self.allows_tool_called(&[name])
     }
 
-    /// As [`Self::allows_tool`], for a tool that the lists may know by any of several names.
+    /// Whether the type's lists let it have a tool that they may know by any of these names.
     pub fn allows_tool_called(&self, names: &[&str]) -> bool {
-        let covers = |pattern: &str| names.iter().any(|name| tools::matches(pattern, name));
+        let covers = |pattern: &str| names.iter().any(|name| tool_names::matches(pattern, name));
         let listed = |patterns: &[String]| patterns.iter().any(|pattern| covers(pattern));
         let from_own_server =
             || self.mcp_servers.iter().any(|server| covers(&format!("mcp__{server}")));
@@ -101,9 +77,9 @@ impl AgentType {
 
 impl Serialize for AgentType {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // Null says "all", which is not true once some are denied.
+        // Null means all tools, which is no longer true once some are denied.
         let all_but_denied = || {
-            tools::OWN
+            tool_names::OWN
                 .iter()
                 .filter(|tool| self.allows_tool(tool))
                 .map(|&tool| tool.to_owned())
@@ -123,7 +99,7 @@ impl Serialize for AgentType {
     }
 }
 
-/// The built-in types first, then the project's, then the user's.
+/// The loaded types. The built-in ones come first, then the project's, then the user's.
 #[derive(Clone, Debug, Default)]
 pub struct AgentTypes {
     by_name: IndexMap<String, AgentType>,
@@ -163,20 +139,21 @@ impl AgentTypes {
         offered.map(|agent| (agent.name.as_str(), agent.description.as_str())).collect()
     }
 
-    /// The name then means nothing, since a type further down may lack the file's limits.
-    fn refuse(&mut self, name: &str, error: String) {
+    /// Records that a file was refused. No other type may then take its name, since that type might
+    /// lack the file's limits.
+    pub(crate) fn refuse(&mut self, name: &str, error: String) {
         if !self.is_taken(name) {
             self.by_name.shift_remove(&name.to_lowercase());
             self.refused.entry(name.to_lowercase()).or_insert(error);
         }
     }
 
-    fn add(&mut self, mut agent: AgentType) {
+    pub(crate) fn add(&mut self, mut agent: AgentType) {
         if self.refusal(&agent.name).is_some() {
             return;
         }
         match self.by_name.get_mut(&agent.name.to_lowercase()) {
-            Some(built_in) if built_in.source == definition::BUILT_IN => {
+            Some(built_in) if built_in.source == BUILT_IN => {
                 // Callers and users rely on these names being read-only, whoever words the prompt.
                 if built_in.read_only && !agent.read_only {
                     agent.read_only = true;
@@ -195,37 +172,7 @@ impl AgentTypes {
         }
     }
 
-    fn is_taken(&self, name: &str) -> bool {
-        self.by_name
-            .get(&name.to_lowercase())
-            .is_some_and(|agent| agent.source != definition::BUILT_IN)
-    }
-}
-
-impl Loader<'_> {
-    pub fn read_agent_types(&mut self) {
-        for text in BUILT_IN {
-            let agent = self.read_agent(Owner::User, Path::new(definition::BUILT_IN), text, "");
-            self.add_agent("", agent);
-        }
-        for found in self.find(FOLDERS, Wanted::Extensions(&["md", "toml"])) {
-            let text = crate::document::read(&found.path).map(Option::unwrap_or_default);
-            let agent = text.and_then(|text| {
-                self.read_agent(found.owner, &found.path, &text, &found.name("/"))
-            });
-            self.add_agent(&found.name("/"), agent);
-        }
-    }
-
-    fn add_agent(&mut self, name: &str, agent: Result<Option<AgentType>, crate::ConfigError>) {
-        let types = &mut self.config.agent_types;
-        match agent {
-            Ok(Some(agent)) => types.add(agent),
-            Ok(None) => {}
-            Err(error) => {
-                self.config.warnings.push(format!("{error}. The file is not loaded"));
-                types.refuse(name, error.to_string());
-            }
-        }
+    pub(crate) fn is_taken(&self, name: &str) -> bool {
+        self.by_name.get(&name.to_lowercase()).is_some_and(|agent| agent.source != BUILT_IN)
     }
 }

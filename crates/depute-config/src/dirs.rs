@@ -2,16 +2,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::ConfigError;
-use crate::trust::digest;
+use crate::file::digest;
 
 /// The user's folders. None is created until something is saved there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dirs {
     /// The user's home, where other agents keep their files.
     pub home: PathBuf,
-    /// Holds `config.toml`, `.env`, `agents`, `skills` and `commands`.
+    /// The folder of `config.toml`, `.env`, `agents`, `skills` and `commands`.
     pub config: PathBuf,
-    /// Holds sessions, trust and saved answers.
+    /// The folder of sessions, trust records and saved answers.
     pub state: PathBuf,
     pub cache: PathBuf,
 }
@@ -54,7 +54,8 @@ impl Dirs {
         })
     }
 
-    /// Where checkouts go. Many tools pass over all that lies under a dot folder, as the state folder usually does.
+    /// Returns the folder for worktrees. It avoids a path with a dot folder in it, because many
+    /// tools ignore everything below one.
     pub fn worktrees(&self) -> PathBuf {
         let (in_state, in_home) =
             (self.state.join("worktrees"), self.home.join("depute-worktrees"));
@@ -66,7 +67,7 @@ impl Dirs {
         self.state.join("projects").join(digest(root.as_os_str().as_encoded_bytes()))
     }
 
-    /// A path as written in a file: `~` is the home folder, and a relative path starts at `base`.
+    /// Expands a path from a file: `~` is the home folder, and a relative path starts at `base`.
     pub fn expand(&self, path: &str, base: &Path) -> PathBuf {
         match Path::new(path).strip_prefix("~") {
             Ok(rest) => self.home.join(rest),
@@ -75,12 +76,7 @@ impl Dirs {
     }
 }
 
-/// The path with links resolved, or as given when nothing is there.
-pub(crate) fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
-
-/// Judges the real path, of which the end need not exist yet.
+/// Whether the resolved path leads through a dot folder. Its end need not exist yet.
 fn has_dot_folder(path: &Path) -> bool {
     let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
     let real = path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned());

@@ -1,51 +1,22 @@
-//! TOML files, JSON files and the environment as one kind of tree, whose errors name their place.
+//! Presents TOML files, JSON files and the environment as one kind of tree, whose errors name a line.
 
+use std::collections::HashSet;
 use std::fmt::Display;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use depute_files::FileError;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{ParseOptions, ast, parse_to_ast};
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
+use toml::de::{DeTable, DeValue};
 
 use crate::ConfigError;
-use crate::error::unknown_key;
-use crate::limits::NoRepeatedLimit;
+use crate::file::read;
+use crate::keys::{is_limit, normalized, unknown_key};
+use crate::trust::{Owner, Source};
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
-
-/// A file's text, or `None` when there is no such file.
-pub(crate) fn read(path: &Path) -> Result<Option<String>, ConfigError> {
-    let error = |message: &dyn Display| ConfigError::new(path.display(), message);
-    match path.metadata() {
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        Err(cause) => Err(error(&cause)),
-        // Python environments are often called `.env`, and reading a pipe would never end.
-        Ok(metadata) if !metadata.is_file() => Ok(None),
-        Ok(metadata) if metadata.len() > MAX_FILE_BYTES => {
-            Err(error(&"larger than the limit of 1 MiB; shorten it"))
-        }
-        Ok(_) => match depute_files::read_text(path, MAX_FILE_BYTES) {
-            Ok(text) if text.contains('\r') => Ok(Some(text.replace('\r', "\n"))),
-            Ok(text) => Ok(Some(text)),
-            Err(FileError::Binary { .. }) => Err(error(&"not a text file; save it as UTF-8")),
-            Err(cause) => Err(error(&cause)),
-        },
-    }
-}
-
-/// Settings pasted from a page come with no-break spaces, which no rule would match, or inside a
-/// code fence.
-pub(crate) fn unpasted(text: &str) -> String {
-    let text = text.replace('\u{a0}', " ");
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
-    fenced.map_or(text.as_str(), |inner| inner.trim_start_matches(char::is_alphanumeric)).to_owned()
-}
-
-/// The line, from 1, that holds the byte at `offset`.
+/// Returns the line, counted from 1, that holds the byte at `offset`.
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
@@ -59,7 +30,7 @@ pub(crate) fn toml_error(path: &Path, text: &str, error: &toml::de::Error) -> Co
     )
 }
 
-/// A switch as people write it.
+/// Reads a boolean as people write it, such as `true`, `yes`, `on` or `1`.
 pub(crate) fn truth(value: &Value) -> Option<bool> {
     match value {
         Value::Bool(on) => Some(*on),
@@ -74,103 +45,118 @@ pub(crate) fn truth(value: &Value) -> Option<bool> {
 }
 
 pub(crate) struct Document {
-    /// Empty for the environment.
-    pub path: PathBuf,
+    owner: Owner,
+    /// The file that it was read from. The path is empty for `DEPUTE_*` variables.
+    path: PathBuf,
+    /// The line of the file on which `text` starts.
+    first_line: usize,
     text: String,
     value: Value,
+    positions: Vec<Position>,
+}
+
+/// Where a table's entry or a list's item starts in the text. An item's key is its index.
+struct Position {
+    key: String,
+    offset: usize,
+    children: Vec<Position>,
 }
 
 impl Document {
-    pub fn toml(path: PathBuf) -> Result<Option<Self>, ConfigError> {
-        let Some(text) = read(&path)?.as_deref().map(unpasted) else { return Ok(None) };
-        let value = toml::from_str::<NoRepeatedLimit>(&text).and_then(|_| toml::from_str(&text));
-        let value = value.map_err(|error| toml_error(&path, &text, &error))?;
-        Ok(Some(Self { path, text, value }))
+    pub fn toml(owner: Owner, path: PathBuf) -> Result<Option<Self>, ConfigError> {
+        let Some(text) = read_settings(&path)? else { return Ok(None) };
+        let invalid = |error| toml_error(&path, &text, &error);
+        let table = DeTable::parse(&text).map_err(invalid)?.into_inner();
+        let positions = toml_positions(&DeValue::Table(table));
+        let value = toml::from_str(&text).map_err(invalid)?;
+        Self { owner, path, first_line: 1, text, value, positions }.checked().map(Some)
     }
 
-    pub fn json(path: PathBuf) -> Result<Option<Self>, ConfigError> {
-        let Some(text) = read(&path)?.as_deref().map(unpasted) else { return Ok(None) };
-        let json = strict_json(&text);
-        if json.trim_ascii().is_empty() {
-            return Ok(None);
-        }
-        let value = serde_json::from_slice::<NoRepeatedLimit>(&json)
-            .and_then(|_| serde_json::from_slice(&json));
-        let value = value.map_err(|error| {
-            ConfigError::at(
-                &path,
-                error.line(),
-                format_args!("not valid JSON: {error}; correct it"),
-            )
+    pub fn json(owner: Owner, path: PathBuf) -> Result<Option<Self>, ConfigError> {
+        let Some(text) = read_settings(&path)? else { return Ok(None) };
+        // Either extension would change a value silently, as by dropping the backslash of `\d`.
+        let options = ParseOptions {
+            allow_extended_string_escapes: false,
+            allow_non_finite_numbers: false,
+            ..ParseOptions::default()
+        };
+        let parsed = parse_to_ast(&text, &Default::default(), &options).map_err(|error| {
+            let message = format!("not valid JSON: {}; correct this line", error.kind());
+            ConfigError::at(&path, error.line_display(), message)
         })?;
-        Ok(Some(Self { path, text, value }))
+        let Some(root) = parsed.value else { return Ok(None) };
+        let (positions, value) = (json_positions(&root), root.into());
+        Self { owner, path, first_line: 1, text, value, positions }.checked().map(Some)
     }
 
-    /// Settings from `DEPUTE_*` variables, keyed by the rest of the name.
-    pub fn environment(values: Map<String, Value>) -> Self {
-        Self { path: PathBuf::new(), text: String::new(), value: values.into() }
+    /// Holds a value that was parsed elsewhere, all of whose errors name the same line.
+    pub fn parsed(Source { owner, path }: Source, first_line: usize, value: Value) -> Self {
+        let (path, text) = (path.to_owned(), String::new());
+        Self { owner, path, first_line, text, value, positions: Vec::new() }
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { document: self, keys: Vec::new(), value: &self.value, is_item: false }
+        Node { document: self, keys: Vec::new(), value: &self.value, index: None }
+    }
+
+    /// Fails if a table has a limit twice, in whatever spelling, since one would hide the other.
+    fn checked(self) -> Result<Self, ConfigError> {
+        let Some(entry) = repeated_limit(&self.positions) else { return Ok(self) };
+        let message = format!("`{}` is given twice, so one would be dropped; keep one", entry.key);
+        Err(ConfigError::at(&self.path, line_at(&self.text, entry.offset), message))
     }
 }
 
-/// Blanks out the comments and trailing commas that editors allow in JSON; lines keep their
-/// numbers.
-fn strict_json(text: &str) -> Vec<u8> {
-    let mut bytes = text.as_bytes().to_vec();
-    let (mut at, mut comma) = (0, None);
-    while let Some(rest @ [first, ..]) = text.as_bytes().get(at..) {
-        let mut length = 1;
-        match rest {
-            [b'"', ..] => {
-                while let Some(&byte) = rest.get(length).filter(|&&byte| byte != b'"') {
-                    length += if byte == b'\\' { 2 } else { 1 };
-                }
-                (length, comma) = (length + 1, None);
-            }
-            [b'/', kind @ (b'/' | b'*'), body @ ..] => {
-                let end: &[u8] = if *kind == b'/' { b"\n" } else { b"*/" };
-                length = body
-                    .windows(end.len())
-                    .position(|part| part == end)
-                    .map_or(rest.len(), |n| n + end.len() + 2);
-                bytes[at..at + length]
-                    .iter_mut()
-                    .filter(|byte| **byte != b'\n')
-                    .for_each(|byte| *byte = b' ');
-            }
-            [b',', ..] => comma = Some(at),
-            _ if first.is_ascii_whitespace() => {}
-            _ => {
-                if let (Some(comma), b'}' | b']') = (comma.take(), first) {
-                    bytes[comma] = b' ';
-                }
-            }
-        }
-        at += length;
-    }
-    bytes
+/// Text that was copied from a web page has no-break spaces, with which a rule would never match.
+fn read_settings(path: &Path) -> Result<Option<String>, ConfigError> {
+    Ok(read(path)?.map(|text| text.replace('\u{a0}', " ")))
+}
+
+fn toml_positions(value: &DeValue) -> Vec<Position> {
+    let at = |key, offset, value| Position { key, offset, children: toml_positions(value) };
+    let entries = value.as_table().into_iter().flatten();
+    let entries = entries.map(|(key, value)| at(key.to_string(), key.span().start, value.as_ref()));
+    let items = value.as_array().into_iter().flatten().enumerate();
+    let items = items.map(|(n, item)| at(n.to_string(), item.span().start, item.as_ref()));
+    entries.chain(items).collect()
+}
+
+fn json_positions(value: &ast::Value) -> Vec<Position> {
+    let at = |key, offset, value| Position { key, offset, children: json_positions(value) };
+    let entries = value.as_object().into_iter().flat_map(|object| &object.properties);
+    let entries = entries.map(|entry| at(entry.name.as_str().into(), entry.start(), &entry.value));
+    let items = value.as_array().into_iter().flat_map(|array| &array.elements).enumerate();
+    entries.chain(items.map(|(n, item)| at(n.to_string(), item.start(), item))).collect()
+}
+
+fn repeated_limit(positions: &[Position]) -> Option<&Position> {
+    let mut seen = HashSet::new();
+    let here = positions.iter().find(|at| !seen.insert(normalized(&at.key)) && is_limit(&at.key));
+    here.or_else(|| positions.iter().find_map(|entry| repeated_limit(&entry.children)))
 }
 
 /// A value and the keys that lead to it.
 #[derive(Clone)]
 pub(crate) struct Node<'a> {
-    pub document: &'a Document,
+    document: &'a Document,
     pub value: &'a Value,
     keys: Vec<&'a str>,
-    is_item: bool,
+    /// The position in its list, if the value is an item of one.
+    index: Option<usize>,
 }
 
 impl<'a> Node<'a> {
+    pub fn source(&self) -> Source<'a> {
+        Source { owner: self.document.owner, path: &self.document.path }
+    }
+
     pub fn key(&self) -> &'a str {
         self.keys.last().copied().unwrap_or_default()
     }
 
-    /// The key in its usual spelling: `max-turns`, `maxTurns` and `MAX_TURNS` are all `max_turns`.
+    /// Returns the key in snake case.
     pub fn name(&self) -> String {
-        crate::front_matter::snake_case(self.key())
+        normalized(self.key())
     }
 
     /// The entries of a table, without JSON's nulls.
@@ -182,15 +168,15 @@ impl<'a> Node<'a> {
             value,
             ..*self
         };
-        // TOML has no null: there it stands for `nan` or `inf`, which must be reported.
-        let is_json = self.document.path.extension().is_some_and(|extension| extension == "json");
-        Ok(table.iter().filter(|(_, value)| !(is_json && value.is_null())).map(child).collect())
+        // A null from a TOML file stands for `nan` or `inf`, which must be reported.
+        let is_toml = self.document.path.extension().is_some_and(|extension| extension == "toml");
+        Ok(table.iter().filter(|(_, value)| is_toml || !value.is_null()).map(child).collect())
     }
 
     /// The items of a list; a lone value is a list of one.
     pub fn items(&self) -> Vec<Self> {
         let values = self.value.as_array().map_or(std::slice::from_ref(self.value), Vec::as_slice);
-        values.iter().map(|value| Self { value, is_item: true, ..self.clone() }).collect()
+        (0..).zip(values).map(|(n, value)| Self { value, index: Some(n), ..self.clone() }).collect()
     }
 
     pub fn text(&self) -> Result<&'a str, ConfigError> {
@@ -205,7 +191,7 @@ impl<'a> Node<'a> {
         truth(self.value).ok_or_else(|| self.expected("true or false"))
     }
 
-    /// A number of at least `least`, with or without quotes.
+    /// Reads a number of at least `least`, with or without quotes.
     pub fn number<T: FromStr + PartialOrd + Display>(&self, least: T) -> Result<T, ConfigError> {
         let text = self
             .value
@@ -221,7 +207,7 @@ impl<'a> Node<'a> {
         number.ok_or_else(|| self.expected(format_args!("a plain number, {least} or more")))
     }
 
-    /// One of an enum's names, in any case.
+    /// Reads one of an enum's names, in upper or lower case.
     pub fn choice<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         let word = self.text()?.to_lowercase();
         serde_json::from_value(word.into())
@@ -229,13 +215,13 @@ impl<'a> Node<'a> {
     }
 
     pub fn unknown(&self, known: &[&str]) -> String {
-        self.placed(unknown_key(self.key(), known)).to_string()
+        self.located(unknown_key(self.key(), known)).to_string()
     }
 
     pub fn error(&self, message: impl Display) -> ConfigError {
         match self.keys.as_slice() {
-            [] => self.placed(message),
-            keys => self.placed(format_args!("`{}`: {message}", keys.join("."))),
+            [] => self.located(message),
+            keys => self.located(format_args!("`{}`: {message}", keys.join("."))),
         }
     }
 
@@ -246,7 +232,7 @@ impl<'a> Node<'a> {
         ))
     }
 
-    fn placed(&self, message: impl Display) -> ConfigError {
+    fn located(&self, message: impl Display) -> ConfigError {
         match &self.document.path {
             path if path.as_os_str().is_empty() => {
                 ConfigError::new(format!("DEPUTE_{}", self.key().to_uppercase()), message)
@@ -255,30 +241,13 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Finds each key in turn in the text: the JSON parser keeps no positions, and only messages
-    /// need them.
     pub fn line(&self) -> usize {
-        let text = &self.document.text;
-        let mut at = 0;
-        for key in &self.keys {
-            let is_key = |start: &usize| {
-                let (before, after) = (&text[..*start], &text[start + key.len()..]);
-                after.trim_start_matches(['"', '\'', ' ', '\t']).starts_with([':', '=', '.', ']'])
-                    && !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
-                    && !before
-                        .rsplit('\n')
-                        .next()
-                        .is_some_and(|line| line.trim_start().starts_with(['#', '/']))
-            };
-            at = text[at..]
-                .match_indices(key)
-                .map(|(start, _)| at + start)
-                .find(is_key)
-                .unwrap_or(at);
+        let (mut positions, mut offset) = (&self.document.positions, 0);
+        let index = self.index.map(|index| index.to_string());
+        for key in self.keys.iter().copied().chain(index.as_deref()) {
+            let Some(found) = positions.iter().rfind(|entry| entry.key == key) else { break };
+            (positions, offset) = (&found.children, found.offset);
         }
-        if self.is_item {
-            at += text[at..].find(&self.value.to_string()).unwrap_or(0);
-        }
-        line_at(text, at)
+        self.document.first_line - 1 + line_at(&self.document.text, offset)
     }
 }

@@ -19,8 +19,7 @@ impl ConfigError {
     }
 }
 
-/// One line that a terminal shows as it is: control and direction-changing characters are spelled
-/// out.
+/// Escapes control and direction-changing characters, so that a terminal shows one plain line.
 pub(crate) fn printable(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
@@ -31,21 +30,4 @@ pub(crate) fn printable(text: &str) -> String {
         }
     }
     line
-}
-
-/// The known name that `name` is probably a slip for.
-pub(crate) fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let close = |known: &&'a str| {
-        let (slack, gap) = ((known.len() / 4).clamp(1, 3), known.len().abs_diff(name.len()));
-        let distance = (gap <= slack).then(|| strsim::osa_distance(name, known))?;
-        (distance <= slack).then_some((distance, gap, *known))
-    };
-    known.iter().filter_map(close).min().map(|(.., known)| known)
-}
-
-pub(crate) fn unknown_key(key: &str, known: &[&str]) -> String {
-    match nearest(&key.to_lowercase(), known) {
-        Some(name) => format!("unknown key `{key}` is ignored; did you mean `{name}`?"),
-        None => format!("unknown key `{key}` is ignored"),
-    }
 }

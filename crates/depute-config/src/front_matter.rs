@@ -1,16 +1,21 @@
-//! YAML front matter, read as its author meant it.
+//! Reads the YAML front matter of agent files, skills and rules.
 //!
-//! The block is cut into top-level fields by line, and only structured values go to the YAML
-//! parser. So a colon in a description costs nothing, and a mistake in one field cannot take
-//! another with it.
+//! Published files often hold a description that is not valid YAML, or `tools: *`. Such a value is
+//! put in quotes first, and serde-saphyr parses the result.
 
+use std::path::Path;
+
+use indexmap::IndexMap;
 use serde_json::Value;
+use serde_saphyr::Spanned;
 
-use crate::error::nearest;
+use crate::ConfigError;
+use crate::document::line_at;
+use crate::keys::{nearest, normalized};
 
 const MAX_BYTES: usize = 64 << 10;
 
-/// Keys that limit an agent. A slip in one of these is never passed over.
+/// The keys that limit an agent. A misspelling of one of these is an error.
 pub(crate) const RESTRICTIONS: &[&str] = &[
     "tools",
     "allowed_tools",
@@ -24,66 +29,18 @@ pub(crate) const RESTRICTIONS: &[&str] = &[
     "isolation",
 ];
 
-/// The other keys of agent files and skills, in every dialect.
-pub(crate) const KEYS: &[&str] = &[
-    "name",
-    "description",
-    "model",
-    "effort",
-    "max_turns",
-    "check",
-    "background",
-    "instructions",
-    "skills",
-    "mcp_servers",
-    "hooks",
-    "prompt",
-    "system",
-    "developer_instructions",
-    "model_reasoning_effort",
-    "variant",
-    "steps",
-    "max_steps",
-    "omit_claude_md",
-    "disable",
-    "disabled",
-    "hidden",
-    "mode",
-    "when_to_use",
-    "argument_hint",
-    "arguments",
-    "disable_model_invocation",
-    "user_invocable",
-    "paths",
-    "color",
-    "memory",
-    "initial_prompt",
-    "temperature",
-    "top_p",
-    "options",
-    "request",
-    "nickname_candidates",
-    "auto_compact_window",
-    "observer",
-    "observer_message",
-    "critical_system_reminder_experimental",
-    "license",
-    "compatibility",
-    "metadata",
-    "version",
-    "author",
-    "category",
-    "tags",
-];
+/// The keys whose values are free text.
+const PROSE: [&str; 3] = ["description", "when_to_use", "argument_hint"];
+/// The words that start lines of example dialogue in published descriptions.
+const LABELS: [&str; 5] = ["context", "example", "examples", "user", "assistant"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
-    /// In snake case, however it was written.
+    /// The key in snake case, however it was written.
     pub key: String,
     pub line: usize,
-    /// A plain value stays text: `no` is a name as well as a switch.
     pub value: Value,
-    /// The value is not valid YAML, and is given as the text that was written.
+    /// Whether the value was not valid YAML, and is given as the text that was written.
     pub repaired: bool,
 }
 
@@ -96,7 +53,7 @@ impl Field {
         }
     }
 
-    /// A list, or words separated by commas or spaces. Brackets keep `Agent(a, b)` whole.
+    /// Reads a list, or words separated by commas or spaces. Brackets keep `Agent(a, b)` whole.
     pub(crate) fn words(&self) -> Option<Vec<String>> {
         let text = match &self.value {
             Value::Null => String::new(),
@@ -122,184 +79,95 @@ impl Field {
 
 #[derive(Debug, PartialEq)]
 pub struct Parsed<'a> {
-    /// `None` when the file has no front matter.
+    /// The fields, if the file has front matter.
     pub fields: Option<Vec<Field>>,
     pub body: &'a str,
 }
 
-/// Splits a Markdown file. An error is a line and what is wrong there.
-pub fn parse(text: &str) -> Result<Parsed<'_>, (usize, &'static str)> {
+/// Splits the Markdown file at `path` into its fields and its body.
+pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Parsed<'a>, ConfigError> {
     let is_fence =
         |line: &str| line.starts_with("---") && line.trim_end().bytes().all(|byte| byte == b'-');
     let trimmed = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let opening = crate::document::line_at(text, text.len() - trimmed.len());
+    let opening = line_at(text, text.len() - trimmed.len());
+    let error = |message| Err(ConfigError::at(path, opening, message));
     let Some((_, rest)) = trimmed.split_once('\n').filter(|(line, _)| is_fence(line)) else {
         return Ok(Parsed { fields: None, body: text.trim() });
     };
     let mut length = 0;
     for line in rest.split_inclusive('\n') {
         if is_fence(line) || line.trim_end() == "..." {
-            let fields = fields(&rest[..length], opening + 1)?;
+            // The empty lines make the parser's line numbers those of the file.
+            let fields = fields(path, &("\n".repeat(opening) + &rest[..length]))?;
             return Ok(Parsed { fields: Some(fields), body: rest[length + line.len()..].trim() });
         }
         length += line.len();
         if length > MAX_BYTES {
-            return Err((
-                opening,
-                "the front matter is longer than the limit of 64 KiB; move text to the body",
-            ));
+            return error("the front matter is over the limit of 64 KiB; move text to the body");
         }
     }
-    Err((opening, "the front matter never ends; add a line of `---` after its last field"))
+    error("the front matter never ends; add a line of `---` after its last field")
 }
 
-/// A field's lines, before they are read.
-struct Entry<'a> {
-    key: String,
-    line: usize,
-    first: &'a str,
-    rest: Vec<&'a str>,
-    /// Prose has run on at the margin, where YAML allows only keys.
-    overflows: bool,
+fn fields(path: &Path, block: &str) -> Result<Vec<Field>, ConfigError> {
+    let (yaml, repaired) = with_text_quoted(block);
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let table: Option<IndexMap<Spanned<String>, Value>> =
+        serde_saphyr::from_str_with_options(&yaml, options).map_err(|error| {
+            let line = error.location().map_or(1, |location| location.line() as usize);
+            let error = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let advice = "write `name: value`, indent with spaces, and quote a value with symbols";
+            ConfigError::at(path, line, format_args!("not valid YAML: {error}; {advice}"))
+        })?;
+    let field = |(key, value): (Spanned<String>, Value)| {
+        let line = key.referenced.line() as usize;
+        Field { key: normalized(&key.value), line, value, repaired: repaired.contains(&line) }
+    };
+    Ok(table.into_iter().flatten().map(field).collect())
 }
 
-fn fields(block: &str, first_line: usize) -> Result<Vec<Field>, (usize, &'static str)> {
-    let indent = |line: &str| line.chars().take_while(|c| c.is_whitespace()).count();
-    let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-    let margin = block.lines().find(|line| !is_blank(line)).map_or(0, indent);
-    let mut entries: Vec<Entry> = Vec::new();
-    for (number, line) in (first_line..).zip(block.lines()) {
-        if line.contains('\x1b') {
-            return Err((number, "holds a terminal's colour code; remove it"));
+/// Puts quotes around free text, and around a value that starts with `*`, which YAML takes for an
+/// alias. Returns the YAML with its lines unmoved, and the lines whose text was not valid YAML.
+fn with_text_quoted(block: &str) -> (String, Vec<usize>) {
+    let mut lines: Vec<String> = block.lines().map(|line| line.replace('\u{a0}', " ")).collect();
+    let first_key = lines.iter().find(|line| line.trim().starts_with(char::is_alphabetic));
+    let (margin, mut repaired) = (first_key.map_or(0, |line| indent(line)), Vec::new());
+    for at in 0..lines.len() {
+        let Some((key, first)) = lines[at].split_once(':') else { continue };
+        let (first, is_prose) = (first.trim(), PROSE.contains(&normalized(key).as_str()));
+        if indent(key) > margin || !(is_prose || first.starts_with('*')) {
+            continue;
         }
-        let at_margin = indent(line) <= margin;
-        if at_margin && !entries.last().is_some_and(|entry| entry.overflows) && lacks_colon(line) {
-            return Err((number, "expected a colon after the field's name"));
+        let rest = lines[at + 1..].iter().take_while(|line| is_prose && !ends_text(line, margin));
+        let end = at + 1 + rest.clone().count();
+        let is_valid = serde_saphyr::from_str::<Value>(&lines[at..end].join("\n")).is_ok();
+        if is_valid && first.starts_with(['"', '\'', '|', '>']) {
+            continue;
         }
-        match (
-            split_key(line).filter(|(key, _)| starts_field(key, line, at_margin, entries.last())),
-            entries.last_mut(),
-        ) {
-            (Some((key, first)), _) => {
-                entries.push(Entry { key, line: number, first, rest: Vec::new(), overflows: false })
-            }
-            _ if at_margin && line.trim_start().starts_with('#') => {}
-            (None, Some(entry)) => {
-                entry.overflows |=
-                    at_margin && !is_blank(line) && !line.trim_start().starts_with('-');
-                entry.rest.push(line);
-            }
-            (None, None) if is_blank(line) => {}
-            (None, None) => return Err((number, "expected a field, written `name: value`")),
-        }
+        let rest = rest.map(|line| line.trim()).filter(|line| !line.starts_with('#'));
+        let parts = Vec::from_iter([first].into_iter().chain(rest).filter(|part| !part.is_empty()));
+        let quoted = format!("{key}: {}", Value::from(parts.join(" ").replace("\\n", "\n")));
+        repaired.extend((is_prose && !is_valid).then_some(at + 1));
+        lines[at..end].fill(String::new());
+        lines[at] = quoted;
     }
-    Ok(entries.into_iter().map(Entry::read).collect())
+    (lines.join("\n") + "\n", repaired)
 }
 
-fn split_key(line: &str) -> Option<(String, &str)> {
-    let (key, value) = line.split_once([':', '：', '='])?;
-    let key = key.trim().trim_matches(['"', '\'']);
-    let is_word = key.starts_with(char::is_alphabetic)
-        && key.chars().all(|c| c.is_alphanumeric() || "_-. ".contains(c));
-    let key = (is_word && key.len() <= 48).then(|| snake_case(key))?;
-    let is_sentence = line.trim_start().split([':', '：', '=']).next()?.trim_end().contains(' ');
-    (!is_sentence || RESTRICTIONS.contains(&key.as_str())).then_some((key, value.trim()))
-}
-
-fn lacks_colon(line: &str) -> bool {
-    let first_word = line.split_whitespace().next().unwrap_or_default();
-    RESTRICTIONS.contains(&snake_case(first_word).as_str()) && split_key(line).is_none()
-}
-
-fn starts_field(key: &str, line: &str, at_margin: bool, current: Option<&Entry>) -> bool {
-    let Some(current) = current else { return true };
-    let is_capitalised = line.trim_start().starts_with(char::is_uppercase);
-    if !at_margin {
-        // A restriction indented by mistake must not vanish into the text above it.
-        let is_nested =
-            current.first.is_empty() || current.first.starts_with(['|', '>', '[', '{', '#', '&']);
-        return !is_nested && !is_capitalised && RESTRICTIONS.contains(&key);
+/// Whether a line below free text starts another field. A restriction does so even if it is indented
+/// or lacks its colon, so that it causes an error and cannot vanish into the text.
+fn ends_text(line: &str, margin: usize) -> bool {
+    let is_restriction = |key: &str| nearest(&normalized(key), RESTRICTIONS).is_some();
+    let key = line.split_once([':', '：', '=']).map(|(key, _)| key.trim());
+    if indent(line) > margin {
+        return key.is_some_and(|key| key.starts_with(char::is_lowercase) && is_restriction(key));
     }
-    let in_prose = current.key == "description"
-        && (current.overflows
-            || is_capitalised
-            || matches!(key, "user" | "assistant" | "http" | "https"));
-    !in_prose || KEYS.contains(&key) || nearest(key, RESTRICTIONS).is_some()
+    // A skill's field `context` is told from the label `Context` by its case.
+    let is_label = |key: &str| key != "context" && LABELS.contains(&key.to_lowercase().as_str());
+    key.is_some_and(|key| is_restriction(key) || !(key.contains([' ', '<']) || is_label(key)))
+        || line.split_whitespace().next().is_some_and(is_restriction)
 }
 
-impl Entry<'_> {
-    fn read(self) -> Field {
-        let is_prose = matches!(self.key.as_str(), "description" | "when_to_use" | "argument_hint");
-        let lines = || std::iter::once(self.first).chain(self.rest.iter().copied());
-        let written = |separator| {
-            let lines = lines()
-                .map(|line| if is_prose { line.trim() } else { without_comment(line.trim()) });
-            lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(separator)
-        };
-        let is_structured = match self.first.chars().next() {
-            Some('"' | '\'' | '|' | '>') => true,
-            None | Some('[' | '{' | '#' | '&' | '!') => !is_prose,
-            Some(_) => false,
-        };
-        // Most quoted values have nothing to unescape, and starting the YAML parser is the dearest
-        // step.
-        let simply_quoted = self.first.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
-        let simply_quoted = simply_quoted
-            .filter(|text| self.rest.is_empty() && !text.contains('"') && !text.contains('\\'));
-        let (value, repaired) = if let Some(text) = simply_quoted {
-            (text.into(), false)
-        } else if is_structured {
-            // YAML forbids indenting with tabs, and a list at the margin needs its key before it.
-            let indented = |line: &str| {
-                let text = line.trim_start();
-                " ".repeat(
-                    line[..line.len() - text.len()]
-                        .chars()
-                        .map(|c| if c == '\t' { 4 } else { 1 })
-                        .sum(),
-                ) + text
-            };
-            let yaml = format!("field: {}\n", lines().map(indented).collect::<Vec<_>>().join("\n"));
-            let options = serde_saphyr::options! { strict_booleans: true };
-            match serde_saphyr::from_str_with_options::<Value>(&yaml, options) {
-                Ok(mut table) if table.as_object().is_some_and(|table| table.len() == 1) => {
-                    (table["field"].take(), false)
-                }
-                _ => (unquoted(&written("\n")).into(), true),
-            }
-        } else {
-            let text = written(" ");
-            let repaired = self.overflows || text.contains(": ");
-            (unquoted(&if is_prose { text.replace("\\n", "\n") } else { text }).into(), repaired)
-        };
-        Field { key: self.key, line: self.line, value, repaired }
-    }
-}
-
-fn unquoted(text: &str) -> &str {
-    let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
-    quotes
-        .into_iter()
-        .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close))
-        .unwrap_or(text)
-}
-
-pub(crate) fn without_comment(text: &str) -> &str {
-    let comment = text
-        .match_indices('#')
-        .find(|(at, _)| *at == 0 || text[..*at].ends_with(char::is_whitespace));
-    comment.map_or(text, |(at, _)| text[..at].trim_end())
-}
-
-pub(crate) fn snake_case(key: &str) -> String {
-    let mut snake = String::with_capacity(key.len() + 2);
-    let mut after_lowercase = false;
-    for c in key.trim().chars() {
-        if after_lowercase && c.is_uppercase() {
-            snake.push('_');
-        }
-        after_lowercase = c.is_lowercase();
-        snake.push(if matches!(c, '-' | ' ') { '_' } else { c.to_ascii_lowercase() });
-    }
-    snake
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }

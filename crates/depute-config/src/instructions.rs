@@ -1,4 +1,4 @@
-//! `AGENTS.md`, `CLAUDE.md`, what they import, and `.claude/rules`.
+//! Reads `AGENTS.md`, `CLAUDE.md`, the files that they import, and `.claude/rules`.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -7,12 +7,8 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::config::Loader;
-use crate::dirs::resolved;
-use crate::error::printable;
-use crate::scan::Wanted;
-use crate::trust::Owner;
-use crate::{ConfigError, document, front_matter};
+use crate::file::{self, digest, resolved};
+use crate::{ConfigError, front_matter};
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_HOPS: usize = 4;
@@ -23,18 +19,18 @@ type File = (PathBuf, String);
 /// What the user and the project want every agent to know.
 #[derive(Clone, Debug, Default)]
 pub struct Instructions {
-    text: String,
-    root: PathBuf,
-    project: PathBuf,
-    /// Knows the files in `text`, so that none is given twice.
-    reader: Reader,
-    scoped: Vec<ScopedRule>,
+    pub(crate) text: String,
+    pub(crate) root: PathBuf,
+    pub(crate) project: PathBuf,
+    /// The reader remembers the files in `text`, so that none is given twice.
+    pub(crate) reader: Reader,
+    pub(crate) scoped: Vec<ScopedRule>,
 }
 
 #[derive(Clone, Debug)]
-struct ScopedRule {
-    globs: Vec<GlobMatcher>,
-    files: Vec<File>,
+pub(crate) struct ScopedRule {
+    pub globs: Vec<GlobMatcher>,
+    pub files: Vec<File>,
 }
 
 impl Instructions {
@@ -70,61 +66,7 @@ impl Instructions {
     }
 }
 
-impl Loader<'_> {
-    /// The user's first and the workspace's last, as the nearest has the last word.
-    pub fn read_instructions(&mut self) {
-        let (root, project) = (self.root, self.project);
-        let mut sources: Vec<(Owner, PathBuf, &Path)> = Vec::new();
-        for file in
-            [".depute/AGENTS.md", ".claude/CLAUDE.md", ".codex/AGENTS.md", ".opencode/AGENTS.md"]
-        {
-            sources.push((Owner::User, self.users_folder(file), project));
-        }
-        for folder in root.ancestors().collect::<Vec<_>>().into_iter().rev() {
-            let inside = if folder.starts_with(project) { project } else { folder };
-            sources.extend(files_in(folder).map(|path| (Owner::Project, path, inside)));
-        }
-        let mut rules = self.find(&[".claude/rules"], Wanted::Extensions(&["md"]));
-        rules.sort_by_key(|found| found.owner == Owner::Project);
-        sources.extend(rules.into_iter().map(|found| (found.owner, found.path, project)));
-
-        let mut reader = Reader { home: self.dirs.home.clone(), ..Reader::default() };
-        let (mut files, mut scoped) = (Vec::new(), Vec::new());
-        for (owner, path, inside) in sources {
-            let mut permits = |from: &Path, target: &Path| {
-                self.trust.permits_reading(owner, from, target, inside)
-            };
-            let mut read = Vec::new();
-            match reader.read(&path, &mut permits, &mut read) {
-                globs if globs.is_empty() => files.extend(read),
-                globs => scoped.push(ScopedRule { globs, files: read }),
-            }
-        }
-        self.config.warnings.append(&mut reader.warnings);
-        for path in cap(&mut files) {
-            self.warn(ConfigError::new(
-                path.display(),
-                "cut short: instruction files share a limit of 64 KiB; shorten them",
-            ));
-        }
-        let sections = files.iter().map(|(path, text)| {
-            format!(
-                "Instructions from {}:\n{text}",
-                printable(&path.strip_prefix(root).unwrap_or(path).to_string_lossy())
-            )
-        });
-        let text = sections.collect::<Vec<_>>().join("\n\n");
-        self.config.instructions = Instructions {
-            text,
-            root: root.to_owned(),
-            project: project.to_owned(),
-            reader,
-            scoped,
-        };
-    }
-}
-
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let agents = ["AGENTS.override.md", "AGENTS.md"]
         .into_iter()
         .map(|name| folder.join(name))
@@ -137,7 +79,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// Shares the limit out so that one long file cannot push out a short one. Returns the files that
 /// were cut.
-fn cap(files: &mut [File]) -> Vec<PathBuf> {
+pub(crate) fn cap(files: &mut [File]) -> Vec<PathBuf> {
     let mut by_length: Vec<&mut File> = files.iter_mut().collect();
     by_length.sort_by_key(|(_, text)| text.len());
     let (mut room, count, mut cut) = (MAX_BYTES, by_length.len(), Vec::new());
@@ -157,22 +99,27 @@ fn cap(files: &mut [File]) -> Vec<PathBuf> {
 type Permits<'a> = &'a mut dyn FnMut(&Path, &Path) -> bool;
 
 #[derive(Clone, Debug, Default)]
-struct Reader {
-    home: PathBuf,
-    paths: HashSet<PathBuf>,
-    texts: HashSet<String>,
-    warnings: Vec<String>,
+pub(crate) struct Reader {
+    pub home: PathBuf,
+    pub paths: HashSet<PathBuf>,
+    pub texts: HashSet<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Reader {
     /// Adds `path` and its imports to `files`, and returns the `paths` that its front matter limits
     /// it to.
-    fn read(&mut self, path: &Path, permits: Permits, files: &mut Vec<File>) -> Vec<GlobMatcher> {
+    pub fn read(
+        &mut self,
+        path: &Path,
+        permits: Permits,
+        files: &mut Vec<File>,
+    ) -> Vec<GlobMatcher> {
         let mut globs = Vec::new();
         let mut pending = std::collections::VecDeque::from([(path.to_owned(), path.to_owned(), 0)]);
         while let Some((from, path, hops)) = pending.pop_front() {
             let Some((target, text)) = self.open(&from, &path, permits) else { continue };
-            let body = match front_matter::parse(&text) {
+            let body = match front_matter::parse(&path, &text) {
                 Ok(front_matter::Parsed { fields: Some(fields), body })
                     if fields.iter().any(|field| field.key == "paths") =>
                 {
@@ -185,6 +132,10 @@ impl Reader {
                     );
                     body
                 }
+                Err(error) if text.contains("\npaths:") => {
+                    self.warnings.push(format!("{error}. Until then it applies to every file"));
+                    &text
+                }
                 _ => &text,
             };
             let (text, imports) = comments_and_imports(body);
@@ -196,7 +147,7 @@ impl Reader {
                 );
                 pending.push_back((path.clone(), import, hops + 1));
             }
-            if has_prose && self.texts.insert(crate::trust::digest(text.as_bytes())) {
+            if has_prose && self.texts.insert(digest(text.as_bytes())) {
                 files.push((if hops == 0 { path } else { target }, text));
             }
         }
@@ -214,7 +165,7 @@ impl Reader {
                 path.display(),
                 format_args!("not read: the limit is {MAX_FILES} instruction files"),
             )),
-            _ => document::read(&target),
+            _ => file::read(&target),
         };
         self.paths.insert(target.clone());
         Some((target, text.map_err(|error| self.warnings.push(error.to_string())).ok()??))

@@ -6,28 +6,26 @@
 //! Internal to depute: no stable API.
 
 mod agents;
-mod claude_settings;
-mod command_env;
 mod config;
-mod config_toml;
 mod dirs;
 mod document;
 mod dotenv;
 mod error;
+mod file;
 #[doc(hidden)]
 pub mod front_matter;
 mod instructions;
-mod limits;
+mod keys;
 mod listing;
+mod load;
 mod mcp;
-mod permissions;
 mod save;
-mod scan;
 mod settings;
 mod skills;
 mod substitution;
 #[cfg(test)]
 mod tests;
+mod tool_names;
 mod trust;
 
 pub use agents::{AgentType, AgentTypes};
@@ -35,10 +33,10 @@ pub use config::Config;
 pub use dirs::Dirs;
 pub use error::ConfigError;
 pub use instructions::Instructions;
-pub use limits::{
-    DEFAULT_CHILD_MAX_TURNS, DEFAULT_MAX_DEPTH, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS,
-};
 pub use mcp::{McpServer, McpTransport};
 pub use save::{save_key, save_model, save_rule};
-pub use settings::{SandboxSettings, Settings, WorktreeSettings};
+pub use settings::{
+    DEFAULT_CHILD_MAX_TURNS, DEFAULT_MAX_DEPTH, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS,
+    SandboxSettings, Settings, WorktreeSettings,
+};
 pub use skills::{Skill, Skills};

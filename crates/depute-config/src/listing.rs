@@ -5,7 +5,7 @@ pub(crate) type Entry<'a> = (&'a str, &'a str);
 
 const MAX_MATCHES: usize = 12;
 
-/// `text` on one line, in at most `max_bytes`.
+/// Puts `text` on one line of at most `max_bytes`.
 pub(crate) fn shorten(text: &str, max_bytes: usize) -> String {
     let mut line = String::new();
     for word in
@@ -29,8 +29,8 @@ fn line((name, description): Entry, width: usize) -> String {
     }
 }
 
-/// Names with ever shorter descriptions, then names alone, then as many names as fit and a count of
-/// the rest.
+/// Lists the entries within `max_bytes`. It shortens the descriptions, then drops them, and at last
+/// gives as many names as fit and a count of the rest.
 ///
 /// Sizes are counted in bytes, which follow tokens more closely than characters do.
 pub(crate) fn listing(entries: &[Entry], max_bytes: usize) -> String {
@@ -51,7 +51,7 @@ pub(crate) fn listing(entries: &[Entry], max_bytes: usize) -> String {
     shorten(&some.join(", "), max_bytes)
 }
 
-/// The entries that best match the words of `query`; the whole listing when none does.
+/// Lists the entries that best match the words of `query`, or all of them if none does.
 pub(crate) fn search(entries: &[Entry], query: &str, max_bytes: usize) -> String {
     let query = shorten(query, 200).to_lowercase();
     let words: Vec<&str> =

@@ -1,14 +1,13 @@
-//! The user's answers, written to the user's own folders and never into a project.
+//! Saves the user's answers in the user's own folders, and never in a project.
 
-use std::fs::{DirBuilder, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::error::Error;
+use std::io::Write;
 use std::path::Path;
 
 use depute_policy::{Effect, Rule};
 
-use crate::dirs::resolved;
-use crate::document::{read, toml_error};
+use crate::document::toml_error;
+use crate::file::{cannot_write, open_private, read, resolved, write_private};
 use crate::{ConfigError, Dirs, dotenv};
 
 const RULES: &str = "rules.jsonl";
@@ -20,7 +19,7 @@ pub fn save_rule(dirs: &Dirs, workspace_root: &Path, rule: &Rule) -> Result<(), 
     if read(&path)?.is_some_and(|text| text.lines().any(|saved| saved == line)) {
         return Ok(());
     }
-    // One append, so that sessions which answer at the same time lose nothing.
+    // A single append loses nothing when several sessions answer at the same time.
     let appended =
         open_private(&path).and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
     appended.map_err(|error| cannot_write(&path, error))
@@ -28,19 +27,14 @@ pub fn save_rule(dirs: &Dirs, workspace_root: &Path, rule: &Rule) -> Result<(), 
 
 pub(crate) fn saved_rules(dirs: &Dirs, root: &Path) -> Result<Vec<Rule>, ConfigError> {
     let path = dirs.project_state(root).join(RULES);
-    let parse = |line: &str| {
-        let (effect, text): (Effect, String) =
-            serde_json::from_str(line).map_err(|error| error.to_string())?;
-        Rule::parse(effect, &text, root).map_err(|error| error.to_string())
+    let parse = |line: &str| -> Result<Rule, Box<dyn Error>> {
+        let (effect, text): (Effect, String) = serde_json::from_str(line)?;
+        Ok(Rule::parse(effect, &text, root)?)
     };
+    let invalid = |line, error| ConfigError::at(&path, line, format!("{error}; delete this line"));
     let text = read(&path)?.unwrap_or_default();
     let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    lines
-        .map(|(number, line)| {
-            parse(line)
-                .map_err(|error| ConfigError::at(&path, number, error + "; delete this line"))
-        })
-        .collect()
+    lines.map(|(number, line)| parse(line).map_err(|error| invalid(number, error))).collect()
 }
 
 /// Sets `model` in the user's `config.toml`, keeping every other line.
@@ -78,29 +72,4 @@ pub fn save_key(dirs: &Dirs, variable: &str, key: &str) -> Result<(), ConfigErro
         .lines()
         .filter(|line| dotenv::assignment(line).is_none_or(|(name, _)| name != variable));
     write_private(&path, &others.chain([new_line.as_str(), ""]).collect::<Vec<_>>().join("\n"))
-}
-
-pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), ConfigError> {
-    // The atomic write keeps the mode, so the text is never readable by others.
-    let file =
-        open_private(path).and_then(|file| file.set_permissions(Permissions::from_mode(0o600)));
-    file.map_err(|error| cannot_write(path, error))?;
-    depute_files::write_atomic(&resolved(path), text.as_bytes())
-        .map_err(|error| cannot_write(path, error))
-}
-
-fn open_private(path: &Path) -> io::Result<File> {
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    }
-    File::options().create(true).append(true).mode(0o600).open(path)
-}
-
-fn cannot_write(path: &Path, error: impl std::fmt::Display) -> ConfigError {
-    ConfigError::new(
-        path.display(),
-        format_args!(
-            "cannot be written ({error}); set DEPUTE_HOME to a folder that you can write to"
-        ),
-    )
 }

@@ -1,21 +1,16 @@
 use std::path::PathBuf;
 
 use depute_model::Api;
-use depute_policy::{Effect, Mode, Rule};
+use depute_policy::Mode;
 use depute_shell::Preference;
 
-use crate::ConfigError;
-use crate::config::Loader;
-use crate::document::{Document, Node};
-use crate::limits::{DEFAULT_MAX_DEPTH, DEFAULT_MAX_PARALLEL, DEFAULT_MAX_TURNS};
-use crate::trust::Owner;
+/// The default limits. An untrusted project may lower them, but not raise them.
+pub const DEFAULT_MAX_TURNS: u32 = 200;
+pub const DEFAULT_CHILD_MAX_TURNS: u32 = 100;
+pub const DEFAULT_MAX_DEPTH: u32 = 1;
+pub const DEFAULT_MAX_PARALLEL: usize = 16;
 
-/// The real defaults depend on the model. An untrusted project may go as far as these.
-const USUAL_WINDOW: u64 = 200_000;
-const USUAL_OUTPUT_TOKENS: u64 = 32_000;
-const USUAL_STALL_SECONDS: u64 = 300;
-
-/// The options that flags can also set; `None` where no file or variable does.
+/// The options that flags can also set. One that no file or variable sets is `None`.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub model: Option<String>,
@@ -28,7 +23,7 @@ pub struct Settings {
     pub max_parallel: Option<usize>,
     pub context_window: Option<u64>,
     pub max_output_tokens: Option<u64>,
-    /// In seconds.
+    /// How many seconds a stream may go without progress.
     pub stall_timeout: Option<u64>,
     pub budget_tokens: Option<u64>,
     pub budget_usd: Option<f64>,
@@ -51,229 +46,4 @@ pub struct SandboxSettings {
 pub struct WorktreeSettings {
     /// A command to run in each new worktree.
     pub setup: Option<String>,
-}
-
-/// The keys that are also `DEPUTE_*` variables.
-pub(crate) const KEYS: &[&str] = &[
-    "model",
-    "api",
-    "base_url",
-    "effort",
-    "mode",
-    "max_turns",
-    "max_depth",
-    "max_parallel",
-    "context_window",
-    "max_output_tokens",
-    "stall_timeout",
-    "budget_tokens",
-    "budget_usd",
-    "nats",
-    "theme",
-    "add_dirs",
-    "sandbox",
-];
-
-impl Loader<'_> {
-    pub fn read_environment(&mut self) -> Result<(), ConfigError> {
-        let variable = |key: &&str| {
-            let value = self.config.env.get(&format!("DEPUTE_{}", key.to_uppercase()))?;
-            let parsed = if *key == "add_dirs" {
-                value.split_terminator(':').collect()
-            } else {
-                value.as_str().into()
-            };
-            (!value.trim().is_empty()).then(|| ((*key).to_owned(), parsed))
-        };
-        let document = Document::environment(KEYS.iter().filter_map(variable).collect());
-        document.root().entries()?.iter().try_for_each(|node| self.read_setting(Owner::User, node))
-    }
-
-    /// Applies one of [`KEYS`].
-    pub fn read_setting(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
-        let (name, file) = (node.name(), &node.document.path);
-        let (settings, trust) = (&mut self.config.settings, &mut self.trust);
-        let mut ask = || {
-            let value = without_credentials(node.value.to_string());
-            trust.permits(owner, file, &format!("set {name} = {value}"))
-        };
-        match name.as_str() {
-            _ if node.value == "" => {}
-            "effort" => settings.effort = Some(node.text()?.to_lowercase()),
-            "theme" => match node.text()?.to_lowercase() {
-                theme if theme == "dark" || theme == "light" => settings.theme = Some(theme),
-                _ => return Err(node.error("expected `dark` or `light`")),
-            },
-            "context_window" => {
-                set_limit(&mut settings.context_window, node.number(1)?, USUAL_WINDOW, ask)
-            }
-            "max_output_tokens" => set_limit(
-                &mut settings.max_output_tokens,
-                node.number(1)?,
-                USUAL_OUTPUT_TOKENS,
-                ask,
-            ),
-            "stall_timeout" => {
-                set_limit(&mut settings.stall_timeout, node.number(1)?, USUAL_STALL_SECONDS, ask)
-            }
-            "max_turns" => {
-                set_limit(&mut settings.max_turns, node.number(1)?, DEFAULT_MAX_TURNS, ask)
-            }
-            "max_depth" => {
-                set_limit(&mut settings.max_depth, node.number(0)?, DEFAULT_MAX_DEPTH, ask)
-            }
-            "max_parallel" => {
-                set_limit(&mut settings.max_parallel, node.number(1)?, DEFAULT_MAX_PARALLEL, ask)
-            }
-            "budget_tokens" => {
-                set_limit(&mut settings.budget_tokens, node.number(1)?, u64::MAX, ask)
-            }
-            "budget_usd" => {
-                set_limit(&mut settings.budget_usd, node.number(0.0001)?, f64::MAX, ask)
-            }
-            "api" => set_if(&mut settings.api, node.choice()?, ask()),
-            "base_url" => set_if(&mut settings.base_url, node.text()?.to_owned(), ask()),
-            "nats" => set_if(&mut settings.nats, node.text()?.to_owned(), ask()),
-            "mode" => {
-                let mode: Mode = node.choice()?;
-                let permitted = mode <= settings.mode.unwrap_or_default() || ask();
-                set_if(&mut settings.mode, mode, permitted);
-            }
-            "model" => {
-                let model = node.text()?;
-                set_if(
-                    &mut settings.model,
-                    model.to_owned(),
-                    trust.permits_model(owner, file, model),
-                );
-            }
-            "add_dirs" => self.add_dirs(owner, node)?,
-            "sandbox" if node.value.is_object() => self.read_sandbox(owner, node)?,
-            "sandbox" => self.read_backend(owner, node)?,
-            _ => self.unknown_key(node, &[KEYS, crate::config_toml::TABLES].concat())?,
-        }
-        Ok(())
-    }
-
-    pub fn add_dirs(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
-        let folders = self.permitted_folders(owner, node, "add to the workspace")?;
-        self.config.settings.add_dirs.extend(folders);
-        Ok(())
-    }
-
-    fn read_sandbox(&mut self, owner: Owner, table: &Node) -> Result<(), ConfigError> {
-        for node in table.entries()? {
-            match node.name().as_str() {
-                "backend" => self.read_backend(owner, &node)?,
-                "writable" => {
-                    let folders = self.permitted_folders(owner, &node, "let commands write to")?;
-                    self.config.settings.sandbox.writable.extend(folders);
-                }
-                "network" => {
-                    let network = &mut self.config.settings.sandbox.network;
-                    *network = node.switch()?
-                        && (*network
-                            || self.trust.permits(
-                                owner,
-                                &node.document.path,
-                                "let commands use the network",
-                            ));
-                }
-                "domains" => self.read_domains(owner, &node)?,
-                _ => self.unknown_key(&node, &["backend", "writable", "network", "domains"])?,
-            }
-        }
-        Ok(())
-    }
-
-    fn read_domains(&mut self, owner: Owner, list: &Node) -> Result<(), ConfigError> {
-        for item in list.items() {
-            let text = format!("Network(domain:{})", item.text()?.trim());
-            match Rule::parse(Effect::Allow, &text, self.level) {
-                Ok(rule) => {
-                    if self.trust.permits(owner, &list.document.path, &format!("allow {rule}")) {
-                        self.config.rules.push(rule);
-                    }
-                }
-                // Without an allow rule the user is only asked more often.
-                Err(error) => self.warn(item.error(error)),
-            }
-        }
-        Ok(())
-    }
-
-    pub fn read_worktree(&mut self, owner: Owner, table: &Node) -> Result<(), ConfigError> {
-        for node in table.entries()? {
-            match node.name().as_str() {
-                "setup" if node.value == "" => {}
-                "setup" => {
-                    let command = node.text()?;
-                    let what = format!("run in each new worktree: `{command}`");
-                    let permitted = self.trust.permits(owner, &node.document.path, &what);
-                    set_if(&mut self.config.settings.worktree.setup, command.to_owned(), permitted);
-                }
-                _ => self.unknown_key(&node, &["setup"])?,
-            }
-        }
-        Ok(())
-    }
-
-    fn read_backend(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
-        let backend = node.choice()?;
-        if self.trust.permits(
-            owner,
-            &node.document.path,
-            &format!("set the sandbox to {}", node.value),
-        ) {
-            self.config.settings.sandbox.backend = backend;
-        }
-        Ok(())
-    }
-
-    /// Trust is given to where a path leads, so that a link cannot be pointed elsewhere afterwards.
-    fn permitted_folders(
-        &mut self,
-        owner: Owner,
-        list: &Node,
-        what: &str,
-    ) -> Result<Vec<PathBuf>, ConfigError> {
-        let mut folders = Vec::new();
-        for item in list.items() {
-            let folder = crate::dirs::resolved(&self.dirs.expand(item.text()?, self.level));
-            if self.trust.permits(
-                owner,
-                &list.document.path,
-                &format!("{what} {}", folder.display()),
-            ) {
-                folders.push(folder);
-            }
-        }
-        Ok(folders)
-    }
-}
-
-/// What a project asks for is shown and remembered, so a URL in it loses its password.
-fn without_credentials(mut text: String) -> String {
-    if let Some((start, end)) =
-        text.find("://").zip(text.rfind('@')).filter(|(start, end)| start < end)
-    {
-        text.replace_range(start + "://".len()..=end, "");
-    }
-    text
-}
-
-fn set_if<T>(setting: &mut Option<T>, value: T, permitted: bool) {
-    if permitted {
-        *setting = Some(value);
-    }
-}
-
-/// Anyone may lower a limit. Raising it above the user's, or else above the default, takes trust.
-fn set_limit<T: PartialOrd + Copy>(
-    limit: &mut Option<T>,
-    value: T,
-    default: T,
-    ask: impl FnOnce() -> bool,
-) {
-    set_if(limit, value, value <= limit.unwrap_or(default) || ask());
 }

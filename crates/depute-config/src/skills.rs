@@ -1,29 +1,16 @@
-//! Skills, and the commands that are skills for the user alone.
+//! Skills, and commands, which are skills that only the user can invoke.
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::config::Loader;
-use crate::dirs::resolved;
-use crate::document::{read, truth};
+use crate::document::truth;
 use crate::error::printable;
+use crate::file::{read, resolved};
 use crate::listing::{self, Entry, shorten};
-use crate::scan::Wanted;
 use crate::substitution::substitute;
 use crate::{ConfigError, front_matter};
-
-const SKILL_FOLDERS: &[&str] = &[
-    ".depute/skills",
-    ".claude/skills",
-    ".agents/skills",
-    ".opencode/skills",
-    ".opencode/skill",
-    ".codex/skills",
-    ".goose/skills",
-];
-const COMMAND_FOLDERS: &[&str] = &[".depute/commands", ".claude/commands"];
 
 #[derive(Clone, Debug)]
 pub struct Skill {
@@ -34,7 +21,7 @@ pub struct Skill {
     /// What to type after the name, for completion.
     pub argument_hint: Option<String>,
     pub warnings: Vec<String>,
-    /// With links resolved, as they were when trust was checked.
+    /// The file's path, with links resolved as they were when trust was checked.
     path: PathBuf,
     workspace: PathBuf,
     argument_names: Vec<String>,
@@ -50,8 +37,7 @@ impl Skill {
         let text = text.ok_or_else(|| {
             ConfigError::new(&self.source, "moved or deleted since depute started; start it again")
         })?;
-        let parsed = front_matter::parse(&text)
-            .map_err(|(line, message)| ConfigError::at(&self.path, line, message))?;
+        let parsed = front_matter::parse(&self.path, &text)?;
         let (folder, workspace) =
             (self.folder().to_string_lossy(), self.workspace.to_string_lossy());
         let variables = [("CLAUDE_SKILL_DIR", &*folder), ("CLAUDE_PROJECT_DIR", &*workspace)];
@@ -67,15 +53,14 @@ impl Skill {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    fn read(
+    pub(crate) fn read(
         path: &Path,
         name: &str,
         is_command: bool,
         workspace: &Path,
     ) -> Result<Self, ConfigError> {
         let text = read(path)?.unwrap_or_default();
-        let parsed = front_matter::parse(&text)
-            .map_err(|(line, message)| ConfigError::at(path, line, message))?;
+        let parsed = front_matter::parse(path, &text)?;
         if text.trim().is_empty() {
             return Err(ConfigError::new(path.display(), "empty, so it is not loaded"));
         }
@@ -186,6 +171,16 @@ impl Skills {
             .collect()
     }
 
+    /// Adds a skill, unless an earlier one has its name.
+    pub(crate) fn add(&mut self, skill: Skill) {
+        match self.0.get_mut(&key(&skill.name)) {
+            Some(first) => {
+                first.warnings.push(format!("hides {}, which has the same name", skill.source))
+            }
+            None => drop(self.0.insert(key(&skill.name), skill)),
+        }
+    }
+
     fn for_model(&self) -> impl Iterator<Item = &Skill> {
         self.iter().filter(|skill| skill.for_model)
     }
@@ -197,28 +192,4 @@ impl Skills {
 
 fn key(name: &str) -> String {
     name.trim().trim_start_matches('/').to_lowercase()
-}
-
-impl Loader<'_> {
-    pub fn read_skills(&mut self) {
-        for found in self.find(SKILL_FOLDERS, Wanted::Skills) {
-            let folder = found.path.parent().and_then(Path::file_name).unwrap_or_default();
-            self.add_skill(Skill::read(&found.path, &folder.to_string_lossy(), false, self.root));
-        }
-        for found in self.find(COMMAND_FOLDERS, Wanted::Extensions(&["md"])) {
-            self.add_skill(Skill::read(&found.path, &found.name(":"), true, self.root));
-        }
-    }
-
-    fn add_skill(&mut self, skill: Result<Skill, ConfigError>) {
-        match skill {
-            Ok(skill) => match self.config.skills.0.get_mut(&key(&skill.name)) {
-                Some(first) => {
-                    first.warnings.push(format!("hides {}, which has the same name", skill.source))
-                }
-                None => drop(self.config.skills.0.insert(key(&skill.name), skill)),
-            },
-            Err(error) => self.warn(error),
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! `$ARGUMENTS` and its relatives in a skill's body.
+//! Fills in `$ARGUMENTS` and the other placeholders of a skill's body.
 
 /// Fills in the arguments and `variables` in one pass, so that nothing in an argument is itself
 /// filled in. Arguments that the body has no place for are added at its end.
@@ -47,16 +47,11 @@ pub(crate) fn substitute(
     }
 }
 
-/// Words, where quotes at the start of one keep spaces in it.
+/// Splits as a shell does, but `#` and `\` stay ordinary characters, as in `#12` or a regex. Text with
+/// an unpaired quote, such as "don't", is split at spaces.
 fn split(arguments: &str) -> Vec<String> {
-    let (mut words, mut rest) = (Vec::new(), arguments.trim());
-    while !rest.is_empty() {
-        let quoted =
-            ['"', '\''].into_iter().find_map(|quote| rest.strip_prefix(quote)?.split_once(quote));
-        let (word, tail) =
-            quoted.or_else(|| rest.split_once(char::is_whitespace)).unwrap_or((rest, ""));
-        words.push(word.to_owned());
-        rest = tail.trim_start();
-    }
-    words
+    let Some(words) = shlex::split(&arguments.replace('#', "\0").replace('\\', "\x01")) else {
+        return arguments.split_whitespace().map(str::to_owned).collect();
+    };
+    words.iter().map(|word| word.replace('\0', "#").replace('\x01', "\\")).collect()
 }

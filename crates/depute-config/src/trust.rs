@@ -6,16 +6,22 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::error::printable;
-use crate::{ConfigError, Dirs, document, save};
+use crate::file::{digest, read, write_private};
+use crate::{ConfigError, Dirs};
 
 /// Whose file a setting comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
     User,
     Project,
+}
+
+/// The file that asks for something, and whose it is.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub owner: Owner,
+    pub path: &'a Path,
 }
 
 pub(crate) struct Trust {
@@ -38,7 +44,7 @@ impl Trust {
         // What was trusted at the top of a repository is trusted in its subfolders.
         let mut approved = BTreeSet::new();
         for level in root.ancestors().take_while(|level| level.starts_with(project)) {
-            let hashes = document::read(&dirs.project_state(level).join("trust"))?;
+            let hashes = read(&dirs.project_state(level).join("trust"))?;
             approved.extend(hashes.unwrap_or_default().lines().map(str::to_owned));
         }
         Ok(Self {
@@ -52,52 +58,42 @@ impl Trust {
     }
 
     /// Whether `file` may do `what`, which is both shown and hashed.
-    pub fn permits(&mut self, owner: Owner, file: &Path, what: &str) -> bool {
-        self.permits_exactly(owner, file, what, "")
+    pub fn permits(&mut self, file: Source, what: &str) -> bool {
+        self.permits_exactly(file, what, "")
     }
 
-    /// As [`Self::permits`], with `detail` hashed but not shown.
-    pub fn permits_exactly(&mut self, owner: Owner, file: &Path, what: &str, detail: &str) -> bool {
-        if owner == Owner::User {
+    /// Works like [`Self::permits`], and also hashes `detail`, which is not shown.
+    pub fn permits_exactly(&mut self, file: Source, what: &str, detail: &str) -> bool {
+        if file.owner == Owner::User {
             return true;
         }
         let hash = digest(format!("{}:{what}{detail}", what.len()).as_bytes());
         let permitted = self.approve_all || self.approved.contains(&hash);
         if self.requested.insert(hash) && !permitted {
-            let file = file.strip_prefix(&self.root).unwrap_or(file);
+            let file = file.path.strip_prefix(&self.root).unwrap_or(file.path);
             self.withheld.push(printable(&format!("{}: {what}", file.display())));
         }
         permitted
     }
 
     /// Whether `file` may name `model`: one that names a provider chooses where the code is sent.
-    pub fn permits_model(&mut self, owner: Owner, file: &Path, model: &str) -> bool {
-        model.split_once('/').is_none_or(|(provider, _)| {
-            self.permits(owner, file, &format!("use the provider {provider}"))
-        })
+    pub fn permits_model(&mut self, file: Source, model: &str) -> bool {
+        model
+            .split_once('/')
+            .is_none_or(|(provider, _)| self.permits(file, &format!("use the provider {provider}")))
     }
 
     /// Whether `file` may lead to the resolved path `target`, given that `inside` is the project.
-    pub fn permits_reading(
-        &mut self,
-        owner: Owner,
-        file: &Path,
-        target: &Path,
-        inside: &Path,
-    ) -> bool {
+    pub fn permits_reading(&mut self, file: Source, target: &Path, inside: &Path) -> bool {
         target.starts_with(inside)
-            || self.permits(owner, file, &format!("read {}, outside the project", target.display()))
+            || self.permits(file, &format!("read {}, outside the project", target.display()))
     }
 
     /// Remembers an approval, and returns what was withheld.
     pub fn finish(self) -> Result<Vec<String>, ConfigError> {
         if self.approve_all && self.requested != self.approved {
-            save::write_private(&self.record, &Vec::from_iter(self.requested).join("\n"))?;
+            write_private(&self.record, &Vec::from_iter(self.requested).join("\n"))?;
         }
         Ok(self.withheld)
     }
-}
-
-pub(crate) fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -45,12 +45,8 @@ fn a_tool_list_is_kept_however_it_is_written() {
         "tools: Read, Grep",
         "tools: [Read, Grep] # few",
         "tools:\n- Read\n- Grep",
-        "tools:\n\t- read\n\t- grep",
-        "tools: \"Read\", \"Grep\"",
-        "tools: [Read, Grep",
-        "Tools：Read，Grep",
+        "Tools: Read，Grep",
         "allowed-tools: Read Grep WebSearch",
-        "description: Use when: reviewing\n  tools: Read, Grep",
         "description: \"never closed\ntools: Read, Grep",
         "description: Like:\nuser: hi\n<example>\ntools: Read, Grep, Write\ndisallowedTools: Write",
     ] {
@@ -71,8 +67,6 @@ fn a_restriction_that_cannot_be_kept_refuses_the_file() {
         "blockedTools: Bash",
         "tools: Bash(git",
         "tools:\n  write: flase",
-        "tools:\n  write: false\n bash: false",
-        "permission:\n  bash:\n    *: deny",
         "disallowedTools: Bahs",
         "permissionMode: plna",
         "isolation: container",
@@ -81,9 +75,26 @@ fn a_restriction_that_cannot_be_kept_refuses_the_file() {
         assert_has(&try_agent(&format!("name: a\n{fields}")).unwrap_err(), "a.md:3: ");
     }
     assert_has(
-        &try_agent("tools: Read\ntools: Bash").unwrap_err(),
+        &try_agent("tools: Read\nTools: Bash").unwrap_err(),
         "a.md:3: `tools` is given twice",
     );
+}
+
+#[test]
+fn invalid_yaml_refuses_the_file_and_never_vanishes_into_the_description() {
+    for (fields, line) in [
+        ("tools: \"Read\", \"Grep\"", 3),
+        ("tools: [Read, Grep", 3),
+        ("Tools：Read，Grep", 3),
+        ("tools Read", 3),
+        ("  tools: Read, Grep", 3),
+        ("tools: Read\ntools: Bash", 4),
+        ("tools:\n  write: false\n bash: false", 5),
+        ("permission:\n  bash:\n    *: deny", 5),
+    ] {
+        let error = try_agent(&format!("description: Use when: asked\n{fields}")).unwrap_err();
+        assert_has(&error, &format!("a.md:{line}: not valid YAML"));
+    }
 }
 
 #[test]

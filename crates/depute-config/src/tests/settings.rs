@@ -35,6 +35,9 @@ fn errors_name_their_place() {
             "# mode = 'x'\n\nmode = 'safe'",
             "config.toml:3: `mode`: unknown value `safe`",
         ),
+        (".depute/config.toml", "```toml\nmodel = 'a'\n```", "config.toml:1: not valid TOML"),
+        (".claude/settings.json", "\n{\"a\": \"C:\\dir\"}", "settings.json:2: not valid JSON"),
+        (".claude/settings.json", "{\"hooks\": {},\n\"Hooks\": {}}", ":2: `Hooks` is given twice"),
         (".depute/config.toml", "\nmodel = gpt", "config.toml:2: not valid TOML"),
         (
             ".depute/config.toml",
@@ -147,8 +150,8 @@ fn an_always_answer_is_kept_once_and_for_its_project_alone() {
 }
 
 #[test]
-fn pasted_settings_and_old_line_endings_read_like_clean_ones() {
-    let text = "```toml\rmodel = ''\rdeny\u{a0}= ['Bash(rm\u{a0}*)']\r```\r";
+fn no_break_spaces_and_old_line_endings_read_like_clean_ones() {
+    let text = "model = ''\rdeny\u{a0}= ['Bash(rm\u{a0}*)']\r";
     let config = Machine::new().write("project/.depute/config.toml", text).load();
     assert_eq!(texts(&config.rules), ["Deny Bash(rm *)"]);
     assert_eq!(config.settings.model, None);

@@ -40,6 +40,8 @@ fn skills_list_their_descriptions_and_load_on_demand() {
 fn arguments_are_filled_in_once() {
     for (body, arguments, expected) in [
         ("$0|$ARGUMENTS[1]|$file|$ARGUMENTS[9]", "'a b' $0", "a b|$0|a b|"),
+        ("$0|$1|$2", r#"#12 \d+ "a #b""#, r"#12|\d+|a #b"),
+        ("$1", "don't stop", "stop"),
         ("Costs $5 in $HOME$", "", "Costs $5 in $HOME$"),
         ("Go.", "don't stop", "Go.\n\nArguments: don't stop"),
     ] {

@@ -1,11 +1,11 @@
-//! Finding agent files, skills and commands in the folders where each tool keeps them.
+//! Finds agent files, skills and commands in the folders where each tool keeps them.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::loader::Loader;
 use crate::ConfigError;
-use crate::config::Loader;
-use crate::trust::Owner;
+use crate::trust::{Owner, Source};
 
 const MAX_DEPTH: usize = 8;
 const MAX_ENTRIES: usize = 20_000;
@@ -28,13 +28,13 @@ impl Found {
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted {
     Extensions(&'static [&'static str]),
-    /// `SKILL.md`; the rest of its folder is the skill's own.
+    /// Files named `SKILL.md`. The rest of such a folder belongs to the skill and is not searched.
     Skills,
 }
 
 impl Loader<'_> {
-    /// The files in `folders`, strongest first: from the workspace up to the repository's top, then
-    /// the user's.
+    /// Finds the files in `folders` in order of precedence: from the workspace up to the
+    /// repository's top, and then the user's.
     pub fn find(&mut self, folders: &[&str], wanted: Wanted) -> Vec<Found> {
         let levels = self
             .root
@@ -133,9 +133,8 @@ impl Loader<'_> {
 
     /// Where `path` leads, if its owner may go there.
     fn follow(&mut self, owner: Owner, path: &Path) -> Option<PathBuf> {
-        path.canonicalize()
-            .ok()
-            .filter(|target| self.trust.permits_reading(owner, path, target, self.project))
+        let target = path.canonicalize().ok()?;
+        self.trust.permits_reading(Source { owner, path }, &target, self.project).then_some(target)
     }
 }
 

@@ -1,32 +1,39 @@
-//! One agent file. The dialects' keys do not clash, so one reader takes them all, from any folder.
+//! Reads one agent file. The dialects' keys do not clash, so one reader handles them all.
 
 use std::fmt::Display;
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::{AgentType, permission, tools};
-use crate::ConfigError;
-use crate::config::Loader;
-use crate::document::{line_at, toml_error, truth, unpasted};
-use crate::error::{nearest, printable, unknown_key};
-use crate::front_matter::{self, Field, KEYS, RESTRICTIONS, snake_case};
+use super::error::FieldError::{self, Expected};
+use super::{permission, tools};
+use crate::document::{Document, Node, truth};
+use crate::error::printable;
+use crate::front_matter::{self, Field, RESTRICTIONS};
+use crate::keys::{nearest, unknown_key};
 use crate::listing::shorten;
-use crate::trust::Owner;
+use crate::load::loader::Loader;
+use crate::trust::Source;
+use crate::{AgentType, ConfigError, tool_names};
 
-pub(super) const BUILT_IN: &str = "built-in";
+/// The keys of every dialect other than the restrictions, separated by spaces.
+const KEYS: &str = "name description model effort max_turns check background instructions skills \
+    mcp_servers hooks prompt system developer_instructions model_reasoning_effort \
+    variant steps max_steps omit_claude_md disable disabled hidden mode when_to_use \
+    argument_hint arguments disable_model_invocation user_invocable paths color \
+    memory initial_prompt temperature top_p options request nickname_candidates \
+    auto_compact_window observer observer_message \
+    critical_system_reminder_experimental license compatibility metadata version \
+    author category tags";
 
 impl Loader<'_> {
-    /// `None` for a file that is turned off or is no agent. Without a `name` field, the type is
-    /// called `file_name`.
+    /// Returns the type that a file defines, or `None` if it is disabled or is not an agent file.
+    /// Without a `name` field, the type is called `file_name`.
     pub(super) fn read_agent(
         &mut self,
-        owner: Owner,
-        path: &Path,
+        file: Source,
         text: &str,
         file_name: &str,
     ) -> Result<Option<AgentType>, ConfigError> {
-        let Some((mut fields, body)) = fields_and_body(path, text)? else { return Ok(None) };
+        let Some((mut fields, body)) = fields_and_body(file, text)? else { return Ok(None) };
         if fields.iter().any(|field| {
             matches!(field.key.as_str(), "disable" | "disabled")
                 && truth(&field.value) == Some(true)
@@ -39,12 +46,12 @@ impl Loader<'_> {
         });
         let agent = AgentType {
             name: file_name.to_owned(),
-            source: printable(&path.to_string_lossy()),
+            source: printable(&file.path.to_string_lossy()),
             prompt: body.to_owned(),
             instructions: true,
             ..AgentType::default()
         };
-        let mut draft = Draft { agent, path, root: self.root, permissions: Vec::new() };
+        let mut draft = Draft { agent, file, root: self.root, permissions: Vec::new() };
         for (index, field) in fields.iter().enumerate() {
             let is_repeated = || fields[..index].iter().any(|earlier| earlier.key == field.key);
             if RESTRICTIONS.contains(&field.key.as_str()) && is_repeated() {
@@ -57,71 +64,57 @@ impl Loader<'_> {
         }
         draft.finish()?;
         if !self.config.agent_types.is_taken(&draft.agent.name) {
-            self.read_trusted_fields(owner, &mut draft, &fields);
+            self.read_trusted_fields(&mut draft, &fields);
         }
         Ok(Some(draft.agent))
     }
 
-    fn read_trusted_fields(&mut self, owner: Owner, draft: &mut Draft, fields: &[Field]) {
-        draft.agent.model.take_if(|model| !self.trust.permits_model(owner, draft.path, model));
-        draft.agent.check.take_if(|check| {
-            !self.trust.permits(owner, draft.path, &format!("run the check `{check}`"))
-        });
+    fn read_trusted_fields(&mut self, draft: &mut Draft, fields: &[Field]) {
+        draft.agent.model.take_if(|model| !self.trust.permits_model(draft.file, model));
+        draft
+            .agent
+            .check
+            .take_if(|check| !self.trust.permits(draft.file, &format!("run the check `{check}`")));
         let built_in =
             self.config.agent_types.get(&draft.agent.name).and_then(|kind| kind.max_turns);
         draft.agent.max_turns.take_if(|turns| {
             *turns > built_in.unwrap_or(crate::DEFAULT_CHILD_MAX_TURNS)
-                && !self.trust.permits(owner, draft.path, &format!("take {turns} turns"))
+                && !self.trust.permits(draft.file, &format!("take {turns} turns"))
         });
         for field in fields {
-            let mut warnings = Vec::new();
-            match (field.key.as_str(), &field.value) {
-                ("hooks", value) => {
-                    (draft.agent.hooks, warnings) = self.permitted_hooks(owner, draft.path, value)
-                }
-                ("mcp_servers", Value::String(_)) => {
-                    draft.agent.mcp_servers.extend(field.words().unwrap_or_default())
-                }
-                ("mcp_servers", value) => {
-                    for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-                    {
-                        draft.agent.mcp_servers.extend(item.as_str().map(str::to_owned));
-                        for (name, definition) in item.as_object().into_iter().flatten() {
-                            if let Err(message) = self.add_inline_server(
-                                owner,
-                                draft,
-                                name,
-                                definition,
-                                &mut warnings,
-                            ) {
-                                warnings.push(format!("{name}: {message}"));
-                            }
-                        }
-                    }
-                }
-                _ => {}
+            if field.key == "hooks" {
+                let (hooks, warnings) = self.permitted_hooks(draft.file, &field.value);
+                draft.agent.hooks = hooks;
+                warnings.into_iter().for_each(|warning| draft.warn(field, warning));
+            } else if field.key == "mcp_servers" {
+                self.read_servers(draft, field);
             }
-            warnings.into_iter().for_each(|warning| draft.warn(field, warning));
         }
     }
 
-    fn add_inline_server(
-        &mut self,
-        owner: Owner,
-        draft: &mut Draft,
-        name: &str,
-        definition: &Value,
-        warnings: &mut Vec<String>,
-    ) -> Result<(), String> {
-        let Some(mut server) =
-            self.permitted_server(owner, draft.path, name, definition, warnings)?
-        else {
-            return Ok(());
-        };
+    /// Reads `mcp_servers`, which may name servers and define its own.
+    fn read_servers(&mut self, draft: &mut Draft, field: &Field) {
+        if field.value.is_string() {
+            return draft.agent.mcp_servers.extend(field.words().unwrap_or_default());
+        }
+        let document = Document::parsed(draft.file, field.line, field.value.clone());
+        for item in document.root().items() {
+            draft.agent.mcp_servers.extend(item.value.as_str().map(str::to_owned));
+            for entry in item.entries().unwrap_or_default() {
+                if let Err(error) = self.add_inline_server(draft, &entry) {
+                    draft.agent.warnings.push(error.to_string());
+                }
+            }
+        }
+    }
+
+    fn add_inline_server(&mut self, draft: &mut Draft, entry: &Node) -> Result<(), ConfigError> {
+        let server = self.permitted_server(entry, &mut draft.agent.warnings)?;
+        let (name, Some(mut server)) = (entry.key(), server) else { return Ok(()) };
         server.only_for = vec![draft.agent.name.clone()];
         match self.config.mcp_servers.get_mut(name) {
             Some(other) if other.transport != server.transport => {
-                return Err("another server has this name; rename one".into());
+                return Err(entry.error("another server has this name; rename one"));
             }
             Some(same) if same.only_for.is_empty() => {}
             Some(same) => same.only_for.append(&mut server.only_for),
@@ -133,30 +126,22 @@ impl Loader<'_> {
 }
 
 fn fields_and_body<'a>(
-    path: &Path,
+    Source { owner, path }: Source,
     text: &'a str,
 ) -> Result<Option<(Vec<Field>, &'a str)>, ConfigError> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        let text = &unpasted(text);
-        let table: indexmap::IndexMap<toml::Spanned<String>, Value> =
-            toml::from_str(text).map_err(|error| toml_error(path, text, &error))?;
-        if table.is_empty() {
-            return Err(ConfigError::at(
-                path,
-                1,
-                "empty; give it a name and developer_instructions",
-            ));
-        }
-        let field = |(key, value): (toml::Spanned<String>, Value)| Field {
-            line: line_at(text, key.span().start),
-            key: snake_case(key.get_ref()),
-            value,
+        let Some(document) = Document::toml(owner, path.to_owned())? else { return Ok(None) };
+        let field = |node: &Node| Field {
+            key: node.name(),
+            line: node.line(),
+            value: node.value.clone(),
             repaired: false,
         };
-        return Ok(Some((table.into_iter().map(field).collect(), "")));
+        let fields: Vec<_> = document.root().entries()?.iter().map(field).collect();
+        let empty = ConfigError::at(path, 1, "empty; give it a name and developer_instructions");
+        return if fields.is_empty() { Err(empty) } else { Ok(Some((fields, ""))) };
     }
-    let parsed = front_matter::parse(text)
-        .map_err(|(line, message)| ConfigError::at(path, line, message))?;
+    let parsed = front_matter::parse(path, text)?;
     match parsed.fields {
         Some(fields) => Ok(Some((fields, parsed.body))),
         None if path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme")) => {
@@ -172,26 +157,22 @@ fn fields_and_body<'a>(
 
 struct Draft<'a> {
     agent: AgentType,
-    path: &'a Path,
+    file: Source<'a>,
     root: &'a Path,
     /// OpenCode's entries, which may come from several fields, and the line of each field.
     permissions: Vec<(usize, Vec<permission::Entry>)>,
 }
 
 impl Draft<'_> {
-    /// An error refuses the file: it is returned only where going on would lose a limit.
-    fn read(&mut self, field: &Field) -> Result<(), String> {
+    /// Applies one field. An error refuses the whole file, so it is returned only where going on
+    /// would lose a limit.
+    fn read(&mut self, field: &Field) -> Result<(), FieldError> {
         let agent = &mut self.agent;
         let word = || field.text().unwrap_or_default().to_lowercase();
-        let switch = || truth(&field.value).ok_or("must be true or false");
-        let list = || field.words().ok_or("must be a list of names, such as `Read, Grep`");
+        let switch = || truth(&field.value).ok_or(Expected("true or false"));
+        let list = || field.words().ok_or(Expected("a list of names, such as `Read, Grep`"));
         let mut unknown_tools = Vec::new();
         match field.key.as_str() {
-            "tools" | "permission" | "permissions" | "disallowed_tools"
-                if field.repaired && !is_plain_list(field) =>
-            {
-                return Err("is not valid YAML; check its indentation, and put a pattern with `*` in quotes".into());
-            }
             "tools" if field.value.is_object() => {
                 self.permissions.push((field.line, permission::entries(&field.value)?))
             }
@@ -199,7 +180,7 @@ impl Draft<'_> {
                 self.permissions.push((field.line, permission::entries(&field.value)?))
             }
             "tools" | "allowed_tools" if agent.tools.is_some() => {
-                return Err("is a second list of tools; keep one".into());
+                return Err(FieldError::SecondList);
             }
             "tools" | "allowed_tools" => {
                 unknown_tools = tools::allow_only(agent, &list()?, self.root)?
@@ -212,21 +193,17 @@ impl Draft<'_> {
                 "acceptedits" | "bypasspermissions" | "dangerfullaccess" => {
                     self.warn(field, "is ignored: an agent never has more rights than its parent")
                 }
-                _ => {
-                    return Err(
-                        "has an unknown value; write `plan` or `read-only`, or remove it".into()
-                    );
-                }
+                _ => return Err(Expected("`plan` or `read-only`, or be removed")),
             },
             "isolation" => match word().as_str() {
                 "worktree" => agent.worktree = true,
                 "" | "none" => {}
-                _ => return Err("must be `worktree` or `none`".into()),
+                _ => return Err(Expected("`worktree` or `none`")),
             },
             "max_turns" | "steps" | "max_steps" if field.value.is_null() => {}
             "max_turns" | "steps" | "max_steps" => {
                 let turns = word().trim_end_matches(".0").parse().ok().filter(|&turns| turns > 0);
-                agent.max_turns = Some(turns.ok_or("must be a whole number, 1 or more")?);
+                agent.max_turns = Some(turns.ok_or(Expected("a whole number, 1 or more"))?);
             }
             "name" => agent.name = field.text().unwrap_or_else(|| agent.name.clone()),
             "description" => agent.description = shorten(&field.text().unwrap_or_default(), 8192),
@@ -247,7 +224,7 @@ impl Draft<'_> {
                 agent.effort = Some(word()).filter(|effort| !effort.is_empty())
             }
             "check" if field.value.is_array() || field.value.is_object() => {
-                return Err("must be one command; put it in quotes".into());
+                return Err(Expected("one command; put it in quotes"));
             }
             "check" => agent.check = field.text(),
             "background" => agent.background = switch()?,
@@ -255,7 +232,7 @@ impl Draft<'_> {
             "omit_claude_md" => agent.instructions = !switch()?,
             "hidden" => agent.hidden |= switch()?,
             "mode" => agent.hidden |= word() == "primary",
-            // Codex turns skills off one by one, which only the loss of the tool can match.
+            // Codex turns skills off one by one. depute cannot, so it takes the `skill` tool away.
             "skills" if field.value.is_object() => {
                 let mut entries = field.value["config"].as_array().into_iter().flatten();
                 if entries.any(|entry| entry["enabled"] == false) {
@@ -267,12 +244,15 @@ impl Draft<'_> {
             "features" if field.value["shell_tool"] == false => {
                 agent.denied_tools.push("bash".to_owned())
             }
-            key if KEYS.contains(&key) => {}
+            key if KEYS.split(' ').any(|known| known == key) => {}
             key => match nearest(key, RESTRICTIONS).or_else(|| meant_tool_list(key)) {
-                Some(meant) => return Err(format!("is no field; did you mean `{meant}`?")),
-                None => agent.warnings.push(
-                    ConfigError::at(self.path, field.line, unknown_key(key, KEYS)).to_string(),
-                ),
+                Some(meant) => return Err(FieldError::MisspeltKey(meant)),
+                None => {
+                    let message = unknown_key(key, &Vec::from_iter(KEYS.split(' ')));
+                    agent
+                        .warnings
+                        .push(ConfigError::at(self.file.path, field.line, message).to_string())
+                }
             },
         }
         if !unknown_tools.is_empty() {
@@ -296,7 +276,7 @@ impl Draft<'_> {
     fn apply_permissions(&mut self) -> Result<(), ConfigError> {
         let Some(&(line, _)) = self.permissions.last() else { return Ok(()) };
         let entries: Vec<_> = self.permissions.drain(..).flat_map(|(_, entries)| entries).collect();
-        let error = |message: String| ConfigError::at(self.path, line, message);
+        let error = |message: String| ConfigError::at(self.file.path, line, message);
         let unknown = permission::apply(&mut self.agent, &entries, self.root)
             .map_err(|message| error(format!("a permission {message}")))?;
         self.agent.warnings.extend(
@@ -313,28 +293,19 @@ impl Draft<'_> {
         agent.name = shorten(&agent.name, 128);
         if let Some(listed) = &mut agent.tools {
             listed.retain(|tool| {
-                !agent.denied_tools.iter().any(|denied| tools::matches(denied, tool))
+                !agent.denied_tools.iter().any(|denied| tool_names::matches(denied, tool))
             });
         }
         Ok(())
     }
 
     fn error(&self, field: &Field, message: impl Display) -> ConfigError {
-        ConfigError::at(self.path, field.line, format_args!("`{}` {message}", field.key))
+        ConfigError::at(self.file.path, field.line, format_args!("`{}` {message}", field.key))
     }
 
     fn warn(&mut self, field: &Field, message: impl Display) {
         self.agent.warnings.push(self.error(field, message).to_string());
     }
-}
-
-/// Whether a broken value is still clearly a list of names, and not a broken map whose `false`
-/// would be lost.
-fn is_plain_list(field: &Field) -> bool {
-    field.key.ends_with("tools")
-        && field.words().is_some_and(|words| {
-            words.iter().all(|word| word.contains('(') || !word.contains([':', '=']))
-        })
 }
 
 /// The field that a key such as `blocked_tools` or `tools_allowed` was meant to be.

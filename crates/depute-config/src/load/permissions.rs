@@ -6,18 +6,18 @@ use depute_hooks::HookSet;
 use depute_policy::{Effect, Rule};
 use serde_json::Value;
 
+use super::loader::Loader;
 use crate::ConfigError;
-use crate::config::Loader;
 use crate::document::Node;
-use crate::error::nearest;
-use crate::trust::Owner;
+use crate::keys::nearest;
+use crate::trust::Source;
 
 /// Tools that rules can tell apart by name alone, though Claude Code can also match their arguments.
 const MATCHED_BY_NAME: [&str; 4] = ["Agent", "Task", "TodoWrite", "SendMessage"];
 const OFTEN_MISSPELT: &[&str] =
     &["bash", "read", "edit", "write", "webfetch", "network", "agent", "skill"];
 
-/// Whose settings a list of rules stands in.
+/// The program whose settings file holds a list of rules.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
     Depute,
@@ -41,7 +41,7 @@ impl Loader<'_> {
     /// Reads an `allow`, `ask` or `deny` list, in which `/path` starts at `base`.
     pub fn read_rules(
         &mut self,
-        owner: Owner,
+
         list: &Node,
         base: &Path,
         dialect: Dialect,
@@ -63,11 +63,8 @@ impl Loader<'_> {
                 // Without an allow rule the user is only asked more often.
                 (Effect::Allow, Err(error)) => self.warn(error),
                 (Effect::Allow, Ok(rule)) => {
-                    if self.trust.permits(
-                        owner,
-                        &list.document.path,
-                        &format!("allow {}", item.text()?),
-                    ) {
+                    let what = format!("allow {}", item.text()?);
+                    if self.trust.permits(list.source(), &what) {
                         self.config.rules.push(rule);
                     }
                 }
@@ -92,8 +89,8 @@ impl Loader<'_> {
         Ok(())
     }
 
-    pub fn read_hooks(&mut self, owner: Owner, node: &Node) -> Result<(), ConfigError> {
-        // This is the event of the hooks that guard.
+    pub fn read_hooks(&mut self, node: &Node) -> Result<(), ConfigError> {
+        // `PreToolUse` hooks can block a call, so a misspelling of that event is an error.
         for event in node.entries().unwrap_or_default() {
             if event.key() != "PreToolUse"
                 && nearest(&event.name(), &["pre_tool_use", "post_tool_use"])
@@ -105,7 +102,7 @@ impl Loader<'_> {
         if node.value.is_object() {
             self.refuse_limits_in(node)?;
         }
-        let (mut hooks, warnings) = self.permitted_hooks(owner, &node.document.path, node.value);
+        let (mut hooks, warnings) = self.permitted_hooks(node.source(), node.value);
         if self.level != self.root {
             hooks.move_to(self.level);
         }
@@ -115,16 +112,11 @@ impl Loader<'_> {
     }
 
     /// The hooks in `value`, or none if they are not trusted, and what is wrong with them.
-    pub fn permitted_hooks(
-        &mut self,
-        owner: Owner,
-        file: &Path,
-        value: &Value,
-    ) -> (HookSet, Vec<String>) {
+    pub fn permitted_hooks(&mut self, file: Source, value: &Value) -> (HookSet, Vec<String>) {
         let (hooks, warnings) = HookSet::parse(value);
         let what = format!("run hooks: `{}`", hooks.commands().join("`, `"));
         let permitted =
-            !hooks.is_empty() && self.trust.permits_exactly(owner, file, &what, &value.to_string());
+            !hooks.is_empty() && self.trust.permits_exactly(file, &what, &value.to_string());
         (if permitted { hooks } else { HookSet::default() }, warnings)
     }
 }

@@ -1,21 +1,20 @@
-//! `env` in Claude Code's settings. It is for commands and hooks; depute itself reads none of it.
+//! Reads `env` in Claude Code's settings. It applies to commands and hooks, not to depute itself.
 
 use serde_json::Value;
 
+use super::env_files::without_password;
+use super::loader::Loader;
 use crate::ConfigError;
-use crate::config::Loader;
 use crate::document::Node;
-use crate::dotenv::without_password;
-use crate::trust::Owner;
 
 /// These configure an agent rather than its commands, and often hold its key.
 const AGENTS_OWN: [&str; 3] = ["ANTHROPIC_", "CLAUDE_CODE_", "DEPUTE_"];
-/// The sandbox finds the folders that it must protect or provide by these.
+/// The sandbox uses these variables to find the folders that it must protect or provide.
 const FOLDERS: [&str; 2] = ["HOME", "TMPDIR"];
 const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
 
 impl Loader<'_> {
-    pub fn read_command_env(&mut self, owner: Owner, table: &Node) -> Result<(), ConfigError> {
+    pub fn read_command_env(&mut self, table: &Node) -> Result<(), ConfigError> {
         for node in table.entries()? {
             let name = node.key();
             if AGENTS_OWN.iter().any(|prefix| name.starts_with(prefix)) {
@@ -24,7 +23,7 @@ impl Loader<'_> {
             match value_of(name, node.value) {
                 Ok(value) => {
                     let what = format!("set {name}={} for commands", shown(name, &value));
-                    if self.trust.permits_exactly(owner, &node.document.path, &what, &value) {
+                    if self.trust.permits_exactly(node.source(), &what, &value) {
                         self.config.command_env.insert(name.to_owned(), value);
                     }
                 }
@@ -47,7 +46,7 @@ fn value_of(name: &str, value: &Value) -> Result<String, &'static str> {
     }
 }
 
-/// What a project asks for is printed, and a local settings file may hold the user's secrets.
+/// Masks a value that may be a secret, because what a project asks for is printed.
 fn shown(name: &str, value: &str) -> String {
     let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
     if is_secret { "...".to_owned() } else { without_password(value) }

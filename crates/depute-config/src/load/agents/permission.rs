@@ -1,14 +1,16 @@
-//! OpenCode's `tools` map, `permission` map and `permissions` list: ordered entries, of which the
-//! last match wins.
+//! Reads OpenCode's `tools` map, `permission` map and `permissions` list. Each is a series of
+//! entries, of which the last match wins.
 
 use std::path::Path;
 
 use depute_policy::Effect;
 use serde_json::Value;
 
-use super::AgentType;
-use super::tools::{OWN, matches, own_name, rule, rule_name};
+use super::error::FieldError;
+use super::tools::rule;
+use crate::AgentType;
 use crate::document::truth;
+use crate::tool_names::{OWN, matches, own_name, rule_name};
 
 /// Permissions for things that depute does not do.
 const ABSENT: &[&str] =
@@ -21,8 +23,8 @@ pub(super) struct Entry {
     effect: Effect,
 }
 
-/// Reads any of the three shapes.
-pub(super) fn entries(value: &Value) -> Result<Vec<Entry>, String> {
+/// Reads a list of entries, a map of actions, or one effect for everything.
+pub(super) fn entries(value: &Value) -> Result<Vec<Entry>, FieldError> {
     let entry = |action: &str, resource: &str, value: &Value| {
         let effect = match (
             truth(value),
@@ -31,7 +33,7 @@ pub(super) fn entries(value: &Value) -> Result<Vec<Entry>, String> {
             (Some(true), _) | (_, Some("allow")) => Effect::Allow,
             (Some(false), _) | (_, Some("deny")) => Effect::Deny,
             (_, Some("ask")) => Effect::Ask,
-            _ => return Err(format!("has {value} for `{action}`; write allow, ask or deny")),
+            _ => return Err(FieldError::Effect(action.into(), value.clone())),
         };
         Ok(Entry { action: action.trim().to_owned(), resource: resource.trim().to_owned(), effect })
     };
@@ -44,9 +46,7 @@ pub(super) fn entries(value: &Value) -> Result<Vec<Entry>, String> {
                     item.get("resource").map_or(Some("*"), Value::as_str),
                 ) {
                     (Some(action), Some(resource)) => entry(action, resource, &item["effect"]),
-                    _ => Err(format!(
-                        "has the entry {item}; each needs an action, a resource and an effect"
-                    )),
+                    _ => Err(FieldError::Entry(item.clone())),
                 }
             })
             .collect(),
@@ -129,7 +129,7 @@ pub(super) fn apply(
     agent: &mut AgentType,
     entries: &[Entry],
     root: &Path,
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<String>, FieldError> {
     let confined = entries
         .iter()
         .rfind(|entry| entry.action == OUTSIDE && entry.resource == "*")

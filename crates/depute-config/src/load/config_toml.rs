@@ -1,28 +1,16 @@
-//! depute's own `config.toml`.
+//! Reads depute's own `config.toml`.
+
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::loader::Loader;
+use super::permissions::Dialect;
 use crate::ConfigError;
-use crate::config::Loader;
 use crate::document::{Document, Node};
-use crate::permissions::Dialect;
 use crate::trust::Owner;
-
-/// The top-level keys that are not plain settings.
-pub(crate) const TABLES: &[&str] = &[
-    "permissions",
-    "allow",
-    "ask",
-    "deny",
-    "hooks",
-    "mcp_servers",
-    "providers",
-    "models",
-    "aliases",
-    "worktree",
-];
 
 const PROVIDER_KEYS: &[&str] = &["api", "base_url", "key_env", "model", "max_concurrent"];
 const MODEL_KEYS: &[&str] = &[
@@ -36,63 +24,59 @@ const MODEL_KEYS: &[&str] = &[
 ];
 
 impl Loader<'_> {
-    pub fn read_config_toml(
-        &mut self,
-        owner: Owner,
-        document: &Document,
-    ) -> Result<(), ConfigError> {
+    pub fn read_config_toml(&mut self, owner: Owner, folder: &Path) -> Result<(), ConfigError> {
+        let Some(document) = Document::toml(owner, folder.join("config.toml"))? else {
+            return Ok(());
+        };
         for node in document.root().entries()? {
             match node.name().as_str() {
                 "permissions" => {
                     for list in node.entries()? {
-                        self.read_rules(owner, &list, self.level, Dialect::Depute)?;
+                        self.read_rules(&list, self.level, Dialect::Depute)?;
                     }
                 }
-                "allow" | "ask" | "deny" => {
-                    self.read_rules(owner, &node, self.level, Dialect::Depute)?
-                }
-                "worktree" => self.read_worktree(owner, &node)?,
-                "hooks" => self.read_hooks(owner, &node)?,
+                "allow" | "ask" | "deny" => self.read_rules(&node, self.level, Dialect::Depute)?,
+                "worktree" => self.read_worktree(&node)?,
+                "hooks" => self.read_hooks(&node)?,
                 "mcp_servers" => {
                     for entry in node.entries()? {
                         self.refuse_limits_in(&entry)?;
-                        self.read_mcp_server(owner, &entry)?;
+                        self.read_mcp_server(&entry)?;
                     }
                 }
                 "providers" => {
-                    let providers = self.permitted_tables(owner, &node, PROVIDER_KEYS)?;
+                    let providers = self.permitted_tables(&node, PROVIDER_KEYS)?;
                     self.config.providers.providers.extend(providers);
                 }
                 "models" => {
-                    let models = self.permitted_tables(owner, &node, MODEL_KEYS)?;
+                    let models = self.permitted_tables(&node, MODEL_KEYS)?;
                     self.config.providers.models.extend(models);
                 }
                 "aliases" => {
                     for alias in node.entries()? {
-                        // Every other limit that can land here is no text, and fails below.
+                        // A misplaced `mode` would pass for an alias. Other limits are not text,
+                        // and fail below.
                         if alias.name() == "mode" {
                             self.unknown_key(&alias, &[])?;
                         }
                         let (name, model) = (alias.key(), alias.text()?);
-                        if self.trust.permits(
-                            owner,
-                            &document.path,
-                            &format!("let the model {name} mean {model}"),
-                        ) {
+                        let what = format!("let the model {name} mean {model}");
+                        if self.trust.permits(alias.source(), &what) {
                             self.config.providers.aliases.insert(name.to_owned(), model.to_owned());
                         }
                     }
                 }
-                _ => self.read_setting(owner, &node)?,
+                _ => self.read_setting(&node)?,
             }
         }
         Ok(())
     }
 
-    /// Providers move keys, and a model's prices decide what a budget is worth: both take trust.
+    /// Reads the tables of providers or models. Both need trust, because a provider decides where
+    /// keys are sent, and a model's prices decide what a budget buys.
     fn permitted_tables<T: DeserializeOwned>(
         &mut self,
-        owner: Owner,
+
         group: &Node,
         known: &[&str],
     ) -> Result<IndexMap<String, T>, ConfigError> {
@@ -123,11 +107,8 @@ impl Loader<'_> {
                 fields.insert(name, value);
             }
             let fields = Value::Object(fields);
-            if self.trust.permits(
-                owner,
-                &group.document.path,
-                &format!("set {}.{} = {fields}", group.name(), table.key()),
-            ) {
+            let what = format!("set {}.{} = {fields}", group.name(), table.key());
+            if self.trust.permits(group.source(), &what) {
                 tables.insert(
                     table.key().to_owned(),
                     T::deserialize(fields).map_err(|error| table.error(error))?,
