@@ -107,9 +107,14 @@ impl Document {
     }
 }
 
-/// Text that was copied from a web page has no-break spaces, with which a rule would never match.
+/// Reads a settings file. No-break spaces from a web page become plain ones, or a rule with one would
+/// silently never match.
 fn read_settings(path: &Path) -> Result<Option<String>, ConfigError> {
-    Ok(read(path)?.map(|text| text.replace('\u{a0}', " ")))
+    let text = read(path)?.map(|text| text.replace('\u{a0}', " "));
+    if text.as_ref().is_some_and(|text| text.starts_with("```")) {
+        return Err(ConfigError::at(path, 1, "this is a Markdown code fence; delete both ``` lines"));
+    }
+    Ok(text)
 }
 
 fn toml_positions(value: &DeValue) -> Vec<Position> {
