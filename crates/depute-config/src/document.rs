@@ -112,7 +112,11 @@ impl Document {
 fn read_settings(path: &Path) -> Result<Option<String>, ConfigError> {
     let text = read(path)?.map(|text| text.replace('\u{a0}', " "));
     if text.as_ref().is_some_and(|text| text.starts_with("```")) {
-        return Err(ConfigError::at(path, 1, "this is a Markdown code fence; delete both ``` lines"));
+        return Err(ConfigError::at(
+            path,
+            1,
+            "this is a Markdown code fence; delete both ``` lines",
+        ));
     }
     Ok(text)
 }

@@ -30,7 +30,7 @@ pub use open::{read_bytes, read_text};
 pub use page::{CUT_MARK, Page, read_lines, read_page};
 pub use redact::{REDACTED, Redactor, StreamRedactor};
 pub use search::{Found, Search, glob, grep};
-pub use text::{Charset, decode, encode_like, without_cut_character};
+pub use text::{Charset, decode, encode_like};
 pub use walk::walk;
 pub use workspace::{Located, Workspace};
 pub use write::write_atomic;

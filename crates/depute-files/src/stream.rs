@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::text::{Charset, decode, without_cut_character};
+use crate::text::{Charset, decode};
 
 /// A file below this size is decoded whole, so its encoding is guessed exactly as for an edit.
 pub(crate) const HEAD_BYTES: usize = 8 << 20;
@@ -28,7 +28,7 @@ impl Lines {
         if head.len() < HEAD_BYTES {
             return Some(Self { reader: Box::new(Cursor::new(decode(&head)?)) });
         }
-        let Charset { encoding, bom } = Charset::detect(without_cut_character(&head), None)?;
+        let Charset { encoding, bom } = Charset::detect(&head, None)?;
         let mut head = Cursor::new(head);
         head.set_position(bom as u64);
         let transcoded = DecodeReaderBytesBuilder::new()

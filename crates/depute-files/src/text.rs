@@ -15,14 +15,6 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     Some(Charset::detect(bytes, None)?.decode(bytes).into_owned())
 }
 
-/// Drops an incomplete UTF-8 character from the end of bytes that were cut at an arbitrary place.
-pub fn without_cut_character(head: &[u8]) -> &[u8] {
-    match str::from_utf8(head) {
-        Err(error) if error.error_len().is_none() => &head[..error.valid_up_to()],
-        _ => head,
-    }
-}
-
 /// The bytes to store for `content`, in the encoding, BOM and line endings of the file that it replaces.
 ///
 /// Text that the old encoding cannot hold is stored as UTF-8.
@@ -68,7 +60,8 @@ impl Charset {
         }
         let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&bytes[..end], end == bytes.len());
+        // The bytes may have been cut inside a character, so their end is not declared.
+        detector.feed(&bytes[..end], false);
         Some(Self { encoding: detector.guess(None, Utf8Detection::Allow), bom: 0 })
     }
 

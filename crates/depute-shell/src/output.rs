@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-use depute_files::{Charset, Redactor, StreamRedactor, without_cut_character};
+use depute_files::{Charset, Redactor, StreamRedactor};
 
 use crate::screen::Screen;
 
@@ -104,7 +104,7 @@ impl<'a> Output<'a> {
         } else {
             // The tail may begin inside a character, so its first line says nothing of the encoding.
             let lines = tail.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
-            let charset = charset_of(&[without_cut_character(head), lines].concat());
+            let charset = charset_of(if head.is_ascii() { lines } else { head });
             (decode(head, charset), decode(&[&head[..charset.bom], tail].concat(), charset))
         };
         self.start_spill();
@@ -168,7 +168,7 @@ impl Spill<'_> {
 }
 
 fn charset_of(output: &[u8]) -> Charset {
-    Charset::detect(without_cut_character(output), None).unwrap_or(Charset::UTF_8)
+    Charset::detect(output, None).unwrap_or(Charset::UTF_8)
 }
 
 /// Lines that are valid UTF-8 stay so, because one command may print files in several encodings.

@@ -35,7 +35,11 @@ fn errors_name_their_place() {
             "# mode = 'x'\n\nmode = 'safe'",
             "config.toml:3: `mode`: unknown value `safe`",
         ),
-        (".depute/config.toml", "```toml\nmodel = 'a'\n```", "config.toml:1: this is a Markdown code fence"),
+        (
+            ".depute/config.toml",
+            "```toml\nmodel = 'a'\n```",
+            "config.toml:1: this is a Markdown code fence",
+        ),
         (".claude/settings.json", "\n{\"a\": \"C:\\dir\"}", "settings.json:2: not valid JSON"),
         (".claude/settings.json", "{\"hooks\": {},\n\"Hooks\": {}}", ":2: `Hooks` is given twice"),
         (".depute/config.toml", "\nmodel = gpt", "config.toml:2: not valid TOML"),

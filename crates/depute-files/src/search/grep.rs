@@ -14,7 +14,7 @@ use super::results::Results;
 use super::{Search, visit_files};
 use crate::open::open_nonblocking;
 use crate::stream::{HEAD_BYTES, Lines, fill};
-use crate::text::{Charset, without_cut_character};
+use crate::text::Charset;
 use crate::{FileError, Workspace};
 
 /// Most files fit in this, and it is enough to pass over a binary one.
@@ -97,7 +97,7 @@ impl Scanner {
         head.reserve(FIRST_READ_BYTES);
         fill(head, &file, FIRST_READ_BYTES)?;
         if head.len() == FIRST_READ_BYTES {
-            if Charset::detect(without_cut_character(head), None).is_none() {
+            if Charset::detect(head, None).is_none() {
                 return Ok(());
             }
             fill(head, &file, HEAD_BYTES)?;

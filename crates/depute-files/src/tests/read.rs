@@ -23,6 +23,7 @@ fn legacy_encodings_are_recognised() {
         (WINDOWS_1251, "Привет, это проверка кодировки"),
         (SHIFT_JIS, "これは日本語のテストです"),
         (BIG5, "這是一個用來測試的繁體中文註解"),
+        (GBK, "name = '张三'"),
         (GBK, "# 解析日期字符串，返回一个日期对象；如果格式不对就抛出异常"),
     ] {
         assert_eq!(decode(&encoding.encode(text).0).unwrap(), text);
@@ -38,6 +39,11 @@ fn a_bom_beats_a_label_which_beats_a_guess() {
     assert_eq!(read("é".as_bytes(), Some("no-such-label")).unwrap(), "é");
     assert_eq!(read(b"PK\x03\x04\0\0\x08", Some("utf-8")), None);
     assert_eq!(read(b"\xFF\xFE\0\0h\0\0\0", None), None);
+}
+
+#[test]
+fn a_cut_character_spoils_only_itself() {
+    assert_eq!(decode(&"你好世界".as_bytes()[..11]).unwrap(), "你好世\u{FFFD}");
 }
 
 #[test]

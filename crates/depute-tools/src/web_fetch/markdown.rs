@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use depute_files::{Charset, without_cut_character};
+use depute_files::Charset;
 use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::node::Node;
 use htmd::options::{BulletListMarker, Options};
@@ -37,8 +37,7 @@ pub(super) async fn of_body(
 fn read(url: Url, content_type: &str, body: &[u8]) -> Result<String, String> {
     let media_type = content_type.parse::<mime::Mime>().ok();
     let label = media_type.as_ref().and_then(|media_type| media_type.get_param(mime::CHARSET));
-    // A long page is cut at a byte limit, which may fall inside a character.
-    let charset = Charset::detect(without_cut_character(body), label.map(Into::into));
+    let charset = Charset::detect(body, label.map(Into::into));
     let text = charset.map(|charset| charset.decode(body).into_owned());
     let text = text.filter(|_| !body.starts_with(b"%PDF-"));
     let text = text.ok_or_else(|| format!("is not text but binary data ({content_type})"))?;
