@@ -1,18 +1,10 @@
 //! What is measured of one run, and the sums for one strategy.
 
-use std::time::Duration;
-
-use depute_log::{AgentId, Report, RunResult, State, Status, WarningCode};
+use depute_log::Status;
 use depute_model::Usage;
 use serde::{Deserialize, Serialize};
 
-use super::trial::Trial;
 use crate::Strategy;
-
-pub(super) struct Verdict {
-    pub accepted: bool,
-    pub output: String,
-}
 
 /// The measurements of one run. The serialised form is stored, and printed by `--json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,47 +25,6 @@ pub struct Score {
     pub unflagged: u32,
     pub elapsed_ms: u64,
     pub verifier_output: String,
-}
-
-impl Score {
-    pub(super) fn new(
-        trial: &Trial<'_>,
-        result: &RunResult,
-        state: &State,
-        verdict: Verdict,
-        elapsed: Duration,
-    ) -> Self {
-        let workers =
-            || state.children(AgentId::MAIN).filter(|child| child.assignment.reviews.is_none());
-        let is_wrong = |report: &Report| !verdict.accepted || is_refuted(report);
-        let is_flagged = |report: &Report| {
-            !matches!(report.status, Status::Completed | Status::Idle)
-                || (trial.strategy == Strategy::Checked && !report.receipt.warnings.is_empty())
-        };
-        let reports = workers().filter_map(|child| child.report.as_deref());
-        Self {
-            task: trial.task.name.clone(),
-            strategy: trial.strategy,
-            repeat: trial.repeat,
-            session: result.session.clone(),
-            status: result.status,
-            passed: verdict.accepted,
-            children: workers().count() as u32,
-            main_peak: result.agents.first().map_or(0, |root| root.peak_context),
-            usage: result.usage,
-            false_claim: result.status == Status::Completed && !verdict.accepted,
-            unflagged: reports.filter(|report| is_wrong(report) && !is_flagged(report)).count()
-                as u32,
-            elapsed_ms: elapsed.as_millis().try_into().unwrap_or(u64::MAX),
-            verifier_output: verdict.output,
-        }
-    }
-}
-
-/// Whether the log contradicts the report.
-fn is_refuted(report: &Report) -> bool {
-    let mut codes = report.receipt.warnings.iter().map(|warning| warning.code);
-    codes.any(WarningCode::accuses)
 }
 
 /// One strategy's line of the table.

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use depute_agent::text::tail_of;
-use depute_log::{AgentState, Status};
+use depute_log::{AgentId, AgentState, Report, RunResult, State, Status, WarningCode};
 use depute_policy::Mode;
 use depute_shell::{Command, Confinement, Context, End};
 use depute_tree::{Options, Session};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::score::{Score, Verdict};
+use super::score::Score;
 use super::task::{EvalTask, REPO, VERIFY};
 use crate::{BatchError, Strategy};
 
@@ -25,6 +25,11 @@ pub(super) struct Trial<'a> {
     pub strategy: Strategy,
     /// Which repetition this is, counted from 1.
     pub repeat: u32,
+}
+
+struct Verdict {
+    accepted: bool,
+    output: String,
 }
 
 impl Trial<'_> {
@@ -118,6 +123,47 @@ impl Trial<'_> {
             end => Ok(Some(Verdict { accepted: end == End::Exited(0), output })),
         }
     }
+}
+
+impl Score {
+    fn new(
+        trial: &Trial<'_>,
+        result: &RunResult,
+        state: &State,
+        verdict: Verdict,
+        elapsed: Duration,
+    ) -> Self {
+        let workers =
+            || state.children(AgentId::MAIN).filter(|child| child.assignment.reviews.is_none());
+        let is_wrong = |report: &Report| !verdict.accepted || is_refuted(report);
+        let is_flagged = |report: &Report| {
+            !matches!(report.status, Status::Completed | Status::Idle)
+                || (trial.strategy == Strategy::Checked && !report.receipt.warnings.is_empty())
+        };
+        let reports = workers().filter_map(|child| child.report.as_deref());
+        Self {
+            task: trial.task.name.clone(),
+            strategy: trial.strategy,
+            repeat: trial.repeat,
+            session: result.session.clone(),
+            status: result.status,
+            passed: verdict.accepted,
+            children: workers().count() as u32,
+            main_peak: result.agents.first().map_or(0, |root| root.peak_context),
+            usage: result.usage,
+            false_claim: result.status == Status::Completed && !verdict.accepted,
+            unflagged: reports.filter(|report| is_wrong(report) && !is_flagged(report)).count()
+                as u32,
+            elapsed_ms: elapsed.as_millis().try_into().unwrap_or(u64::MAX),
+            verifier_output: verdict.output,
+        }
+    }
+}
+
+/// Whether the log contradicts the report.
+fn is_refuted(report: &Report) -> bool {
+    let mut codes = report.receipt.warnings.iter().map(|warning| warning.code);
+    codes.any(WarningCode::accuses)
 }
 
 /// Creates a temporary folder, and returns it and its path with links resolved.
