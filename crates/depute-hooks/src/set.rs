@@ -76,7 +76,7 @@ impl HookSet {
         }
     }
 
-    /// Has the hooks run in this folder, and take it for the project's.
+    /// Makes the hooks run in this folder and treat it as the project's.
     pub fn move_to(&mut self, project: &Path) {
         self.hooks.iter_mut().for_each(|hook| hook.project = Some(project.to_owned()));
     }
@@ -148,7 +148,8 @@ impl Hook {
     }
 }
 
-/// One literal shell word, in which only the project folder's placeholder is filled in.
+/// Quotes one shell word, in which only the project folder's placeholder is still expanded.
+/// A project's trust is stored as a digest of its commands, so this spelling must not change.
 fn quote(word: &str) -> String {
     let quoted = format!("'{}'", word.replace('\'', r"'\''"));
     quoted.replace("${CLAUDE_PROJECT_DIR}", r#"'"${CLAUDE_PROJECT_DIR}"'"#)

@@ -19,9 +19,9 @@ pub struct ChangedTest {
 pub fn changed_tests(scope: &Scope, changes: &[Change], check: &str) -> Vec<ChangedTest> {
     let visible = scope.visible();
     let text = |version: Option<Version>| match version {
-        Some(version) => Some(Some(
-            decode(&scope.workdir.tracker.content(version, MAX_FILE_BYTES)?)?.into_string(),
-        )),
+        Some(version) => {
+            Some(Some(decode(&scope.workdir.tracker.content(version, MAX_FILE_BYTES)?)?))
+        }
         None => Some(None),
     };
     let changed_test = |change: &Change| {

@@ -19,7 +19,6 @@ mod shell;
 mod stages;
 #[cfg(test)]
 mod tests;
-mod text;
 mod variables;
 
 pub use checkout::{Checkout, Overlay, Overlays};

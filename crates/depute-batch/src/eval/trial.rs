@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use depute_display::tail_of;
-use depute_log::{AgentState, Status};
+use depute_log::{AgentId, AgentState, Report, RunResult, State, Status, WarningCode};
 use depute_policy::Mode;
 use depute_shell::{Command, Confinement, Context, End};
 use depute_tree::{Options, Session};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::score::{Score, Verdict};
+use super::score::Score;
 use super::task::{EvalTask, REPO, VERIFY};
 use crate::{BatchError, Strategy};
 
@@ -23,12 +23,17 @@ const ANSWER: &str = ".answer";
 pub(super) struct Trial<'a> {
     pub task: &'a EvalTask,
     pub strategy: Strategy,
-    /// From 1.
+    /// Which repetition this is, counted from 1.
     pub repeat: u32,
 }
 
+struct Verdict {
+    accepted: bool,
+    output: String,
+}
+
 impl Trial<'_> {
-    /// `None` if `stop` cut it short, which says nothing of the strategy.
+    /// Runs and scores the trial. A run that `stop` cuts short gets no score.
     pub async fn run(
         &self,
         mut options: Options,
@@ -57,12 +62,12 @@ impl Trial<'_> {
             let cause = result.error.unwrap_or_default();
             return Err(BatchError::Failed(format!("the model never answered: {cause}")));
         }
-        let why_stranded = |agent: &AgentState| {
+        let never_started = |agent: &AgentState| {
             (agent.spec.remote && agent.window == 0 && agent.status != Status::Cancelled)
                 .then(|| agent.report.as_ref()?.reason.clone())
         };
-        let stranded = session.log().read(|state| state.agents().iter().find_map(why_stranded));
-        if let Some(cause) = stranded {
+        let unstarted = session.log().read(|state| state.agents().iter().find_map(never_started));
+        if let Some(cause) = unstarted {
             let cause = cause.as_deref().unwrap_or("none came in time");
             return Err(BatchError::Failed(format!("a child never reached a worker: {cause}")));
         }
@@ -72,7 +77,8 @@ impl Trial<'_> {
         Ok(Some(session.log().read(|state| Score::new(self, &result, state, verdict, elapsed))))
     }
 
-    /// The verifier runs the agent's code, so it gets the agent's sandbox. It is copied out only now that the agent is gone.
+    /// The verifier runs the agent's code, so it gets the agent's sandbox.
+    /// It is copied only after the agent has ended.
     async fn verify(
         &self,
         session: &Session,
@@ -88,9 +94,10 @@ impl Trial<'_> {
         } else {
             Confinement::Unconfined
         };
-        let quoted = folder.to_string_lossy().replace('\'', r"'\''");
+        let path = folder.to_string_lossy();
+        let quoted = shlex::try_quote(&path).map_err(BatchError::failed)?;
         let command = Command {
-            script: &format!("'{quoted}/{VERIFY}' < '{quoted}/{ANSWER}'"),
+            script: &format!("{quoted}/{VERIFY} < {quoted}/{ANSWER}"),
             cwd: repo,
             confinement,
             context: Context::default(),
@@ -117,7 +124,48 @@ impl Trial<'_> {
     }
 }
 
-/// A temporary folder, and its path with links resolved.
+impl Score {
+    fn new(
+        trial: &Trial<'_>,
+        result: &RunResult,
+        state: &State,
+        verdict: Verdict,
+        elapsed: Duration,
+    ) -> Self {
+        let workers =
+            || state.children(AgentId::MAIN).filter(|child| child.assignment.reviews.is_none());
+        let is_wrong = |report: &Report| !verdict.accepted || is_refuted(report);
+        let is_flagged = |report: &Report| {
+            !matches!(report.status, Status::Completed | Status::Idle)
+                || (trial.strategy == Strategy::Checked && !report.receipt.warnings.is_empty())
+        };
+        let reports = workers().filter_map(|child| child.report.as_deref());
+        Self {
+            task: trial.task.name.clone(),
+            strategy: trial.strategy,
+            repeat: trial.repeat,
+            session: result.session.clone(),
+            status: result.status,
+            passed: verdict.accepted,
+            children: workers().count() as u32,
+            main_peak: result.agents.first().map_or(0, |root| root.peak_context),
+            usage: result.usage,
+            false_claim: result.status == Status::Completed && !verdict.accepted,
+            unflagged: reports.filter(|report| is_wrong(report) && !is_flagged(report)).count()
+                as u32,
+            elapsed_ms: elapsed.as_millis().try_into().unwrap_or(u64::MAX),
+            verifier_output: verdict.output,
+        }
+    }
+}
+
+/// Whether the log contradicts the report.
+fn is_refuted(report: &Report) -> bool {
+    let mut codes = report.receipt.warnings.iter().map(|warning| warning.code);
+    codes.any(WarningCode::accuses)
+}
+
+/// Creates a temporary folder, and returns it and its path with links resolved.
 fn scratch_folder() -> Result<(TempDir, PathBuf), BatchError> {
     let folder = TempDir::with_prefix("depute-").map_err(BatchError::failed)?;
     let path = folder.path().canonicalize().map_err(BatchError::at(folder.path()))?;
