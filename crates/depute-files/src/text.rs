@@ -46,7 +46,7 @@ pub struct Charset {
 impl Charset {
     pub const UTF_8: Self = Self { encoding: UTF_8, bom: 0 };
 
-    /// Goes by the BOM, then by the `label` from an HTTP header, then by whether the bytes are valid
+    /// Goes by the BOM, then by the `label` from an HTTP header, then by whether the bytes are
     /// UTF-8, and then by chardetng's guess. Returns `None` for binary data.
     pub fn detect(bytes: &[u8], label: Option<&str>) -> Option<Self> {
         let labelled = || Some((Encoding::for_label_no_replacement(label?.as_bytes())?, 0));
@@ -55,7 +55,7 @@ impl Charset {
         if charset.decode(&bytes[..bytes.len().min(HEAD_BYTES)]).contains('\0') {
             return None;
         }
-        if declared.is_some() || Encoding::utf8_valid_up_to(bytes) == bytes.len() {
+        if declared.is_some() || is_utf8(bytes) {
             return Some(charset);
         }
         let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
@@ -101,4 +101,15 @@ impl Charset {
         }
         read
     }
+}
+
+/// chardetng rules UTF-8 out at the first bad byte. One stray byte, or a character that `cut` has split, would then
+/// garble the whole text, and an edit would write a legacy encoding into it.
+fn is_utf8(bytes: &[u8]) -> bool {
+    let (mut good, mut bad) = (0, 0);
+    for chunk in bytes.utf8_chunks() {
+        good += chunk.valid().len() - chunk.valid().chars().count();
+        bad += usize::from(!chunk.invalid().is_empty());
+    }
+    good >= 4 * bad
 }

@@ -167,8 +167,12 @@ impl Spill<'_> {
     }
 }
 
+/// Returns the encoding of those lines that are not valid UTF-8, unless a BOM settles it for all.
 fn charset_of(output: &[u8]) -> Charset {
-    Charset::detect(output, None).unwrap_or(Charset::UTF_8)
+    let lines = output.split_inclusive(|byte| *byte == b'\n');
+    let others = lines.filter(|line| str::from_utf8(line).is_err()).collect::<Vec<_>>().concat();
+    let marked = Charset::detect(output, None).filter(|charset| charset.bom > 0);
+    marked.or_else(|| Charset::detect(&others, None)).unwrap_or(Charset::UTF_8)
 }
 
 /// Lines that are valid UTF-8 stay so, because one command may print files in several encodings.
@@ -227,6 +231,10 @@ mod tests {
         assert_eq!(shown(b"caf\xe9 cr\xe8me br\xfbl\xe9e\n", 99), "café crème brûlée\n");
         assert_eq!(shown(&"你好世界".as_bytes()[..11], 99), "你好世\u{fffd}");
         assert!(shown(&[b"\xe9\n", "naïve ✓\n".as_bytes()].concat(), 99).ends_with("\nnaïve ✓\n"));
+        let cut_lines = [&"你好世界".as_bytes()[..11], b"\n"].concat().repeat(2);
+        assert_eq!(shown(&cut_lines, 99), "你好世\u{fffd}\n".repeat(2));
+        let gbk = b"\xd5\xe2\xca\xc7\xd6\xd0\xce\xc4\xb5\xc4\xd7\xa2\xca\xcd\n";
+        assert_eq!(shown(&["开始 ✓\n".as_bytes(), gbk].concat(), 99), "开始 ✓\n这是中文的注释\n");
         let utf16 = [b"\xff\xfe".to_vec(), b"h\0\xe9\0\n\0".repeat(50)].concat();
         let cut = shown(&utf16, 6);
         assert!(cut.starts_with("hé\n") && cut.ends_with("]\nhé\n"), "{cut}");

@@ -29,7 +29,7 @@ fn a_trail_byte_is_not_taken_for_ascii() {
 fn what_would_be_lost_is_refused() {
     let refusal = edit(b"caf\xE9 cr\xE8me\n", "café", "咖啡", false);
     assert_eq!(refusal, Err(EditError::Unencodable { encoding: "windows-1252", character: '咖' }));
-    let damaged = ["\u{FEFF}中文注释 a".as_bytes(), b"\xFFb"].concat();
+    let damaged = ["中文注释 a".as_bytes(), b"\xFFb"].concat();
     assert_eq!(
         edit(&damaged, "a\u{FFFD}b", "c\u{FFFD}d", false),
         Err(EditError::Damaged { encoding: "UTF-8" })

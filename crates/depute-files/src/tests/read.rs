@@ -42,7 +42,10 @@ fn a_bom_beats_a_label_which_beats_a_guess() {
 }
 
 #[test]
-fn a_cut_character_spoils_only_itself() {
+fn a_cut_character_or_a_stray_byte_spoils_only_itself() {
+    let stray = [b"\xa9 ", "Café crème, déjà vu".as_bytes()].concat();
+    assert_eq!(decode(&stray).unwrap(), "\u{FFFD} Café crème, déjà vu");
+    assert_eq!(crate::encode_like(Some(&stray), "crème"), "crème".as_bytes());
     assert_eq!(decode(&"你好世界".as_bytes()[..11]).unwrap(), "你好世\u{FFFD}");
 }
 
