@@ -1,4 +1,4 @@
-//! What a parent and a worker say to each other: one line of JSON, and after it perhaps a git bundle.
+//! The messages between a parent and a worker. Each is one line of JSON, which a git bundle may follow.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use depute_tree::RemoteEnding;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::nats::{Link, Lost};
+use crate::nats::{Link, LinkError};
 
 /// On the wire an entry has its number in the parent's log or, if the worker wrote it, its number there plus this.
 pub(crate) const FROM_WORKER: u64 = 1 << 48;
@@ -19,12 +19,13 @@ pub(crate) enum ToWorker {
     /// The commit to work on. The worker answers `Ready` or `LacksBase`.
     Base(String),
     BaseShared,
-    /// Comes with the files that `.worktreeinclude` names, ahead of a job that has some.
+    /// The files that `.worktreeinclude` names are attached. This precedes the job, if there are such files.
     Included,
-    /// Comes with the child's change so far.
+    /// The child's change so far is attached.
     Job(Box<Job>),
-    News(Vec<Numbered>),
-    Terms(Terms),
+    News(Vec<WireEntry>),
+    #[serde(rename = "Terms")]
+    Permissions(Permissions),
     Reserved(Result<u64, Stop>),
     Cancel,
 }
@@ -33,8 +34,8 @@ pub(crate) enum ToWorker {
 pub(crate) enum ToParent {
     LacksBase,
     Ready,
-    /// Comes with the child's whole change, if that has moved.
-    Entries(Vec<Numbered>),
+    /// The child's whole change is attached if it differs from the last one sent.
+    Entries(Vec<WireEntry>),
     Reserve(CostEstimate),
     Ended(RemoteEnding),
 }
@@ -43,49 +44,50 @@ pub(crate) enum ToParent {
 pub(crate) struct Job {
     /// The workspace's place in the repository.
     pub subfolder: PathBuf,
-    /// The command that prepares its checkout.
+    /// The command that prepares the child's checkout.
     pub setup: Option<String>,
-    pub terms: Terms,
-    /// Someone is there to answer questions.
+    #[serde(rename = "terms")]
+    pub permissions: Permissions,
+    /// Whether a user is there to answer questions.
     pub interactive: bool,
-    /// Reports are held against the log, as they are outside an experiment.
+    /// Whether reports are checked against the log. Only an experiment turns that off.
     pub checks_reports: bool,
-    /// The parent needs the files, even if none has changed.
+    /// Whether the work will be reviewed. The parent then needs the files, even if none has changed.
     pub reviewed: bool,
     /// The parent, whose rights the child's check runs with.
     pub parent: Spec,
     pub spec: Spec,
     pub user_words: Vec<String>,
-    pub history: Vec<Numbered>,
+    pub history: Vec<WireEntry>,
 }
 
-/// What the user allows.
+/// The mode and the rules of the parent's user.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Terms {
+pub(crate) struct Permissions {
     pub mode: Mode,
     pub rules: Vec<StoredRule>,
     /// The user's workspace, which rules may name.
     pub project: PathBuf,
 }
 
-impl Terms {
-    /// Has a worker's policy follow these terms, as far as its own allow.
-    pub fn impose_on(&self, policy: &Policy) {
+impl Permissions {
+    /// Makes a worker's policy follow these permissions, as far as the worker's own rules allow.
+    pub fn apply_to(&self, policy: &Policy) {
         let rules: Vec<_> = self.rules.iter().map(Rule::from).collect();
         policy.serve(self.mode, &rules, &self.project);
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Numbered {
+pub(crate) struct WireEntry {
     pub number: u64,
-    /// The user said it to the root, and the child overhears it.
+    /// Whether this is a message from the user to the root, which the child overhears.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub overheard: bool,
     pub event: Event,
 }
 
-/// A link, with the sender's keys kept off it.
+/// A link that carries JSON messages, from which the sender's keys are redacted.
 #[derive(Clone, Copy)]
 pub(crate) struct Wire<'a> {
     pub link: &'a Link,
@@ -93,33 +95,33 @@ pub(crate) struct Wire<'a> {
 }
 
 impl Wire<'_> {
-    pub async fn send(self, message: impl Serialize) -> Result<(), Lost> {
+    pub async fn send(self, message: impl Serialize) -> Result<(), LinkError> {
         self.send_with(message, &[]).await
     }
 
-    pub async fn send_with(self, message: impl Serialize, bundle: &[u8]) -> Result<(), Lost> {
-        let line = self.redactor.redact(serde_json::to_string(&message).map_err(Lost::fatal)?);
+    pub async fn send_with(self, message: impl Serialize, bundle: &[u8]) -> Result<(), LinkError> {
+        let line = self.redactor.redact(serde_json::to_string(&message).map_err(LinkError::fatal)?);
         self.link.send([line.as_bytes(), b"\n", bundle].concat()).await
     }
 
-    /// A message, and its bundle or else no bytes.
-    pub async fn receive<T: DeserializeOwned>(self) -> Result<(T, Vec<u8>), Lost> {
+    /// Returns the next message and its bundle, which is empty if none was attached.
+    pub async fn receive<T: DeserializeOwned>(self) -> Result<(T, Vec<u8>), LinkError> {
         let mut line = self.link.receive().await?;
         let end = line.iter().position(|byte| *byte == b'\n').map_or(line.len(), |at| at + 1);
         let bundle = line.split_off(end);
         let message = serde_json::from_slice(&line).map_err(|error| {
-            Lost::Fatal(format!("a message from {} cannot be read: {error}", self.link.peer()))
+            LinkError::Fatal(format!("a message from {} cannot be read: {error}", self.link.peer()))
         })?;
         Ok((message, bundle))
     }
 
-    pub fn out_of_turn(self) -> Lost {
-        Lost::Fatal(format!("{} sent a message out of turn", self.link.peer()))
+    pub fn unexpected_message(self) -> LinkError {
+        LinkError::Fatal(format!("{} sent a message out of turn", self.link.peer()))
     }
 }
 
-/// Puts the entry numbers inside `event` in another log's terms. `None` if it needs one that is not known there.
-/// A letter that is not known there is in no inbox either, so its delivery is left out.
+/// Translates the entry numbers in `event` for another log. Returns `None` if a required entry is unknown there.
+/// Mail that is unknown there is in no inbox either, so its delivery is left out.
 pub(crate) fn renumber(mut event: Event, number: impl Fn(u64) -> Option<u64>) -> Option<Event> {
     match &mut event {
         Event::Input { delivers, .. } => *delivers = delivers.and_then(&number),
@@ -139,7 +141,7 @@ pub(crate) fn renumber(mut event: Event, number: impl Fn(u64) -> Option<u64>) ->
     Some(event)
 }
 
-/// The path in an event that lies in a checkout. It travels relative, since each attempt has its own.
+/// Returns the event's path into a checkout. The path is sent as relative, since each attempt has its own checkout.
 pub(crate) fn path_in(event: &mut Event) -> Option<&mut PathBuf> {
     match event {
         Event::Ran { cwd, .. } => cwd.as_mut(),

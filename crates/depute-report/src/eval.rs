@@ -8,16 +8,16 @@ use depute_display::{cost, tokens};
 /// How one strategy did on one task, or on all.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EvalRow {
-    /// `None`: all tasks.
+    /// The task's name, or `None` for all tasks together.
     pub task: Option<String>,
     pub strategy: String,
     pub runs: u32,
     pub passed: u32,
-    /// The mean over the runs.
+    /// The main window's peak, as a mean over the runs.
     pub main_peak: u64,
-    /// The mean over the runs.
+    /// The tokens that the tree spent, as a mean over the runs.
     pub total_tokens: u64,
-    /// The mean over the runs. `None` where a price is unknown.
+    /// The mean cost of a run, or `None` if a price is unknown.
     pub cost_usd: Option<f64>,
     pub false_claims: u32,
     pub unflagged_wrong_reports: u32,
@@ -33,7 +33,7 @@ struct EvalPage<'a> {
     max_total: u64,
 }
 
-/// A whole HTML document with a table for all tasks, then one for each.
+/// Returns an HTML document with one table for all tasks together, and then a table for each task.
 pub fn eval_page(model: &str, rows: &[EvalRow]) -> String {
     let mut tables = BTreeMap::<_, Vec<_>>::new();
     for row in rows {

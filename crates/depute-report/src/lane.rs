@@ -29,7 +29,7 @@ pub(crate) struct Lane<'a> {
 
 impl HtmlSafe for Lane<'_> {}
 
-/// Steps in a row, behind one line if they have a `fold`.
+/// Consecutive steps. If `fold` is set, they are hidden behind a line with that title.
 struct Stretch<'a> {
     fold: Option<String>,
     steps: Vec<Step<'a>>,
@@ -41,10 +41,10 @@ enum Step<'a> {
 }
 
 impl<'a> Lane<'a> {
-    /// The root's lane, which holds all others.
+    /// Builds the root's lane, which holds all the other lanes.
     pub fn root(state: &'a State, mut traces: BTreeMap<AgentId, Trace<'a>>) -> Option<Self> {
         let mut lanes = BTreeMap::new();
-        // A child is defined after its parent, so from the last agent back each finds its children ready.
+        // A child is defined after its parent, so in reverse order each agent finds its children's lanes ready.
         for agent in state.agents().iter().rev() {
             let Trace { mut rows, children, .. } = traces.remove(&agent.id)?;
             let is_child = !agent.id.is_main();

@@ -4,9 +4,9 @@
 //!
 //! Internal to depute: no stable API.
 
+mod composition;
 mod eval;
 mod lane;
-mod makeup;
 mod row;
 mod session;
 mod trace;
@@ -14,7 +14,7 @@ mod trace;
 pub use eval::{EvalRow, eval_page};
 pub use session::session_page;
 
-/// The page, with any character that would hide or reorder text made visible.
+/// Renders the page, and makes visible any character that would hide or reorder text.
 fn render(page: &impl std::fmt::Display) -> String {
     depute_display::printable(&page.to_string()).into_owned()
 }

@@ -24,7 +24,7 @@ pub(crate) enum Kind {
     Report,
     /// The user's or another agent's words.
     Message,
-    /// Something that the harness did.
+    /// An action of the harness.
     #[default]
     Note,
 }
@@ -45,7 +45,7 @@ impl Kind {
 #[template(path = "row.html")]
 pub(crate) struct Row<'a> {
     pub kind: Kind,
-    /// The entry that it stands for, which is also its anchor.
+    /// The sequence number of the row's entry, which is also the row's anchor.
     pub seq: u64,
     pub tag: String,
     pub title: String,
@@ -58,14 +58,14 @@ pub(crate) struct Row<'a> {
 
 impl HtmlSafe for Row<'_> {}
 
-/// A text, shown as it is.
+/// A text that is shown verbatim.
 pub(crate) struct Block {
     pub title: String,
     pub text: String,
     pub is_error: bool,
 }
 
-/// Whether an agent with this status has done what it was asked.
+/// Returns whether an agent with this status has done what it was asked.
 pub(crate) fn went_well(status: Status) -> bool {
     matches!(status, Status::Completed | Status::Idle)
 }

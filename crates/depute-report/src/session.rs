@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use askama::Template;
-use depute_display::truncate_line;
-use depute_display::{cost, count, duration, tokens};
+use depute_display::{cost, count, duration, tokens, truncate_line};
 use depute_log::{AgentId, AgentState, Entry, Event, State};
 
 use crate::lane::Lane;
@@ -33,15 +32,15 @@ struct SessionPage<'a> {
     lane: Option<Lane<'a>>,
 }
 
-/// A warning on a receipt, or a report that is not of finished work.
+/// A warning on a receipt, or a report of unfinished work.
 struct Concern {
     agent: AgentId,
-    /// The entry of the report.
+    /// The sequence number of the report.
     seq: u64,
     text: String,
 }
 
-/// A whole HTML document about the session that these are the entries of, ended or not.
+/// Returns an HTML document about the session with these entries, which may still be running.
 pub fn session_page(session_id: &str, entries: &[Arc<Entry>]) -> String {
     let state = State::fold(entries);
     let traces = trace(entries);
@@ -84,7 +83,7 @@ impl SessionPage<'_> {
         self.state.agents().iter().map(|agent| u64::from(agent.turns)).sum()
     }
 
-    /// The label at the end of each step of the axis.
+    /// Returns the label at the end of each step of the axis.
     fn ticks(&self) -> impl Iterator<Item = String> {
         (1..=AXIS_STEPS).map(|step| tokens(self.axis_step.saturating_mul(step)).replace(".0", ""))
     }
@@ -104,7 +103,7 @@ fn concerns(entry: &Entry) -> Vec<Concern> {
     ending.iter().chain(warnings).map(concern).collect()
 }
 
-/// The least round step with which the axis reaches `peak`.
+/// Returns the smallest round step with which the axis reaches `peak`.
 fn axis_step(peak: u64) -> u64 {
     let least = peak.div_ceil(AXIS_STEPS).max(10);
     let tenth = 10_u64.pow(least.ilog10() - 1);

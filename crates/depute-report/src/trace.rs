@@ -1,14 +1,13 @@
-//! The fold of a session's entries into the rows of each agent.
+//! Folds a session's entries into the rows of each agent.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use depute_display::duration;
-use depute_display::{clip, truncate_line};
+use depute_display::{clip, duration, truncate_line};
 use depute_log::{AgentId, CallKey, Entry, Event, Origin, Report};
 use depute_model::{Content, Reply, ToolResult, Usage, estimate_tokens};
 
-use crate::makeup::{Makeup, Source, size};
+use crate::composition::{Composition, Source, size};
 use crate::row::{Bar, Block, Kind, Row};
 
 /// The room for all of a page's texts, which is shared out among the entries.
@@ -20,15 +19,15 @@ const TITLE_BYTES: usize = 160;
 #[derive(Default)]
 pub(crate) struct Trace<'a> {
     pub rows: Vec<Row<'a>>,
-    /// Its children, each with the entry that defined it.
+    /// The agent's children, each with the sequence number of its definition.
     pub children: Vec<(u64, AgentId)>,
-    /// What other agents put into its history, its first hand-off aside.
+    /// The tokens that other agents put into this agent's history, apart from its first hand-off.
     pub received: u64,
-    /// How far its history grew from request to request.
+    /// The tokens by which the history grew from request to request.
     growth: u64,
     latest: Option<Usage>,
     requests: u64,
-    makeup: Makeup,
+    composition: Composition,
     /// Texts that will be shown with the next row.
     pending: Vec<Block>,
     /// The size of the brief that awaits its task.
@@ -50,15 +49,15 @@ pub(crate) fn trace(entries: &[Arc<Entry>]) -> BTreeMap<AgentId, Trace<'_>> {
         }
         let inherited = match &entry.event {
             Event::Opened { fork: Some(fork), .. } => {
-                traces.get(&fork.agent).map(|parent| parent.makeup.until(fork.seq))
+                traces.get(&fork.agent).map(|parent| parent.composition.until(fork.seq))
             }
             _ => None,
         };
         let trace = traces
             .entry(entry.agent)
             .or_insert_with(|| Trace { max_text_bytes, ..Trace::default() });
-        if let Some(makeup) = inherited {
-            (trace.makeup, trace.is_fork) = (makeup, true);
+        if let Some(composition) = inherited {
+            (trace.composition, trace.is_fork) = (composition, true);
         }
         trace.apply(entry, source(entry, entries));
     }
@@ -70,8 +69,8 @@ fn source(entry: &Entry, entries: &[Arc<Entry>]) -> Source {
         Event::CallFinished { tool, .. } if tool == "task" || tool == "agents" => Source::Agent,
         Event::CallFinished { .. } => Source::Tool,
         Event::Input { delivers: Some(seq), .. } => {
-            let letter = entries.get(entries.partition_point(|earlier| earlier.seq < *seq));
-            match letter.map(|letter| &letter.event) {
+            let delivered = entries.get(entries.partition_point(|earlier| earlier.seq < *seq));
+            match delivered.map(|delivered| &delivered.event) {
                 Some(Event::Reported { .. } | Event::Mail { .. }) => Source::Agent,
                 Some(Event::JobEnded { .. }) => Source::Tool,
                 _ => Source::Conversation,
@@ -82,7 +81,7 @@ fn source(entry: &Entry, entries: &[Arc<Entry>]) -> Source {
 }
 
 impl<'a> Trace<'a> {
-    /// All that entered its history after its first request, as the server counted it.
+    /// Returns the tokens that entered the history after the first request, as the server counted them.
     pub fn grown(&self) -> u64 {
         self.growth.saturating_add(self.latest.map_or(0, |usage| usage.output))
     }
@@ -123,7 +122,7 @@ impl<'a> Trace<'a> {
             _ => None,
         };
         self.rows.extend(row.map(|row| Row { seq: entry.seq, ..row }));
-        self.makeup.apply(entry, source);
+        self.composition.apply(entry, source);
     }
 
     fn input(&mut self, origin: Origin, content: &Content, source: Source) -> Option<Row<'a>> {
@@ -198,7 +197,7 @@ impl<'a> Trace<'a> {
             kind: Kind::Request,
             tag: self.requests.to_string(),
             title: truncate_line(title, TITLE_BYTES),
-            bar: self.makeup.bar(usage),
+            bar: self.composition.bar(usage),
             facts: format!("{} Answered in {}.", facts(usage), duration(elapsed_ms)),
             blocks,
             ..Row::default()

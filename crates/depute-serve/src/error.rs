@@ -1,5 +1,3 @@
-//! Why a server ended before its client had done.
-
 #[derive(Debug, thiserror::Error)]
 #[error("the {protocol} connection failed: {cause}")]
 pub struct ServeError {

@@ -1,6 +1,6 @@
 //! Serves other agents over MCP and editors over ACP, both on stdin and stdout.
 //!
-//! Each is a view over a session's log. Each protocol's crate is used in one module only.
+//! Each server is a view over a session's log. Each protocol's crate is used in one module only.
 //!
 //! Internal to depute: no stable API.
 

@@ -34,13 +34,13 @@ pub struct Task {
     pub name: Option<String>,
     pub require_plan: bool,
     pub remote: bool,
-    /// Set by the harness for a reviewer: the report that it judges.
+    /// The report that a reviewer judges. Only the harness sets this.
     #[serde(skip)]
     pub reviews: Option<CallKey>,
-    /// Set by the harness for a reviewer: the lines that its prompt shows.
+    /// The lines that a reviewer's prompt shows. Only the harness sets this.
     #[serde(skip)]
     pub shows: Vec<Span>,
-    /// Set by `depute map`: what it knows the item by in the log. The prompt then holds data, and names no report.
+    /// The key by which `depute map` knows the item in the log. The prompt then holds data, and names no report.
     #[serde(skip)]
     pub item_key: Option<String>,
 }
@@ -80,13 +80,11 @@ impl Task {
     }
 
     pub fn label(&self) -> String {
-        truncate_line(
-            self.description.as_deref().filter(|label| !label.is_empty()).unwrap_or(&self.prompt),
-            LABEL_BYTES,
-        )
+        let description = self.description.as_deref().filter(|label| !label.is_empty());
+        truncate_line(description.unwrap_or(&self.prompt), LABEL_BYTES)
     }
 
-    /// Some models fill every optional argument with an empty value.
+    /// Drops empty optional arguments, since some models fill in all of them.
     pub(crate) fn without_blanks(mut self) -> Self {
         for text in [&mut self.model, &mut self.check, &mut self.task_id, &mut self.name] {
             text.take_if(|text| text.trim().is_empty());
@@ -160,12 +158,8 @@ impl Task {
             } else {
                 format!("{}\n\n{item}", self.prompt)
             };
-            Assignment {
-                prompt,
-                description: truncate_line(&item, LABEL_BYTES),
-                item: Some(item),
-                ..assignment.clone()
-            }
+            let description = truncate_line(&item, LABEL_BYTES);
+            Assignment { prompt, description, item: Some(item), ..assignment.clone() }
         };
         items.iter().map(for_item).collect()
     }

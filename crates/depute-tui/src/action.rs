@@ -8,16 +8,16 @@ pub enum Action {
     /// A message, a `/command` or a `!command`, as typed.
     Submit(String),
     Answer(u64, Answer),
-    /// Stop the foreground work.
+    /// Stops the foreground work.
     Stop,
     Cancel(AgentId),
     SetMode(Mode),
     ApprovePlan(Mode),
     Rewind(u64),
-    /// The names for `@` completion are needed.
+    /// Lists the files for `@` completion.
     ListFiles,
     OpenEditor,
-    /// Show the transcript in the terminal's own scrollback.
+    /// Shows the transcript in the terminal's own scrollback.
     Scrollback,
     Repaint,
     Suspend,

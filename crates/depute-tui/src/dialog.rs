@@ -21,7 +21,7 @@ pub struct Dialog<T> {
     details: Vec<Detail>,
     choices: Vec<Choice<T>>,
     selected: usize,
-    /// The details as rows of `width`, and the first of them that shows.
+    /// The details are wrapped to `width` in `rows`, and `scrolled` is the first row that shows.
     rows: Vec<Row>,
     width: usize,
     scrolled: usize,
@@ -32,7 +32,7 @@ struct Choice<T> {
     key: Option<char>,
     label: String,
     value: T,
-    /// Its key only selects it.
+    /// Whether the key only selects the choice, which Enter must then confirm.
     needs_enter: bool,
 }
 
@@ -40,7 +40,7 @@ pub enum Pressed<T> {
     Chose(T),
     Dismissed,
     Undecided,
-    /// A character that is no answer.
+    /// The user typed a character that is not the key of a choice.
     Text,
 }
 
@@ -53,29 +53,21 @@ impl<T: Clone> Dialog<T> {
 
     /// Adds an answer that `key` gives at once.
     pub fn choice(mut self, key: char, label: impl Into<String>, value: T) -> Self {
-        self.choices.push(Choice {
-            key: Some(key),
-            label: label.into(),
-            value,
-            needs_enter: false,
-        });
+        let label = label.into();
+        self.choices.push(Choice { key: Some(key), label, value, needs_enter: false });
         self
     }
 
-    /// Adds an answer too lasting to be given by one key.
-    pub fn grave_choice(mut self, key: char, label: impl Into<String>, value: T) -> Self {
+    /// Adds an answer that Enter must confirm, because its effect lasts.
+    pub fn confirmed_choice(mut self, key: char, label: impl Into<String>, value: T) -> Self {
         self.choices.push(Choice { key: Some(key), label: label.into(), value, needs_enter: true });
         self
     }
 
     pub fn list(mut self, choices: impl IntoIterator<Item = (String, T)>) -> Self {
-        let choices = choices.into_iter().map(|(label, value)| Choice {
-            key: None,
-            label,
-            value,
-            needs_enter: false,
-        });
-        self.choices.extend(choices);
+        for (label, value) in choices {
+            self.choices.push(Choice { key: None, label, value, needs_enter: false });
+        }
         self
     }
 
@@ -102,7 +94,7 @@ impl<T: Clone> Dialog<T> {
         chosen.map_or(Pressed::Undecided, |choice| Pressed::Chose(choice.value.clone()))
     }
 
-    /// The rows that it would like to have.
+    /// Returns the number of rows that the whole dialog needs.
     pub fn height(&mut self, width: u16) -> usize {
         let width = usize::from(width).saturating_sub(4).max(2);
         if self.width != width {
@@ -148,9 +140,7 @@ impl<T: Clone> Dialog<T> {
             .title(span(format!(" {} ", title.trim_end()), STRONG))
             .title_bottom(Row::from(hint).right_aligned());
         let details = self.rows.iter().skip(self.scrolled).take(room).cloned();
-        frame.render_widget(
-            Paragraph::new(Vec::from_iter(details.chain(choices))).block(border),
-            area,
-        );
+        let rows = Vec::from_iter(details.chain(choices));
+        frame.render_widget(Paragraph::new(rows).block(border), area);
     }
 }

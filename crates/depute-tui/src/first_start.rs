@@ -25,14 +25,14 @@ pub enum Source {
     LookAgain,
 }
 
-/// With `trust`, what the project asks for is granted and remembered.
+/// Loads the configuration. With `trust`, the project's requests are granted and remembered.
 pub fn load(options: &Options, trust: bool) -> Result<(Dirs, Config), TuiError> {
     let dirs = Dirs::new(&options.env).map_err(TuiError::refused)?;
     let config = Config::load(&dirs, &options.workspace, options.env.clone(), trust);
     Ok((dirs, config.map_err(TuiError::refused)?))
 }
 
-/// Opens the session, asking for what it lacks. `None` if the user leaves instead.
+/// Opens the session, asking for any setting that it lacks. Returns `None` if the user leaves instead.
 pub async fn open(
     terminal: &mut Terminal,
     options: &mut Options,
@@ -78,11 +78,9 @@ pub fn trust_dialog(requests: &[String]) -> Dialog<bool> {
         Detail::Text("Its files ask for the following. Programs that they start run as you, outside the sandbox.".into()),
         Detail::Text(requests),
     ];
-    Dialog::new("Trust this project?", details).choice('n', "No, go on without them", false).choice(
-        'y',
-        "Yes, and ask again if they change",
-        true,
-    )
+    let dialog = Dialog::new("Trust this project?", details);
+    let dialog = dialog.choice('n', "No, go on without them", false);
+    dialog.choice('y', "Yes, and ask again if they change", true)
 }
 
 pub fn provider_dialog(problem: String) -> Dialog<Source> {
@@ -176,7 +174,7 @@ async fn choose<T: Clone>(terminal: &mut Terminal, mut dialog: Dialog<T>) -> io:
     }
 }
 
-/// One line of text. `None` if the user goes back.
+/// Asks for one line of text. Returns `None` if the user goes back.
 async fn ask(
     terminal: &mut Terminal,
     question: &str,

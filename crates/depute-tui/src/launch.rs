@@ -1,4 +1,4 @@
-//! From taking the terminal to giving it back, over any number of sessions.
+//! Takes the terminal, runs any number of sessions in it, and gives it back.
 
 use std::io;
 
@@ -34,9 +34,9 @@ impl From<LogError> for TuiError {
 }
 
 pub struct Exit {
-    /// The last session, unless nothing was said in it.
+    /// The result of the last session, unless nothing was said in it.
     pub result: Option<RunResult>,
-    /// A signal or a hang-up ended the UI, not the user.
+    /// Whether a signal or a hang-up ended the UI, and not the user.
     pub by_signal: bool,
 }
 
@@ -66,7 +66,7 @@ pub async fn run(mut options: Options, mut prompt: Option<String>) -> Result<Exi
     }
 }
 
-/// Leaves the session fit to resume. An unused one is deleted, so that `last` never means it.
+/// Closes the session so that it can be resumed. An unused session is deleted, so that `last` never means it.
 async fn close(session: Session) -> Option<RunResult> {
     session.interrupt();
     let result = session.close().await;

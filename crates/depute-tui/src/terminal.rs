@@ -15,7 +15,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::theme::Theme;
 
-/// The other screen, bracketed paste, clicks and the wheel, and keys that tell Shift+Enter from Enter.
+/// Turns on the alternate screen, bracketed paste, the mouse, and keys that tell Shift+Enter from Enter.
 const ENTER: &str = "\x1b[?1049h\x1b[2J\x1b[?2004h\x1b[?1000h\x1b[?1006h\x1b[>1u";
 const LEAVE: &str =
     "\x1b[?2026l\x1b[<u\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[0m\x1b[?1049l\x1b[?25h";
@@ -26,9 +26,9 @@ const END_FRAME: &str = "\x1b[?2026l";
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub struct Terminal {
-    /// Its destructor prints to stderr, which panics once the terminal has hung up.
+    /// This is never dropped: its destructor prints to stderr, which panics once the terminal has hung up.
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
-    /// `None` while another program may read the keyboard.
+    /// The keyboard's events, or `None` while another program may read the keyboard.
     events: Option<UnboundedReceiver<Event>>,
     interrupt: Signal,
     endings: [Signal; 3],
@@ -63,7 +63,7 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// The next thing that the user does. `None` after a signal or a hang-up: it is time to leave.
+    /// Returns the user's next input, or `None` after a signal or a hang-up, when the UI must end.
     pub async fn event(&mut self) -> Option<Event> {
         let events = self.events.get_or_insert_with(read_events);
         let [terminate, hang_up, quit] = &mut self.endings;
@@ -84,7 +84,7 @@ impl Terminal {
         None
     }
 
-    /// Whether a signal or a hang-up has come.
+    /// Returns whether a signal or a hang-up has come.
     pub fn has_ended(&self) -> bool {
         self.has_ended
     }
@@ -107,8 +107,11 @@ impl Terminal {
         self.screen.resize(size.into())
     }
 
-    /// Gives the terminal back for as long as `work` takes. `None` if a signal ends depute first.
-    pub async fn lend<T>(&mut self, work: impl Future<Output = T>) -> io::Result<Option<T>> {
+    /// Gives the terminal back for as long as `work` takes. Returns `None` if a signal ends depute first.
+    pub async fn release_during<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> io::Result<Option<T>> {
         self.events = None;
         leave();
         let [terminate, hang_up, _] = &mut self.endings;
@@ -118,7 +121,7 @@ impl Terminal {
             _ = hang_up.recv() => None,
         };
         self.has_ended |= outcome.is_none();
-        // A Ctrl-C in the meantime was meant for the borrower.
+        // A Ctrl-C in the meantime was meant for the other program.
         self.interrupt.recv().now_or_never();
         enter()?;
         self.repaint()?;
@@ -141,7 +144,7 @@ impl Drop for Terminal {
     }
 }
 
-/// Reads until the receiver is dropped. It has a thread of its own because crossterm never returns from reading a
+/// Reads until the receiver is dropped. This needs its own thread, because crossterm never returns from reading a
 /// terminal that has hung up, and the session must still be closed.
 fn read_events() -> UnboundedReceiver<Event> {
     let ((sender, receiver), runtime) = (unbounded_channel(), tokio::runtime::Handle::current());
@@ -162,7 +165,7 @@ fn enter() -> io::Result<()> {
     send(ENTER)
 }
 
-/// A terminal that cannot be restored is gone.
+/// Restores the terminal. Errors are ignored, since they mean that the terminal is gone.
 fn leave() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         let _ = send(LEAVE);

@@ -1,4 +1,4 @@
-//! Colours. They come from the terminal's own palette, on its own background.
+//! The UI's colours, which come from the terminal's own palette and keep its background.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub enum Theme {
 }
 
 impl Theme {
-    /// `setting` is the configuration's `theme`. Without one, the terminal may say what its background is.
+    /// `setting` is the configuration's `theme`. Without that, `COLORFGBG` may give the terminal's background.
     pub fn choose(setting: Option<&str>, env: &BTreeMap<String, String>) -> Self {
         let value = |name| env.get(name).map_or("", String::as_str);
         let background = value("COLORFGBG").rsplit(';').next();
@@ -42,7 +42,7 @@ impl Theme {
         for cell in &mut buffer.content {
             cell.fg = match (self, cell.fg) {
                 (Self::NoColour, _) => Color::Reset,
-                // These three are too pale on white in most palettes.
+                // These three colours are too pale on white in most palettes.
                 (Self::Light, Color::Yellow) => Color::Indexed(130),
                 (Self::Light, Color::Cyan) => Color::Indexed(25),
                 (Self::Light, Color::Green) => Color::Indexed(28),

@@ -1,8 +1,6 @@
-//! The progress bar of a batch.
-
 use indicatif::{ProgressBar, ProgressStyle};
 
-/// Drawn on stderr, and only if that is a terminal.
+/// Returns the progress bar of a batch. The bar is drawn on stderr, and only if that is a terminal.
 pub fn bar(length: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());

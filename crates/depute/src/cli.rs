@@ -1,4 +1,4 @@
-//! The commands that there are.
+//! The command line's subcommands and global flags.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! What every command starts from. Only this file reads the process's environment.
+//! The environment and the workspace of a command. Only this file reads the process's environment.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -37,7 +37,7 @@ impl Context {
             .map_err(Failure::usage)
     }
 
-    /// The NATS server that `--remote` needs.
+    /// Returns the address of the NATS server that `--remote` needs.
     pub fn require_workers(&self, options: &Options) -> Result<String, Failure> {
         let server = options.flags.nats.clone().or(self.config()?.settings.nats);
         server.ok_or_else(|| {
@@ -45,13 +45,13 @@ impl Context {
         })
     }
 
-    /// The provider keys that are loaded here.
+    /// Returns a redactor for the provider keys that the configuration holds.
     pub fn keys(&self) -> Result<Redactor, Failure> {
         let Config { providers, env, .. } = self.config()?;
         Ok(Redactor::new(Providers::new(providers, env).secrets()))
     }
 
-    /// A broken configuration must not stand between users and their files, so then no key is known.
+    /// A broken configuration must not keep users from their files, so the tracker then works without known keys.
     pub fn tracker(&self) -> Result<Arc<Tracker>, Failure> {
         Ok(depute_tree::tracker(&self.workspace, &self.dirs()?, &self.keys().unwrap_or_default()))
     }
@@ -60,7 +60,7 @@ impl Context {
         Ok(Store::open(&self.dirs()?.state)?)
     }
 
-    /// The store, and the session in it that an id or `last` names.
+    /// Returns the store, and the session in it that an id or `last` names.
     pub fn session(&self, wanted: &str) -> Result<(Store, SessionInfo), Failure> {
         let store = self.store()?;
         let info = store.find(wanted, self.workspace.root())?;

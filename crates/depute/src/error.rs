@@ -11,7 +11,7 @@ use crate::output::note;
 
 #[derive(Debug)]
 pub enum Failure {
-    /// Wrong usage or configuration.
+    /// The command line or the configuration is wrong.
     Usage(String),
     Failed(String),
 }

@@ -16,7 +16,7 @@ use crate::error::Failure;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_LINE_BYTES: usize = 2_000;
 
-/// Touches no file until a line is logged.
+/// Installs the subscriber, which touches no file until a line is logged.
 pub fn start(context: &Context) -> Result<(), Failure> {
     let level = match context.env.get("DEPUTE_LOG").map(|level| level.trim()) {
         None | Some("") => LevelFilter::WARN,
@@ -41,7 +41,7 @@ struct LogFile {
 }
 
 impl Write for &LogFile {
-    /// Takes one whole line. The file is opened for each, because another process may have rotated it.
+    /// Writes one whole line. The file is opened for each line, because another process may have rotated it.
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let path = self.folder.join("depute.log");
         match fs::metadata(&path) {

@@ -32,11 +32,9 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
     raise_open_file_limit();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(
-            std::thread::available_parallelism()
-                .map_or(1, |cores| cores.get().min(MAX_WORKER_THREADS)),
-        )
+        .worker_threads(cores.min(MAX_WORKER_THREADS))
         .max_blocking_threads(MAX_BLOCKING_THREADS)
         .enable_all()
         .build()?;
@@ -54,9 +52,7 @@ fn raise_open_file_limit() {
     const WANTED: u64 = 10_240;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     if current.is_some_and(|current| current < WANTED) {
-        let _ = setrlimit(
-            Resource::Nofile,
-            Rlimit { current: Some(maximum.unwrap_or(WANTED).min(WANTED)), maximum },
-        );
+        let current = Some(maximum.unwrap_or(WANTED).min(WANTED));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
     }
 }

@@ -1,4 +1,4 @@
-//! What a session has to tell the user, for commands that show nothing else of it.
+//! Prints a session's notices, for commands that show none of its other events.
 
 use depute_log::{Event, Log, Update};
 

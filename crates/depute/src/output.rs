@@ -9,12 +9,12 @@ use unicode_width::UnicodeWidthStr;
 
 static READER_HAS_GONE: AtomicBool = AtomicBool::new(false);
 
-/// Prints a line on stdout: exactly as it is into a pipe, and defused on a terminal.
+/// Prints a line on stdout: verbatim into a pipe, and with control characters made visible on a terminal.
 pub fn print(text: impl AsRef<str>) -> io::Result<()> {
     let (mut stdout, text) = (io::stdout().lock(), text.as_ref());
     let text = if stdout.is_terminal() { printable(text) } else { text.into() };
     match writeln!(stdout, "{text}") {
-        // That the reader has gone, as `head` does, is no failure, and must not hide one.
+        // A reader that closes the pipe early, as `head` does, is not a failure, and must not hide a real one.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
             READER_HAS_GONE.store(true, Relaxed)
         }
@@ -41,12 +41,11 @@ pub fn print_table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> io::Result<()> {
-    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let rows = [header.map(str::to_owned)].into_iter().chain(rows);
     let cell = |text: &str| {
         format!("{}{}", &text[..text.len() - text.trim_start_matches(' ').len()], one_line(text))
     };
-    let rows: Vec<[String; N]> =
-        rows.iter().map(|row| row.each_ref().map(|text| cell(text))).collect();
+    let rows: Vec<_> = rows.map(|row| row.map(|text| cell(&text))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     rows.iter().try_for_each(|row| {
@@ -58,7 +57,7 @@ pub fn print_table<const N: usize>(
     })
 }
 
-/// A time of the log's, to the minute, in the user's zone.
+/// Formats a timestamp from the log, to the minute, in the user's time zone.
 pub fn local_time(milliseconds: u64) -> String {
     let time = jiff::Timestamp::from_millisecond(milliseconds.cast_signed()).unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()

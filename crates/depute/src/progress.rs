@@ -4,8 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use depute_config::Config;
-use depute_display::truncate_line;
-use depute_display::{activity, cost, count, elapsed, one_line, printable, tokens};
+use depute_display::{activity, cost, count, elapsed, one_line, printable, tokens, truncate_line};
 use depute_log::{
     AgentId, AgentState, Entry, Event, Log, Report, RunResult, Status, Update, WarningCode,
 };
@@ -21,7 +20,7 @@ pub struct Progress {
     /// The children's lines, where stderr is a terminal.
     live: Option<ProgressBar>,
     shows_children: bool,
-    /// The root's text goes to stdout as it comes.
+    /// Whether the root's text goes to stdout as it streams.
     streams: bool,
     /// Streamed text that waits for the end of its line.
     held: String,
@@ -47,7 +46,7 @@ impl Progress {
         }
     }
 
-    /// Whether clocks are showing, which need [`Self::redraw`] now and then.
+    /// Returns whether clocks are showing, which need [`Self::redraw`] now and then.
     pub fn is_ticking(&self) -> bool {
         self.shows_children
     }
@@ -104,7 +103,7 @@ impl Progress {
 
     fn stream(&mut self, text: &str) {
         self.held += text;
-        // The live lines are redrawn from the start of a line, and would wipe half of one.
+        // The live lines are redrawn from the start of a line, and would erase an unfinished line.
         let ready = if self.shows_children {
             self.held.rfind('\n').map_or(0, |at| at + 1)
         } else {
@@ -158,7 +157,7 @@ impl Progress {
                     truncate_line(result.content.text.lines().next().unwrap_or_default(), 160)
                 ))
             }
-            // The failed call's own line says so.
+            // The failed call's own line already reports the denial.
             Event::Denied { .. } if !has_live_line => None,
             event => activity::line(event),
         };
@@ -167,11 +166,8 @@ impl Progress {
 
     fn report_lines(&self, id: AgentId, report: &Report) -> Vec<String> {
         // A root that answers from what it knows has done nothing wrong.
-        let warnings = report
-            .receipt
-            .warnings
-            .iter()
-            .filter(|warning| !id.is_main() || warning.code != WarningCode::NoToolCalls);
+        let is_shown = |code| !id.is_main() || code != WarningCode::NoToolCalls;
+        let warnings = report.receipt.warnings.iter().filter(|warning| is_shown(warning.code));
         let warnings = warnings.flat_map(|warning| warning.message.lines().enumerate());
         let warnings = warnings.map(|(at, line)| match at {
             0 => format!("warning: {line}"),
@@ -184,11 +180,8 @@ impl Progress {
                 format!("{} {} ({}){reason}", title(agent), report.status, figures(agent))
             })
         });
-        outcome
-            .into_iter()
-            .chain(warnings)
-            .map(|line| format!("[{id}] {}", one_line(&line)))
-            .collect()
+        let lines = outcome.into_iter().chain(warnings);
+        lines.map(|line| format!("[{id}] {}", one_line(&line))).collect()
     }
 }
 
@@ -209,21 +202,11 @@ fn figures(agent: &AgentState) -> String {
 }
 
 fn live_line(agent: &AgentState) -> String {
-    let doing = agent.activity.as_deref().unwrap_or(if agent.status == Status::Idle {
-        "idle"
-    } else {
-        "thinking"
-    });
+    let default = if agent.status == Status::Idle { "idle" } else { "thinking" };
+    let doing = agent.activity.as_deref().unwrap_or(default);
     let label = truncate_line(&agent.assignment.description, 32);
-    format!(
-        "  {}",
-        one_line(&format!(
-            "{} {} · {label} · {} · {doing}",
-            agent.id,
-            title(agent),
-            figures(agent)
-        ))
-    )
+    let line = format!("{} {} · {label} · {} · {doing}", agent.id, title(agent), figures(agent));
+    format!("  {}", one_line(&line))
 }
 
 fn fit_terminal(line: &str) -> String {
@@ -235,7 +218,7 @@ fn fit_terminal(line: &str) -> String {
     line.chars().take_while(fits).collect()
 }
 
-/// What the user's files asked for and did not get.
+/// Prints the configuration's warnings, and the settings that are ignored without trust.
 pub fn note_warnings(config: &Config) {
     config.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
     if !config.untrusted.is_empty() {
@@ -246,7 +229,7 @@ pub fn note_warnings(config: &Config) {
     }
 }
 
-/// The last line of a run: the main window's peak beside what the whole tree spent.
+/// Returns the last line of a run: the main window's peak beside what the whole tree spent.
 pub fn totals(result: &RunResult) -> String {
     format!(
         "main window peak {} tokens · tree total {} tokens in {} · {} · session {}",
@@ -259,7 +242,7 @@ pub fn totals(result: &RunResult) -> String {
 }
 
 /// Names the work that a finished run has not merged, which its answer may not mention.
-pub fn note_leftovers(session: &depute_tree::Session) {
+pub fn note_unmerged_worktrees(session: &depute_tree::Session) {
     let unmerged = session.unmerged_worktrees();
     if !unmerged.is_empty() {
         let names = depute_display::list(&unmerged, 200);

@@ -1,11 +1,11 @@
-//! Ctrl-C and its kin.
+//! Handles SIGINT, SIGTERM and SIGHUP.
 
 use std::io;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// Calls `stop` at the first signal, so that the run can end in order. A second one ends the process at once.
+/// Calls `stop` at the first signal, so that the run can end in order. A second signal ends the process at once.
 pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -20,7 +20,7 @@ pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
     Ok(())
 }
 
-/// As under `nohup`.
+/// Returns whether SIGHUP is ignored, as it is under `nohup`.
 #[allow(unsafe_code, reason = "only libc can tell how a signal is handled")]
 fn ignores_hang_up() -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
@@ -31,7 +31,7 @@ fn ignores_hang_up() -> bool {
     }
 }
 
-/// A token that fires at the first signal.
+/// Returns a token that fires at the first signal.
 pub fn interruption() -> io::Result<CancellationToken> {
     let token = CancellationToken::new();
     let fired = token.clone();

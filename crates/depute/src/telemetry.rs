@@ -21,7 +21,7 @@ const MAX_BATCH_SPANS: usize = 512;
 const BATCH_PAUSE: Duration = Duration::from_secs(1);
 const MAX_EXIT_DELAY: Duration = Duration::from_secs(2);
 
-/// Set when the process is leaving. An exporter holds a receiver until it has sent all that it has.
+/// This is set when the process is exiting. An exporter holds a receiver until it has sent all its spans.
 static LEAVING: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
 
 /// Follows a session from here on, if the environment names a collector.
@@ -37,7 +37,7 @@ pub fn export(log: &Log, env: &BTreeMap<String, String>) {
     tokio::spawn(send(collector, queued, LEAVING.subscribe()));
 }
 
-/// Gives the spans that are left a moment to go out.
+/// Gives the remaining spans a moment to be sent.
 pub async fn finish() {
     LEAVING.send_replace(true);
     if timeout(MAX_EXIT_DELAY, LEAVING.closed()).await.is_err() {
@@ -54,7 +54,7 @@ async fn fold(
     let mut dropped = 0_u64;
     let mut enqueue = |span| dropped += u64::from(queue.try_send(span).is_err());
     loop {
-        // Unconstrained, so that a yield to the scheduler is not taken for the end of the updates.
+        // The receive is unconstrained, so that a yield to the scheduler is not taken for the end of the updates.
         let update = tokio::select! {
             biased;
             update = tokio::task::unconstrained(updates.recv()) => update,

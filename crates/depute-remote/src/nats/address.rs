@@ -1,4 +1,4 @@
-//! Where the server is and how to get in. Only [`Address::secrets`] shows a credential.
+//! The NATS server's address and credentials. Only [`Address::secrets`] shows a credential.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,9 +15,9 @@ const RECONNECT_WITHIN_MS: u64 = 1_000;
 
 #[derive(Clone)]
 pub struct Address {
-    /// Without its credentials.
+    /// The URL without its credentials.
     url: Url,
-    /// As the URL spells them. A user alone is a token.
+    /// The user and the password, still percent-encoded. A user without a password is a token.
     user: String,
     password: Option<String>,
     credentials: Option<PathBuf>,
@@ -28,10 +28,9 @@ pub struct Address {
     pub(crate) deadline: Duration,
 }
 
-/// Why there is no connection.
-pub(crate) struct Refusal {
+pub(crate) struct ConnectError {
     pub message: String,
-    pub may_pass: bool,
+    pub is_transient: bool,
 }
 
 impl Address {
@@ -42,11 +41,11 @@ impl Address {
         let url = if url.contains("://") { url.to_owned() } else { format!("nats://{url}") };
         let mut url = Url::parse(url.trim()).map_err(|_| SessionError::usage(malformed))?;
         let (user, password) = (url.username().to_owned(), url.password().map(str::to_owned));
-        let is_sound = matches!(url.scheme(), "nats" | "tls")
+        let is_valid = matches!(url.scheme(), "nats" | "tls")
             && matches!(url.path(), "" | "/")
             && url.query().or(url.fragment()).is_none()
             && url.set_username("").and(url.set_password(None)).is_ok();
-        if !is_sound {
+        if !is_valid {
             return Err(SessionError::usage(malformed));
         }
         let variable =
@@ -89,16 +88,13 @@ impl Address {
     }
 
     /// Connects once. From then on the client reconnects by itself, for ever.
-    pub(crate) async fn connect(&self) -> Result<Client, Refusal> {
+    pub(crate) async fn connect(&self) -> Result<Client, ConnectError> {
         let mut options = ConnectOptions::new()
             .name("depute")
             .ping_interval(self.deadline)
             .reconnect_delay_callback(|attempt| {
-                Duration::from_millis(if attempt > 1 {
-                    fastrand::u64(50..RECONNECT_WITHIN_MS)
-                } else {
-                    0
-                })
+                let wait_ms = if attempt > 1 { fastrand::u64(50..RECONNECT_WITHIN_MS) } else { 0 };
+                Duration::from_millis(wait_ms)
             });
         options = match &self.password {
             Some(password) => options.user_and_password(decoded(&self.user), decoded(password)),
@@ -106,9 +102,9 @@ impl Address {
             None => options.token(decoded(&self.user)),
         };
         if let Some(file) = &self.credentials {
-            options = options.credentials_file(file).await.map_err(|error| Refusal {
+            options = options.credentials_file(file).await.map_err(|error| ConnectError {
                 message: format!("DEPUTE_NATS_CREDS: {}: {error}", file.display()),
-                may_pass: false,
+                is_transient: false,
             })?;
         }
         if let Some(authority) = self.authority.clone() {
@@ -119,15 +115,15 @@ impl Address {
         }
         options.connect(self.url.as_str()).await.map_err(|error| {
             use ConnectErrorKind::{Authentication, AuthorizationViolation, Io, TimedOut};
-            let is_distrust = error.to_string().to_lowercase().contains("certificate");
+            let is_tls_error = error.to_string().to_lowercase().contains("certificate");
             let way_out = match error.kind() {
                 Authentication | AuthorizationViolation => "Check the credentials",
-                _ if is_distrust => "Name its certificate authority in DEPUTE_NATS_CA, and any certificate that it wants from you in DEPUTE_NATS_CERT and DEPUTE_NATS_KEY",
+                _ if is_tls_error => "Name its certificate authority in DEPUTE_NATS_CA, and any certificate that it wants from you in DEPUTE_NATS_CERT and DEPUTE_NATS_KEY",
                 _ => "Check the address, and that nats-server runs there",
             };
-            Refusal {
+            ConnectError {
                 message: format!("no connection to NATS at {self}: {error}. {way_out}"),
-                may_pass: matches!(error.kind(), Io | TimedOut) && !is_distrust,
+                is_transient: matches!(error.kind(), Io | TimedOut) && !is_tls_error,
             }
         })
     }

@@ -1,7 +1,7 @@
-//! The line between a parent and a worker during one attempt.
+//! The connection between a parent and a worker during one attempt.
 //!
 //! A message goes in numbered frames that fit NATS's payload limit. Each is sent until the other end acknowledges it, so
-//! a link outlasts a restart of the server. It is lost when nothing has been heard for the deadline.
+//! a link outlasts a restart of the server. The link is lost when nothing has been heard for the deadline.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -25,16 +25,16 @@ const BACKLOG: usize = 256;
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 const CLOSE_WITHIN: Duration = Duration::from_millis(500);
 
-/// A frame's first byte. After `PART` and `LAST` come its number and its data.
+/// A frame's first byte gives its kind. After `PART` and `LAST` come the frame's number and its data.
 const PART: u8 = b'p';
 const LAST: u8 = b'l';
 const ALIVE: u8 = b'a';
 const CLOSE: u8 = b'c';
 const HEADER_BYTES: usize = 9;
 
-/// Why a link carries no more.
+/// The reason why a link can carry no more messages.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Lost {
+pub enum LinkError {
     #[error("the other end fell silent")]
     Peer,
     /// Neither end is to blame.
@@ -45,28 +45,28 @@ pub enum Lost {
     Fatal(String),
 }
 
-impl Lost {
+impl LinkError {
     pub fn fatal(cause: impl ToString) -> Self {
         Self::Fatal(cause.to_string())
     }
 }
 
-/// Messages arrive whole, once and in order, until the link is lost.
+/// A channel on which messages arrive whole, once and in order, until the link is lost.
 pub struct Link {
     peer: String,
-    line: Arc<Line>,
+    shared: Arc<Shared>,
     inbox: Mutex<mpsc::Receiver<Vec<u8>>>,
     frames_sent: Mutex<u64>,
 }
 
 /// What a link shares with the task that listens for it.
-struct Line {
+struct Shared {
     server: Server,
     peers_subject: String,
     connection: Option<u64>,
     over: CancellationToken,
-    /// Why it is over; `None` inside if the other end closed it.
-    ending: OnceLock<Option<Lost>>,
+    /// The reason why the link ended. The inner `None` means that the other end closed it.
+    ending: OnceLock<Option<LinkError>>,
 }
 
 impl Link {
@@ -74,9 +74,9 @@ impl Link {
     pub fn new(server: Server, own: Subscriber, peers_subject: String, peer: String) -> Self {
         let (connection, over, ending) =
             (server.connection(), CancellationToken::new(), OnceLock::new());
-        let line = Arc::new(Line { server, peers_subject, connection, over, ending });
+        let shared = Arc::new(Shared { server, peers_subject, connection, over, ending });
         let (sender, inbox) = mpsc::channel(BACKLOG);
-        let listener = line.clone();
+        let listener = shared.clone();
         tokio::spawn(async move {
             if let Some(ending) =
                 listener.over.run_until_cancelled(listener.listen(own, &sender)).await
@@ -85,47 +85,127 @@ impl Link {
                 listener.over.cancel();
             }
         });
-        Self { peer, line, inbox: Mutex::new(inbox), frames_sent: Mutex::default() }
+        Self { peer, shared, inbox: Mutex::new(inbox), frames_sent: Mutex::default() }
     }
 
-    /// Whether the other end has said that the job is over.
+    /// Returns whether the other end has said that the job is over.
     pub fn was_closed(&self) -> bool {
-        self.line.ending.get() == Some(&None)
+        self.shared.ending.get() == Some(&None)
     }
 
-    fn lost(&self) -> Lost {
-        self.line.ending.get().cloned().flatten().unwrap_or(Lost::Peer)
+    /// Returns the name of the other end, for messages to the user.
+    pub fn peer(&self) -> &str {
+        &self.peer
     }
 
-    async fn while_open<T>(&self, work: impl Future<Output = Result<T, Lost>>) -> Result<T, Lost> {
-        self.line.over.run_until_cancelled(work).await.unwrap_or_else(|| Err(self.lost()))
+    pub async fn send(&self, message: Vec<u8>) -> Result<(), LinkError> {
+        if message.len() > MAX_MESSAGE_BYTES {
+            return Err(too_large());
+        }
+        let room = self.shared.server.client.max_payload().saturating_sub(HEADER_BYTES);
+        let mut parts = message.chunks(room.clamp(1, MAX_FRAME_BYTES)).peekable();
+        let mut number = self.frames_sent.lock().await;
+        self.while_open(async {
+            while let Some(part) = parts.next() {
+                let kind = if parts.peek().is_some() { PART } else { LAST };
+                self.shared
+                    .deliver([&[kind][..], &number.to_be_bytes(), part].concat().into())
+                    .await;
+                *number += 1;
+            }
+            Ok(())
+        })
+        .await
     }
 
-    fn transfer_failed(&self, cause: impl Display) -> Lost {
-        self.line.blame(Lost::Fatal(format!("the repository did not get through NATS: {cause}")))
+    /// Waits for the next message. Dropping the future loses no message.
+    pub async fn receive(&self) -> Result<Vec<u8>, LinkError> {
+        self.inbox.lock().await.recv().await.ok_or_else(|| self.lost())
+    }
+
+    /// Returns whether every worker can download the file of that name.
+    pub async fn is_shared(&self, name: &str) -> bool {
+        let Ok(store) = self.shared.server.bases().await else { return false };
+        store.info(name).await.is_ok_and(|info| !info.deleted)
+    }
+
+    pub async fn share(&self, name: &str, file: &Path) -> Result<(), LinkError> {
+        let upload = async {
+            let mut file = tokio::fs::File::open(file).await?;
+            self.shared.server.bases().await?.put(name, &mut file).await?;
+            Ok::<_, async_nats::Error>(())
+        };
+        self.while_open(async { upload.await.map_err(|error| self.transfer_failed(error)) }).await
+    }
+
+    pub async fn download(&self, name: &str, file: &Path) -> Result<(), LinkError> {
+        let download = async {
+            let mut object = self.shared.server.bases().await?.get(name).await?;
+            let mut file = tokio::fs::File::create(file).await?;
+            let mut buffer = vec![0; MAX_FRAME_BYTES];
+            loop {
+                match timeout(self.shared.server.deadline, object.read(&mut buffer)).await?? {
+                    0 => return Ok::<_, async_nats::Error>(file.flush().await?),
+                    count => file.write_all(&buffer[..count]).await?,
+                }
+            }
+        };
+        self.while_open(async { download.await.map_err(|error| self.transfer_failed(error)) }).await
+    }
+
+    /// Tells the other end that the job is over.
+    pub async fn close(&self) {
+        let client = &self.shared.server.client;
+        let said = async {
+            let subject = self.shared.peers_subject.clone();
+            client.publish(subject, Bytes::from_static(&[CLOSE])).await.ok()?;
+            client.flush().await.ok()
+        };
+        // A worker that does not hear this gives up after the deadline.
+        let _ = timeout(CLOSE_WITHIN, said).await;
+    }
+
+    fn lost(&self) -> LinkError {
+        self.shared.ending.get().cloned().flatten().unwrap_or(LinkError::Peer)
+    }
+
+    async fn while_open<T>(
+        &self,
+        work: impl Future<Output = Result<T, LinkError>>,
+    ) -> Result<T, LinkError> {
+        self.shared.over.run_until_cancelled(work).await.unwrap_or_else(|| Err(self.lost()))
+    }
+
+    fn transfer_failed(&self, cause: impl Display) -> LinkError {
+        self.shared
+            .blame(LinkError::Fatal(format!("the repository did not get through NATS: {cause}")))
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.line.over.cancel();
+        self.shared.over.cancel();
     }
 }
 
-impl Line {
-    /// `suspect`, unless this end's own connection has broken since the link was made.
-    fn blame(&self, suspect: Lost) -> Lost {
+impl Shared {
+    /// Returns `suspect`, or a network error if this end's own connection has broken since the link was made.
+    fn blame(&self, suspect: LinkError) -> LinkError {
         let is_unbroken = self.connection.is_some() && self.connection == self.server.connection();
-        if is_unbroken { suspect } else { Lost::Network }
+        if is_unbroken { suspect } else { LinkError::Network }
     }
 
-    /// Whatever is not delivered is sent again, or else the link is lost.
+    /// Ignores failure, since an undelivered frame is either sent again or the link is lost.
     async fn publish(&self, subject: String, payload: Bytes) {
         let _ =
             timeout(self.server.heartbeat(), self.server.client.publish(subject, payload)).await;
     }
 
-    async fn listen(&self, mut own: Subscriber, inbox: &mpsc::Sender<Vec<u8>>) -> Option<Lost> {
+    async fn listen(
+        &self,
+        mut own: Subscriber,
+        inbox: &mpsc::Sender<Vec<u8>>,
+    ) -> Option<LinkError> {
         let mut beat = tokio::time::interval(self.server.heartbeat());
         beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (mut heard, mut expected, mut message) = (Instant::now(), 0, Vec::new());
@@ -138,7 +218,7 @@ impl Line {
                 }
                 Some(frame) = own.next() => frame,
                 () = tokio::time::sleep_until(heard + self.server.deadline) => {
-                    return Some(self.blame(Lost::Peer));
+                    return Some(self.blame(LinkError::Peer));
                 }
             };
             heard = Instant::now();
@@ -158,7 +238,7 @@ impl Line {
                     room.send(std::mem::take(&mut message));
                 }
             }
-            // The other end chooses where the acknowledgement goes, and must not have this one publish just anywhere.
+            // The other end chooses the reply subject, and must not make this end publish to an arbitrary subject.
             if let Some(reply) = reply.filter(|reply| reply.starts_with("_INBOX.")) {
                 self.publish(reply.to_string(), Bytes::new()).await;
             }
@@ -177,83 +257,9 @@ impl Line {
     }
 }
 
-fn too_large() -> Lost {
+fn too_large() -> LinkError {
     let limit = MAX_MESSAGE_BYTES >> 20;
-    Lost::Fatal(format!(
+    LinkError::Fatal(format!(
         "its history and change exceed {limit} MiB. List build output in .gitignore"
     ))
-}
-
-impl Link {
-    /// The other end, for messages to the user.
-    pub fn peer(&self) -> &str {
-        &self.peer
-    }
-
-    pub async fn send(&self, message: Vec<u8>) -> Result<(), Lost> {
-        if message.len() > MAX_MESSAGE_BYTES {
-            return Err(too_large());
-        }
-        let room = self.line.server.client.max_payload().saturating_sub(HEADER_BYTES);
-        let mut parts = message.chunks(room.clamp(1, MAX_FRAME_BYTES)).peekable();
-        let mut number = self.frames_sent.lock().await;
-        self.while_open(async {
-            while let Some(part) = parts.next() {
-                let kind = if parts.peek().is_some() { PART } else { LAST };
-                self.line.deliver([&[kind][..], &number.to_be_bytes(), part].concat().into()).await;
-                *number += 1;
-            }
-            Ok(())
-        })
-        .await
-    }
-
-    /// Nothing is lost if the wait is dropped.
-    pub async fn receive(&self) -> Result<Vec<u8>, Lost> {
-        self.inbox.lock().await.recv().await.ok_or_else(|| self.lost())
-    }
-
-    /// Whether every worker can download the file of that name.
-    pub async fn is_shared(&self, name: &str) -> bool {
-        let Ok(store) = self.line.server.bases().await else { return false };
-        store.info(name).await.is_ok_and(|info| !info.deleted)
-    }
-
-    pub async fn share(&self, name: &str, file: &Path) -> Result<(), Lost> {
-        let upload = async {
-            let mut file = tokio::fs::File::open(file).await?;
-            self.line.server.bases().await?.put(name, &mut file).await?;
-            Ok::<_, async_nats::Error>(())
-        };
-        self.while_open(async { upload.await.map_err(|error| self.transfer_failed(error)) }).await
-    }
-
-    pub async fn download(&self, name: &str, file: &Path) -> Result<(), Lost> {
-        let download = async {
-            let mut object = self.line.server.bases().await?.get(name).await?;
-            let mut file = tokio::fs::File::create(file).await?;
-            let mut buffer = vec![0; MAX_FRAME_BYTES];
-            loop {
-                match timeout(self.line.server.deadline, object.read(&mut buffer)).await?? {
-                    0 => return Ok::<_, async_nats::Error>(file.flush().await?),
-                    count => file.write_all(&buffer[..count]).await?,
-                }
-            }
-        };
-        self.while_open(async { download.await.map_err(|error| self.transfer_failed(error)) }).await
-    }
-
-    /// Tells the other end that the job is over.
-    pub async fn close(&self) {
-        let client = &self.line.server.client;
-        let said = async {
-            client
-                .publish(self.line.peers_subject.clone(), Bytes::from_static(&[CLOSE]))
-                .await
-                .ok()?;
-            client.flush().await.ok()
-        };
-        // A worker that does not hear this gives up after the deadline.
-        let _ = timeout(CLOSE_WITHIN, said).await;
-    }
 }

@@ -5,13 +5,13 @@
 //! gives the ticket to another. NATS holds nothing that the parent cannot submit again.
 
 mod address;
-mod hiring;
+mod dispatch;
 mod link;
 pub(crate) mod protocol;
 mod server;
 
 pub use address::Address;
-pub(crate) use hiring::Workers;
-pub(crate) use link::{Link, Lost};
+pub(crate) use dispatch::Workers;
+pub(crate) use link::{Link, LinkError};
 pub use protocol::parse_label;
 pub(crate) use server::Server;

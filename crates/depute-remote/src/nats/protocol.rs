@@ -1,4 +1,4 @@
-//! The subjects, and how a worker claims a job. Every version must keep these, so that two can tell that they differ.
+//! The subjects, and how a worker claims a job. These never change, so that two versions can tell that they differ.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,23 +7,28 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const UNLABELLED: &str = "any";
 const MAX_NAME_BYTES: usize = 100;
 
-/// A worker's request to the parent of the job whose ticket it holds.
+/// A worker's request to take a job, sent to the job's parent.
 #[derive(Serialize, Deserialize)]
 pub struct Claim {
     pub version: String,
     pub worker: String,
-    /// Names the link of this attempt.
+    /// A random number that names the link of this attempt.
     pub attempt: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ruling {
-    Hired { deadline_ms: u64 },
-    WrongVersion { parent: String },
+pub enum ClaimReply {
+    #[serde(rename = "hired")]
+    Accepted {
+        deadline_ms: u64,
+    },
+    WrongVersion {
+        parent: String,
+    },
 }
 
-/// A ticket is an empty message: its subject says all.
+/// Returns the subject of a job's ticket. The ticket itself is an empty message.
 pub fn ticket(label: &str, job: &str) -> String {
     format!("depute.jobs.{label}.{job}")
 }
@@ -36,17 +41,17 @@ pub fn claims(job: &str) -> String {
     format!("depute.parent.{job}")
 }
 
-/// The subjects on which the parent and the worker listen during one attempt.
+/// Returns the subjects on which the parent and the worker listen during one attempt.
 pub fn link(job: &str, attempt: u64) -> (String, String) {
     (format!("depute.parent.{job}.{attempt}"), format!("depute.worker.{job}.{attempt}"))
 }
 
-/// How the keys begin that workers of this version with `label` keep fresh while they live.
+/// Returns the prefix of the keys that live workers of this version with `label` keep refreshing.
 pub fn presence(label: &str) -> String {
     format!("{}.{label}.", as_name(VERSION))
 }
 
-/// `text`, fit for a subject or a terminal.
+/// Makes `text` safe for a subject or a terminal.
 pub fn as_name(text: &str) -> String {
     let fit = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     text.chars().take(MAX_NAME_BYTES).map(fit).collect()

@@ -1,4 +1,4 @@
-//! What depute keeps in JetStream. Whoever finds a part missing makes it, so a server may come back empty.
+//! depute's streams and buckets in JetStream. Any client creates a missing one, so a server may restart empty.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -42,12 +42,12 @@ impl Server {
         Ok(server)
     }
 
-    /// How often a sign of life is given.
+    /// Returns the interval between heartbeats.
     pub fn heartbeat(&self) -> Duration {
         self.deadline / 4
     }
 
-    /// Changes whenever the connection breaks. `None` while it is broken.
+    /// Returns a number that changes whenever the connection breaks, or `None` while it is broken.
     pub fn connection(&self) -> Option<u64> {
         let connects = self.client.statistics().connects.load(Ordering::Relaxed);
         (self.client.connection_state() == State::Connected).then_some(connects)
@@ -64,7 +64,7 @@ impl Server {
         Ok(self.jetstream.get_or_create_stream(config).await?)
     }
 
-    /// Puts the job's ticket on the queue, unless it is there.
+    /// Puts the job's ticket on the queue, unless the ticket is there already.
     pub async fn post(&self, label: &str, job: &str) -> Result<(), Error> {
         let publish = async || {
             let first = PublishMessage::build().expected_last_subject_sequence(0);
@@ -81,7 +81,7 @@ impl Server {
         }
     }
 
-    /// The queue that the workers with `label` share.
+    /// Returns the queue that the workers with `label` share.
     pub async fn queue(&self, label: &str) -> Result<PullConsumer, Error> {
         let config = pull::Config {
             durable_name: Some(label.to_owned()),
@@ -95,9 +95,9 @@ impl Server {
         Ok(self.jobs().await?.create_consumer(config).await?)
     }
 
-    /// A key for each living worker and label.
+    /// Returns the bucket that has a key for each live worker and label.
     pub async fn workers(&self) -> Result<kv::Store, Error> {
-        // This is the stream that `create_key_value` would make, had it no need of nats-server 2.10.
+        // `create_key_value` would make the same stream, but needs nats-server 2.10.
         let config = stream::Config {
             name: format!("KV_{WORKERS}"),
             subjects: vec![format!("$KV.{WORKERS}.>")],
@@ -113,7 +113,7 @@ impl Server {
         Ok(self.jetstream.get_key_value(WORKERS).await?)
     }
 
-    /// The bundles of bases, by commit.
+    /// Returns the store that holds the git bundle of each base commit.
     pub async fn bases(&self) -> Result<ObjectStore, Error> {
         if let Ok(store) = self.jetstream.get_object_store(BASES).await {
             return Ok(store);

@@ -1,4 +1,4 @@
-//! The parent's side of one worker's turn at a job.
+//! The parent's side of one worker's attempt at a job.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use depute_tree::RemoteEnding;
 
 use super::Parent;
 use super::files::{Files, count_changes};
-use super::intake::Intake;
-use crate::nats::{Link, Lost};
-use crate::wire::{Job, Numbered, Terms, ToParent, ToWorker, Wire};
+use super::intake::Importer;
+use crate::nats::{Link, LinkError};
+use crate::wire::{Job, Permissions, ToParent, ToWorker, Wire, WireEntry};
 
 pub(super) struct Attempt<'a> {
     parent: &'a Parent,
@@ -22,12 +22,12 @@ pub(super) struct Attempt<'a> {
     scope: &'a Scope,
     files: &'a Files,
     wire: Wire<'a>,
-    intake: Intake,
-    /// The parent's latest entry when the worker was given the job. Zero until then.
+    importer: Importer,
+    /// The sequence number of the parent's latest entry when the worker was given the job, or zero until then.
     sent_at: u64,
     /// The mode, and the number of rules, that the worker was last told of. Rules are only ever added.
     told: (Mode, usize),
-    /// The promise for the request in flight.
+    /// The budget that is reserved for the request in flight.
     reservation: Option<Reservation<'a>>,
 }
 
@@ -45,19 +45,19 @@ impl<'a> Attempt<'a> {
             scope,
             files,
             wire: Wire { link, redactor: scope.redactor() },
-            intake: Intake::new(scope.id, services.interactive),
+            importer: Importer::new(scope.id, services.interactive),
             sent_at: 0,
             told: (Mode::default(), 0),
             reservation: None,
         }
     }
 
-    /// Whether the worker got as far as the job itself.
+    /// Returns whether the worker has been sent the job itself.
     pub fn has_begun(&self) -> bool {
         self.sent_at > 0
     }
 
-    pub async fn run(&mut self, prompt: &str) -> Result<RemoteEnding, Lost> {
+    pub async fn run(&mut self, prompt: &str) -> Result<RemoteEnding, LinkError> {
         self.wire.send(ToWorker::Base(self.files.base.clone())).await?;
         let (scope, mut cancelling) = (self.scope, false);
         loop {
@@ -74,45 +74,45 @@ impl<'a> Attempt<'a> {
                     continue;
                 }
                 woken = news, if self.has_begun() => {
-                    woken.map_err(Lost::fatal)?;
-                    self.tell_news().await?;
+                    woken.map_err(LinkError::fatal)?;
+                    self.send_news().await?;
                     continue;
                 }
                 received = self.wire.receive() => received?,
             };
             match (message, self.has_begun()) {
                 (ToParent::LacksBase, false) => {
-                    self.files.share_base(self.wire.link, &self.parent.recordings).await?;
+                    self.files.share_base(self.wire.link, &self.parent.base_commits).await?;
                     self.wire.send(ToWorker::BaseShared).await?;
                 }
                 (ToParent::Ready, false) => {
-                    let included = self.files.included().await.map_err(Lost::fatal)?;
+                    let included = self.files.included().await.map_err(LinkError::fatal)?;
                     if !included.is_empty() {
                         self.wire.send_with(ToWorker::Included, &included).await?;
                     }
-                    let change = self.files.change().await.map_err(Lost::fatal)?;
+                    let change = self.files.change().await.map_err(LinkError::fatal)?;
                     let job = ToWorker::Job(Box::new(self.job(prompt).await?));
                     self.wire.send_with(job, &change).await?;
                 }
-                (ToParent::Entries(entries), true) => self.take_in(entries, &bundle).await?,
+                (ToParent::Entries(entries), true) => self.import_entries(entries, &bundle).await?,
                 (ToParent::Reserve(estimate), true) => {
                     self.reservation = None;
                     let granted = self.services.budget.reserve_estimate(scope, &estimate).await;
                     let granted =
                         granted.map(|reservation| self.reservation.insert(reservation).output);
-                    self.tell_news().await?;
+                    self.send_news().await?;
                     self.wire.send(ToWorker::Reserved(granted)).await?;
                 }
                 (ToParent::Ended(outcome), _) => return self.accept(outcome),
-                _ => return Err(self.wire.out_of_turn()),
+                _ => return Err(self.wire.unexpected_message()),
             }
         }
     }
 
-    async fn job(&mut self, prompt: &str) -> Result<Job, Lost> {
-        let (log, id, terms) = (self.services.log.clone(), self.scope.id, self.terms());
-        let entries = blocking(move || log.entries(Some(id))).await.map_err(Lost::fatal)?;
-        self.scope.read(|state| self.job_from(state, &entries, prompt, terms))
+    async fn job(&mut self, prompt: &str) -> Result<Job, LinkError> {
+        let (log, id, permissions) = (self.services.log.clone(), self.scope.id, self.permissions());
+        let entries = blocking(move || log.entries(Some(id))).await.map_err(LinkError::fatal)?;
+        self.scope.read(|state| self.job_from(state, &entries, prompt, permissions))
     }
 
     fn job_from(
@@ -120,18 +120,19 @@ impl<'a> Attempt<'a> {
         state: &State,
         entries: &[Arc<Entry>],
         prompt: &str,
-        terms: Terms,
-    ) -> Result<Job, Lost> {
+        permissions: Permissions,
+    ) -> Result<Job, LinkError> {
         let scope = self.scope;
-        let child = state.agent(scope.id).ok_or_else(|| Lost::fatal("there is no such agent"))?;
+        let child =
+            state.agent(scope.id).ok_or_else(|| LinkError::fatal("there is no such agent"))?;
         let parent = state.lineage(scope.id).nth(1).unwrap_or(child);
         let history = history(child, entries, prompt);
-        history.iter().for_each(|entry| self.intake.note_sent(entry.number));
+        history.iter().for_each(|entry| self.importer.note_sent(entry.number));
         self.sent_at = state.seq;
         Ok(Job {
             subfolder: self.files.subfolder.clone(),
             setup: scope.config().settings.worktree.setup.clone(),
-            terms,
+            permissions,
             interactive: self.services.interactive,
             checks_reports: scope.checks_reports(),
             reviewed: child.assignment.review,
@@ -144,44 +145,44 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    fn terms(&mut self) -> Terms {
+    fn permissions(&mut self) -> Permissions {
         let policy = &self.services.policy;
         let rules =
             [policy.rules().iter().map(Into::into).collect(), self.parent.granted.lock().clone()]
                 .concat();
         self.told = (policy.mode(), rules.len());
-        Terms { mode: self.told.0, rules, project: self.scope.project_root().to_owned() }
+        Permissions { mode: self.told.0, rules, project: self.scope.project_root().to_owned() }
     }
 
     fn has_news(&self, state: &State) -> bool {
         self.scope.mode() != self.told.0
-            || self.intake.is_answered(state)
-            || !self.letters(state).is_empty()
+            || self.importer.is_answered(state)
+            || !self.unsent_mail(state).is_empty()
     }
 
-    /// What the child has been sent and its worker has not.
-    fn letters(&self, state: &State) -> BTreeMap<u64, Numbered> {
+    /// Returns the child's mail that has not been forwarded to its worker yet.
+    fn unsent_mail(&self, state: &State) -> BTreeMap<u64, WireEntry> {
         let Some(child) = state.agent(self.scope.id) else { return BTreeMap::new() };
         // Until the child's first entries arrive, what the user says to the root does not reach its inbox here.
         let words = state.user_words.iter().rev().take_while(|(seq, _)| *seq > self.sent_at);
         let words =
             words.filter(|_| child.spec.context == ContextMode::Brief).map(|(seq, text)| {
-                Numbered {
+                WireEntry {
                     number: *seq,
                     overheard: true,
                     event: Event::Said { content: text.into(), attached: None },
                 }
             });
-        let inbox = child.inbox.iter().map(|letter| numbered(child.id, letter));
-        let unsent = words.chain(inbox).filter(|letter| !self.intake.is_known(letter.number));
-        unsent.map(|letter| (letter.number, letter)).collect()
+        let inbox = child.inbox.iter().map(|entry| numbered(child.id, entry));
+        let unsent = words.chain(inbox).filter(|entry| !self.importer.is_known(entry.number));
+        unsent.map(|entry| (entry.number, entry)).collect()
     }
 
-    async fn tell_news(&mut self) -> Result<(), Lost> {
-        let (letters, answers) =
-            self.scope.read(|state| (self.letters(state), self.intake.take_answers(state)));
-        letters.keys().for_each(|seq| self.intake.note_sent(*seq));
-        let mut news: Vec<_> = letters.into_values().collect();
+    async fn send_news(&mut self) -> Result<(), LinkError> {
+        let (unsent_mail, answers) =
+            self.scope.read(|state| (self.unsent_mail(state), self.importer.take_answers(state)));
+        unsent_mail.keys().for_each(|seq| self.importer.note_sent(*seq));
+        let mut news: Vec<_> = unsent_mail.into_values().collect();
         for (question, answer, always) in answers {
             if answer == Answer::Always {
                 self.parent.granted.lock().extend(always);
@@ -189,24 +190,28 @@ impl<'a> Attempt<'a> {
             // "Always" would have the worker save a rule among its own.
             let answer = if answer == Answer::No { answer } else { Answer::Once };
             let event = Event::Answered { question, answer };
-            news.push(Numbered { number: 0, overheard: false, event });
+            news.push(WireEntry { number: 0, overheard: false, event });
         }
-        let (told, terms) = (self.told, self.terms());
+        let (told, permissions) = (self.told, self.permissions());
         if told != self.told {
-            self.wire.send(ToWorker::Terms(terms)).await?;
+            self.wire.send(ToWorker::Permissions(permissions)).await?;
         }
         if news.is_empty() { Ok(()) } else { self.wire.send(ToWorker::News(news)).await }
     }
 
-    async fn take_in(&mut self, entries: Vec<Numbered>, bundle: &[u8]) -> Result<(), Lost> {
+    async fn import_entries(
+        &mut self,
+        entries: Vec<WireEntry>,
+        bundle: &[u8],
+    ) -> Result<(), LinkError> {
         let events = || entries.iter().map(|entry| &entry.event);
         let changes = count_changes(events());
         let is_paid =
             events().any(|event| matches!(event, Event::Replied { .. } | Event::Compacted { .. }));
-        let (log, intake) = (&self.services.log, &mut self.intake);
+        let (log, importer) = (&self.services.log, &mut self.importer);
         let append = || {
-            log.transact(|state, events| intake.admit(state, entries, events))
-                .map_err(|stop| Lost::Fatal(stop.reason))
+            log.transact(|state, events| importer.import(state, entries, events))
+                .map_err(|stop| LinkError::Fatal(stop.reason))
         };
         self.files.advance(changes, bundle, append).await?;
         if is_paid {
@@ -215,29 +220,29 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    /// Holds the worker's word against the log.
-    fn accept(&self, outcome: RemoteEnding) -> Result<RemoteEnding, Lost> {
+    /// Checks the ending that the worker reports against the log.
+    fn accept(&self, outcome: RemoteEnding) -> Result<RemoteEnding, LinkError> {
         let is_unchecked =
             self.scope.about(|agent| agent.assignment.check.is_some() && !agent.round.checked);
         match outcome.status {
             Status::Completed if is_unchecked || !self.has_begun() => {
-                Err(Lost::fatal("it reported success for work that the log does not bear out"))
+                Err(LinkError::fatal("it reported success for work that the log does not bear out"))
             }
             status if status.is_alive() || status == Status::Interrupted => {
-                Err(Lost::Fatal(format!("it reported that the child ended as {status}")))
+                Err(LinkError::Fatal(format!("it reported that the child ended as {status}")))
             }
             _ => Ok(outcome),
         }
     }
 }
 
-fn numbered(child: AgentId, entry: &Entry) -> Numbered {
-    Numbered { number: entry.seq, overheard: entry.agent != child, event: entry.event.clone() }
+fn numbered(child: AgentId, entry: &Entry) -> WireEntry {
+    WireEntry { number: entry.seq, overheard: entry.agent != child, event: entry.event.clone() }
 }
 
-/// What a worker needs to go on with the child. A call that was cut off counts as not begun, since the files that
+/// Returns the entries that a worker needs to continue the child. An unfinished call is left out, since the files that
 /// go with this history do not hold its work.
-fn history(child: &AgentState, entries: &[Arc<Entry>], prompt: &str) -> Vec<Numbered> {
+fn history(child: &AgentState, entries: &[Arc<Entry>], prompt: &str) -> Vec<WireEntry> {
     let finished: HashSet<_> = entries
         .iter()
         .filter_map(|entry| match entry.event {
@@ -245,8 +250,8 @@ fn history(child: &AgentState, entries: &[Arc<Entry>], prompt: &str) -> Vec<Numb
             _ => None,
         })
         .collect();
-    let overheard = child.inbox.iter().filter(|letter| letter.agent != child.id);
-    let overheard = overheard.filter(|letter| matches!(letter.event, Event::Said { .. }));
+    let overheard = child.inbox.iter().filter(|entry| entry.agent != child.id);
+    let overheard = overheard.filter(|entry| matches!(entry.event, Event::Said { .. }));
     let mut history: Vec<_> =
         entries.iter().chain(overheard).map(|entry| numbered(child.id, entry)).collect();
     history.sort_by_key(|entry| entry.number);

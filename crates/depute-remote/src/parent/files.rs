@@ -12,17 +12,17 @@ use depute_snapshot::{Error, Worktrees};
 use depute_tree::{worktree_name, worktrees_without};
 use tokio::sync::Mutex;
 
-use crate::nats::{Link, Lost};
+use crate::nats::{Link, LinkError};
 
-/// Lets the children of a fan-out share one look at the workspace, and one upload.
+/// Lets the children of a fan-out share one snapshot of the workspace, and one upload.
 #[derive(Default)]
-pub(super) struct Recordings {
-    /// For each workspace its latest base, and when the look at it began.
+pub(super) struct BaseCommits {
+    /// The latest base commit of each workspace, and when its snapshot began.
     latest: Mutex<HashMap<PathBuf, (Instant, String)>>,
     upload: Mutex<()>,
 }
 
-impl Recordings {
+impl BaseCommits {
     async fn base(&self, scope: &Scope, store: Arc<Worktrees>) -> Result<String, Error> {
         let (asked, root) = (Instant::now(), scope.workspace().root());
         let mut latest = self.latest.lock().await;
@@ -41,18 +41,18 @@ pub(super) struct Files {
     pub subfolder: PathBuf,
     store: Arc<Worktrees>,
     name: String,
-    /// Holds the change as a bundle, named by the number of `Changed` entries that it reflects. So files and log
-    /// agree wherever the process dies.
+    /// The folder of the change's bundle. The bundle is named by the number of `Changed` entries that it reflects, so
+    /// the files and the log agree wherever the process dies.
     folder: PathBuf,
     changes: parking_lot::Mutex<usize>,
 }
 
 impl Files {
-    /// The child's files as the log has them, or for new work the parent's as they are now.
+    /// Opens the child's files as the log has them or, for new work, the parent's files as they are now.
     pub async fn open(
         services: &Arc<Services>,
         scope: &Scope,
-        recordings: &Recordings,
+        base_commits: &BaseCommits,
     ) -> Result<Self, Stop> {
         let failed = |error: Error| Stop::failed(format!("no worktree could be made: {error}"));
         let (name, id) = (worktree_name(&services.log, scope.id), scope.id);
@@ -91,7 +91,7 @@ impl Files {
             }
             _ => {
                 absent_is_fine(tokio::fs::remove_dir_all(&folder).await).map_err(Stop::failed)?;
-                recordings.base(scope, store.clone()).await.map_err(failed)?
+                base_commits.base(scope, store.clone()).await.map_err(failed)?
             }
         };
         if !is_under_way {
@@ -102,61 +102,63 @@ impl Files {
         Ok(Self { base, subfolder, store, name, folder, changes: changes.into() })
     }
 
-    fn bundle(&self, changes: usize) -> PathBuf {
-        bundle_in(&self.folder, changes)
-    }
-
     fn latest(&self) -> PathBuf {
-        self.bundle(*self.changes.lock())
+        bundle_in(&self.folder, *self.changes.lock())
     }
 
-    /// The change so far, or no bytes.
+    /// Returns the bundle of the change so far, which is empty if nothing has changed.
     pub async fn change(&self) -> io::Result<Vec<u8>> {
         absent_is_fine(tokio::fs::read(self.latest()).await)
     }
 
-    /// The ignored files that go with the job, or no bytes.
+    /// Packs the ignored files that go with the job. The result is empty if there are none.
     pub async fn included(&self) -> Result<Vec<u8>, Error> {
         let store = self.store.clone();
         blocking(move || store.pack_included()).await
     }
 
-    /// Keeps `bundle`, which reflects `changes` more entries, and has `append` put those in the log.
+    /// Stores `bundle`, which reflects `changes` more entries, and then calls `append` to log those entries.
     pub async fn advance(
         &self,
         changes: usize,
         bundle: &[u8],
-        append: impl FnOnce() -> Result<(), Lost>,
-    ) -> Result<(), Lost> {
+        append: impl FnOnce() -> Result<(), LinkError>,
+    ) -> Result<(), LinkError> {
         if bundle.is_empty() {
             return match changes {
                 0 => append(),
-                _ => Err(Lost::fatal("it reported changes without their files")),
+                _ => Err(LinkError::fatal("it reported changes without their files")),
             };
         }
         let (before, draft) = (*self.changes.lock(), self.folder.join("draft"));
-        tokio::fs::create_dir_all(&self.folder).await.map_err(Lost::fatal)?;
-        tokio::fs::write(&draft, bundle).await.map_err(Lost::fatal)?;
-        std::fs::rename(&draft, self.bundle(before + changes)).map_err(Lost::fatal)?;
+        tokio::fs::create_dir_all(&self.folder).await.map_err(LinkError::fatal)?;
+        tokio::fs::write(&draft, bundle).await.map_err(LinkError::fatal)?;
+        std::fs::rename(&draft, bundle_in(&self.folder, before + changes))
+            .map_err(LinkError::fatal)?;
         append()?;
         *self.changes.lock() += changes;
         if changes > 0 {
-            absent_is_fine(std::fs::remove_file(self.bundle(before))).map_err(Lost::fatal)?;
+            let outdated = bundle_in(&self.folder, before);
+            absent_is_fine(std::fs::remove_file(outdated)).map_err(LinkError::fatal)?;
         }
         Ok(())
     }
 
-    pub async fn share_base(&self, link: &Link, recordings: &Recordings) -> Result<(), Lost> {
-        let _one_at_a_time = recordings.upload.lock().await;
+    pub async fn share_base(
+        &self,
+        link: &Link,
+        base_commits: &BaseCommits,
+    ) -> Result<(), LinkError> {
+        let _one_at_a_time = base_commits.upload.lock().await;
         if link.is_shared(&self.base).await {
             return Ok(());
         }
-        tokio::fs::create_dir_all(&self.folder).await.map_err(Lost::fatal)?;
-        let draft = tempfile::tempdir_in(&self.folder).map_err(Lost::fatal)?;
+        tokio::fs::create_dir_all(&self.folder).await.map_err(LinkError::fatal)?;
+        let draft = tempfile::tempdir_in(&self.folder).map_err(LinkError::fatal)?;
         let (store, base, file) =
             (self.store.clone(), self.base.clone(), draft.path().join("base"));
         let file = blocking(move || store.bundle(&base, &file).map(|()| file)).await;
-        link.share(&self.base, &file.map_err(Lost::fatal)?).await
+        link.share(&self.base, &file.map_err(LinkError::fatal)?).await
     }
 
     /// Puts the change on the child's ref, where a merge finds it.

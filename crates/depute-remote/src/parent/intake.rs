@@ -1,4 +1,4 @@
-//! Admits a worker's entries to the parent's log. A worker is not trusted: only what its child could cause gets in.
+//! Imports a worker's entries into the parent's log. A worker is untrusted: only what its child could cause gets in.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Component;
@@ -7,12 +7,12 @@ use depute_agent::Stop;
 use depute_log::{AgentId, AgentState, Answer, Event, JobId, State, StoredRule};
 use depute_policy::Effect;
 
-use crate::wire::{FROM_WORKER, Numbered, path_in, renumber};
+use crate::wire::{FROM_WORKER, WireEntry, path_in, renumber};
 
-pub(super) struct Intake {
+pub(super) struct Importer {
     child: AgentId,
     interactive: bool,
-    /// The place in the parent's log of each entry that the worker has, by its number on the wire.
+    /// The sequence number in the parent's log of each entry that the worker has, by its number on the wire.
     places: HashMap<u64, u64>,
     known: HashSet<u64>,
     /// The worker's background commands that still run, and their ids here.
@@ -26,7 +26,7 @@ struct Question {
     always: Vec<StoredRule>,
 }
 
-impl Intake {
+impl Importer {
     pub fn new(child: AgentId, interactive: bool) -> Self {
         let (places, known, jobs, questions) = Default::default();
         Self { child, interactive, places, known, jobs, questions }
@@ -41,7 +41,7 @@ impl Intake {
         self.known.insert(seq);
     }
 
-    /// Whether the worker has this entry of the parent's log.
+    /// Returns whether the worker has this entry of the parent's log.
     pub fn is_known(&self, seq: u64) -> bool {
         self.known.contains(&seq)
     }
@@ -50,7 +50,7 @@ impl Intake {
         self.questions.iter().any(|question| state.answers.contains_key(&question.seq))
     }
 
-    /// Each new answer, with its question's number on the wire and the rules that "always" stands for.
+    /// Returns each new answer, with its question's number on the wire and the rules that "always" stands for.
     pub fn take_answers(&mut self, state: &State) -> Vec<(u64, Answer, Vec<StoredRule>)> {
         let answer = |question: &Question| state.answers.get(&question.seq).copied();
         let answered = self.questions.extract_if(.., |question| answer(question).is_some());
@@ -58,15 +58,15 @@ impl Intake {
     }
 
     /// Turns `entries` into the `events` that follow `state`.
-    pub fn admit(
+    pub fn import(
         &mut self,
         state: &State,
-        entries: Vec<Numbered>,
+        entries: Vec<WireEntry>,
         events: &mut Vec<(AgentId, Event)>,
     ) -> Result<(), Stop> {
         let refusal = || Stop::failed("it sent an entry that this child could not have caused");
         let mut next_job = state.next_job();
-        for (Numbered { number, event, .. }, seq) in entries.into_iter().zip(state.seq + 1..) {
+        for (WireEntry { number, event, .. }, seq) in entries.into_iter().zip(state.seq + 1..) {
             let is_new = number > FROM_WORKER && !self.places.contains_key(&number);
             let mut event = renumber(event, |number| self.places.get(&number).copied())
                 .filter(|event| {
@@ -152,15 +152,15 @@ mod tests {
         let parse = |event: &Value| serde_json::from_value::<Event>(event.clone()).unwrap();
         let entry = |event| Arc::new(Entry { seq: 100, at: 0, agent: AgentId::MAIN, event });
         let state = State::fold(&[entry(parse(&defined)), entry(parse(&started))]);
-        let mut intake = Intake::new(AgentId::MAIN, false);
+        let mut intake = Importer::new(AgentId::MAIN, false);
         intake.note_sent(7);
-        let numbered = (events.iter().zip(FROM_WORKER + 1..)).map(|(event, number)| Numbered {
+        let numbered = (events.iter().zip(FROM_WORKER + 1..)).map(|(event, number)| WireEntry {
             number,
             overheard: false,
             event: parse(event),
         });
         let mut appended = Vec::new();
-        intake.admit(&state, numbered.collect(), &mut appended)?;
+        intake.import(&state, numbered.collect(), &mut appended)?;
         Ok(appended.iter().map(|(_, event)| json!(event)).collect())
     }
 

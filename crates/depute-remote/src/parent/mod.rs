@@ -1,4 +1,4 @@
-//! The life of a remote child as its parent sees it: one attempt after another, until one ends.
+//! The parent's side of a remote child: one attempt after another, until an attempt ends the job.
 
 mod attempt;
 mod files;
@@ -15,32 +15,29 @@ use depute_tree::{Connector, RemoteEnding, RemoteRunner};
 use parking_lot::Mutex;
 
 use self::attempt::Attempt;
-use self::files::{Files, Recordings};
-use crate::nats::{Address, Lost, Workers};
+use self::files::{BaseCommits, Files};
+use crate::nats::{Address, LinkError, Workers};
 
-/// A job that loses this many workers without a tool call finished in between is taken to be what kills them.
+/// A job that loses this many workers, with no tool call finished in between, is assumed to be killing them.
 const MAX_LOSSES_IN_A_ROW: u32 = 3;
 const MAX_LOSSES: u32 = 10;
-/// How long a cancelled child's worker has to send what there is.
+/// How long a cancelled child's worker has to send the work so far.
 const CANCEL_GRACE: Duration = Duration::from_secs(10);
 
-/// Sends jobs to the workers that have `label`, or to any.
+/// Returns a connector that sends jobs to the workers with `label`, or to any worker.
 pub fn connector(label: Option<String>) -> Connector {
     Arc::new(move |url, env| {
         let workers = Workers::new(Address::new(url, env)?, label.clone());
-        Ok(Arc::new(Parent {
-            workers,
-            recordings: Recordings::default(),
-            granted: Mutex::default(),
-        }))
+        let (base_commits, granted) = Default::default();
+        Ok(Arc::new(Parent { workers, base_commits, granted }))
     })
 }
 
 /// What the remote children of one session share.
 struct Parent {
     workers: Workers,
-    recordings: Recordings,
-    /// What the user has answered "always" to. A worker worded these rules, so they hold only on workers.
+    base_commits: BaseCommits,
+    /// The rules that the user has answered "always" to. A worker worded them, so they hold only on workers.
     granted: Mutex<Vec<StoredRule>>,
 }
 
@@ -53,7 +50,7 @@ impl RemoteRunner for Parent {
         prompt: &str,
     ) -> Result<RemoteEnding, Stop> {
         let files =
-            scope.unless_cancelled(Files::open(services, scope, &self.recordings)).await??;
+            scope.unless_cancelled(Files::open(services, scope, &self.base_commits)).await??;
         let ending =
             self.run_attempts(services, scope, &files, prompt).await.unwrap_or_else(Into::into);
         end_orphaned_work(&services.log, scope.id)?;
@@ -87,16 +84,16 @@ impl Parent {
     ) -> Result<RemoteEnding, Stop> {
         let job = format!("{}-{}-{}", services.log.id(), scope.id, depute_log::now());
         // A failed log ends the attempt by itself.
-        let tell = |text| drop(scope.notice(text));
+        let notify = |text| drop(scope.notice(text));
         let (mut losses, mut in_a_row) = (0, 0);
         loop {
             end_orphaned_work(&services.log, scope.id)?;
-            let link = scope.unless_cancelled(self.workers.hire(&job, &tell)).await??;
+            let link = scope.unless_cancelled(self.workers.dispatch(&job, &notify)).await??;
             let calls_before = scope.about(|agent| agent.tool_calls);
             let mut attempt = Attempt::new(self, services, scope, files, &link);
             let ended = tokio::select! {
                 ended = attempt.run(prompt) => ended,
-                () = given_up(services, scope) => Ok(scope.cancelled().into()),
+                () = cancel_grace_over(services, scope) => Ok(scope.cancelled().into()),
             };
             let was_at_work = attempt.has_begun();
             drop(attempt);
@@ -104,21 +101,21 @@ impl Parent {
             let (worker, id) = (link.peer(), scope.id);
             let outcome = match ended {
                 Ok(outcome) => outcome,
-                Err(Lost::Fatal(cause)) => {
+                Err(LinkError::Fatal(cause)) => {
                     Stop::failed(format!("on worker {worker}: {cause}")).into()
                 }
-                Err(Lost::Peer) if was_at_work => {
+                Err(LinkError::Peer) if was_at_work => {
                     let has_advanced = scope.about(|agent| agent.tool_calls) > calls_before;
                     (losses, in_a_row) = (losses + 1, if has_advanced { 1 } else { in_a_row + 1 });
                     if losses < MAX_LOSSES && in_a_row < MAX_LOSSES_IN_A_ROW {
-                        tell(format!("Worker {worker} was lost. Another will go on with {id}."));
+                        notify(format!("Worker {worker} was lost. Another will go on with {id}."));
                         continue;
                     }
                     let cause =
                         format!("{losses} workers were lost while they ran it, the last {worker}");
                     Stop::failed(cause).into()
                 }
-                Err(Lost::Peer | Lost::Network) => continue,
+                Err(LinkError::Peer | LinkError::Network) => continue,
             };
             link.close().await;
             return Ok(outcome);
@@ -126,12 +123,12 @@ impl Parent {
     }
 }
 
-async fn given_up(services: &Services, scope: &Scope) {
+async fn cancel_grace_over(services: &Services, scope: &Scope) {
     scope.cancel.cancelled().await;
     services.shutdown.run_until_cancelled(tokio::time::sleep(CANCEL_GRACE)).await;
 }
 
-/// The worker that asked these questions and ran these commands is gone.
+/// Refuses the open questions and ends the background commands that the child's last worker left behind.
 fn end_orphaned_work(log: &Log, id: AgentId) -> Result<(), LogError> {
     log.transact(|state, events| {
         let questions = state.questions.values().filter(|asked| asked.agent == id);

@@ -1,4 +1,4 @@
-//! A worker's folder, and the bases that it has been sent.
+//! A worker's folder, and the base commits that the worker has been sent.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
@@ -13,20 +13,20 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use crate::nats::Lost;
+use crate::nats::LinkError;
 use crate::wire::{ToParent, ToWorker, Wire};
 
 const KEPT_BASES: usize = 8;
 
-/// Everything in it goes when it is dropped.
+/// The cache of base commits. Dropping it deletes its folder.
 pub(super) struct Bases {
     folder: TempDir,
-    /// The least recently used first.
+    /// The cached bases, with the least recently used first.
     kept: Mutex<IndexMap<String, Arc<Base>>>,
     _lock: File,
 }
 
-/// One base and its checkouts. It stays while a job holds it.
+/// One base commit and its checkouts, which stay on disk while a job holds them.
 pub(super) struct Base {
     pub commit: String,
     folder: TempDir,
@@ -34,7 +34,7 @@ pub(super) struct Base {
 }
 
 impl Bases {
-    /// Takes a folder under `home`, and removes those of workers that were killed.
+    /// Makes a folder under `home`, and removes the folders of workers that were killed.
     pub fn new(home: &Path) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(home)?;
         // Workers start in turn, so that none is taken for dead before it holds its lock.
@@ -42,7 +42,7 @@ impl Bases {
         turn.lock()?;
         for path in fs::read_dir(home)?.flatten().map(|entry| entry.path()) {
             if File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                // What cannot be removed now is tried again at the next start.
+                // A folder that cannot be removed now is tried again at the next start.
                 let _ = fs::remove_dir_all(path);
             }
         }
@@ -52,29 +52,30 @@ impl Bases {
         Ok(Self { folder, kept: Mutex::default(), _lock: lock })
     }
 
-    /// A folder that goes away when it is dropped.
-    pub fn scratch(&self) -> Result<TempDir, Lost> {
-        tempfile::Builder::new().prefix("").tempdir_in(self.folder.path()).map_err(Lost::fatal)
+    pub fn scratch(&self) -> Result<TempDir, LinkError> {
+        tempfile::Builder::new().prefix("").tempdir_in(self.folder.path()).map_err(LinkError::fatal)
     }
 
-    /// The base, which is asked of the parent unless this worker has it.
-    pub async fn get(&self, commit: String, wire: Wire<'_>) -> Result<Arc<Base>, Lost> {
+    /// Returns the base, after fetching it from the parent if this worker lacks it.
+    pub async fn get(&self, commit: String, wire: Wire<'_>) -> Result<Arc<Base>, LinkError> {
         let base = self.find(commit)?;
         let fetch = async || {
             wire.send(ToParent::LacksBase).await?;
             let (ToWorker::BaseShared, _) = wire.receive().await? else {
-                return Err(wire.out_of_turn());
+                return Err(wire.unexpected_message());
             };
             let (draft, base) = (self.scratch()?, base.clone());
             let bundle = draft.path().join("bundle");
             wire.link.download(&base.commit, &bundle).await?;
-            blocking(move || base.cache().unpack(&base.commit, &bundle)).await.map_err(Lost::fatal)
+            blocking(move || base.cache().unpack(&base.commit, &bundle))
+                .await
+                .map_err(LinkError::fatal)
         };
         base.unpacked.get_or_try_init(fetch).await?;
         Ok(base)
     }
 
-    fn find(&self, commit: String) -> Result<Arc<Base>, Lost> {
+    fn find(&self, commit: String) -> Result<Arc<Base>, LinkError> {
         let mut kept = self.kept.lock();
         let base = match kept.shift_remove(&commit) {
             Some(base) => base,

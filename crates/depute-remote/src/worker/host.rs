@@ -1,4 +1,4 @@
-//! A worker's side of a job: a checkout, and a session of its own in which the child goes on.
+//! A worker's side of a job: a checkout, and a separate session in which the child runs.
 
 use std::path::{Component, Path};
 use std::sync::Arc;
@@ -12,12 +12,12 @@ use depute_tree::{HostedSession, Options, RemoteEnding, SessionError};
 
 use super::bases::Bases;
 use super::relay::Relay;
-use crate::nats::{Link, Lost};
+use crate::nats::{Link, LinkError};
 use crate::wire::{Job, ToParent, ToWorker, Wire};
 
 /// Runs the children that other machines send.
 pub struct Host {
-    /// The worker's own, with its model and mode settled so that no job's files can change them.
+    /// The worker's own options, with the model and the mode fixed so that no job's files can change them.
     options: Options,
     rules: Vec<Rule>,
     model: Model,
@@ -55,18 +55,18 @@ impl Host {
     }
 
     /// Runs the job at the other end of `link`, and leaves nothing of it behind.
-    pub(crate) async fn serve(&self, link: &Link) -> Result<(), Lost> {
+    pub(crate) async fn serve(&self, link: &Link) -> Result<(), LinkError> {
         let wire = Wire { link, redactor: &self.redactor };
         let outcome = match self.check_out_and_run(wire).await {
-            Err(Lost::Fatal(cause)) => Stop::failed(format!("on its worker: {cause}")).into(),
+            Err(LinkError::Fatal(cause)) => Stop::failed(format!("on its worker: {cause}")).into(),
             other => other?,
         };
         wire.send(ToParent::Ended(outcome)).await
     }
 
-    async fn check_out_and_run(&self, wire: Wire<'_>) -> Result<RemoteEnding, Lost> {
+    async fn check_out_and_run(&self, wire: Wire<'_>) -> Result<RemoteEnding, LinkError> {
         let (ToWorker::Base(commit), _) = wire.receive().await? else {
-            return Err(wire.out_of_turn());
+            return Err(wire.unexpected_message());
         };
         let base = self.bases.get(commit, wire).await?;
         wire.send(ToParent::Ready).await?;
@@ -75,20 +75,20 @@ impl Host {
             other => (Vec::new(), other),
         };
         let (ToWorker::Job(job), change) = next else {
-            return Err(wire.out_of_turn());
+            return Err(wire.unexpected_message());
         };
         let scratch = self.bases.scratch()?;
         let earlier = (!change.is_empty()).then(|| scratch.path().join("earlier"));
         if let Some(earlier) = &earlier {
-            tokio::fs::write(earlier, change).await.map_err(Lost::fatal)?;
+            tokio::fs::write(earlier, change).await.map_err(LinkError::fatal)?;
         }
         let name = scratch.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let (cache, commit) = (base.cache(), base.commit.clone());
         let checkout =
             blocking(move || cache.checkout(&name, &commit, earlier.as_deref(), &included)).await;
-        let checkout = Arc::new(checkout.map_err(Lost::fatal)?);
+        let checkout = Arc::new(checkout.map_err(LinkError::fatal)?);
         let outcome = self.run(*job, &checkout, scratch.path(), wire).await;
-        // What cannot be removed now goes with its base.
+        // A checkout that cannot be removed now is deleted with its base.
         let _ = blocking(move || {
             let _removed_last = (scratch, base);
             Arc::into_inner(checkout).map_or(Ok(()), depute_snapshot::Job::remove)
@@ -103,26 +103,22 @@ impl Host {
         checkout: &Arc<depute_snapshot::Job>,
         scratch: &Path,
         wire: Wire<'_>,
-    ) -> Result<RemoteEnding, Lost> {
+    ) -> Result<RemoteEnding, LinkError> {
         let workspace = checkout.path().join(&job.subfolder);
-        let stays_inside =
-            job.subfolder.components().all(|step| matches!(step, Component::Normal(_)))
-                && workspace
-                    .ancestors()
-                    .take(job.subfolder.iter().count())
-                    .all(|path| !path.is_symlink());
-        if !stays_inside {
-            return Err(Lost::fatal("the job's folder is not in its repository"));
+        let is_plain = job.subfolder.components().all(|step| matches!(step, Component::Normal(_)));
+        let mut folders = workspace.ancestors().take(job.subfolder.iter().count());
+        if !is_plain || folders.any(Path::is_symlink) {
+            return Err(LinkError::fatal("the job's folder is not in its repository"));
         }
-        tokio::fs::create_dir_all(&workspace).await.map_err(Lost::fatal)?;
+        tokio::fs::create_dir_all(&workspace).await.map_err(LinkError::fatal)?;
         let mut options =
             Options { workspace, interactive: job.interactive, ..self.options.clone() };
         options.experiment.unchecked = !job.checks_reports;
         let session =
-            HostedSession::open(&options, scratch.join("state")).await.map_err(Lost::fatal)?;
+            HostedSession::open(&options, scratch.join("state")).await.map_err(LinkError::fatal)?;
         let policy = &session.services().policy;
         self.rules.iter().for_each(|rule| policy.grant(rule.clone()));
-        job.terms.impose_on(policy);
+        job.permissions.apply_to(policy);
         let relay = Relay::new(&session, checkout, scratch.join("change"), wire);
         let outcome = relay.run(job, self.options.flags.max_turns).await;
         session.close().await;

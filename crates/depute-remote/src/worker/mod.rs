@@ -1,4 +1,4 @@
-//! A worker's side: it takes jobs from the queue, and runs each in a checkout and a session of its own.
+//! The worker takes jobs from the queue, and runs each job in its own checkout and session.
 
 mod bases;
 mod host;

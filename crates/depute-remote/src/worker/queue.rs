@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Host;
-use crate::nats::protocol::{self, Claim, Ruling, UNLABELLED, VERSION};
+use crate::nats::protocol::{self, Claim, ClaimReply, UNLABELLED, VERSION};
 use crate::nats::{Address, Link, Server};
 
 const LEAVE_WITHIN: Duration = Duration::from_secs(1);
@@ -27,19 +27,19 @@ pub struct Worker {
     host: Host,
     slots: Arc<Semaphore>,
     jobs: TaskTracker,
-    /// Gets a line for each thing that the worker's owner may want to know.
-    tell: fn(String),
+    /// This function gets each status line for the person who runs the worker.
+    notify: fn(String),
 }
 
 impl Worker {
-    /// Connects, and makes itself known. `name` is for people, and need not be unique.
+    /// Connects, and registers the worker with the server. `name` is for people, and need not be unique.
     pub async fn connect(
         address: &Address,
         host: Host,
         name: &str,
         mut labels: Vec<String>,
         slots: usize,
-        tell: fn(String),
+        notify: fn(String),
     ) -> Result<Arc<Self>, SessionError> {
         let client =
             address.connect().await.map_err(|refusal| SessionError::Failed(refusal.message))?;
@@ -53,7 +53,7 @@ impl Worker {
             host,
             slots: Arc::new(Semaphore::new(slots)),
             jobs: TaskTracker::new(),
-            tell,
+            notify,
         };
         worker.announce().await.map_err(|error| {
             SessionError::failed(format!("NATS at {address} refused this worker: {error}"))
@@ -61,13 +61,13 @@ impl Worker {
         Ok(Arc::new(worker))
     }
 
-    /// Works until `drain` is cancelled, and then finishes the jobs that it has.
+    /// Takes jobs until `drain` is cancelled, and then finishes the running jobs.
     pub async fn work(self: Arc<Self>, drain: &CancellationToken) {
         let queues = join_all(self.labels.iter().map(|label| self.take_from(label)));
-        drain.run_until_cancelled(async { tokio::join!(queues, self.stay_known()) }).await;
+        drain.run_until_cancelled(async { tokio::join!(queues, self.keep_registered()) }).await;
         self.jobs.close();
-        (self.tell)(format!("Draining. Jobs still to finish: {}", self.jobs.len()));
-        // If the server does not hear these, its own deadlines do the same.
+        (self.notify)(format!("Draining. Jobs still to finish: {}", self.jobs.len()));
+        // If these messages are lost, the server's own deadlines have the same effect.
         let _ = timeout(LEAVE_WITHIN, self.withdraw()).await;
         self.jobs.wait().await;
         let _ = timeout(LEAVE_WITHIN, self.server.client.flush()).await;
@@ -93,15 +93,15 @@ impl Worker {
         Ok(())
     }
 
-    async fn stay_known(&self) {
+    async fn keep_registered(&self) {
         let mut was_connected = true;
         loop {
             sleep(self.server.deadline / 2).await;
             match (self.announce().await, was_connected) {
                 (Err(error), true) => {
-                    (self.tell)(format!("NATS does not answer: {error}. Trying again."))
+                    (self.notify)(format!("NATS does not answer: {error}. Trying again."))
                 }
-                (Ok(()), false) => (self.tell)("NATS answers again.".to_owned()),
+                (Ok(()), false) => (self.notify)("NATS answers again.".to_owned()),
                 _ => continue,
             }
             was_connected = !was_connected;
@@ -125,18 +125,18 @@ impl Worker {
                     }
                 };
             let Ok(slot) = self.slots.clone().try_acquire_owned() else {
-                self.settle(&ticket, AckKind::Nak(None)).await;
+                self.acknowledge(&ticket, AckKind::Nak(None)).await;
                 continue;
             };
             let worker = self.clone();
             self.jobs.spawn(async move {
-                let verdict = tokio::select! {
-                    verdict = worker.run_job(protocol::job_of(&ticket.subject)) => verdict,
+                let ack = tokio::select! {
+                    ack = worker.run_job(protocol::job_of(&ticket.subject)) => ack,
                     () = worker.keep_in_progress(&ticket) => None,
                 };
                 drop(slot);
-                if let Some(verdict) = verdict {
-                    worker.settle(&ticket, verdict).await;
+                if let Some(ack) = ack {
+                    worker.acknowledge(&ticket, ack).await;
                 }
             });
         }
@@ -155,39 +155,39 @@ impl Worker {
         batch.messages().await?.next().await.transpose()
     }
 
-    /// A ticket that is not settled is delivered again, and then dropped if its job is over.
-    async fn settle(&self, ticket: &Message, verdict: AckKind) {
-        let _ = timeout(self.server.heartbeat(), ticket.ack_with(verdict)).await;
+    /// Ignores failure: an unacknowledged ticket is delivered again, and then dropped if its job is over.
+    async fn acknowledge(&self, ticket: &Message, ack: AckKind) {
+        let _ = timeout(self.server.heartbeat(), ticket.ack_with(ack)).await;
     }
 
     async fn keep_in_progress(&self, ticket: &Message) {
         loop {
             sleep(self.server.heartbeat()).await;
-            self.settle(ticket, AckKind::Progress).await;
+            self.acknowledge(ticket, AckKind::Progress).await;
         }
     }
 
-    /// Returns what becomes of the ticket. `None` leaves it to run out, by when the parent is ready for another worker.
+    /// Returns the ticket's acknowledgement. `None` lets it expire, by when the parent is ready for another worker.
     async fn run_job(&self, job: &str) -> Option<AckKind> {
         let link = match self.claim(job).await {
             Ok(link) => link,
-            Err(verdict) => return Some(verdict),
+            Err(ack) => return Some(ack),
         };
-        (self.tell)(format!("{job}: started"));
+        (self.notify)(format!("{job}: started"));
         let served = self.host.serve(&link).await;
         match served {
-            Err(lost) if !link.was_closed() => {
-                (self.tell)(format!("{job}: given up, because {lost}"));
+            Err(error) if !link.was_closed() => {
+                (self.notify)(format!("{job}: given up, because {error}"));
                 None
             }
             _ => {
-                (self.tell)(format!("{job}: ended"));
+                (self.notify)(format!("{job}: ended"));
                 Some(AckKind::Ack)
             }
         }
     }
 
-    /// A link to the job's parent, or else what becomes of the ticket.
+    /// Returns a link to the job's parent, or else the acknowledgement to give the ticket.
     async fn claim(&self, job: &str) -> Result<Link, AckKind> {
         let (client, later) = (&self.server.client, AckKind::Nak(Some(self.server.deadline)));
         let attempt = fastrand::u64(..);
@@ -196,22 +196,22 @@ impl Worker {
         let claim = Claim { version: VERSION.to_owned(), worker: self.name.clone(), attempt };
         let claim = serde_json::to_vec(&claim).map_err(|_| later)?;
         let request = Request::new().payload(claim.into()).timeout(Some(self.server.deadline));
-        let ruling = match client.send_request(protocol::claims(job), request).await {
-            Ok(ruling) => ruling,
-            // The job is over or taken, or its parent is gone. A parent that still wants it done posts it again.
+        let reply = match client.send_request(protocol::claims(job), request).await {
+            Ok(reply) => reply,
+            // The job is over or taken, or its parent is gone. A parent that still wants the job done posts it again.
             Err(error) if error.kind() == RequestErrorKind::NoResponders => {
                 return Err(AckKind::Ack);
             }
             Err(_) => return Err(later),
         };
-        match serde_json::from_slice(&ruling.payload).map_err(|_| later)? {
-            Ruling::Hired { deadline_ms } => {
+        match serde_json::from_slice(&reply.payload).map_err(|_| later)? {
+            ClaimReply::Accepted { deadline_ms } => {
                 let mut server = self.server.clone();
                 server.deadline = Duration::from_millis(deadline_ms.clamp(1_000, 3_600_000));
                 Ok(Link::new(server, own, peers, "the parent".to_owned()))
             }
-            Ruling::WrongVersion { parent } => {
-                (self.tell)(format!(
+            ClaimReply::WrongVersion { parent } => {
+                (self.notify)(format!(
                     "{job}: refused, because its parent runs depute {parent:.40} and this is {VERSION}"
                 ));
                 Err(AckKind::Nak(Some(self.server.heartbeat())))

@@ -1,6 +1,6 @@
 //! Keeps a worker's session and the parent's log in step.
 //!
-//! Entries go up as they happen, until a file changes. From then on they wait for the end of the turn and go up together
+//! Entries are sent as they happen, until a file changes. Later entries wait for the end of the turn and are sent
 //! with the files, so that the parent never holds a history that its files do not bear out.
 
 use std::collections::HashMap;
@@ -14,12 +14,12 @@ use depute_receipt::Findings;
 use depute_tree::{HostedSession, RemoteEnding, Setup};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::nats::Lost;
-use crate::wire::{FROM_WORKER, Job, Numbered, ToParent, ToWorker, Wire, path_in, renumber};
+use crate::nats::LinkError;
+use crate::wire::{FROM_WORKER, Job, ToParent, ToWorker, Wire, WireEntry, path_in, renumber};
 
 type Reply = oneshot::Sender<Result<u64, Stop>>;
 
-/// The parent's budget. A estimate also marks the end of a turn: the child does nothing until it is answered.
+/// The parent's budget. An estimate also marks the end of a turn, since the child waits for the answer.
 struct ParentsBudget(mpsc::UnboundedSender<(CostEstimate, Reply)>);
 
 #[async_trait]
@@ -32,19 +32,24 @@ impl RemoteBudget for ParentsBudget {
     }
 }
 
+/// A job's session holds only a stand-in for the parent, which is the root, and this child.
+fn child() -> AgentId {
+    AgentId::MAIN.plus(1)
+}
+
 pub(super) struct Relay<'a> {
     session: &'a HostedSession,
-    child: AgentId,
+
     checkout: &'a Arc<depute_snapshot::Job>,
     bundle: PathBuf,
     wire: Wire<'a>,
-    /// For each entry that came from the parent: its place here by its number there, and the reverse.
+    /// These map the wire number of each entry from the parent to its sequence number here, and back.
     places: HashMap<u64, u64>,
     numbers: HashMap<u64, u64>,
-    ready: Vec<Numbered>,
-    /// A change of files, and what has followed it.
-    held: Vec<Numbered>,
-    /// Something has run since the files were last sent, and may have changed them unnoticed.
+    ready: Vec<WireEntry>,
+    /// A change of files and the entries after it, which wait to be sent with the files.
+    held: Vec<WireEntry>,
+    /// Whether a command has run since the files were last sent, and may have changed them unnoticed.
     has_run: bool,
     report: Option<Arc<Report>>,
 }
@@ -57,10 +62,8 @@ impl<'a> Relay<'a> {
         wire: Wire<'a>,
     ) -> Self {
         let (places, numbers, ready, held, report) = Default::default();
-        let (child, has_run) = (AgentId::MAIN.plus(1), false);
         Self {
             session,
-            child,
             checkout,
             bundle,
             wire,
@@ -68,22 +71,26 @@ impl<'a> Relay<'a> {
             numbers,
             ready,
             held,
-            has_run,
+            has_run: false,
             report,
         }
     }
 
     /// `max_turns` is the worker's own limit.
-    pub async fn run(mut self, job: Job, max_turns: Option<u32>) -> Result<RemoteEnding, Lost> {
+    pub async fn run(
+        mut self,
+        job: Job,
+        max_turns: Option<u32>,
+    ) -> Result<RemoteEnding, LinkError> {
         let services = self.session.services();
         let wants_files = job.reviewed || !services.config.hooks.is_empty();
         let setup = job.setup.clone().map(|command| Setup { command, dir: self.checkout.dir() });
-        self.rebuild(job, max_turns).map_err(Lost::fatal)?;
+        self.rebuild(job, max_turns).map_err(LinkError::fatal)?;
         let (requester, mut requests) = mpsc::unbounded_channel();
         services.budget.draw_on(ParentsBudget(requester));
         let mut updates = services.log.subscribe();
-        let (mut awaited, child) = (None::<Reply>, self.child);
-        self.session.launch(child, setup);
+        let mut awaited = None::<Reply>;
+        self.session.launch(child(), setup);
         loop {
             if let Some(report) = self.report.take() {
                 return self.finish(&report, wants_files).await;
@@ -104,8 +111,8 @@ impl<'a> Relay<'a> {
                     self.wire.send(ToParent::Reserve(estimate)).await?;
                     awaited = Some(reply);
                 }
-                received = self.wire.receive() => self.obey(received?.0, &mut awaited)?,
-                Err(error) = services.log.until(child, |_| None::<()>) => return Err(Lost::fatal(error)),
+                received = self.wire.receive() => self.handle(received?.0, &mut awaited)?,
+                Err(error) = services.log.until(child(), |_| None::<()>) => return Err(LinkError::fatal(error)),
             }
         }
     }
@@ -113,7 +120,7 @@ impl<'a> Relay<'a> {
     /// Writes the child as the parent knows it into this session.
     fn rebuild(&mut self, job: Job, max_turns: Option<u32>) -> Result<(), LogError> {
         let Job { parent, spec, user_words, mut history, .. } = job;
-        // This whole session is the child's checkout.
+        // This session's workspace is already the child's checkout, so no agent needs a worktree.
         let here = |spec: Spec, parent| {
             let (rights, name) = (StoredRights { is_isolated: true, ..spec.rights.clone() }, None);
             Arc::new(Spec { parent, rights, name, worktree: false, remote: false, ..spec })
@@ -129,7 +136,7 @@ impl<'a> Relay<'a> {
                 _ => {}
             }
         }
-        let (session, child) = (self.session, self.child);
+        let (session, child) = (self.session, child());
         session.services().log.transact(|state, events| {
             let root = here(Spec { model: None, ..parent }, None);
             events.push((AgentId::MAIN, Event::Defined { spec: root }));
@@ -149,8 +156,13 @@ impl<'a> Relay<'a> {
     }
 
     /// Adds the parent's `entries` to the `events` that follow `state`.
-    fn place(&mut self, state: &State, entries: Vec<Numbered>, events: &mut Vec<(AgentId, Event)>) {
-        for Numbered { number, overheard, event } in entries {
+    fn place(
+        &mut self,
+        state: &State,
+        entries: Vec<WireEntry>,
+        events: &mut Vec<(AgentId, Event)>,
+    ) {
+        for WireEntry { number, overheard, event } in entries {
             let place = |number: u64| {
                 number.checked_sub(FROM_WORKER).or_else(|| self.places.get(&number).copied())
             };
@@ -158,14 +170,14 @@ impl<'a> Relay<'a> {
             if let Some(path) = path_in(&mut event) {
                 *path = self.session.root().join(&*path).components().collect();
             }
-            events.push((if overheard { AgentId::MAIN } else { self.child }, event));
+            events.push((if overheard { AgentId::MAIN } else { child() }, event));
             let seq = state.seq + events.len() as u64;
             self.places.insert(number, seq);
             self.numbers.insert(seq, number);
         }
     }
 
-    fn obey(&mut self, message: ToWorker, awaited: &mut Option<Reply>) -> Result<(), Lost> {
+    fn handle(&mut self, message: ToWorker, awaited: &mut Option<Reply>) -> Result<(), LinkError> {
         let session = self.session;
         match message {
             ToWorker::News(entries) => {
@@ -173,25 +185,25 @@ impl<'a> Relay<'a> {
                     self.place(state, entries, events);
                     Ok::<_, LogError>(())
                 });
-                placed.map_err(Lost::fatal)?;
+                placed.map_err(LinkError::fatal)?;
             }
-            ToWorker::Terms(terms) => terms.impose_on(&session.services().policy),
+            ToWorker::Permissions(permissions) => permissions.apply_to(&session.services().policy),
             // A child that was cancelled meanwhile no longer listens.
             ToWorker::Reserved(granted) => drop(awaited.take().map(|reply| reply.send(granted))),
-            ToWorker::Cancel => session.cancel(self.child),
-            _ => return Err(self.wire.out_of_turn()),
+            ToWorker::Cancel => session.cancel(child()),
+            _ => return Err(self.wire.unexpected_message()),
         }
         Ok(())
     }
 
-    async fn take(&mut self, update: Update) -> Result<(), Lost> {
+    async fn take(&mut self, update: Update) -> Result<(), LinkError> {
         let Update::Entry(entry) = update else { return Ok(()) };
         if let Event::Reported { report, .. } = &entry.event {
             self.report = Some(report.clone());
             return Ok(());
         }
         // The parent withdraws the child's open questions by itself.
-        let is_own = entry.agent == self.child
+        let is_own = entry.agent == child()
             && !self.numbers.contains_key(&entry.seq)
             && !matches!(entry.event, Event::Answered { .. });
         let number = |seq: u64| self.numbers.get(&seq).copied().unwrap_or(FROM_WORKER + seq);
@@ -201,7 +213,7 @@ impl<'a> Relay<'a> {
             let inside = path.strip_prefix(self.session.root());
             *path = inside.map(PathBuf::from).unwrap_or_default();
         }
-        let numbered = Numbered { number: number(entry.seq), overheard: false, event };
+        let numbered = WireEntry { number: number(entry.seq), overheard: false, event };
         match entry.event {
             Event::Ran { .. } | Event::Checked { .. } | Event::JobStarted { .. } => {
                 self.has_run = true
@@ -219,32 +231,36 @@ impl<'a> Relay<'a> {
         Ok(())
     }
 
-    async fn send_ready(&mut self, bundle: &[u8]) -> Result<(), Lost> {
+    async fn send_ready(&mut self, bundle: &[u8]) -> Result<(), LinkError> {
         if self.ready.is_empty() && bundle.is_empty() {
             return Ok(());
         }
         self.wire.send_with(ToParent::Entries(std::mem::take(&mut self.ready)), bundle).await
     }
 
-    async fn send_held(&mut self) -> Result<(), Lost> {
+    async fn send_held(&mut self) -> Result<(), LinkError> {
         if self.held.is_empty() { Ok(()) } else { self.send_with_files().await }
     }
 
-    async fn send_all(&mut self) -> Result<(), Lost> {
+    async fn send_all(&mut self) -> Result<(), LinkError> {
         self.send_held().await?;
         self.send_ready(&[]).await
     }
 
-    async fn send_with_files(&mut self) -> Result<(), Lost> {
+    async fn send_with_files(&mut self) -> Result<(), LinkError> {
         let (checkout, file) = (self.checkout.clone(), self.bundle.clone());
-        blocking(move || checkout.pack(&file)).await.map_err(Lost::fatal)?;
-        let bundle = tokio::fs::read(&self.bundle).await.map_err(Lost::fatal)?;
+        blocking(move || checkout.pack(&file)).await.map_err(LinkError::fatal)?;
+        let bundle = tokio::fs::read(&self.bundle).await.map_err(LinkError::fatal)?;
         self.ready.append(&mut self.held);
         self.has_run = false;
         self.send_ready(&bundle).await
     }
 
-    async fn finish(&mut self, report: &Report, wants_files: bool) -> Result<RemoteEnding, Lost> {
+    async fn finish(
+        &mut self,
+        report: &Report,
+        wants_files: bool,
+    ) -> Result<RemoteEnding, LinkError> {
         if wants_files || self.has_run {
             self.send_with_files().await?;
         }

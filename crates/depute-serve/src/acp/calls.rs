@@ -29,7 +29,7 @@ impl Card {
         if std::mem::replace(&mut self.is_shown, true) {
             SessionUpdate::ToolCallUpdate(call.into())
         } else {
-            // The arguments may be a whole file, and once is enough.
+            // The arguments may hold a whole file, so they are sent only once.
             self.call.raw_input = None;
             SessionUpdate::ToolCall(call)
         }
@@ -38,7 +38,7 @@ impl Card {
 
 pub(super) struct Call {
     pub card: Card,
-    /// Names the child that makes the call. Empty for the root.
+    /// The start of the title, which names the child that makes the call. It is empty for the root.
     prefix: String,
     tool: String,
     /// The folder that the caller's paths are relative to.
@@ -89,11 +89,9 @@ impl Call {
     pub fn finish(mut self, result: &ToolResult) -> SessionUpdate {
         self.card.call.content = vec![content::plain(&result.content.text)];
         self.card.call.content.append(&mut self.diffs);
-        self.card.show(if result.is_error {
-            ToolCallStatus::Failed
-        } else {
-            ToolCallStatus::Completed
-        })
+        let status =
+            if result.is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
+        self.card.show(status)
     }
 
     fn is_about_a_file(&self) -> bool {

@@ -3,13 +3,11 @@
 use std::collections::VecDeque;
 
 use agent_client_protocol::v1::schema::{SessionUpdate, ToolCall, ToolCallStatus, ToolKind};
-use depute_display::describe_receipt;
-use depute_display::{count, one_line};
+use depute_display::{activity, count, describe_receipt, one_line};
 use depute_log::{Assignment, Event, Report, Status};
 
 use super::calls::Card;
 use super::content::plain;
-use depute_display::activity;
 
 const STEPS_SHOWN: usize = 8;
 const RECEIPT_BYTES: usize = 4_000;
@@ -51,12 +49,8 @@ impl Child {
         let receipt = describe_receipt(&report.receipt, RECEIPT_BYTES);
         let worktree = report.worktree.as_ref().map(ToString::to_string);
         let parts = [Some(&report.text), report.reason.as_ref(), worktree.as_ref(), Some(&receipt)];
-        self.card.call.content = parts
-            .into_iter()
-            .flatten()
-            .filter(|part| !part.is_empty())
-            .map(|part| plain(part))
-            .collect();
+        let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
+        self.card.call.content = parts.map(|part| plain(part)).collect();
         self.card.show(match report.status {
             Status::Completed | Status::Idle => ToolCallStatus::Completed,
             _ => ToolCallStatus::Failed,

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{Diff, ToolCallContent};
-use depute_display::clip;
-use depute_display::printable;
+use depute_display::{clip, printable};
 use depute_files::decode;
 use depute_snapshot::{Change, Tracker, Version};
 
@@ -19,7 +18,7 @@ pub(super) fn plain(text: &str) -> ToolCallContent {
     format!("{fence}\n{}\n{fence}", printable(&text).trim_end()).into()
 }
 
-/// The whole file before and after. `None` if it is binary, large, or no longer kept.
+/// Returns the whole file before and after, or `None` if the file is binary, large, or no longer kept.
 pub(super) fn change(tracker: &Tracker, root: &Path, change: &Change) -> Option<Diff> {
     let text = |version: Option<Version>| match version {
         Some(version) => {
@@ -31,7 +30,7 @@ pub(super) fn change(tracker: &Tracker, root: &Path, change: &Change) -> Option<
     Some(Diff::new(root.join(&change.path), after).old_text(text(change.before)?))
 }
 
-/// The hunks of a change that has yet to be made, from its unified diff. `None` if it is not a whole one.
+/// Returns the hunks of a proposed change from its unified diff, or `None` if the diff is incomplete.
 pub(super) fn proposal(path: PathBuf, unified: &str) -> Option<Diff> {
     let (_, hunks) = unified.strip_prefix("--- ")?.split_once("\n@@")?;
     let (mut before, mut after) = (String::new(), String::new());

@@ -1,4 +1,4 @@
-//! Sessions for an editor to drive. No other module knows the ACP crate, which changes fast.
+//! The ACP server, through which an editor drives sessions. No other module uses the ACP crate, which changes fast.
 
 mod calls;
 mod children;
@@ -30,15 +30,15 @@ use crate::ServeError;
 
 type Editor = ConnectionTo<Client>;
 
-/// Serves until stdin ends or `stop` fires. Work that is cut off then goes on when its session is next prompted.
+/// Serves until stdin ends or `stop` fires. Interrupted work resumes when its session is next prompted.
 pub async fn serve_acp(options: Options, stop: CancellationToken) -> Result<(), ServeError> {
     let threads = Threads::new(Options { interactive: true, ..options });
-    // Handlers run one at a time, so each hands its work on and returns.
+    // Handlers run one at a time, so each passes its work to another task and returns.
     let connection = Agent
         .v1()
         .name("depute")
         .on_receive_request(
-            async |_: InitializeRequest, responder, _| responder.respond(introduction()),
+            async |_: InitializeRequest, responder, _| responder.respond(initialize_response()),
             on_receive_request!(),
         )
         .on_receive_request(
@@ -88,7 +88,7 @@ pub async fn serve_acp(options: Options, stop: CancellationToken) -> Result<(), 
     served.unwrap_or(Ok(())).map_err(|error| ServeError::new("ACP", error))
 }
 
-fn introduction() -> InitializeResponse {
+fn initialize_response() -> InitializeResponse {
     let sessions = SessionCapabilities::new()
         .close(SessionCloseCapabilities::new())
         .additional_directories(SessionAdditionalDirectoriesCapabilities::new());

@@ -33,7 +33,7 @@ pub(super) fn request(
     RequestPermissionRequest::new(session, subject, options.into_iter().flatten().collect())
 }
 
-/// Anything but a plain yes is a no. If the agent withdraws its question, so is the request withdrawn.
+/// Any outcome but an explicit yes counts as a no. If the agent withdraws its question, the request is withdrawn.
 pub(super) fn ask(
     session: &Arc<Session>,
     editor: &Editor,

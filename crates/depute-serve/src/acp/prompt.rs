@@ -1,4 +1,4 @@
-//! An editor's prompt, as a message from the user.
+//! Turns an editor's prompt into a message from the user.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use depute_tree::UserMessage;
 use super::invalid;
 
 const MAX_TEXT_BYTES: usize = 10 << 20;
-/// The most that every provider takes. A picture that one refuses would fail each later request too.
+/// The largest image that every provider accepts. A refused image would fail each later request too.
 const MAX_IMAGE_BASE64_BYTES: usize = 5 << 20;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
@@ -68,7 +68,7 @@ fn append(text: &mut String, part: &str) {
     text.push_str(part);
 }
 
-/// A file's URI as the path that tools take, with any range of lines. Any other URI stays as it is.
+/// Turns a file's URI into the path that tools take, with any range of lines. Any other URI stays as it is.
 fn name(uri: &str) -> String {
     let as_path = |url: url::Url| {
         let path = url.to_file_path().ok().filter(|_| url.scheme() == "file")?;

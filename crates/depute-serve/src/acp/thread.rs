@@ -29,10 +29,10 @@ pub(super) struct Thread {
     updates: UnboundedReceiver<Update>,
     /// The last entry that the replay covered.
     replayed: u64,
-    /// The prompts of the present turn: one that comes during it joins it.
+    /// The prompts of the present turn. A prompt that arrives during a turn joins that turn.
     prompts: Vec<Responder<PromptResponse>>,
     cancelled: bool,
-    /// Last, so that whoever waits for it to close finds the session released.
+    /// This field is dropped last, so that a task that waits for the channel to close finds the session released.
     commands: UnboundedReceiver<Command>,
 }
 
@@ -64,7 +64,7 @@ impl Thread {
         self.session.mode()
     }
 
-    /// Shows all that has happened so far, then what is amiss in the user's files.
+    /// Shows the session's history, and then the warnings about the configuration.
     pub fn replay(&mut self) -> Result<()> {
         let entries = self.session.log().entries(None).map_err(failed)?;
         self.replayed = entries.last().map_or(0, |entry| entry.seq);
@@ -73,7 +73,7 @@ impl Thread {
         self.send(config_warnings(self.session.config()))
     }
 
-    /// Ends when the session is closed or the editor cannot be reached.
+    /// Runs until the session is closed or the editor cannot be reached.
     pub async fn run(mut self) -> Result<()> {
         let shutdown = self.session.interruption();
         loop {
@@ -82,17 +82,17 @@ impl Thread {
                     self.cancelled = true;
                     return self.end_turn();
                 }
-                Some(command) = self.commands.recv() => self.obey(command).await?,
+                Some(command) = self.commands.recv() => self.handle(command).await?,
                 Some(update) = self.updates.recv() => self.show(&update)?,
                 () = self.session.settled(), if self.cancelled || !self.prompts.is_empty() => self.end_turn()?,
             }
         }
     }
 
-    async fn obey(&mut self, command: Command) -> Result<()> {
+    async fn handle(&mut self, command: Command) -> Result<()> {
         match command {
             Command::Prompt(content, responder) => {
-                // A turn that is being cancelled must end first, or it would take this prompt with it.
+                // A turn that is being cancelled must end first, or this prompt would be cancelled with it.
                 if self.cancelled {
                     self.session.settled().await;
                     self.end_turn()?;

@@ -167,7 +167,7 @@ fn not_open(id: &SessionId) -> agent_client_protocol::Error {
     invalid(format!("the session {id} is not open: start one with session/new or session/load"))
 }
 
-/// `None` for a transport that was not among our capabilities.
+/// Returns `None` for a transport that depute did not advertise.
 fn mcp_server(server: McpServer) -> Option<(String, depute_config::McpServer)> {
     let (name, transport) = match server {
         McpServer::Stdio(server) => {

@@ -8,19 +8,18 @@ use agent_client_protocol::v1::schema::{
     PlanEntryStatus, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, UsageUpdate,
 };
 use depute_config::Config;
+use depute_display::activity;
 use depute_log::{
     AgentId, Answer, CallKey, Entry, Event, Log, Question, Report, Status, TodoItem, TodoStatus,
     WarningCode, now,
 };
 use depute_model::{Content, Reply, Usage};
-use depute_snapshot::Change;
-use depute_snapshot::Tracker;
+use depute_snapshot::{Change, Tracker};
 use tokio::task::block_in_place;
 
 use super::calls::{self, Call};
 use super::children::Child;
 use super::content;
-use depute_display::activity;
 
 const MAX_DIFFS_OF_A_CALL: usize = 20;
 
@@ -29,9 +28,9 @@ pub(super) struct View {
     tracker: Arc<Tracker>,
     /// Calls that have no result yet.
     calls: HashMap<CallKey, Call>,
-    /// Each agent's latest call. One that writes runs alone, so a change belongs to it.
+    /// Each agent's latest call. A call that writes runs alone, so any change belongs to that call.
     running: HashMap<AgentId, CallKey>,
-    /// Questions that belong to no call, by entry.
+    /// The questions that belong to no call, by sequence number.
     questions: HashMap<u64, Call>,
     children: HashMap<AgentId, Child>,
     /// Whether the root's present reply has streamed any text, and any thinking.
@@ -40,18 +39,11 @@ pub(super) struct View {
 
 impl View {
     pub fn new(log: Arc<Log>, tracker: Arc<Tracker>) -> Self {
-        Self {
-            log,
-            tracker,
-            calls: HashMap::new(),
-            running: HashMap::new(),
-            questions: HashMap::new(),
-            children: HashMap::new(),
-            streamed: (false, false),
-        }
+        let (calls, running, questions, children, streamed) = Default::default();
+        Self { log, tracker, calls, running, questions, children, streamed }
     }
 
-    /// The history, with the user's side of it and without what was rewound.
+    /// Returns the history's updates, with the user's messages and without the entries that were rewound.
     pub fn replay(&mut self, entries: Vec<Arc<Entry>>) -> Vec<SessionUpdate> {
         let mut kept: Vec<Arc<Entry>> = Vec::new();
         for entry in entries {
@@ -87,12 +79,10 @@ impl View {
         updates
     }
 
-    /// The card of the question in `asked`, which [`Self::entry`] has shown.
+    /// Returns the card of the question in `asked`, which [`Self::entry`] has shown.
     pub fn subject(&self, asked: &Entry, question: &Question) -> Option<ToolCallUpdate> {
-        let call = question
-            .call
-            .and_then(|key| self.calls.get(&key))
-            .or(self.questions.get(&asked.seq))?;
+        let of_call = question.call.and_then(|key| self.calls.get(&key));
+        let call = of_call.or(self.questions.get(&asked.seq))?;
         Some(call.card.call.clone().into())
     }
 
@@ -105,9 +95,9 @@ impl View {
             }
             Event::Reported { report, .. } => {
                 self.streamed = (false, false);
-                Vec::from_iter(notice(id(), "Warnings", &misgivings(report)))
+                Vec::from_iter(notice(id(), "Warnings", &report_warnings(report)))
             }
-            // A call's own card tells of these.
+            // A call's own card already shows these events.
             Event::Assigned { .. } | Event::CallStarted { .. } | Event::Denied { .. } => Vec::new(),
             event => Vec::from_iter(activity::line(event).map(|line| {
                 SessionUpdate::ToolCall(ToolCall::new(id(), line).status(ToolCallStatus::Completed))
@@ -140,7 +130,7 @@ impl View {
         self.children.get_mut(&entry.agent)?.follow(&entry.event)
     }
 
-    /// Each of the root's calls gets a card. A child's gets one if it asks the user or changes a file.
+    /// Each of the root's calls gets a card. A child's call gets a card only if it asks the user or changes a file.
     fn follow_calls(&mut self, entry: &Entry) -> Option<SessionUpdate> {
         let agent = entry.agent;
         match &entry.event {
@@ -194,20 +184,15 @@ impl View {
             return;
         };
         let (tracker, root) = (&self.tracker, call.root.clone());
-        let diffs = changes
-            .iter()
-            .take(MAX_DIFFS_OF_A_CALL)
-            .filter_map(|change| content::change(tracker, &root, change));
+        let changes = changes.iter().take(MAX_DIFFS_OF_A_CALL);
+        let diffs = changes.filter_map(|change| content::change(tracker, &root, change));
         block_in_place(|| call.add_diffs(diffs));
     }
 
     fn new_call(&self, agent: AgentId, id: String, tool: &str) -> Call {
         self.log.read(|state| {
-            let mut path: Vec<_> = state
-                .lineage(agent)
-                .filter(|above| !above.id.is_main())
-                .map(activity::who)
-                .collect();
+            let below_root = state.lineage(agent).filter(|above| !above.id.is_main());
+            let mut path: Vec<_> = below_root.map(activity::who).collect();
             path.reverse();
             let prefix =
                 if path.is_empty() { String::new() } else { format!("{}: ", path.join(" › ")) };
@@ -218,7 +203,7 @@ impl View {
     }
 }
 
-/// What the user's files asked for and did not get.
+/// Returns a card that lists the configuration's warnings and its ignored settings.
 pub(super) fn config_warnings(config: &Config) -> Option<SessionUpdate> {
     let untrusted =
         config.untrusted.iter().map(|ignored| format!("ignored without --trust: {ignored}"));
@@ -226,13 +211,13 @@ pub(super) fn config_warnings(config: &Config) -> Option<SessionUpdate> {
     notice(format!("configuration-{}", now()), "Warnings about the configuration", &lines)
 }
 
-/// A card, so that the harness's words cannot be taken for the model's.
+/// Shows the harness's words as a card, so that they cannot be taken for the model's.
 fn notice(id: String, title: &str, lines: &[String]) -> Option<SessionUpdate> {
     let card = ToolCall::new(id, title).content(vec![content::plain(&lines.join("\n"))]);
     (!lines.is_empty()).then(|| SessionUpdate::ToolCall(card.status(ToolCallStatus::Failed)))
 }
 
-fn misgivings(report: &Report) -> Vec<String> {
+fn report_warnings(report: &Report) -> Vec<String> {
     if matches!(report.status, Status::Cancelled | Status::Failed) {
         return Vec::new();
     }

@@ -1,4 +1,4 @@
-//! `task` and `refs`, for another agent to call.
+//! The MCP server, which offers `task` and `refs` to another agent.
 
 mod progress;
 mod refs;
@@ -48,11 +48,11 @@ pub async fn serve_mcp(
     served
 }
 
-/// Stdin, which fires `ended` at its end. rmcp would let calls run on for seconds, spending tokens for nobody.
+/// Wraps stdin so that its end fires `ended`. rmcp would let calls run on for seconds, which wastes tokens.
 fn stdin_until(ended: CancellationToken) -> impl AsyncRead {
     let (reader, mut writer) = tokio::io::duplex(PIPE_BYTES);
     tokio::spawn(async move {
-        // A stream that broke has ended like any other.
+        // A read error counts as the end of stdin.
         let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut writer).await;
         ended.cancel();
         let _ = writer.shutdown().await;

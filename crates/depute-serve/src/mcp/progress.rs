@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use depute_display::activity;
 use depute_log::{AgentId, Log, Update};
 use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
@@ -10,12 +11,10 @@ use rmcp::service::RequestContext;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
-use depute_display::activity;
-
 /// Clients give up on a call that stays silent, and a slow model can think for minutes.
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 
-/// Tells the client what `children` and those below them do. Ends only when the client cannot be reached.
+/// Tells the client what `children` and their descendants do. Returns only when the client cannot be reached.
 pub(super) async fn relay(
     log: &Log,
     mut updates: UnboundedReceiver<Update>,

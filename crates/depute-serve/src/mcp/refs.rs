@@ -1,8 +1,8 @@
-//! `refs`, under the user's rules. It needs no model, so it opens no session.
+//! Runs `refs` under the user's rules. The tool needs no model, so no session is opened.
 
 use depute_config::Config;
 use depute_policy::{Access, Decision, Rights};
-use depute_tree::{Options, reading_policy};
+use depute_tree::{Options, SessionError, reading_policy};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
 
@@ -18,19 +18,19 @@ pub(super) async fn call(
     Arguments { symbol, path }: Arguments,
     options: &Options,
     config: &Config,
-) -> Result<CallToolResult, String> {
-    let (policy, workspace) = reading_policy(options, config).map_err(|error| error.to_string())?;
+) -> Result<CallToolResult, SessionError> {
+    let (policy, workspace) = reading_policy(options, config)?;
     let under = workspace.locate(path.as_deref().unwrap_or("."));
     let real = under.real.clone();
     if let Decision::Deny { reason } | Decision::Ask { reason, .. } =
         policy.decide(&Rights::root(), &workspace, &Access::Read(under))
     {
-        return Err(format!("permission denied: {reason}"));
+        return Err(SessionError::Usage(format!("permission denied: {reason}")));
     }
     let search = tokio::task::spawn_blocking(move || {
         let visible = policy.visible(&Rights::root(), &workspace);
-        depute_syntax::refs(&workspace, &symbol, &real, &visible).map_err(|error| error.to_string())
+        depute_syntax::refs(&workspace, &symbol, &real, &visible).map_err(SessionError::usage)
     });
-    let found = search.await.map_err(|error| error.to_string())??;
+    let found = search.await.map_err(SessionError::failed)??;
     Ok(CallToolResult::success(vec![ContentBlock::text(found.render(MAX_RESULT_BYTES).text)]))
 }

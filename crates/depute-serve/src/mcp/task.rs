@@ -1,4 +1,4 @@
-//! `task`: every call starts children of one root, so they share its budget and its slots.
+//! Runs `task`. Every call starts children of one root, so all calls share its budget and its slots.
 
 use depute_log::{AgentId, AgentState, Log, Status};
 use depute_tree::{Options, Session, SessionError, Task};
@@ -19,21 +19,13 @@ const MAX_DATA_BYTES: usize = 32_000;
 pub(super) struct Delegator {
     options: Options,
     client_gone: CancellationToken,
-    /// Opened by the first call that can. A failure is not kept: the user may start a model server meanwhile.
+    /// The first call opens the session. After a failure the next call tries again, since a model may be up by then.
     session: OnceCell<Session>,
 }
 
 impl Delegator {
     pub fn new(options: Options, client_gone: CancellationToken) -> Self {
         Self { options, client_gone, session: OnceCell::new() }
-    }
-
-    pub async fn call(
-        &self,
-        task: Task,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<CallToolResult, String> {
-        self.run(self.under_flags(task), context).await.map_err(|error| error.to_string())
     }
 
     pub async fn close(&self) {
@@ -44,7 +36,7 @@ impl Delegator {
         session.close().await;
     }
 
-    fn under_flags(&self, task: Task) -> Task {
+    fn with_flags_applied(&self, task: Task) -> Task {
         let options = &self.options;
         Task {
             agent_type: options.agent_type.clone().or(task.agent_type),
@@ -61,14 +53,14 @@ impl Delegator {
         Ok(session)
     }
 
-    async fn run(
+    pub async fn call(
         &self,
         task: Task,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResult, SessionError> {
         let session = self.session.get_or_try_init(|| self.open()).await?;
         let updates = session.log().subscribe();
-        let children = session.delegate(task).await?;
+        let children = session.delegate(self.with_flags_applied(task)).await?;
         tokio::select! {
             biased;
             () = context.ct.cancelled() => {}
@@ -76,12 +68,9 @@ impl Delegator {
             () = progress::relay(session.log(), updates, &children, context) => {}
             _ = all_reported(session, &children) => {}
         }
-        // Whoever is still at work is unwanted now, and reports what it has.
-        for id in
-            children.iter().filter(|id| session.log().about(**id, |child| child.status.is_alive()))
-        {
-            session.cancel(*id);
-        }
+        // Children that are still at work are no longer wanted. They are cancelled, and report what they have.
+        let is_alive = |id: &&AgentId| session.log().about(**id, |child| child.status.is_alive());
+        children.iter().filter(is_alive).for_each(|id| session.cancel(*id));
         all_reported(session, &children).await?;
         Ok(result(session.log(), &children, &session.hand_back(&children)?))
     }

@@ -3,7 +3,7 @@
 use depute_config::Config;
 use depute_display::truncate_line;
 use depute_model::ToolSpec;
-use depute_tree::{Options, task_spec};
+use depute_tree::{Options, SessionError, task_spec};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ fn task(options: &Options, config: &Config) -> ToolSpec {
         // The caller has no mailbox.
         "background" | "name" | "require_plan" => true,
         "remote" => options.flags.nats.is_none() && config.settings.nats.is_none(),
-        // What the user has fixed with a flag is not the caller's to choose.
+        // The caller cannot choose what the user has fixed with a flag.
         "agent_type" => options.agent_type.is_some(),
         "check" => options.check.is_some(),
         "review" => options.review,
@@ -53,18 +53,16 @@ fn tool(ToolSpec { name, description, parameters }: ToolSpec) -> Tool {
 pub(super) fn arguments<T: DeserializeOwned>(
     tool: &Tool,
     mut given: JsonObject,
-) -> Result<T, String> {
+) -> Result<T, SessionError> {
     given.retain(|_, value| !value.is_null());
     let properties = tool.input_schema.get("properties").and_then(Value::as_object);
     let known: Vec<_> =
         properties.into_iter().flat_map(JsonObject::keys).map(String::as_str).collect();
     if let Some(unknown) = given.keys().find(|name| !known.contains(&name.as_str())) {
-        return Err(format!(
-            "{} takes no `{}` here. It takes: {}",
-            tool.name,
-            truncate_line(unknown, 80),
-            known.join(", ")
-        ));
+        let (name, unknown, known) = (&tool.name, truncate_line(unknown, 80), known.join(", "));
+        let refusal = format!("{name} takes no `{unknown}` here. It takes: {known}");
+        return Err(SessionError::Usage(refusal));
     }
-    serde_json::from_value(given.into()).map_err(|error| format!("wrong arguments: {error}"))
+    serde_json::from_value(given.into())
+        .map_err(|error| SessionError::Usage(format!("wrong arguments: {error}")))
 }

@@ -5,7 +5,7 @@ use depute_log::Objection;
 
 const MAX_FACTS_BYTES: usize = 3_000;
 
-/// Returns a report with a bad citation or an unsupported claim to its author, once. What remains is flagged.
+/// Sends a report with a bad citation or an unsupported claim back, once. Faults that remain become warnings.
 pub(crate) struct Audit;
 
 #[async_trait]

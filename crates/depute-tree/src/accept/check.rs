@@ -9,17 +9,17 @@ use depute_shell::{End, Outcome};
 use depute_tools::runs_in;
 
 use super::{original_tests, retry_or_fail};
-use crate::workspace::{ParentsCommand, command_access};
+use crate::workspace::{HarnessCommand, command_access};
 
 const MAX_OUTPUT_BYTES: u64 = 6_000;
 
 /// Runs the assignment's acceptance command when the agent says that it is done.
 pub(crate) struct Check;
 
-/// An acceptance command that has passed the gate.
+/// An acceptance command that the gate has admitted.
 pub(super) struct AdmittedCheck {
-    pub command: ParentsCommand,
-    /// The entry of the answer that it judges.
+    pub command: HarnessCommand,
+    /// The sequence number of the answer that the command judges.
     answer: u64,
 }
 
@@ -33,7 +33,7 @@ impl Extension for Check {
         let mut check = CheckRun { command: command.clone(), ..CheckRun::default() };
         let ran = async {
             let command =
-                ParentsCommand::admit(agent.services(), &agent.scope, &command, "check").await?;
+                HarnessCommand::admit(agent.services(), &agent.scope, &command, "check").await?;
             let admitted = AdmittedCheck { command, answer: agent.last_reply() };
             Ok((admitted.run(None).await?, admitted))
         };
@@ -49,19 +49,14 @@ impl Extension for Check {
         let runs = runs_of(&check, &outcome);
         if check.passed {
             check.tests_changed =
-                original_tests::pass_rests_on_changes(&agent.services().log, &admitted).await?;
+                original_tests::warning_if_needed(&agent.services().log, &admitted).await?;
             agent.record(Event::Checked { check, runs })?;
             return Ok(Finish::Accept);
         }
         if let Some(cause) = why_it_cannot_start(&agent.scope, &admitted.command.script, &outcome) {
-            return cannot_run(
-                agent,
-                check,
-                &format!(
-                    "{cause}{}. A check is a shell command: correct it, and go on with this work",
-                    outcome.blocked.map(|reason| format!(" ({reason})")).unwrap_or_default()
-                ),
-            );
+            let blocked = outcome.blocked.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            let advice = "A check is a shell command: correct it, and go on with this work";
+            return cannot_run(agent, check, &format!("{cause}{blocked}. {advice}"));
         }
         let blocked = outcome.blocked.map(|reason| admitted.sandbox_note(reason));
         check.obstacle =
@@ -84,14 +79,14 @@ impl Extension for Check {
     }
 }
 
-/// No work of the agent's can change this, so it is not sent back.
+/// Fails the assignment. The agent cannot repair a check that does not start, so it is not sent back.
 fn cannot_run(agent: &mut Agent, check: CheckRun, cause: &str) -> Result<Finish, Stop> {
     let check = CheckRun { obstacle: Some("It could not start.".to_owned()), ..check };
     agent.record(Event::Checked { check, runs: Vec::new() })?;
     Err(Stop::new(Status::CheckFailed, format!("its check could not run: {cause}")))
 }
 
-/// A check is a run even if neither its name nor its output says of what.
+/// Returns the check's test and build runs, or one generic run if neither its name nor its output shows any.
 fn runs_of(check: &CheckRun, outcome: &Outcome) -> Vec<Run> {
     let runs = runs_in(outcome);
     if !runs.is_empty() {
@@ -114,10 +109,11 @@ fn runs_of(check: &CheckRun, outcome: &Outcome) -> Vec<Run> {
     }]
 }
 
-/// The complaint, if the check itself is at fault. A script that the agent was to write, or has deleted, is its affair.
+/// Returns the shell's error if the check itself is at fault. A missing script that the agent was to write, or has
+/// deleted, is the agent's fault.
 fn why_it_cannot_start(scope: &Scope, command: &str, outcome: &Outcome) -> Option<String> {
     let fault = depute_audit::start_failure(command, &outcome.output)?;
-    let is_agents_affair = fault.missing.is_some_and(|name| {
+    let is_agents_fault = fault.missing.is_some_and(|name| {
         let name = name.trim_start_matches("./");
         scope.read(|state| {
             let task = state.agent(scope.id).map(|agent| &agent.assignment.prompt);
@@ -126,11 +122,11 @@ fn why_it_cannot_start(scope: &Scope, command: &str, outcome: &Outcome) -> Optio
             state.last_writer(scope.id, name).is_some() || asked.any(|words| words.contains(name))
         })
     });
-    (!is_agents_affair).then(|| truncate_line(fault.complaint, 300))
+    (!is_agents_fault).then(|| truncate_line(fault.complaint, 300))
 }
 
 impl AdmittedCheck {
-    /// Runs it in the workspace, or in a copy of that.
+    /// Runs the check in the workspace, or in a copy of the workspace.
     pub async fn run(&self, copy: Option<&Path>) -> Result<Outcome, ToolError> {
         let scope = &self.command.scope;
         let name =
@@ -138,12 +134,12 @@ impl AdmittedCheck {
         let max_bytes = (scope.model.context_window() / 2).min(MAX_OUTPUT_BYTES) as usize;
         match self.command.run(copy, max_bytes, &name).await? {
             Outcome { end: End::Cancelled, .. } => Err(scope.cancelled().into()),
-            outcome => Ok(Outcome { end: self.true_end(&outcome), ..outcome }),
+            outcome => Ok(Outcome { end: self.effective_end(&outcome), ..outcome }),
         }
     }
 
     /// In `pytest | tail` the last program only trims the output, and the one before it gives the verdict.
-    fn true_end(&self, outcome: &Outcome) -> End {
+    fn effective_end(&self, outcome: &Outcome) -> End {
         let is_trimmed = self.command.script.rsplit_once('|').is_some_and(|(before, last)| {
             let program = last.split_whitespace().next().unwrap_or_default();
             !before.ends_with('|')

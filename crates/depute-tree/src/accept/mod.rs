@@ -1,4 +1,4 @@
-//! What an answer must pass before it counts. The worker does not get to decide.
+//! The extensions that an answer must pass, so that no agent judges its own work.
 
 mod audit;
 mod blocked;
@@ -19,7 +19,7 @@ pub(crate) use verdict::{ClearVerdict, verdict};
 
 const MAX_SEND_BACKS: usize = 3;
 
-/// Sends the agent back with `feedback` or, once that has been tried enough, fails it with `failure`.
+/// Sends the agent back with `feedback`, or fails it with `failure` once its retries are used up.
 pub(crate) fn retry_or_fail(
     agent: &mut Agent,
     objection: Objection,

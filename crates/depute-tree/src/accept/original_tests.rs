@@ -1,6 +1,6 @@
 //! Finds out whether a check that passed would also pass with the tests as they were.
 //!
-//! It runs again in a copy of the workspace, so that neither a crash nor another agent ever meets the old files.
+//! The check runs again in a copy of the workspace, so that neither a crash nor another agent meets the old files.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
@@ -20,8 +20,8 @@ const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", ".nox", ".tox", ".bundle"];
 const MAX_FILES: usize = 100_000;
 const MAX_BYTES: u64 = 2 << 30;
 
-/// The warning, if the pass rests on changes to tests, or may do so and that cannot be found out.
-pub(super) async fn pass_rests_on_changes(
+/// Returns a warning if the check passes only because tests were changed, or if that cannot be ruled out.
+pub(super) async fn warning_if_needed(
     log: &Arc<Log>,
     check: &AdmittedCheck,
 ) -> Result<Option<String>, Stop> {
@@ -50,7 +50,7 @@ pub(super) async fn pass_rests_on_changes(
     Ok(Some(warning(&changed, &finding)))
 }
 
-/// Whether the check fails because the tests are as they were.
+/// Returns whether restoring the original tests makes the check fail.
 async fn compare(
     check: &AdmittedCheck,
     changed: &Arc<Vec<ChangedTest>>,
@@ -66,7 +66,7 @@ async fn compare(
     if with_originals.end == End::Exited(0) || lacks_new_tests {
         return Ok(false);
     }
-    // The copy itself may be to blame.
+    // A run without the restored tests shows whether the copy itself causes the failure.
     match run_in_copy(check, Arc::default()).await?.end {
         End::Exited(0) => Ok(true),
         _ => Err(ToolError::new("it does not pass in a copy of the workspace")),
@@ -115,10 +115,8 @@ fn copy_workspace(root: &Path, copy: &Path, may_copy: impl Fn(&Path) -> bool) ->
                 continue;
             } else if kind.is_symlink() {
                 let leads_to = fs::read_link(from)?;
-                symlink(
-                    leads_to.strip_prefix(root).map_or(leads_to.clone(), |rest| copy.join(rest)),
-                    to,
-                )?;
+                let in_copy = leads_to.strip_prefix(root).map(|rest| copy.join(rest));
+                symlink(in_copy.unwrap_or(leads_to), to)?;
             } else if is_environment || !may_copy(&from) {
                 symlink(from, to)?;
             } else if kind.is_dir() {

@@ -21,12 +21,8 @@ impl Extension for Schema {
         let faults = match serde_json::from_str(json_in(agent.answer())) {
             Ok(report) => {
                 let errors = validator.iter_errors(&report).take(MAX_ERRORS);
-                errors
-                    .map(|error| {
-                        truncate_line(&format!("at `{}`: {error}", error.instance_path()), 300)
-                    })
-                    .collect::<Vec<_>>()
-                    .join("; ")
+                let errors = errors.map(|error| format!("at `{}`: {error}", error.instance_path()));
+                errors.map(|error| truncate_line(&error, 300)).collect::<Vec<_>>().join("; ")
             }
             Err(error) => format!("it is not JSON: {error}"),
         };
@@ -36,16 +32,12 @@ impl Extension for Schema {
         let feedback = format!(
             "Your report does not meet the schema ({faults}). Answer with only JSON that meets: {schema}"
         );
-        retry_or_fail(
-            agent,
-            Objection::Schema,
-            &feedback,
-            format!("its report does not meet the schema: {faults}"),
-        )
+        let failure = format!("its report does not meet the schema: {faults}");
+        retry_or_fail(agent, Objection::Schema, &feedback, failure)
     }
 }
 
-/// The JSON of a report, which models like to put in a code fence.
+/// Returns the JSON in a report, without the code fence that models often add.
 pub(crate) fn json_in(report: &str) -> &str {
     if serde_json::from_str::<serde::de::IgnoredAny>(report).is_ok() {
         return report.trim();

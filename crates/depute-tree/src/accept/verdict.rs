@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use depute_agent::{Agent, Extension, Finish, Stop};
 use depute_log::Objection;
 
-/// A pass with one of these straight after it is on a condition. Any other word begins its reason.
+/// A pass that is directly followed by one of these words is conditional. Any other word begins its reason.
 const CONDITIONS: [&str; 9] =
     ["or", "fail", "if", "only", "unless", "once", "provided", "assuming", "pending"];
-/// As in "My final verdict".
+/// This many words may precede the label, as in "My final verdict".
 const WORDS_BEFORE_LABEL: usize = 2;
 
 /// Asks a reviewer once more for a verdict that it did not give.
@@ -24,7 +24,7 @@ impl Extension for ClearVerdict {
     }
 }
 
-/// `Some(true)` only for a plain pass. A labelled verdict outweighs a bare word, and among equals a failing one wins.
+/// Returns `Some(true)` only for a plain pass. A labelled verdict beats a bare word, and among equals a failure wins.
 pub(crate) fn verdict(review: &str) -> Option<bool> {
     let prose = review.split("```").step_by(2).flat_map(str::lines);
     let sentences =

@@ -44,7 +44,7 @@ fn brief(scope: &Scope, prompt: &str, from_hooks: Option<String>, is_new: bool) 
     texts.into_iter().flatten().map(input).chain(Event::shown(named_in_brief(scope))).collect()
 }
 
-/// The places that its parent and the user have named. Reports that are filled in vouch for their own.
+/// Returns the lines that the parent and the user have cited. Quoted reports supply their own lines.
 fn named_in_brief(scope: &Scope) -> Vec<Span> {
     let mut texts = vec![scope.about(|agent| agent.assignment.prompt.clone())];
     texts.extend_from_slice(&scope.spec.decisions);
@@ -56,63 +56,41 @@ fn named_in_brief(scope: &Scope) -> Vec<Span> {
     texts.flat_map(|text| shown::named_in(scope, text)).collect()
 }
 
-/// A new head, unless the present one still serves: each change costs the provider's cache.
+/// Returns a new system prompt and tool list, unless the present ones still fit: a change voids the provider's cache.
 fn opening(log: &Log, scope: &Scope, head: Option<&Head>) -> Result<Option<Event>, Stop> {
     let (model, window) = (scope.model.name().to_owned(), scope.model.context_window());
     let is_fork = scope.spec.context == ContextMode::Fork;
-    let Some(head) = head else {
-        return if is_fork {
-            forked(log, scope, model, window).map(Some)
-        } else {
-            Ok(Some(fresh(scope, model, window)))
-        };
+    let still_serves = |head: &Head| {
+        let names = head.tools.iter().map(|tool| &tool.name);
+        let same_tools = names.eq(scope.tool_specs().map(|tool| &tool.name));
+        is_fork || (same_tools && head.system.starts_with(&scope.spec.role))
     };
-    let same_tools =
-        head.tools.iter().map(|tool| &tool.name).eq(scope.tool_specs().map(|tool| &tool.name));
-    let still_serves = is_fork || (same_tools && head.system.starts_with(&scope.spec.role));
-    if !still_serves {
-        return Ok(Some(fresh(scope, model, window)));
-    }
-    let same_model = head.model == model && scope.about(|agent| agent.window) == window;
-    Ok((!same_model).then(|| Event::Opened {
-        model,
-        window,
-        system: head.system.clone(),
-        tools: head.tools.clone(),
-        fork: None,
-    }))
-}
-
-fn fresh(scope: &Scope, model: String, window: u64) -> Event {
-    Event::Opened {
-        model,
-        window,
-        system: system_prompt(scope),
-        tools: advertised(scope),
-        fork: None,
-    }
+    let (system, tools) = match head {
+        None if is_fork => return forked(log, scope, model, window).map(Some),
+        Some(head) if still_serves(head) => {
+            if head.model == model && scope.about(|agent| agent.window) == window {
+                return Ok(None);
+            }
+            (head.system.clone(), head.tools.clone())
+        }
+        _ => (system_prompt(scope), advertised(scope)),
+    };
+    Ok(Some(Event::Opened { model, window, system, tools, fork: None }))
 }
 
 fn forked(log: &Log, scope: &Scope, model: String, window: u64) -> Result<Event, Stop> {
-    let lost = || Stop::failed("there is no history to fork");
+    let missing = || Stop::failed("there is no history to fork");
     let (agent, call) =
-        scope.spec.parent.zip(scope.about(|agent| agent.assignment.call)).ok_or_else(lost)?;
+        scope.spec.parent.zip(scope.about(|agent| agent.assignment.call)).ok_or_else(missing)?;
     let entries = log.entries(Some(agent))?;
-    let head =
-        entries.iter().rev().filter(|entry| entry.seq < call.reply).find_map(|entry| match &entry
-            .event
-        {
-            Event::Opened { system, tools, .. } => Some((system.clone(), tools.clone())),
-            _ => None,
-        });
-    let (system, tools) = head.ok_or_else(lost)?;
-    Ok(Event::Opened {
-        model,
-        window,
-        system,
-        tools,
-        fork: Some(ForkPoint { agent, seq: call.reply }),
-    })
+    let mut earlier = entries.iter().rev().filter(|entry| entry.seq < call.reply);
+    let head = earlier.find_map(|entry| match &entry.event {
+        Event::Opened { system, tools, .. } => Some((system.clone(), tools.clone())),
+        _ => None,
+    });
+    let (system, tools) = head.ok_or_else(missing)?;
+    let fork = Some(ForkPoint { agent, seq: call.reply });
+    Ok(Event::Opened { model, window, system, tools, fork })
 }
 
 fn system_prompt(scope: &Scope) -> String {
@@ -126,14 +104,9 @@ fn system_prompt(scope: &Scope) -> String {
         scope.workspace().root().display(),
         std::env::consts::OS
     ));
-    parts.extend(
-        scope
-            .workspace()
-            .folders()
-            .iter()
-            .skip(1)
-            .map(|folder| format!("Also part of it: {}", folder.display())),
-    );
+    for folder in scope.workspace().folders().iter().skip(1) {
+        parts.push(format!("Also part of it: {}", folder.display()));
+    }
     if lean {
         // Small models invent paths unless they are shown some.
         parts.push(format!("Files:\n{}", scope.workspace().overview(OVERVIEW_BYTES)));
@@ -154,17 +127,14 @@ fn system_prompt(scope: &Scope) -> String {
     parts.join("\n\n")
 }
 
-/// The user's own words and the decisions made above: a paraphrase by the parent would lose what it did not think of.
+/// Quotes the user's words and the ancestors' decisions, since a parent's paraphrase would lose what it overlooked.
 fn constraints(scope: &Scope) -> Option<String> {
     let mut parts = Vec::new();
     if scope.spec.context == ContextMode::Brief {
         let words = scope.read(State::user_texts);
         let max_bytes = (scope.model.context_window() / 3).min(MAX_USER_WORDS_BYTES) as usize;
-        parts.extend(
-            first_and_newest(&words, 1, max_bytes)
-                .iter()
-                .map(|words| frame::wrap("user_words", "", words)),
-        );
+        let kept = first_and_newest(&words, 1, max_bytes);
+        parts.extend(kept.iter().map(|words| frame::wrap("user_words", "", words)));
         if words.iter().map(String::len).sum::<usize>() > max_bytes {
             let name = format_args!("user-words-{}", words.len());
             parts.push(scope.store(name, &words.join("\n\n")).trim().to_owned());
@@ -214,12 +184,9 @@ fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
     if is_new && spec.require_plan {
         notes.push(include_str!("../../prompts/require-plan.md").trim().to_owned());
     }
-    notes.extend(
-        assignment
-            .check
-            .iter()
-            .map(|check| format!("When you finish, `{check}` will be run and must pass.")),
-    );
+    if let Some(check) = &assignment.check {
+        notes.push(format!("When you finish, `{check}` will be run and must pass."));
+    }
     notes.extend(assignment.schema.iter().map(|schema| {
         format!("Your final message must be only JSON that meets this schema: {schema}")
     }));

@@ -1,4 +1,4 @@
-//! `{report:a1}` in a prompt: one child's report reaches another without passing through their parent.
+//! Fills in `{report:a1}` in a prompt, so that a child's report reaches a sibling without passing their parent.
 
 use std::sync::Arc;
 
@@ -49,7 +49,7 @@ pub(crate) async fn filled_prompt(
     Ok((filled + &prompt[from..], spans))
 }
 
-/// About half of the agent's window. The window of a model other than its parent's is not known yet.
+/// Returns about half of the agent's window in bytes. Only a window that is inherited from the parent is known yet.
 fn bytes_for_reports(state: &State, id: AgentId) -> usize {
     let inherits = state.agent(id).filter(|agent| agent.spec.model.is_none() && !agent.spec.remote);
     let window =

@@ -9,11 +9,11 @@ use depute_log::{AgentId, Report, State};
 const REPORT_CHARS: usize = 8_000;
 const TURN_CHARS: usize = 32_000;
 const RECEIPT_BYTES: usize = 2_400;
-/// The tags, and the note on where the rest is.
+/// The room for a report's tags, and for the note that says where the rest is.
 const FRAME_BYTES: usize = 180;
 const CUT_NOTE_BYTES: usize = 90;
-/// Less than this for one child says nothing.
-const LEAST_BYTES: usize = 300;
+/// A child's share is never smaller than this, since less would say nothing.
+const MIN_BYTES: usize = 300;
 const MAX_WARNINGS: usize = 10;
 const WARNING_BYTES: usize = 1_000;
 
@@ -26,10 +26,10 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     pub fn new(free_tokens: u64, results: usize) -> Self {
-        // Half of what is free, at three bytes a token.
+        // Results get half of the free window, at three bytes a token.
         let window = usize::try_from((free_tokens / 2).saturating_mul(3))
             .unwrap_or(usize::MAX)
-            .max(4 * LEAST_BYTES);
+            .max(4 * MIN_BYTES);
         Self { window, results: results.max(1) }
     }
 
@@ -37,14 +37,14 @@ impl Allowance {
         self.window
     }
 
-    /// One result's share.
+    /// Returns the share of one result.
     pub fn bytes(self) -> usize {
-        (self.window.min(TURN_CHARS) / self.results).max(LEAST_BYTES)
+        (self.window.min(TURN_CHARS) / self.results).max(MIN_BYTES)
     }
 }
 
-/// A report with what is said beside it, copied from the state so that it is worded outside the log's lock.
-struct Handed {
+/// A report and its child's details, copied from the state so that they are formatted outside the log's lock.
+struct ChildReport {
     id: AgentId,
     name: Option<String>,
     item: Option<String>,
@@ -53,7 +53,7 @@ struct Handed {
     report: Arc<Report>,
 }
 
-impl Handed {
+impl ChildReport {
     /// Takes the child's latest report, unless an earlier one is given.
     fn of(state: &State, id: AgentId, report: Option<&Arc<Report>>) -> Option<Self> {
         let child = state.agent(id)?;
@@ -66,10 +66,10 @@ impl Handed {
         })
     }
 
-    /// The report and its receipt, in about `bytes`.
+    /// Formats the report and its receipt in about `bytes`.
     fn within(&self, parent: &Scope, bytes: usize) -> String {
         let (text, receipt) = (&self.report.text, self.receipt(parent, bytes));
-        let room = bytes.saturating_sub(receipt.len() + FRAME_BYTES).max(LEAST_BYTES / 3);
+        let room = bytes.saturating_sub(receipt.len() + FRAME_BYTES).max(MIN_BYTES / 3);
         // A cut must save more than the note of it costs.
         let room = if text.len() <= room + CUT_NOTE_BYTES { room + CUT_NOTE_BYTES } else { room };
         format!("{}\n{receipt}", self.framed(&page(parent, self.id, text, 0, room)))
@@ -81,7 +81,7 @@ impl Handed {
         frame::wrap("agent_report", &attributes, text)
     }
 
-    /// What the harness has to say of a report that takes `bytes` in all.
+    /// Formats the harness's notes on a report, for a result of `bytes` in all.
     fn receipt(&self, parent: &Scope, bytes: usize) -> String {
         let (report, mut notes) = (&self.report, Vec::new());
         notes.extend(self.item.iter().map(|item| format!("item: {}", truncate_line(item, 80))));
@@ -89,7 +89,10 @@ impl Handed {
             format!("Not completed, so any report is partial: {}", clip(reason, bytes / 3))
         }));
         notes.extend(
-            report.worktree.iter().map(|fate| head_of(&fate.to_string(), bytes / 3).to_owned()),
+            report
+                .worktree
+                .iter()
+                .map(|outcome| head_of(&outcome.to_string(), bytes / 3).to_owned()),
         );
         notes.extend(self.held_task.map(|task| {
             format!("It holds task {task} of the board and has not marked it done, so it claims no other.")
@@ -101,21 +104,21 @@ impl Handed {
     }
 }
 
-/// The result of a call that waited for `children`. Those with a problem come first.
+/// Returns the result of a call that waited for `children`. Children with a problem come first.
 pub(crate) fn result(parent: &Scope, children: &[AgentId], allowance: Allowance) -> String {
     let mut reported: Vec<_> = parent
-        .read(|state| children.iter().filter_map(|id| Handed::of(state, *id, None)).collect());
+        .read(|state| children.iter().filter_map(|id| ChildReport::of(state, *id, None)).collect());
     if let [child] = &reported[..] {
         return child.within(parent, allowance.bytes());
     }
-    reported.sort_by_key(|Handed { report, .. }| {
+    reported.sort_by_key(|ChildReport { report, .. }| {
         (!report.is_partial(), !parent.checks_reports() || report.receipt.warnings.is_empty())
     });
     let failures = reported.iter().filter(|child| child.report.is_partial()).count();
     let (all, completed) = (reported.len(), reported.len() - failures);
     let mut text = format!("{all} sub-agents: {completed} completed, {failures} did not.");
-    let room_for_all = allowance.bytes().saturating_sub(3 * LEAST_BYTES);
-    let each = (room_for_all / all.max(1)).max(LEAST_BYTES);
+    let room_for_all = allowance.bytes().saturating_sub(3 * MIN_BYTES);
+    let each = (room_for_all / all.max(1)).max(MIN_BYTES);
     let mut rest = reported.iter().peekable();
     while let Some(child) = rest.next_if(|_| text.len() <= room_for_all) {
         text = format!("{text}\n{}", child.within(parent, each));
@@ -123,7 +126,7 @@ pub(crate) fn result(parent: &Scope, children: &[AgentId], allowance: Allowance)
     let left_out: Vec<_> =
         rest.map(|child| format!("{} {}", child.id, child.report.status)).collect();
     if !left_out.is_empty() {
-        text += &format!("\n[No room for: {}.]", list(&left_out, LEAST_BYTES / 2));
+        text += &format!("\n[No room for: {}.]", list(&left_out, MIN_BYTES / 2));
     }
     if !left_out.is_empty() || reported.iter().any(|child| child.report.text.len() > each) {
         text += &store_all(parent, &reported);
@@ -132,7 +135,7 @@ pub(crate) fn result(parent: &Scope, children: &[AgentId], allowance: Allowance)
 }
 
 /// Keeps every report, uncut, in one file. Returns the line that says where.
-fn store_all(parent: &Scope, reported: &[Handed]) -> String {
+fn store_all(parent: &Scope, reported: &[ChildReport]) -> String {
     let Some(first) = reported.iter().map(|child| child.id).min() else { return String::new() };
     let whole = reported.iter().map(|child| {
         format!("{}\n{}\n", child.framed(&child.report.text), child.receipt(parent, usize::MAX))
@@ -140,7 +143,7 @@ fn store_all(parent: &Scope, reported: &[Handed]) -> String {
     parent.store(format_args!("reports-{first}"), &whole.collect::<String>())
 }
 
-/// The message that a background child's report arrives in.
+/// Returns the message in which a background child's report arrives.
 pub(crate) fn announcement(
     parent: &Scope,
     from: AgentId,
@@ -149,7 +152,7 @@ pub(crate) fn announcement(
 ) -> String {
     let fan_out =
         parent.read(|state| Some(state.started_by(state.agent(from)?.fan_out()?).to_vec()));
-    let body = match (fan_out, parent.read(|state| Handed::of(state, from, Some(report)))) {
+    let body = match (fan_out, parent.read(|state| ChildReport::of(state, from, Some(report)))) {
         (Some(members), _) => result(parent, &members, allowance),
         (None, Some(child)) => child.within(parent, allowance.bytes().saturating_sub(60)),
         (None, None) => String::new(),
@@ -157,18 +160,18 @@ pub(crate) fn announcement(
     format!("[From a background sub-agent, not from the user.]\n{body}")
 }
 
-/// More of a report that was cut, from character `offset`. Returns `None` if the child has not reported.
+/// Returns more of a report that was cut, from character `offset`, or `None` if the child has not reported.
 pub(crate) fn continuation(
     parent: &Scope,
     child: AgentId,
     offset: usize,
     allowance: Allowance,
 ) -> Option<String> {
-    let child = parent.read(|state| Handed::of(state, child, None))?;
+    let child = parent.read(|state| ChildReport::of(state, child, None))?;
     Some(child.framed(&page(parent, child.id, &child.report.text, offset, allowance.bytes())))
 }
 
-/// A report as it stands inside other text: a sibling's task, or what a reviewer's objection sends back.
+/// Quotes a report inside other text: a sibling's task, or the feedback from a failed review.
 pub(crate) fn quotation(
     services: &Services,
     author: AgentId,
@@ -190,7 +193,7 @@ pub(crate) fn quotation(
     text
 }
 
-/// Part of a report from character `offset`, with the way to the rest.
+/// Returns part of a text from character `offset`, with a note on how to read the rest.
 pub(crate) fn page(
     reader: &Scope,
     author: impl std::fmt::Display,

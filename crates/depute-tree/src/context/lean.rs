@@ -14,7 +14,7 @@ pub(crate) fn is_lean(model: &Model) -> bool {
     model.context_window() <= LEAN_WINDOW
 }
 
-/// The tools as a model is shown them.
+/// Returns the tool schemas that the model is shown.
 pub(crate) fn advertised(scope: &Scope) -> Vec<ToolSpec> {
     let mut specs: Vec<_> = scope.tool_specs().cloned().collect();
     let built_in = |spec: &&mut ToolSpec| {
@@ -27,11 +27,9 @@ pub(crate) fn advertised(scope: &Scope) -> Vec<ToolSpec> {
                 LEAN_ARGUMENTS.contains(&name.as_str())
                     || required.iter().any(|needed| needed == name)
             });
-            properties.values_mut().filter_map(|property| property.as_object_mut()).for_each(
-                |property| {
-                    property.shift_remove("description");
-                },
-            );
+            for property in properties.values_mut().filter_map(|value| value.as_object_mut()) {
+                property.shift_remove("description");
+            }
         }
     }
     specs

@@ -1,4 +1,4 @@
-//! `agents`
+//! The `agents` tool, with which an agent manages its children and background commands.
 
 use std::sync::{Arc, Weak};
 
@@ -136,11 +136,9 @@ impl Target {
         matches!(self, Self::Job(job) if state.job(job).is_some_and(|job| job.running))
     }
 
-    fn sent(self, letter: &Entry) -> bool {
-        match letter.event {
-            Event::Reported { .. } => {
-                self == Self::AllChildren || self == Self::Child(letter.agent)
-            }
+    fn sent(self, entry: &Entry) -> bool {
+        match entry.event {
+            Event::Reported { .. } => self == Self::AllChildren || self == Self::Child(entry.agent),
             Event::JobEnded { job, .. } => self == Self::Job(job),
             _ => false,
         }
@@ -175,12 +173,12 @@ fn listing(state: &State, caller: AgentId) -> String {
     }
 }
 
-/// Also returns for a message, since its sender may be waiting for an answer.
+/// Waits for the target. A message ends the wait too, since its sender may be waiting for an answer.
 async fn wait(call: &Call, target: Target) -> Result<Output, ToolError> {
     let (scope, id) = (&call.scope, call.scope.id);
     let over = scope.until(|state| {
-        let is_message = |letter: &Arc<Entry>| {
-            letter.agent == id && matches!(letter.event, Event::Said { .. } | Event::Mail { .. })
+        let is_message = |entry: &Arc<Entry>| {
+            entry.agent == id && matches!(entry.event, Event::Said { .. } | Event::Mail { .. })
         };
         let busy = target.is_running_job(state)
             || target.children(state, id).any(|child| is_busy(state, child));
@@ -205,11 +203,8 @@ async fn wait(call: &Call, target: Target) -> Result<Output, ToolError> {
 async fn cancel(tree: &Tree, call: &Call, target: Target) -> Result<Output, ToolError> {
     let (scope, id) = (&call.scope, call.scope.id);
     let alive: Vec<_> = scope.read(|state| {
-        target
-            .children(state, id)
-            .filter(|child| child.status.is_alive())
-            .map(|child| child.id)
-            .collect()
+        let alive = target.children(state, id).filter(|child| child.status.is_alive());
+        alive.map(|child| child.id).collect()
     });
     alive.iter().for_each(|child| tree.cancel(*child));
     if let Target::Job(job) = target {
@@ -219,24 +214,20 @@ async fn cancel(tree: &Tree, call: &Call, target: Target) -> Result<Output, Tool
     tree.await_reports(&alive).await?;
     scope.until(|state| (!target.is_running_job(state)).then_some(())).await?;
     let cancelled: Vec<_> = alive.iter().rev().map(ToString::to_string).collect();
-    Ok(collect(
-        call,
-        target,
-        &if alive.is_empty() {
-            "Nothing was running.".to_owned()
-        } else {
-            format!("Cancelled {}.", list(&cancelled, 300))
-        },
-    ))
+    let otherwise = match alive.is_empty() {
+        true => "Nothing was running.".to_owned(),
+        false => format!("Cancelled {}.", list(&cancelled, 300)),
+    };
+    Ok(collect(call, target, &otherwise))
 }
 
 /// Takes the target's results from the inbox into this result, so that they arrive once.
 fn collect(call: &Call, target: Target, otherwise: &str) -> Output {
-    let letters: Vec<_> = call
+    let entries: Vec<_> = call
         .scope
-        .about(|agent| agent.inbox.iter().filter(|letter| target.sent(letter)).cloned().collect());
-    if letters.is_empty() {
-        // A member of a fan-out sends no letter of its own.
+        .about(|agent| agent.inbox.iter().filter(|entry| target.sent(entry)).cloned().collect());
+    if entries.is_empty() {
+        // A member of a fan-out puts no entry of its own into the inbox.
         let has_result = |child: &&AgentState| {
             target != Target::AllChildren && child.fan_out().is_some() && child.report.is_some()
         };
@@ -246,14 +237,14 @@ fn collect(call: &Call, target: Target, otherwise: &str) -> Output {
         let result = member.map(|child| handback::result(&call.scope, &[child], allowance(call)));
         return result.map_or_else(|| Output::text(otherwise), Output::framed);
     }
-    let each = Allowance::new(call.free_tokens, letters.len() * call.peers);
+    let each = Allowance::new(call.free_tokens, entries.len() * call.peers);
     let mut output = Output::framed("");
-    for letter in letters {
+    for entry in entries {
         if output.content.text.len() >= each.window_bytes() {
             break;
         }
-        output.content.text += &(render(&call.scope, &letter, each).1.text + "\n");
-        output.delivers.push(letter.seq);
+        output.content.text += &(render(&call.scope, &entry, each).1.text + "\n");
+        output.delivers.push(entry.seq);
     }
     output
 }
@@ -278,13 +269,8 @@ async fn read_output(call: &Call, job: JobId, offset: usize) -> Result<Output, T
     let bytes = tokio::fs::read(scope.stored_path(job)).await.unwrap_or_default();
     let is_running = scope.read(|state| Target::Job(job).is_running_job(state));
     let status = if is_running { "is running" } else { "has ended" };
-    let page = handback::page(
-        scope,
-        job,
-        &String::from_utf8_lossy(&bytes),
-        offset,
-        allowance(call).bytes(),
-    );
+    let output = String::from_utf8_lossy(&bytes);
+    let page = handback::page(scope, job, &output, offset, allowance(call).bytes());
     Ok(Output::paged(format!("{job} {status}. Its output:\n{page}")))
 }
 

@@ -4,19 +4,19 @@ use depute_log::ContextMode;
 
 use crate::Task;
 
-/// The default changes nothing.
+/// The overrides of one experiment. The default overrides nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Experiment {
-    /// What every child starts from.
+    /// The context that every child starts from.
     pub context: Option<ContextMode>,
-    /// No audit, check or review, and parents see no receipts. Receipts are still written to the log.
+    /// Nothing is audited, checked or reviewed, and parents see no receipts. Receipts are still logged.
     pub unchecked: bool,
     /// Every child runs on a worker.
     pub remote: bool,
 }
 
 impl Experiment {
-    pub(crate) fn impose_on(self, task: Task) -> Task {
+    pub(crate) fn apply_to(self, task: Task) -> Task {
         if task.reviews.is_some() {
             return task;
         }

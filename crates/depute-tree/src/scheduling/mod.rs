@@ -19,4 +19,4 @@ pub(crate) use supervisor::launch;
 pub(crate) use task_tool::delegation_access;
 pub use task_tool::task_spec;
 pub(crate) use toolset::Candidate;
-pub(crate) use tree::{Capacity, Tree};
+pub(crate) use tree::Tree;

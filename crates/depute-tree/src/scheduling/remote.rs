@@ -1,8 +1,8 @@
-//! What the tree needs of remote children. `depute-remote` does the work, and their reviews are held here.
+//! The tree's interface to remote children. `depute-remote` runs them, and this file has their work reviewed.
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use depute_agent::{Agent, Controls, Extension, Finish, Scope, Services, Stop, ToolError};
@@ -28,10 +28,10 @@ pub trait RemoteRunner: Send + Sync {
         prompt: &str,
     ) -> Result<RemoteEnding, Stop>;
 
-    /// Passwords that must reach no log and no context.
+    /// Returns the passwords that must reach no log and no context.
     fn secrets(&self) -> Vec<String>;
 
-    /// Files of credentials, which no command may read.
+    /// Returns the credential files, which no command may read.
     fn secret_files(&self) -> Vec<PathBuf>;
 }
 
@@ -44,7 +44,7 @@ pub struct RemoteEnding {
 }
 
 impl RemoteEnding {
-    /// The same report, of work that was stopped afterwards.
+    /// Keeps the report's text, but marks the work as stopped afterwards.
     pub fn stopped(self, Stop { status, reason, .. }: Stop) -> Self {
         Self { status, reason: Some(reason), ..self }
     }
@@ -56,20 +56,9 @@ impl From<Stop> for RemoteEnding {
     }
 }
 
-pub(super) struct Remote {
-    runner: Arc<dyn RemoteRunner>,
-    told_of_hooks: AtomicBool,
-}
-
-impl Remote {
-    pub fn new(runner: Arc<dyn RemoteRunner>) -> Self {
-        Self { runner, told_of_hooks: AtomicBool::new(false) }
-    }
-}
-
-/// Refuses what a remote child cannot be.
+/// Refuses a task that a remote child cannot do.
 pub(super) fn validate(tree: &Tree, parent: &Scope, task: &Task) -> Result<(), ToolError> {
-    let remote = tree.remote.as_ref().ok_or_else(|| ToolError::new(NO_WORKERS))?;
+    tree.remote.as_ref().ok_or_else(|| ToolError::new(NO_WORKERS))?;
     if task.context == ContextMode::Fork {
         return Err(ToolError::new(
             "a fork cannot be remote, since your history stays on this machine: use context brief",
@@ -86,7 +75,7 @@ pub(super) fn validate(tree: &Tree, parent: &Scope, task: &Task) -> Result<(), T
             task.type_name()
         )));
     }
-    if !config.hooks.is_empty() && !remote.told_of_hooks.swap(true, Ordering::Relaxed) {
+    if !config.hooks.is_empty() && !tree.warned_of_hooks.swap(true, Ordering::Relaxed) {
         parent.notice("Your hooks do not run for remote children. Each worker runs its own.")?;
     }
     Ok(())
@@ -102,7 +91,7 @@ pub(super) async fn run(
     let parent = tree.services.spec_of(id)?.parent.unwrap_or(AgentId::MAIN);
     let scope = tree.scope(id, controls, tree.checkouts.workdir_of(parent).await?).await?;
     loop {
-        let ending = remote.runner.run(&tree.services, &scope, prompt).await?;
+        let ending = remote.run(&tree.services, &scope, prompt).await?;
         if ending.status != Status::Completed || !scope.about(|agent| agent.assignment.review) {
             return Ok(ending);
         }

@@ -1,11 +1,8 @@
-//! Has a fresh agent judge an answer.
-
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use depute_agent::{Agent, Extension, Finish, Scope, Services, Stop, blocking};
-use depute_display::describe_receipt;
-use depute_display::{clip, truncate_line};
+use depute_display::{clip, describe_receipt, truncate_line};
 use depute_log::{CallKey, Event, Objection, Report, ReviewRun, Span, Status};
 use depute_receipt::{Evidence, shown};
 
@@ -20,7 +17,7 @@ const MAX_REPORT_BYTES: usize = 8_000;
 const MAX_FINDINGS_BYTES: usize = 2_000;
 const RECEIPT_BYTES: usize = 5_000;
 
-/// Has a fresh agent that cannot write judge the result. It never sees the worker's transcript.
+/// Has a fresh, read-only agent judge the result. The reviewer never sees the author's transcript.
 pub(crate) struct Review(pub Arc<Tree>);
 
 #[async_trait]
@@ -61,12 +58,9 @@ impl Extension for Review {
                     "You are not done: a reviewer found faults. Mend them, then report again.\n{}",
                     handback::quotation(&tree.services, reviewer, &report, MAX_REPORT_BYTES)
                 );
-                retry_or_fail(
-                    agent,
-                    Objection::Review,
-                    &feedback,
-                    format!("its reviewer did not pass it: {}", truncate_line(&report.text, 600)),
-                )
+                let failure =
+                    format!("its reviewer did not pass it: {}", truncate_line(&report.text, 600));
+                retry_or_fail(agent, Objection::Review, &feedback, failure)
             }
             None if report.status == Status::Completed => {
                 Err(no_pass(format!("the reviewer, {reviewer}, gave no clear verdict")))
@@ -76,7 +70,7 @@ impl Extension for Review {
     }
 }
 
-/// What a review says beside its verdict, and what its own receipt holds against it.
+/// Returns a review's text without its verdict, followed by the warnings on the review's own receipt.
 fn findings(review: &Report) -> String {
     let is_only_verdict =
         |line: &&str| line.split_whitespace().count() <= 2 && verdict(line).is_some();
@@ -88,7 +82,7 @@ fn findings(review: &Report) -> String {
     clip((said.join("\n") + &accusations).trim(), MAX_FINDINGS_BYTES).into_owned()
 }
 
-/// The reviewer's prompt, and the lines that it shows.
+/// Returns the reviewer's prompt, and the lines that the prompt shows.
 async fn reviewers_prompt(
     services: &Arc<Services>,
     scope: &Arc<Scope>,

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use depute_agent::{Scope, ToolError};
 use depute_config::{AgentType, Config};
 use depute_display::truncate_line;
-use depute_log::report_links;
-use depute_log::{AgentId, AgentState, Assignment, CallKey, ContextMode, Event, Spec, State};
+use depute_log::{
+    AgentId, AgentState, Assignment, CallKey, ContextMode, Event, Spec, State, report_links,
+};
 
 use super::{Candidate, Tree, launch, remote};
 use crate::Task;
@@ -32,13 +33,13 @@ pub(crate) fn find_type<'a>(config: &'a Config, name: &str) -> Result<&'a AgentT
     }
 }
 
-/// A type's prompt, with the skills that it starts with.
+/// Returns an agent type's prompt, followed by the skills that the type starts with.
 pub(crate) fn role_of(config: &Config, kind: &AgentType) -> String {
     let skills = kind.skills.iter().filter_map(|name| config.skills.get(name)?.body("").ok());
     std::iter::once(kind.prompt.trim().to_owned()).chain(skills).collect::<Vec<_>>().join("\n\n")
 }
 
-/// Starts the children that `task` asks for, or continues one. A call that has started some gets the same again.
+/// Starts the children that `task` asks for, or continues a child. A repeated call gets the same children again.
 pub(crate) async fn spawn(
     tree: &Arc<Tree>,
     parent: &Scope,
@@ -53,7 +54,7 @@ pub(crate) async fn spawn(
     if !started.is_empty() {
         return Ok(started);
     }
-    let task = tree.experiment.impose_on(task.without_blanks());
+    let task = tree.experiment.apply_to(task.without_blanks());
     task.validate(parent.id).map_err(ToolError::new)?;
     let ids = match &task.task_id {
         Some(handle) => vec![reassign(tree, parent.id, handle, &task, call)?],
@@ -76,12 +77,8 @@ async fn define(
     let spec = Arc::new(parent.unless_cancelled(child_spec(tree, parent, task, kind)).await??);
     let assignments = assignments_for(tree, task, Some(kind), call, spec.name.is_some());
     tree.log().transact(|state, events| {
-        if let Some(taken) = spec
-            .name
-            .as_ref()
-            .and_then(|name| state.find(name))
-            .filter(|agent| agent.status.is_alive())
-        {
+        let namesake = spec.name.as_ref().and_then(|name| state.find(name));
+        if let Some(taken) = namesake.filter(|agent| agent.status.is_alive()) {
             return Err(ToolError::new(format!(
                 "{} is alive already: use send, or another name",
                 taken.handle()
@@ -151,7 +148,7 @@ async fn child_spec(
         role: role_of(&tree.services.config, kind),
         tools: tree.toolset.names(&candidate).await,
         rights: (&rights).into(),
-        // An alias that only came to the parent's model leaves a worker free to use its own.
+        // An alias that resolves to the parent's model leaves a worker free to use its own model.
         model: model
             .map(|model| model.reference().to_owned())
             .filter(|name| !task.remote || name != parent.model.reference() || named == Some(name)),
@@ -195,7 +192,7 @@ fn reassign(
             }
             check_chain(state, parent, task)?;
             let mut task = task.clone();
-            // A worktree is merged as a whole, so all of its work answers to the check.
+            // A worktree is merged as a whole, so the earlier check applies to follow-up work too.
             if child.spec.worktree && task.check.is_none() {
                 task.check.clone_from(&child.assignment.check);
             }
@@ -231,20 +228,20 @@ pub(crate) fn own_child<'a>(
     })
 }
 
-/// A fan-out's result is made from its members' latest reports, so none may take new work before then.
+/// A fan-out's result is made from its members' latest reports, so no member may take new work before its delivery.
 fn awaits_delivery(state: &State, parent: AgentId, fan_out: CallKey) -> bool {
     let members = state.started_by(fan_out);
-    let is_at_it = |id: &AgentId| {
+    let is_working = |id: &AgentId| {
         state
             .agent(*id)
             .is_some_and(|member| member.status.is_alive() && member.fan_out() == Some(fan_out))
     };
     let is_in_inbox =
-        |parent: &AgentState| parent.inbox.iter().any(|letter| members.contains(&letter.agent));
-    members.iter().any(is_at_it) || state.agent(parent).is_some_and(is_in_inbox)
+        |parent: &AgentState| parent.inbox.iter().any(|entry| members.contains(&entry.agent));
+    members.iter().any(is_working) || state.agent(parent).is_some_and(is_in_inbox)
 }
 
-/// Only an earlier child of the same parent can be waited for, so a chain cannot close on itself.
+/// A prompt may name only the reports of the parent's earlier children, so a chain cannot form a cycle.
 fn check_chain(state: &State, parent: AgentId, task: &Task) -> Result<(), ToolError> {
     report_links(&task.prompt)
         .filter(|_| task.item_key.is_none())

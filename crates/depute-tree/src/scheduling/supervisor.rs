@@ -1,4 +1,4 @@
-//! The life of one agent: queued, run, and reported exactly once.
+//! Queues one agent, runs it, and stores its report.
 
 use std::sync::Arc;
 
@@ -13,8 +13,8 @@ use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, FinishedBoard, Sc
 use crate::context::{brief, chain};
 use crate::team::{Mailbox, has_mail, wait_for_work};
 
-/// What a report is held against.
-enum Evidence {
+/// The evidence from which a report's receipt is written.
+enum ReceiptSource {
     /// The log alone.
     Log,
     /// The log, and the files where the agent worked.
@@ -23,14 +23,14 @@ enum Evidence {
     Worker(Findings),
 }
 
-/// One agent's task.
+/// The Tokio task that runs one agent.
 struct Supervisor {
     tree: Arc<Tree>,
     id: AgentId,
     controls: Arc<Controls>,
 }
 
-/// Gives an agent that is alive in the log a task to run in.
+/// Spawns a supervisor for an agent that is alive in the log.
 pub(crate) fn launch(tree: &Arc<Tree>, id: AgentId) {
     let supervisor = Supervisor { tree: tree.clone(), id, controls: tree.register(id) };
     tree.services.tasks.spawn(async move {
@@ -49,7 +49,7 @@ pub(crate) fn launch(tree: &Arc<Tree>, id: AgentId) {
 }
 
 impl Supervisor {
-    /// In order: before a request from the top down, and likewise at a finish.
+    /// Returns the extensions in the order in which they run, both before a request and at a finish.
     fn extensions(&self) -> [Arc<dyn Extension>; 13] {
         [
             Arc::new(Mailbox),
@@ -77,15 +77,14 @@ impl Supervisor {
                     None => return Box::pin(self.dismiss()).await,
                 }
             }
-            // Thousands may be queued, so the large futures are made only once the wait is over.
+            // Thousands of agents may be queued, so the large futures are made only once the wait is over.
             let ran = match self.wait_in_queue().await {
                 Ok(prompt) => Box::pin(catch_panic(self.run(&prompt))).await,
                 Err(stop) => Err(stop),
             };
             self.tree.services.budget.release(id);
-            let (ending, evidence) = ran.unwrap_or_else(|stop| (stop.into(), Evidence::Log));
-            if ending.status == Status::Interrupted
-                || Box::pin(self.report(ending, evidence)).await?
+            let (ending, source) = ran.unwrap_or_else(|stop| (stop.into(), ReceiptSource::Log));
+            if ending.status == Status::Interrupted || Box::pin(self.report(ending, source)).await?
             {
                 return Ok(());
             }
@@ -107,19 +106,17 @@ impl Supervisor {
         services.unless_cancelled(&self.controls.cancel, wait).await?
     }
 
-    async fn run(&self, prompt: &str) -> Result<(Ending, Evidence), Stop> {
+    async fn run(&self, prompt: &str) -> Result<(Ending, ReceiptSource), Stop> {
         let (Self { tree, controls, .. }, id) = (self, self.id);
         if tree.services.spec_of(id)?.remote {
             let RemoteEnding { status, text, reason, findings } =
                 remote::run(tree, id, controls, prompt).await?;
-            return Ok((
-                Ending { status, text, reason, truncated: false },
-                Evidence::Worker(findings),
-            ));
+            let ending = Ending { status, text, reason, truncated: false };
+            return Ok((ending, ReceiptSource::Worker(findings)));
         }
         if id.is_main() {
             tree.services
-                .unless_cancelled(&controls.cancel, tree.toolset.settle_root_tools())
+                .unless_cancelled(&controls.cancel, tree.toolset.refresh_root_tools())
                 .await??;
         }
         let scope = tree.scope(id, controls, tree.checkouts.reopen(id).await?).await?;
@@ -135,11 +132,11 @@ impl Supervisor {
             Ok(mut agent) => agent.run(&self.extensions()).await,
             Err(stop) => stop.into(),
         };
-        Ok((ending, Evidence::Files(scope)))
+        Ok((ending, ReceiptSource::Files(scope)))
     }
 
     /// Stores the report. Returns false if the agent lives on: it is a teammate, or mail came at the last moment.
-    async fn report(&self, ending: Ending, evidence: Evidence) -> Result<bool, Stop> {
+    async fn report(&self, ending: Ending, source: ReceiptSource) -> Result<bool, Stop> {
         let (log, id) = (self.tree.log(), self.id);
         let completed = ending.status == Status::Completed;
         let rests = completed && log.about(id, |agent| agent.is_teammate() && !agent.leaving);
@@ -151,12 +148,12 @@ impl Supervisor {
             }
         }
         let logged = || log.about::<Receipt>(id, |agent| agent.ledger.receipt());
-        let mut receipt = match &evidence {
-            Evidence::Log => logged(),
-            Evidence::Files(scope) => {
+        let mut receipt = match &source {
+            ReceiptSource::Log => logged(),
+            ReceiptSource::Files(scope) => {
                 depute_receipt::write(log, scope, &ending.text, ending.truncated).await?
             }
-            Evidence::Worker(findings) => findings.added_to(logged()),
+            ReceiptSource::Worker(findings) => findings.added_to(logged()),
         };
         if !rests && !id.is_main() {
             receipt.commands.extend(log.read(|state| jobs_that_end_with(state, id)));
@@ -185,11 +182,8 @@ impl Supervisor {
         self.tree.log().transact(|state, events| {
             if let Some(agent) = state.agent(self.id).filter(|agent| agent.status.is_alive()) {
                 let failed = Report::new(Status::Failed, String::new(), Some(stop.reason));
-                events.push(reported(
-                    state,
-                    self.id,
-                    Report { receipt: agent.ledger.receipt(), ..failed },
-                ));
+                let report = Report { receipt: agent.ledger.receipt(), ..failed };
+                events.push(reported(state, self.id, report));
             }
             Ok(())
         })

@@ -1,4 +1,4 @@
-//! `task`
+//! The `task` tool, which starts or continues children.
 
 use std::sync::{Arc, Weak};
 
@@ -26,7 +26,7 @@ impl TaskTool {
     }
 }
 
-/// `types` is the listing of agent types that ends its description.
+/// Returns the tool's schema. `types` is the listing of agent types that ends the description.
 pub fn task_spec(types: &str) -> ToolSpec {
     let properties = json!({
         "prompt": {"type": "string"},

@@ -1,4 +1,4 @@
-//! Which tools an agent has.
+//! Chooses the tools of each agent.
 
 use std::sync::{Arc, Weak};
 
@@ -25,7 +25,7 @@ pub(crate) struct Toolset {
 
 /// An agent that is about to be defined.
 pub(crate) struct Candidate<'a> {
-    /// `None` for a root that runs as no type.
+    /// The agent's type. Only the root can have none.
     pub kind: Option<&'a AgentType>,
     pub rights: &'a Rights,
     pub model: &'a Model,
@@ -61,7 +61,7 @@ impl Toolset {
         Self { services: services.clone(), built_in, servers }
     }
 
-    /// Waits for the MCP servers that a child may use. The root's are only started: see [`Self::settle_root_tools`].
+    /// Names the agent's tools. A child waits for its MCP servers here, and the root in [`Self::refresh_root_tools`].
     pub async fn names(&self, agent: &Candidate<'_>) -> Vec<String> {
         let type_allows = |name: &str| agent.kind.is_none_or(|kind| kind.allows_tool(name));
         let delegates = agent.depth < self.services.log.read(|state| state.options.max_depth)
@@ -86,8 +86,8 @@ impl Toolset {
         names
     }
 
-    /// Gives the root the tools of the servers that are ready. They hold for the turn that is about to start.
-    pub async fn settle_root_tools(&self) -> Result<(), Stop> {
+    /// Gives the root the tools of the servers that are ready, for the turn that is about to start.
+    pub async fn refresh_root_tools(&self) -> Result<(), Stop> {
         if self.servers.is_empty() {
             return Ok(());
         }
@@ -108,7 +108,7 @@ impl Toolset {
         })
     }
 
-    /// After a resume, this waits for the servers whose tools the agent had.
+    /// Returns the tools that `spec` names. After a resume, this waits for the servers that provide them.
     pub async fn toolbox(&self, spec: &Spec) -> Toolbox {
         let mut tools = self.built_in.clone();
         let is_used = |server: &&Arc<Server>| spec.tools.iter().any(|name| server.may_have(name));

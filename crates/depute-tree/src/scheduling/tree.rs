@@ -1,6 +1,7 @@
-//! The running part of a tree of agents. All that lasts is in the log.
+//! The in-memory part of a tree of agents. Everything that must last is in the log.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use depute_agent::{Controls, Scope, Services, Slot, Stop, ToolError, Toolbox, Workdir};
@@ -10,7 +11,6 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::remote::Remote;
 use super::toolset::Toolset;
 use super::{Experiment, RemoteRunner};
 use crate::workspace::Checkouts;
@@ -22,22 +22,17 @@ pub(crate) struct Tree {
     pub model: Mutex<Model>,
     pub checkouts: Checkouts,
     pub toolset: Toolset,
-    /// Ends all that the root has started.
+    /// This token ends everything that the root has started.
     pub lifetime: CancellationToken,
     pub(super) experiment: Experiment,
     /// Calls take this lock in turn, so that children's ids follow the order of the calls.
     pub(super) spawn_queue: tokio::sync::Mutex<()>,
-    pub(super) remote: Option<Remote>,
+    pub(super) remote: Option<Arc<dyn RemoteRunner>>,
+    /// Whether the user has been told that their hooks do not run for remote children.
+    pub(super) warned_of_hooks: AtomicBool,
     slots: Arc<Semaphore>,
     /// The agents whose tasks are running.
     running: Mutex<HashMap<AgentId, Arc<Controls>>>,
-}
-
-/// Where children can run.
-pub(crate) struct Capacity {
-    /// How many may work at once on this machine.
-    pub max_parallel: usize,
-    pub remote: Option<Arc<dyn RemoteRunner>>,
 }
 
 impl Tree {
@@ -46,7 +41,8 @@ impl Tree {
         providers: Providers,
         model: Model,
         workdir: Workdir,
-        Capacity { max_parallel, remote }: Capacity,
+        max_parallel: usize,
+        remote: Option<Arc<dyn RemoteRunner>>,
         experiment: Experiment,
     ) -> Arc<Self> {
         let (lifetime, services) = (services.shutdown.child_token(), Arc::new(services));
@@ -59,7 +55,8 @@ impl Tree {
             model: Mutex::new(model),
             experiment,
             spawn_queue: tokio::sync::Mutex::default(),
-            remote: remote.map(Remote::new),
+            remote,
+            warned_of_hooks: AtomicBool::new(false),
             slots: Arc::new(Semaphore::new(max_parallel.clamp(1, Semaphore::MAX_PERMITS))),
             running: Mutex::default(),
         })
@@ -100,7 +97,7 @@ impl Tree {
         controls
     }
 
-    /// The agent may have been continued already, under new controls.
+    /// Removes the agent's controls, unless the agent has been continued already under new ones.
     pub(super) fn unregister(&self, id: AgentId, controls: &Arc<Controls>) {
         let mut running = self.running.lock();
         if running.get(&id).is_some_and(|present| Arc::ptr_eq(present, controls)) {
@@ -108,12 +105,12 @@ impl Tree {
         }
     }
 
-    /// Ends an agent's work, and with a child its whole subtree.
+    /// Ends an agent's work. For a child, this ends its whole subtree.
     pub fn cancel(&self, id: AgentId) {
         self.running.lock().get(&id).inspect(|controls| controls.cancel.cancel());
     }
 
-    /// Waits for foreground children. If the parent is cancelled they are too, and still report what they have.
+    /// Waits for foreground children. They are cancelled with their parent, and then still report what they have.
     pub async fn await_reports(&self, children: &[AgentId]) -> Result<(), Stop> {
         for id in children {
             let reported = self.log().until(*id, |state| {
@@ -124,16 +121,11 @@ impl Tree {
         Ok(())
     }
 
-    /// The root's scope for what the user or a program does in its name. It has no tools.
+    /// Returns a scope without tools, for what the user or a program does in the root's name.
     pub fn root_scope(&self) -> Result<Arc<Scope>, Stop> {
         let (controls, model) = (self.new_controls(AgentId::MAIN), self.model.lock().clone());
-        self.services.scope(
-            AgentId::MAIN,
-            &controls,
-            self.checkouts.root.clone(),
-            model,
-            Toolbox::default(),
-        )
+        let workdir = self.checkouts.root.clone();
+        self.services.scope(AgentId::MAIN, &controls, workdir, model, Toolbox::default())
     }
 
     pub(super) async fn scope(
@@ -142,7 +134,7 @@ impl Tree {
         controls: &Controls,
         workdir: Arc<Workdir>,
     ) -> Result<Arc<Scope>, Stop> {
-        // Both may wait for a server.
+        // Both the tools and the model may wait for a server.
         let ready = async {
             let tools = self.toolset.toolbox(&*self.services.spec_of(id)?).await;
             self.services.scope(id, controls, workdir, self.model_of(id).await?, tools)
@@ -150,7 +142,7 @@ impl Tree {
         self.services.unless_cancelled(&controls.cancel, ready).await?
     }
 
-    /// The model that the agent was given, or else the nearest above it that was, or else the session's.
+    /// Returns the model that the agent or its nearest ancestor was given, or else the session's model.
     async fn model_of(&self, id: AgentId) -> Result<Model, Stop> {
         let named =
             self.log().read(|state| state.lineage(id).find_map(|agent| agent.spec.model.clone()));

@@ -13,7 +13,7 @@ use depute_shell::{Shell, ShellConfig, key_files};
 use depute_undo::{Recorder, recover_pending};
 
 use super::options::with_model;
-use crate::scheduling::{Capacity, Tree, find_type};
+use crate::scheduling::{Tree, find_type};
 use crate::{Options, SessionError};
 
 /// Nothing is stored for a new session until every option has proved usable. `state` is a folder for the store and
@@ -101,11 +101,10 @@ pub(crate) async fn build(
     }));
     let mut services = Services::new(log, dirs, config, policy, shell, options.interactive);
     services.checks_reports = !options.experiment.unchecked;
-    let capacity = Capacity { max_parallel, remote };
-    Ok(Tree::new(services, providers, model, workdir, capacity, options.experiment))
+    Ok(Tree::new(services, providers, model, workdir, max_parallel, remote, options.experiment))
 }
 
-/// What decides on reads where there is no session, and the workspace that it judges by.
+/// Returns the policy and the workspace that decide on reads when there is no session.
 pub fn reading_policy(
     options: &Options,
     config: &Config,
@@ -141,7 +140,7 @@ pub(crate) fn check_options(
     Ok(())
 }
 
-/// The shell that commands of this configuration run in. It never sees a provider's key.
+/// Returns the settings of the shell that commands run in. That shell never sees a provider's key.
 pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> ShellConfig {
     let (variables, redactor) = (providers.key_variables(), Redactor::new(providers.secrets()));
     let mut env = config.env.clone();
@@ -167,7 +166,7 @@ pub fn shell_config(config: &Config, dirs: &Dirs, providers: &Providers) -> Shel
     }
 }
 
-/// The policy asks the sandbox what it can enforce, and `shell` is set by then.
+/// Builds the policy. `shell` must be set before the policy first asks what the sandbox can enforce.
 fn policy(
     config: &Config,
     dirs: &Dirs,
@@ -176,16 +175,12 @@ fn policy(
     rules: Vec<Rule>,
     shell: Arc<OnceLock<Arc<Shell>>>,
 ) -> Policy {
+    let session_dir = log.map(|log| log.dir().to_owned());
     Policy::new(PolicyConfig {
         mode,
         rules,
         home: dirs.home.clone(),
-        readable: config
-            .skills
-            .folders()
-            .into_iter()
-            .chain(log.map(|log| log.dir().to_owned()))
-            .collect(),
+        readable: config.skills.folders().into_iter().chain(session_dir).collect(),
         protected: key_files(&dirs.home)
             .chain([dirs.config.clone(), dirs.state.clone(), dirs.worktrees()])
             .collect(),

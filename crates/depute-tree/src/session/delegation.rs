@@ -25,7 +25,7 @@ impl Session {
         Ok(())
     }
 
-    /// Finds a wrong type or schema without starting anything.
+    /// Checks a task's type and schema without starting anything.
     pub fn validate(&self, task: &Task) -> Result<(), SessionError> {
         find_type(self.config(), task.type_name())?;
         task.validate(MAIN).map_err(SessionError::usage)
@@ -36,7 +36,7 @@ impl Session {
         let root = self.tree.root_scope()?;
         let input = json!({ "prompt": task.prompt, "agent_type": task.type_name() });
         let plan = |input| {
-            let task = overlaid(task, input)?;
+            let task = with_hook_input(task, input)?;
             let (access, prompt) = (delegation_access(&root, &task), task.prompt.clone());
             Ok(Plan::of(task.label(), task).needs(access).previewed(move || prompt.clone()))
         };
@@ -53,7 +53,7 @@ impl Session {
             .ok_or_else(|| SessionError::failed(format!("there is no agent {child}")))
     }
 
-    /// The name and the checkout of the worktree that a child left its work in.
+    /// Returns the name and the checkout of the worktree that a child left its work in.
     pub fn kept_worktree(&self, child: AgentId) -> Option<(String, Checkout)> {
         let checkout = self.log().about(child, |child| match child.report.as_ref()?.worktree {
             Some(WorktreeOutcome::Unmerged(_)) => child.checkout.clone(),
@@ -62,7 +62,7 @@ impl Session {
         Some((worktree_name(self.log(), child), checkout?))
     }
 
-    /// What a parent is given for children that have ended: statuses, capped reports and receipts.
+    /// Returns what a parent is given for children that have ended: statuses, capped reports and receipts.
     pub fn hand_back(&self, children: &[AgentId]) -> Result<String, SessionError> {
         Ok(handback::result(&*self.tree.root_scope()?, children, Allowance::new(u64::MAX, 1)))
     }
@@ -74,9 +74,9 @@ impl Session {
     }
 }
 
-/// The task with the arguments that passed the hooks. Those that the hooks do not name stay as the user gave them, so
+/// Applies the hooks' arguments to the task. Arguments that the hooks do not name stay as the user gave them, so
 /// a hook that rewrites a prompt cannot drop a `--check` by accident.
-fn overlaid(task: Task, input: Value) -> Result<Task, ToolError> {
+fn with_hook_input(task: Task, input: Value) -> Result<Task, ToolError> {
     let mut arguments = json!(task);
     for (name, value) in input.as_object().into_iter().flatten() {
         arguments[name] = value.clone();

@@ -9,7 +9,7 @@ use crate::SessionError;
 impl Session {
     /// Summarises the root's history now.
     pub async fn compact(&self) -> Result<(), SessionError> {
-        self.require_quiet()?;
+        self.require_idle()?;
         let mut root = Agent::load(self.tree.root_scope()?).await?;
         if root.last_reply() == 0 {
             return Err(SessionError::usage("there is nothing to compact yet"));
@@ -20,28 +20,23 @@ impl Session {
         }
     }
 
-    /// The means to undo, redo and rewind in this session's workspace.
+    /// Returns a handle for undo, redo and rewind in this session's workspace.
     pub fn undo(&self, conflicts: Conflicts) -> Result<Undo<'_>, SessionError> {
-        self.require_quiet()?;
+        self.require_idle()?;
         let (log, tracker) = (self.log(), self.tracker());
-        Ok(Undo {
-            store: log.store()?,
-            workspace: log.workspace(),
-            tracker,
-            own: Some(log),
-            conflicts,
-        })
+        let (store, workspace) = (log.store()?, log.workspace());
+        Ok(Undo { store, workspace, tracker, own: Some(log), conflicts })
     }
 
-    fn require_quiet(&self) -> Result<(), SessionError> {
+    fn require_idle(&self) -> Result<(), SessionError> {
         let at_work = self
             .log()
             .read(|state| state.ids_where(|agent| !is_unassigned(agent) && !agent.is_resting()));
-        match at_work.is_empty() {
-            true => Ok(()),
-            false => {
-                Err(SessionError::usage("agents are at work. Wait for them, or stop them first"))
-            }
+        if !at_work.is_empty() {
+            return Err(SessionError::usage(
+                "agents are at work. Wait for them, or stop them first",
+            ));
         }
+        Ok(())
     }
 }

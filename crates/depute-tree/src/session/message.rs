@@ -1,5 +1,3 @@
-//! A message from the user.
-
 use depute_agent::frame;
 use depute_log::{Attached, Event, Span};
 use depute_model::Content;

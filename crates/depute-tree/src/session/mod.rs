@@ -1,4 +1,4 @@
-//! A session as a front end drives it.
+//! The `Session` that a front end drives.
 
 mod build;
 mod delegation;
@@ -29,14 +29,14 @@ use tokio_util::sync::CancellationToken;
 
 use self::build::{build, root_assignment};
 use crate::scheduling::Tree;
-use crate::team::{has_mail, is_expecting};
+use crate::team::{expects_report, has_mail};
 use crate::workspace::worktrees;
 
 const MAIN: AgentId = AgentId::MAIN;
 
 pub struct Session {
     tree: Arc<Tree>,
-    /// What the root is given for each message of the user's.
+    /// The assignment that the root gets for each of the user's messages.
     root_assignment: Arc<Assignment>,
     has_resumed: AtomicBool,
     /// A check or a review was asked for now, and has not judged the stored work yet.
@@ -44,7 +44,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Opens a new session, or a stored one. No agent runs before [`Self::say`] or [`Self::go_on`].
+    /// Opens a new session, or a stored one. No agent runs before [`Self::say`] or [`Self::resume`].
     pub async fn open(options: &Options) -> Result<Self, SessionError> {
         let tree = build(options, None).await?;
         let session = Self {
@@ -93,12 +93,12 @@ impl Session {
         &self.tree.checkouts.root.tracker
     }
 
-    /// The shell for the user's own commands, which pass no gate.
+    /// Returns the shell for the user's own commands, which skip the gate.
     pub fn shell(&self) -> &Shell {
         &self.services().shell
     }
 
-    /// The token behind [`Self::interrupt`], to wait for or to cancel from a signal handler.
+    /// Returns the token behind [`Self::interrupt`], to wait for or to cancel from a signal handler.
     pub fn interruption(&self) -> CancellationToken {
         self.services().shutdown.clone()
     }
@@ -108,12 +108,12 @@ impl Session {
         self.services().tasks.spawn(task);
     }
 
-    /// The provider's first refusal of the key, if there has been one.
+    /// Returns the provider's first refusal of the key, if there has been one.
     pub fn refused_key(&self) -> Option<&String> {
         self.services().refused_key.get()
     }
 
-    /// The names of this session's worktrees that still hold work.
+    /// Returns the names of this session's worktrees that still hold work.
     pub fn unmerged_worktrees(&self) -> Vec<String> {
         let log = self.log();
         if log.read(|state| state.agents().iter().all(|agent| agent.checkout.is_none())) {
@@ -131,7 +131,7 @@ impl Session {
         self.tree.model.lock().clone()
     }
 
-    /// Gives the root a message from the user. If it is at work, it reads it at its next tool boundary.
+    /// Gives the root a message from the user. A working root reads the message at its next tool boundary.
     pub async fn say(&self, message: UserMessage) -> Result<(), SessionError> {
         match self.tree.root_scope()?.on_prompt(&message.content.text).await? {
             HookVerdict::Proceed(context) => self.note_from_hooks(context)?,
@@ -142,12 +142,12 @@ impl Session {
 
     /// Finishes what was interrupted, or what a limit or a failure cut short. A completed turn is restarted
     /// only for a new check or review.
-    pub fn go_on(&self) -> Result<(), SessionError> {
+    pub fn resume(&self) -> Result<(), SessionError> {
         let is_finished = self.log().read(|state| {
             let has_answered = state
                 .agent(MAIN)
                 .is_none_or(|root| root.status == Status::Completed || root.round.since == 0);
-            has_answered && !has_mail(state, MAIN) && !is_expecting(state, MAIN)
+            has_answered && !has_mail(state, MAIN) && !expects_report(state, MAIN)
         });
         if !self.is_acceptance_due.swap(false, Ordering::SeqCst) && is_finished {
             self.launch_live_agents(None);
@@ -173,7 +173,7 @@ impl Session {
     /// Ends whatever still runs, processes included.
     pub async fn close(&self) -> RunResult {
         let services = self.services();
-        // What a failure or a limit cut short is left as it stands, for a resume to go on with.
+        // Work that a failure or a limit cut short is left as it stands, so that a resume can continue it.
         if self.log().about(MAIN, |root| root.status != Status::Completed) {
             self.interrupt();
         }
@@ -215,15 +215,11 @@ impl Session {
         Ok(())
     }
 
-    /// The user's answer to the question in entry `question`. Nothing else can approve anything.
+    /// Logs the user's answer to the question in entry `question`. Approvals have no other source.
     pub fn answer(&self, question: u64, answer: Answer) -> Result<(), SessionError> {
         self.log().transact(|state, events| {
-            events.extend(
-                state
-                    .questions
-                    .get(&question)
-                    .map(|asked| (asked.agent, Event::Answered { question, answer })),
-            );
+            let asked = state.questions.get(&question);
+            events.extend(asked.map(|asked| (asked.agent, Event::Answered { question, answer })));
             Ok(())
         })
     }
@@ -233,7 +229,7 @@ impl Session {
     }
 }
 
-/// It has ended, or has never had work.
+/// Returns whether the agent has ended, or has never had work.
 fn is_unassigned(agent: &AgentState) -> bool {
     !agent.status.is_alive() || agent.round.since == 0
 }

@@ -23,11 +23,11 @@ pub type Connector = Arc<
 pub struct Options {
     /// The process's environment.
     pub env: BTreeMap<String, String>,
-    /// An absolute path. A resumed session stays in its own.
+    /// The workspace's absolute path. A resumed session stays in its own workspace.
     pub workspace: PathBuf,
-    /// A session's id, or `last`.
+    /// The id of the session to resume, or `last`.
     pub resume: Option<String>,
-    /// Settings given as flags. They beat a resumed session's, which beat the configuration.
+    /// The settings from flags. They override a resumed session's settings, which override the configuration.
     pub flags: Settings,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
@@ -36,19 +36,19 @@ pub struct Options {
     pub agent_type: Option<String>,
     pub check: Option<String>,
     pub review: bool,
-    /// An editor's servers. One of the same name in the configuration wins.
+    /// An editor's MCP servers. A configured server with the same name takes precedence.
     pub mcp_servers: Vec<(String, McpServer)>,
-    /// Someone is there to answer questions and to say more.
+    /// Whether a user is there to answer questions and to send more messages.
     pub interactive: bool,
-    /// The way to workers. It is used only if an address for them is set.
+    /// The connector to workers, which is used only if their server's address is set.
     pub connector: Option<Connector>,
     pub experiment: Experiment,
-    /// Called once the session is open, before anything happens in it.
+    /// This is called once the session is open, before anything happens in it.
     pub on_open: Option<fn(&Log, &Self)>,
 }
 
 impl Options {
-    /// The way to workers, if an address for them is set.
+    /// Returns the runner of remote children, if the address of the workers' server is set.
     pub fn remote_runner(
         &self,
         config: &Config,
@@ -60,7 +60,7 @@ impl Options {
             .transpose()
     }
 
-    /// The model to use. `stored` is what a resumed session ran with.
+    /// Returns the model to use. `stored` holds the options that a resumed session ran with.
     pub fn selection(&self, stored: Option<&RunOptions>, configured: &Settings) -> Selection {
         let flags = &self.flags;
         let names_provider = flags.model.as_ref().is_some_and(|model| model.contains('/'));
@@ -73,30 +73,24 @@ impl Options {
             _ => (configured.api, configured.base_url.clone()),
         };
         let same_model = stored.filter(|_| flags.model.is_none());
+        let stored_model = same_model.map(|stored| stored.model.clone());
+        let stored_window = same_model.and_then(|stored| stored.context_window);
+        let stored_output = same_model.and_then(|stored| stored.max_output_tokens);
+        let stall_seconds = flags.stall_timeout.or(configured.stall_timeout);
         Selection {
-            model: flags
-                .model
-                .clone()
-                .or(same_model.map(|stored| stored.model.clone()))
-                .or(configured.model.clone()),
+            model: flags.model.clone().or(stored_model).or(configured.model.clone()),
             api: flags.api.or(api).or(configured.api),
             base_url: flags.base_url.clone().or(base_url),
-            context_window: flags
-                .context_window
-                .or(same_model.and_then(|stored| stored.context_window))
-                .or(configured.context_window),
+            context_window: flags.context_window.or(stored_window).or(configured.context_window),
             max_output_tokens: flags
                 .max_output_tokens
-                .or(same_model.and_then(|stored| stored.max_output_tokens))
+                .or(stored_output)
                 .or(configured.max_output_tokens),
-            stall_timeout: flags
-                .stall_timeout
-                .or(configured.stall_timeout)
-                .map(Duration::from_secs),
+            stall_timeout: stall_seconds.map(Duration::from_secs),
         }
     }
 
-    /// The options in force, apart from the model. A resumed session keeps its limits, and never gains a right
+    /// Returns the options in force, apart from the model. A resumed session keeps its limits, and never gains a right
     /// without a flag.
     pub(crate) fn resolve(
         &self,
@@ -104,56 +98,32 @@ impl Options {
         configured: &Settings,
         deny: &[Rule],
     ) -> RunOptions {
-        let mut deny: Vec<_> = deny.iter().map(StoredRule::from).collect();
-        let flags = &self.flags;
-        let configured_mode = configured.mode.unwrap_or_default();
-        let mut add_dirs = flags.add_dirs.clone();
-        if let Some(stored) = stored {
-            deny.extend(
-                stored.deny.iter().filter(|rule| !deny.contains(rule)).cloned().collect::<Vec<_>>(),
-            );
-            add_dirs.extend(
-                stored
-                    .add_dirs
-                    .iter()
-                    .filter(|dir| dir.is_dir() && !flags.add_dirs.contains(dir))
-                    .cloned(),
-            );
-        }
+        let (flags, configured_mode) = (&self.flags, configured.mode.unwrap_or_default());
+        let mode = stored.map_or(configured_mode, |stored| stored.mode.min(configured_mode));
+        let max_depth = stored.map(|stored| stored.max_depth).or(configured.max_depth);
+        let stored = stored.cloned().unwrap_or_default();
+        let deny: Vec<_> = deny.iter().map(StoredRule::from).collect();
+        let stored_deny = stored.deny.into_iter().filter(|rule| !deny.contains(rule));
+        let is_further_dir = |dir: &PathBuf| dir.is_dir() && !flags.add_dirs.contains(dir);
+        let stored_dirs = stored.add_dirs.into_iter().filter(is_further_dir);
         RunOptions {
-            effort: flags
-                .effort
-                .clone()
-                .or(stored.and_then(|stored| stored.effort.clone()))
-                .or(configured.effort.clone()),
-            agent_type: self
-                .agent_type
-                .clone()
-                .or(stored.and_then(|stored| stored.agent_type.clone())),
-            mode: flags.mode.unwrap_or(
-                stored.map_or(configured_mode, |stored| stored.mode.min(configured_mode)),
-            ),
-            deny,
-            add_dirs,
+            effort: flags.effort.clone().or(stored.effort).or(configured.effort.clone()),
+            agent_type: self.agent_type.clone().or(stored.agent_type),
+            mode: flags.mode.unwrap_or(mode),
+            deny: deny.iter().cloned().chain(stored_deny).collect(),
+            add_dirs: flags.add_dirs.iter().cloned().chain(stored_dirs).collect(),
             budget_tokens: flags
                 .budget_tokens
-                .or(stored.and_then(|stored| stored.budget_tokens))
+                .or(stored.budget_tokens)
                 .or(configured.budget_tokens),
-            budget_usd: flags
-                .budget_usd
-                .or(stored.and_then(|stored| stored.budget_usd))
-                .or(configured.budget_usd),
-            max_depth: flags
-                .max_depth
-                .or(stored.map(|stored| stored.max_depth))
-                .or(configured.max_depth)
-                .unwrap_or(depute_config::DEFAULT_MAX_DEPTH),
+            budget_usd: flags.budget_usd.or(stored.budget_usd).or(configured.budget_usd),
+            max_depth: flags.max_depth.or(max_depth).unwrap_or(depute_config::DEFAULT_MAX_DEPTH),
             ..RunOptions::default()
         }
     }
 }
 
-/// `options`, running on `selection`.
+/// Returns `options` with the model and the endpoint of `selection`.
 pub(crate) fn with_model(options: RunOptions, selection: &Selection) -> RunOptions {
     RunOptions {
         model: selection.model.clone().unwrap_or_default(),

@@ -46,7 +46,7 @@ impl Session {
         Ok(())
     }
 
-    /// The process that asked these questions and ran these commands is gone.
+    /// Refuses the open questions and ends the background commands that an earlier process left behind.
     pub(super) fn end_orphaned_work(&self) -> Result<(), LogError> {
         self.log().transact(|state, events| {
             let questions = state.questions.values();
@@ -55,18 +55,11 @@ impl Session {
             }));
             let output =
                 "It was interrupted when depute stopped, and may have partly taken effect.";
-            let jobs = state.jobs.iter().filter(|job| job.running);
-            events.extend(jobs.map(|job| {
-                (
-                    job.owner,
-                    Event::JobEnded {
-                        job: job.id,
-                        exit: None,
-                        output: output.to_owned(),
-                        stopped: false,
-                    },
-                )
-            }));
+            for job in state.jobs.iter().filter(|job| job.running) {
+                let output = output.to_owned();
+                let ended = Event::JobEnded { job: job.id, exit: None, output, stopped: false };
+                events.push((job.owner, ended));
+            }
             Ok(())
         })
     }
@@ -97,7 +90,7 @@ impl Session {
         Ok(())
     }
 
-    /// The first time, launches every agent that the log says is alive, parents first. Later, only `assigned`.
+    /// The first call launches every agent that is alive in the log, parents first. Later calls launch only `assigned`.
     pub(super) fn launch_live_agents(&self, assigned: Option<AgentId>) {
         let ids: Vec<_> = if self.has_resumed.swap(true, Ordering::SeqCst) {
             assigned.into_iter().collect()
@@ -107,7 +100,7 @@ impl Session {
         ids.into_iter().for_each(|id| launch(&self.tree, id));
     }
 
-    /// A report that arrives after the root has ended its turn starts a new one.
+    /// Starts a new turn whenever a report arrives after the root has ended its turn.
     pub(super) fn wake_root_on_mail(&self) {
         let (tree, assignment) = (self.tree.clone(), self.root_assignment.clone());
         let opened_at = self.log().read(|state| state.seq);
@@ -116,20 +109,15 @@ impl Session {
                 .agent(MAIN)
                 .filter(|root| is_unassigned(root))
                 .map(|root| root.round.since.max(opened_at));
-            since.is_some_and(|since| newest_mail(state, MAIN).is_some_and(|letter| letter > since))
+            since.is_some_and(|since| newest_mail(state, MAIN).is_some_and(|seq| seq > since))
         };
         self.services().tasks.spawn(async move {
             let log = tree.log();
-            while let Some(Ok(())) = tree
-                .lifetime
-                .run_until_cancelled(log.until(MAIN, |state| is_due(state).then_some(())))
-                .await
-            {
+            let due = || log.until(MAIN, |state| is_due(state).then_some(()));
+            while let Some(Ok(())) = tree.lifetime.run_until_cancelled(due()).await {
                 let assigned = log.transact(|state, events| {
-                    events.extend(
-                        is_due(state)
-                            .then(|| (MAIN, Event::Assigned { assignment: assignment.clone() })),
-                    );
+                    let assigned = Event::Assigned { assignment: assignment.clone() };
+                    events.extend(is_due(state).then_some((MAIN, assigned)));
                     Ok::<_, LogError>(!events.is_empty())
                 });
                 match assigned {

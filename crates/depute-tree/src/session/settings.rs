@@ -14,7 +14,7 @@ impl Session {
         self.services().policy.mode()
     }
 
-    /// Holds for the whole tree from its next tool call.
+    /// Sets the mode for the whole tree, from each agent's next tool call.
     pub fn set_mode(&self, mode: Mode) -> Result<(), SessionError> {
         let leaves_plan = self.mode() == Mode::Plan && mode != Mode::Plan;
         self.services().policy.set_mode(mode);
@@ -26,13 +26,13 @@ impl Session {
         }
     }
 
-    /// Holds from the root's next turn.
+    /// Sets the reasoning effort, from the root's next turn.
     pub async fn set_effort(&self, effort: Option<String>) -> Result<(), SessionError> {
         self.configure(RunOptions { effort, ..self.options() })?;
         self.define_root().await
     }
 
-    /// Holds from the root's next turn. A name without a provider stays on the present endpoint.
+    /// Sets the model, from the root's next turn. A name without a provider stays on the present endpoint.
     pub async fn set_model(&self, name: &str) -> Result<Model, SessionError> {
         let providers = &self.tree.providers;
         let model = if name.contains('/') && self.options().base_url.is_none() {

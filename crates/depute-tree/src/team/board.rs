@@ -1,4 +1,4 @@
-//! `board`
+//! The `board` tool, with which a team shares a list of tasks.
 
 use std::sync::Arc;
 
@@ -43,15 +43,8 @@ impl BoardTool {
             "id": {"type": "integer"},
             "blocked_by": {"type": "array", "items": {"type": "integer"}},
         });
-        Self(
-            tool_spec(
-                "board",
-                "The team's tasks. Idle teammates claim unblocked ones by themselves.",
-                &["action"],
-                properties,
-            ),
-            log,
-        )
+        let description = "The team's tasks. Idle teammates claim unblocked ones by themselves.";
+        Self(tool_spec("board", description, &["action"], properties), log)
     }
 }
 
@@ -86,7 +79,7 @@ impl Tool for BoardTool {
     }
 }
 
-/// The event to log, unless an earlier run of the same call did, and what to answer.
+/// The event to log, unless an earlier run of the same call logged it, and the text of the result.
 type Step = Result<(Option<Event>, String), ToolError>;
 
 fn find<'a>(state: &'a State, id: &Value) -> Result<&'a BoardTask, ToolError> {
@@ -164,10 +157,8 @@ fn done(state: &State, me: AgentId, id: Option<&Value>) -> Step {
     if !blockers.is_empty() {
         return Err(ToolError::new(format!("task {} waits for {blockers:?}", task.id)));
     }
-    Ok((
-        (!task.done).then_some(Event::TaskDone { task: task.id }),
-        format!("Task {} is done.", task.id),
-    ))
+    let event = (!task.done).then_some(Event::TaskDone { task: task.id });
+    Ok((event, format!("Task {} is done.", task.id)))
 }
 
 fn listing(state: &State) -> String {

@@ -1,4 +1,4 @@
-//! Delivers an agent's inbox at each tool boundary, and keeps it from ending while more may come.
+//! Delivers an agent's inbox at each tool boundary, and keeps the agent from ending while more mail may come.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use depute_model::Content;
 use depute_policy::Mode;
 use depute_receipt::shown;
 
-use super::{has_mail, is_expecting};
+use super::{expects_report, has_mail};
 use crate::context::brief::as_constraints;
 use crate::context::handback::{self, Allowance};
 
@@ -24,28 +24,26 @@ pub(crate) struct Mailbox;
 impl Extension for Mailbox {
     async fn before_request(&self, agent: &mut Agent) -> Result<(), Stop> {
         let scope = agent.scope.clone();
-        let letters: Vec<_> = scope.about(|agent| agent.inbox.iter().cloned().collect());
+        let entries: Vec<_> = scope.about(|agent| agent.inbox.iter().cloned().collect());
         let reports =
-            letters.iter().filter(|letter| matches!(letter.event, Event::Reported { .. })).count();
+            entries.iter().filter(|entry| matches!(entry.event, Event::Reported { .. })).count();
         let allowance = Allowance::new(agent.free_tokens(), reports);
-        // What does not fit now waits, in order, for the next boundary.
+        // Entries that do not fit now wait, in order, for the next boundary.
         let mut bytes_left = allowance.window_bytes();
-        for letter in &letters {
-            let (origin, content) = render(&scope, letter, allowance);
+        for entry in &entries {
+            let (origin, content) = render(&scope, entry, allowance);
             bytes_left = bytes_left.saturating_sub(content.text.len());
-            if let Some(shown) = Event::shown(shown_by(&scope, letter)) {
+            if let Some(shown) = Event::shown(shown_by(&scope, entry)) {
                 agent.record(shown)?;
             }
-            agent.record(Event::Input { origin, content, delivers: Some(letter.seq) })?;
+            agent.record(Event::Input { origin, content, delivers: Some(entry.seq) })?;
             if bytes_left == 0 {
                 break;
             }
         }
         if agent.has_answered() {
-            agent.tell(
-                Origin::Harness,
-                frame::harness("The session has been resumed. Go on with the work that is left."),
-            )?;
+            let text = "The session has been resumed. Go on with the work that is left.";
+            agent.tell(Origin::Harness, frame::harness(text))?;
         }
         Ok(())
     }
@@ -53,18 +51,19 @@ impl Extension for Mailbox {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
         let scope = agent.scope.clone();
         let id = scope.id;
-        let (has_mail, is_expecting) =
-            (|state: &State| has_mail(state, id), |state: &State| is_expecting(state, id));
+        let (has_mail, expects_report) =
+            (|state: &State| has_mail(state, id), |state: &State| expects_report(state, id));
         if agent.last_reply() < agent.round(|round| round.since) || scope.read(has_mail) {
             return Ok(Finish::Continue);
         }
-        let waits_for_children = scope.read(is_expecting);
+        let waits_for_children = scope.read(expects_report);
         if !waits_for_children && job_grace(&scope).is_none() {
             return Ok(Finish::Accept);
         }
         scope.append(Event::Waiting)?;
         if waits_for_children {
-            let news = scope.until(|state| (has_mail(state) || !is_expecting(state)).then_some(()));
+            let news =
+                scope.until(|state| (has_mail(state) || !expects_report(state)).then_some(()));
             scope.wait_for_others(news).await?;
         }
         if let Some(grace) = job_grace(&scope) {
@@ -76,7 +75,7 @@ impl Extension for Mailbox {
     }
 }
 
-/// How much longer to wait for background commands. Where the agent outlives its answer, there is no need.
+/// Returns how much longer to wait for background commands. An interactive root outlives its answer, so it never waits.
 fn job_grace(scope: &Scope) -> Option<Duration> {
     if scope.is_interactive_root() {
         return None;
@@ -85,11 +84,11 @@ fn job_grace(scope: &Scope) -> Option<Duration> {
     JOB_GRACE.checked_sub(Duration::from_millis(now().saturating_sub(started)))
 }
 
-/// The lines that a letter shows or names. A report's were logged with the report.
-fn shown_by(scope: &Scope, letter: &Entry) -> Vec<Span> {
-    match &letter.event {
+/// Returns the lines that an inbox entry shows or cites. A report's lines were logged with the report.
+fn shown_by(scope: &Scope, entry: &Entry) -> Vec<Span> {
+    match &entry.event {
         Event::Said { attached: Some(attached), .. } => {
-            let files = attached.spans.iter().filter(|_| letter.agent == scope.id).map(|span| {
+            let files = attached.spans.iter().filter(|_| entry.agent == scope.id).map(|span| {
                 let file = scope.workspace().locate(&span.path).real;
                 Span { path: scope.workdir.tracker.path_of(&file), ..span.clone() }
             });
@@ -101,35 +100,27 @@ fn shown_by(scope: &Scope, letter: &Entry) -> Vec<Span> {
     }
 }
 
-pub(crate) fn render(scope: &Scope, letter: &Entry, allowance: Allowance) -> (Origin, Content) {
-    let (origin, text) = match &letter.event {
-        Event::Said { content, .. } if letter.agent == scope.id => {
+pub(crate) fn render(scope: &Scope, entry: &Entry, allowance: Allowance) -> (Origin, Content) {
+    let (origin, text) = match &entry.event {
+        Event::Said { content, .. } if entry.agent == scope.id => {
             let mut content = content.clone();
             if scope.mode() == Mode::Plan {
-                content.text += &format!(
-                    "\n\n{}",
-                    frame::harness(include_str!("../../prompts/plan-mode.md").trim())
-                );
+                let reminder = frame::harness(include_str!("../../prompts/plan-mode.md").trim());
+                content.text += &format!("\n\n{reminder}");
             }
             return (Origin::User, content);
         }
-        Event::Said { content, attached } => (
-            Origin::User,
-            as_constraints(&frame::wrap(
-                "user_words",
-                "new",
-                &clip(
-                    attached.as_ref().map_or(&content.text, |attached| &attached.typed),
-                    MAX_MESSAGE_BYTES,
-                ),
-            )),
-        ),
+        Event::Said { content, attached } => {
+            let words = attached.as_ref().map_or(&content.text, |attached| &attached.typed);
+            let words = frame::wrap("user_words", "new", &clip(words, MAX_MESSAGE_BYTES));
+            (Origin::User, as_constraints(&words))
+        }
         Event::Mail { mail } if scope.spec.parent == Some(mail.from) => {
             (Origin::Parent, scope.read(|state| message(state, mail)))
         }
         Event::Mail { mail } => (Origin::Agent, scope.read(|state| message(state, mail))),
         Event::Reported { report, .. } => {
-            (Origin::Agent, handback::announcement(scope, letter.agent, report, allowance))
+            (Origin::Agent, handback::announcement(scope, entry.agent, report, allowance))
         }
         Event::JobEnded { job, exit, output, .. } => {
             let ending = exit.map_or_else(

@@ -8,4 +8,4 @@ mod waking;
 pub(crate) use board::BoardTool;
 pub(crate) use mailbox::{Mailbox, render};
 pub(crate) use send::SendTool;
-pub(crate) use waking::{has_mail, is_busy, is_expecting, newest_mail, wait_for_work};
+pub(crate) use waking::{expects_report, has_mail, is_busy, newest_mail, wait_for_work};

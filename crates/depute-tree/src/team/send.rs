@@ -1,4 +1,4 @@
-//! `send`
+//! The `send` tool, which carries messages between agents.
 
 use std::sync::Arc;
 
@@ -45,15 +45,8 @@ impl SendTool {
             "request_id": {"type": "string"},
             "approve": {"type": "boolean"},
         });
-        Self(
-            tool_spec(
-                "send",
-                "Message a running agent. A response needs request_id and approve.",
-                &["to", "message"],
-                properties,
-            ),
-            log,
-        )
+        let description = "Message a running agent. A response needs request_id and approve.";
+        Self(tool_spec("send", description, &["to", "message"], properties), log)
     }
 }
 
@@ -120,32 +113,18 @@ fn post(
             _ if kind.is_response() => Some(answered_request(state, sender, to, kind, given)?),
             _ => Some(new_request(state, sender, to, kind, given, place)?),
         };
-        let approve = match kind.is_response() {
-            true => Some(
-                arguments
-                    .approve
-                    .ok_or_else(|| ToolError::new("a response needs approve: true or false"))?,
-            ),
-            false => None,
-        };
+        let approve = arguments.approve.filter(|_| kind.is_response());
+        if kind.is_response() && approve.is_none() {
+            return Err(ToolError::new("a response needs approve: true or false"));
+        }
         let as_request = request_id
             .as_ref()
             .filter(|_| !kind.is_response())
             .map(|id| format!(" (request_id {id})"));
         sent.push(format!("{}{}", to.handle(), as_request.unwrap_or_default()));
-        events.push((
-            to.id,
-            Event::Mail {
-                mail: Mail {
-                    from,
-                    kind,
-                    message: arguments.message.clone(),
-                    request_id,
-                    approve,
-                    call,
-                },
-            },
-        ));
+        let message = arguments.message.clone();
+        let mail = Mail { from, kind, message, request_id, approve, call };
+        events.push((to.id, Event::Mail { mail }));
     }
     Ok(format!("Sent to {}.", list(&sent, 1_000)))
 }
@@ -164,11 +143,8 @@ fn is_listening(agent: &AgentState) -> bool {
 }
 
 fn everyone<'a>(state: &'a State, sender: &AgentState) -> Result<Vec<&'a AgentState>, ToolError> {
-    let all: Vec<_> = state
-        .agents()
-        .iter()
-        .filter(|other| is_reachable(sender, other) && is_listening(other))
-        .collect();
+    let reachable = state.agents().iter().filter(|other| is_reachable(sender, other));
+    let all: Vec<_> = reachable.filter(|other| is_listening(other)).collect();
     if all.is_empty() { Err(ToolError::new("no other agent is alive")) } else { Ok(all) }
 }
 
@@ -182,11 +158,8 @@ fn recipient<'a>(
         handle => state.find(handle),
     };
     let Some(found) = found.filter(|other| is_reachable(sender, other)) else {
-        let others: Vec<_> = everyone(state, sender)
-            .unwrap_or_default()
-            .into_iter()
-            .map(AgentState::handle)
-            .collect();
+        let others = everyone(state, sender).unwrap_or_default();
+        let others: Vec<_> = others.into_iter().map(AgentState::handle).collect();
         return Err(ToolError::new(format!(
             "you cannot write to `{}`. You can write to: {}",
             truncate_line(to, 80),

@@ -4,50 +4,50 @@ use std::sync::Arc;
 
 use depute_log::{AgentId, AgentState, BoardTask, Entry, Event, Log, LogError, State, Status};
 
-/// Whether the agent's inbox holds something that is worth a request.
+/// Returns whether the agent's inbox holds something that is worth a request.
 pub(crate) fn has_mail(state: &State, id: AgentId) -> bool {
     newest_mail(state, id).is_some()
 }
 
-/// The entry of the latest such letter.
+/// Returns the sequence number of the newest inbox entry that is worth a request.
 pub(crate) fn newest_mail(state: &State, id: AgentId) -> Option<u64> {
-    // While a team works through its board, a lead need not pay a request each time that one of them pauses.
+    // While a team works through its board, the lead need not pay for a request each time that a teammate pauses.
     let team_is_midway = std::cell::LazyCell::new(|| {
-        state.board.tasks().iter().any(|task| !task.done) && is_expecting(state, id)
+        state.board.tasks().iter().any(|task| !task.done) && expects_report(state, id)
     });
-    let wakes = |letter: &&Arc<Entry>| match &letter.event {
-        Event::Said { .. } => letter.agent == id,
+    let wakes = |entry: &&Arc<Entry>| match &entry.event {
+        Event::Said { .. } => entry.agent == id,
         Event::Noted { .. } => false,
         Event::JobEnded { stopped, .. } => !stopped,
         Event::Reported { report, .. } if report.status == Status::Idle => !*team_is_midway,
-        // The user has stopped both. Waking the parent would undo that.
+        // If the user has cancelled both the child and its parent, waking the parent would undo that.
         Event::Reported { report, .. } if report.status == Status::Cancelled => {
             state.agent(id).is_some_and(|agent| agent.status != Status::Cancelled)
         }
         _ => true,
     };
-    state.agent(id)?.inbox.iter().rev().find(wakes).map(|letter| letter.seq)
+    state.agent(id)?.inbox.iter().rev().find(wakes).map(|entry| entry.seq)
 }
 
-/// Whether the child is at work, or about to be.
+/// Returns whether the child is at work, or about to be.
 pub(crate) fn is_busy(state: &State, child: &AgentState) -> bool {
     child.status.is_alive() && (!child.is_resting() || has_work(state, child))
 }
 
-/// Whether a report will come unasked. A reviewer's is taken by the review itself.
-pub(crate) fn is_expecting(state: &State, id: AgentId) -> bool {
+/// Returns whether a child will still send the agent a report. A reviewer's report goes to the review instead.
+pub(crate) fn expects_report(state: &State, id: AgentId) -> bool {
     state
         .children(id)
         .rev()
         .any(|child| child.assignment.reviews.is_none() && is_busy(state, child))
 }
 
-/// Waits, at no cost, until an idle teammate has mail or has claimed a task. It is then running again.
+/// Waits, at no cost, until an idle teammate has mail or has claimed a task. The teammate is then running again.
 pub(crate) async fn wait_for_work(log: &Log, id: AgentId) -> Result<(), LogError> {
     loop {
         log.until(id, |state| state.agent(id).filter(|agent| has_work(state, agent)).map(drop))
             .await?;
-        // Others were woken for the same task, and only one of them gets it.
+        // Other teammates were woken for the same task, and only one gets it.
         let woken = log.transact(|state, events| {
             let Some(agent) = state.agent(id).filter(|agent| has_work(state, agent)) else {
                 return Ok::<_, LogError>(false);
@@ -65,7 +65,7 @@ pub(crate) async fn wait_for_work(log: &Log, id: AgentId) -> Result<(), LogError
     }
 }
 
-/// Whether a resting teammate is about to wake.
+/// Returns whether a resting teammate is about to wake.
 fn has_work(state: &State, agent: &AgentState) -> bool {
     has_mail(state, agent.id) || claimable(state, agent).is_some()
 }

@@ -1,4 +1,4 @@
-//! A child's own checkout: made when the child starts, and saved when it reports.
+//! Makes a child's own checkout when the child starts, and saves it when the child reports.
 
 use std::collections::HashMap;
 use std::io;
@@ -24,7 +24,7 @@ pub(crate) struct Checkouts {
     pub root: Arc<Workdir>,
     /// The worktrees in which an agent is at work, by their owners.
     open: Mutex<HashMap<AgentId, Weak<Workdir>>>,
-    /// What must run in each agent's new checkout before the agent starts.
+    /// The setup command that must run in each agent's new checkout before the agent starts.
     pub setups: Mutex<HashMap<AgentId, Setup>>,
 }
 
@@ -33,7 +33,7 @@ impl Checkouts {
         Self { services, root: Arc::new(root), open: Mutex::default(), setups: Mutex::default() }
     }
 
-    /// Where the agent works: its own checkout, or else where its parent does.
+    /// Returns the agent's own checkout, or else the folder that its parent works in.
     pub async fn workdir_of(&self, id: AgentId) -> Result<Arc<Workdir>, Stop> {
         let owners: Vec<_> = self.services.log.read(|state| {
             state.lineage(id).filter(|agent| agent.spec.worktree).map(|agent| agent.id).collect()
@@ -50,7 +50,7 @@ impl Checkouts {
         Ok(workdir)
     }
 
-    /// As [`Self::workdir_of`], for new work. The agent's last checkout may have been merged or rebased since.
+    /// Opens the agent's folder afresh for new work, since its last checkout may have been merged or rebased.
     pub async fn reopen(&self, id: AgentId) -> Result<Arc<Workdir>, Stop> {
         self.open.lock().remove(&id);
         self.workdir_of(id).await
@@ -126,7 +126,7 @@ impl Checkouts {
     }
 }
 
-/// The worktrees of an agent's children, if the agent has no tool to merge them.
+/// Returns a note on each unmerged worktree of the agent's children, if the agent has no tool to merge them.
 fn unmerged_below(state: &State, id: AgentId) -> Vec<String> {
     let can_merge =
         state.agent(id).is_none_or(|agent| agent.spec.tools.iter().any(|tool| tool == "agents"));
@@ -139,7 +139,7 @@ fn unmerged_below(state: &State, id: AgentId) -> Vec<String> {
     notes.collect()
 }
 
-/// Makes a checkout of the parent's files, and lends it those that git ignores.
+/// Makes a checkout of the parent's files, and lends the checkout the files that git ignores.
 fn create(
     services: &Services,
     parent: &Workdir,

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::{worktree_name, worktrees, worktrees_without};
 
-/// Their packages lie in an ignored folder, and no build fetches them by itself.
+/// The packages of these manifests lie in an ignored folder, and no build fetches them by itself.
 const MANIFESTS: [&str; 5] =
     ["package.json", "pyproject.toml", "requirements.txt", "Gemfile", "composer.json"];
 
@@ -25,11 +25,11 @@ pub(crate) enum ConflictStrategy {
     Refuse,
     /// The parent resolves the conflicts.
     Markers,
-    /// The child does.
+    /// The child resolves the conflicts.
     Rebase,
 }
 
-/// Returns what the parent is told.
+/// Merges the child's worktree, and returns the text of the parent's tool result.
 pub(crate) async fn merge(
     services: &Arc<Services>,
     parent: &Arc<Scope>,

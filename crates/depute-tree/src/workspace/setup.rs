@@ -6,11 +6,11 @@ use depute_shell::{End, Outcome};
 use depute_snapshot::WorktreeDir;
 use depute_tools::notes_on;
 
-use super::ParentsCommand;
+use super::HarnessCommand;
 
 const MAX_OUTPUT_BYTES: usize = 1_500;
 
-/// A command that is due in a checkout. The checkout stays new until it has succeeded, so a crash runs it again.
+/// A setup command that has yet to run. The checkout stays new until the command succeeds, so it reruns after a crash.
 pub struct Setup {
     pub command: String,
     pub dir: WorktreeDir,
@@ -18,14 +18,10 @@ pub struct Setup {
 
 impl Setup {
     pub(crate) async fn run(self, services: &Services, scope: &Scope) -> Result<(), Stop> {
-        let failed = |how: &str| {
-            Stop::failed(format!(
-                "the worktree's setup `{}` {how}",
-                truncate_line(&self.command, 200)
-            ))
-        };
+        let label = truncate_line(&self.command, 200);
+        let failed = |how: &str| Stop::failed(format!("the worktree's setup `{label}` {how}"));
         let ran = async {
-            let command = ParentsCommand::admit(services, scope, &self.command, "setup").await?;
+            let command = HarnessCommand::admit(services, scope, &self.command, "setup").await?;
             command.run(None, 4 * MAX_OUTPUT_BYTES, &format!("setup-{}", scope.id)).await
         };
         let outcome = (ran.await)

@@ -18,7 +18,7 @@ pub fn worktree_name(log: &Log, id: AgentId) -> String {
     format!("{}-{id}", log.id())
 }
 
-/// The worktrees made from the workspace at `root`.
+/// Opens the store of the worktrees that are made from the workspace at `root`.
 pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
     let worktrees = Worktrees::new(root, &dirs.worktrees())
         .with_legacy_folder(&dirs.state.join("worktrees"))
@@ -26,7 +26,7 @@ pub fn worktrees(dirs: &Dirs, root: &Path, keys: &Redactor) -> Worktrees {
     Workdir::never_copied(dirs).fold(worktrees, |worktrees, path| worktrees.excluding(&path))
 }
 
-/// The worktrees for a child with these rights. Git would show it a denied file, so those that git lacks stay out.
+/// Opens that store for a child, whose git would show it denied files. So `denied` files that git lacks stay out.
 pub fn worktrees_without(services: &Services, root: &Path, denied: &[PathBuf]) -> Worktrees {
     let (tracked, mut pending) = (depute_snapshot::tracked(root, denied), denied.to_vec());
     let mut store = worktrees(&services.dirs, root, services.log.redactor());

@@ -10,8 +10,8 @@ use depute_undo::Conflicts;
 use futures::StreamExt;
 use tokio::time::{Instant, sleep_until};
 
-use super::chores::Chores;
-use super::{commands, outside};
+use super::background::Background;
+use super::{commands, external};
 use crate::action::Action;
 use crate::input::{Composer, History, without_attachments};
 use crate::launch::TuiError;
@@ -19,7 +19,7 @@ use crate::terminal::Terminal;
 use crate::theme::{BAD, CAUTION, FAINT};
 use crate::view::View;
 
-/// The least time between two frames, and the time between those of a spinner.
+/// `FRAME` is the least time between two frames, and `TICK` the time between the frames of a spinner.
 const FRAME: Duration = Duration::from_millis(16);
 const TICK: Duration = Duration::from_millis(100);
 pub const MAX_DIFF_CHARS: usize = 200_000;
@@ -34,7 +34,7 @@ pub struct App<'a> {
     pub options: &'a Options,
     pub terminal: &'a mut Terminal,
     pub view: View,
-    pub chores: Chores<'a>,
+    pub background: Background<'a>,
     pub next: Option<Next>,
 }
 
@@ -46,10 +46,11 @@ pub async fn drive(
 ) -> Result<Next, TuiError> {
     let mut updates = session.log().subscribe();
     let view = open_view(session)?;
-    let mut app = App { session, options, terminal, view, chores: Chores::default(), next: None };
+    let mut app =
+        App { session, options, terminal, view, background: Background::default(), next: None };
     match prompt {
         Some(prompt) => app.act(Action::Submit(prompt)).await?,
-        None => app.pick_up()?,
+        None => app.resume_interrupted()?,
     }
     let (mut drawn_at, mut is_stale) = (Instant::now() - FRAME, true);
     loop {
@@ -72,7 +73,7 @@ pub async fn drive(
                 }
             }
             Some(update) = updates.recv() => app.view.update(&update),
-            Some(done) = app.chores.running.next() => app.finish(done),
+            Some(done) = app.background.running.next() => app.finish(done),
         }
     }
 }
@@ -86,13 +87,10 @@ fn open_view(session: &Session) -> Result<View, SessionError> {
     };
     let history = History::load(&history_file(session));
     let composer = Composer::new(history, commands::suggestions(&config.skills));
-    let mut view = View::new(
-        folder,
-        composer,
-        Box::new(move |changes| {
-            tracker.diff(changes, MAX_DIFF_CHARS).unwrap_or_else(|error| error.to_string())
-        }),
-    );
+    let differ = move |changes: &[_]| {
+        tracker.diff(changes, MAX_DIFF_CHARS).unwrap_or_else(|error| error.to_string())
+    };
+    let mut view = View::new(folder, composer, Box::new(differ));
     view.window = session.model().context_window();
     view.replay(&session.log().entries(None)?);
     config.warnings.iter().for_each(|warning| view.note(CAUTION, warning));
@@ -107,12 +105,12 @@ fn history_file(session: &Session) -> PathBuf {
 }
 
 impl App<'_> {
-    /// Goes on with work that was cut off, but not with work that the user or a limit stopped.
-    fn pick_up(&mut self) -> Result<(), SessionError> {
+    /// Resumes work that was interrupted, but not work that the user or a limit stopped.
+    fn resume_interrupted(&mut self) -> Result<(), SessionError> {
         let status = self.view.state.agent(AgentId::MAIN).map(|root| root.status);
         match status {
-            Some(Status::Completed | Status::Interrupted) => self.session.go_on(),
-            Some(status) if status.is_alive() => self.session.go_on(),
+            Some(Status::Completed | Status::Interrupted) => self.session.resume(),
+            Some(status) if status.is_alive() => self.session.resume(),
             _ => {
                 self.view.note(FAINT, "Send a message, or /continue, to go on.");
                 Ok(())
@@ -126,7 +124,7 @@ impl App<'_> {
         if std::mem::take(&mut self.view.should_ring) { self.terminal.ring() } else { Ok(()) }
     }
 
-    /// What the session refuses is shown. Only the loss of the terminal ends the UI.
+    /// Carries out an action, and shows any error from the session. Only the loss of the terminal ends the UI.
     async fn act(&mut self, action: Action) -> io::Result<()> {
         let mut outcome = Ok(());
         match action {
@@ -140,7 +138,7 @@ impl App<'_> {
             }
             Action::Answer(question, answer) => outcome = self.session.answer(question, answer),
             Action::Stop => {
-                self.chores.cancel();
+                self.background.cancel();
                 self.session.cancel(AgentId::MAIN);
             }
             Action::Cancel(agent) => self.session.cancel(agent),
@@ -153,20 +151,25 @@ impl App<'_> {
             Action::ListFiles => self.list_files(),
             Action::OpenEditor => {
                 let (draft, root) = (self.view.composer.text(), self.session.log().workspace());
-                match self.terminal.lend(outside::edit(&draft, &self.options.env, root)).await? {
+                match self
+                    .terminal
+                    .release_during(external::edit(&draft, &self.options.env, root))
+                    .await?
+                {
                     Some(Ok(text)) => self.view.composer.set_text(text.trim_end()),
                     Some(Err(error)) => self.view.note(BAD, error),
                     None => {}
                 }
             }
-            Action::Scrollback => self
+            Action::Scrollback => {
+                let shown = external::show(self.view.plain_text());
+                self.terminal.release_during(shown).await?.unwrap_or(Ok(()))?
+            }
+            Action::Suspend => self
                 .terminal
-                .lend(outside::show(self.view.plain_text()))
+                .release_during(async { external::suspend() })
                 .await?
                 .unwrap_or(Ok(()))?,
-            Action::Suspend => {
-                self.terminal.lend(async { outside::suspend() }).await?.unwrap_or(Ok(()))?
-            }
             Action::Repaint => self.terminal.repaint()?,
             Action::Quit => self.next = Some(Next::Quit),
         }
@@ -185,7 +188,7 @@ impl App<'_> {
         }
     }
 
-    /// Says why `typed` was not taken, and gives it back.
+    /// Shows why `typed` was refused, and puts the text back into the composer.
     pub fn refuse(&mut self, error: impl ToString, typed: &str) {
         self.view.note(BAD, error);
         if self.view.composer.is_empty() && !typed.starts_with('/') {

@@ -1,8 +1,7 @@
 //! Slash commands.
 
 use depute_config::{Settings, Skills};
-use depute_display::truncate_line;
-use depute_display::{count, duration};
+use depute_display::{count, duration, truncate_line};
 use depute_files::write_atomic;
 use depute_log::{Store, now};
 use depute_policy::Mode;
@@ -58,7 +57,7 @@ pub fn suggestions(skills: &Skills) -> Vec<Suggestion> {
     all.map(|(name, about)| Suggestion { text: format!("/{name}"), about }).collect()
 }
 
-/// The name and arguments of a command. A message that begins with a path is none.
+/// Returns the name and the arguments of a command. A message that begins with a path is not a command.
 pub fn parse(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
@@ -126,11 +125,11 @@ impl App<'_> {
             }
             ("rewind", _) => self.offer_rewind()?,
             ("stop", "" | "all") => {
-                self.chores.cancel();
+                self.background.cancel();
                 session.cancel_all();
             }
             ("stop", _) => session.cancel(agent?),
-            ("continue", _) => session.go_on()?,
+            ("continue", _) => session.resume()?,
             ("compact", _) => self.compact(),
             ("context", _) => {
                 let page = pages::context(session.log(), &view.state, view.shown, view.window)?;
@@ -140,26 +139,18 @@ impl App<'_> {
             ("report", file) => self.report(file)?,
             ("copy", _) => {
                 let answer = view.transcript().last_answer();
-                self.terminal.copy(
-                    answer.ok_or_else(|| TuiError::refused("There is no answer to copy yet."))?,
-                )?;
-                view.note(
-                    FAINT,
-                    "Sent to the clipboard. If your terminal refuses that, use ctrl+t.",
-                );
+                let missing = || TuiError::refused("There is no answer to copy yet.");
+                self.terminal.copy(answer.ok_or_else(missing)?)?;
+                let text = "Sent to the clipboard. If your terminal refuses that, use ctrl+t.";
+                view.note(FAINT, text);
             }
             ("resume", "") => self.offer_sessions()?,
             ("resume", id) => {
-                // That session goes on with its own model, whatever this one was started with.
-                let flags = Settings {
-                    model: None,
-                    api: None,
-                    base_url: None,
-                    effort: None,
-                    ..self.options.flags.clone()
-                };
-                self.switch(Options { resume: Some(id.into()), flags, ..self.options.clone() })
-                    .await?
+                // The resumed session keeps its own model, whatever flags this process was started with.
+                let mut options = Options { resume: Some(id.into()), ..self.options.clone() };
+                let flags = &mut options.flags;
+                (flags.model, flags.api, flags.base_url, flags.effort) = (None, None, None, None);
+                self.switch(options).await?
             }
             ("clear" | "new", _) => self.switch(self.fresh_options()).await?,
             ("quit" | "exit", _) => self.next = Some(Next::Quit),
@@ -230,7 +221,7 @@ impl App<'_> {
         Ok(())
     }
 
-    /// A new session with the model, mode and effort that are in force.
+    /// Returns the options for a new session with the model, mode and effort that are in force.
     fn fresh_options(&self) -> Options {
         let present = self.view.state.options.clone();
         let flags = Settings {
@@ -245,7 +236,7 @@ impl App<'_> {
         Options { resume: None, flags, workspace, ..self.options.clone() }
     }
 
-    /// This session ends only once the other has opened.
+    /// Opens another session. The present session ends only once that has succeeded.
     async fn switch(&mut self, options: Options) -> Result<(), TuiError> {
         self.next = Some(Next::Switch(Box::new(Session::open(&options).await?)));
         Ok(())

@@ -1,9 +1,9 @@
 //! Carries the user's actions out on a session.
 
 mod app;
-mod chores;
+mod background;
 mod commands;
-mod outside;
+mod external;
 mod pages;
 
 pub use app::{Next, drive};

@@ -1,5 +1,6 @@
-//! `@file` in a message.
+//! Attaches the files that a message names with `@file`.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use depute_files::{Workspace, read_page, walk};
@@ -7,15 +8,17 @@ use depute_log::{LineSet, Span};
 use depute_tools::load_image;
 use depute_tree::UserMessage;
 
+use crate::launch::TuiError;
+
 const MAX_ATTACHED_CHARS: usize = 100_000;
 const MAX_LISTED_FILES: usize = 100_000;
 
-/// The message, followed by each file that it names. A word that names no file, such as `@property`, is only a word.
+/// Returns the message with each file that it names. A word that names no file, such as `@property`, stays a word.
 pub fn attach(
     text: &str,
     workspace: &Workspace,
     takes_images: bool,
-) -> Result<UserMessage, String> {
+) -> Result<UserMessage, TuiError> {
     let (mut message, mut seen) = (UserMessage::from(text), Vec::new());
     for mention in mentions(text) {
         let names =
@@ -24,7 +27,7 @@ pub fn attach(
         let found = located.into_iter().find(|(name, path)| !name.is_empty() && path.exists());
         let Some((name, path)) = found.filter(|(_, path)| !seen.contains(path)) else { continue };
         let refuse =
-            |cause: &dyn ToString| format!("@{name} cannot be attached: {}", cause.to_string());
+            |cause: &dyn Display| TuiError::Refused(format!("@{name} cannot be attached: {cause}"));
         let image = if path.is_dir() { None } else { load_image(&path).map_err(|e| refuse(&e))? };
         match image {
             Some(image) if takes_images => message.content.images.push(image),
@@ -47,12 +50,12 @@ pub fn attach(
     Ok(message)
 }
 
-/// A message as it was typed.
+/// Returns a message as it was typed.
 pub fn without_attachments(text: &str) -> &str {
     text.split_once("\n\n<attached_file ").map_or(text, |(typed, _)| typed)
 }
 
-/// `@name` and `@"name with spaces"`, but no e-mail address.
+/// Finds `@name` and `@"name with spaces"`, but no e-mail address.
 fn mentions(text: &str) -> impl Iterator<Item = &str> {
     let starts = text.match_indices('@').map(|(at, _)| at);
     let starts = starts.filter(|at| !text[..*at].ends_with(|c: char| c.is_ascii_alphanumeric()));
@@ -62,7 +65,7 @@ fn mentions(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The project's files, for completion.
+/// Lists the project's files for completion.
 pub fn list_files(root: &Path) -> Vec<String> {
     let entries = walk(root).build().flatten();
     let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));

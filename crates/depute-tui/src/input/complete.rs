@@ -4,7 +4,7 @@ const MAX_SUGGESTIONS: usize = 50;
 
 #[derive(Clone)]
 pub struct Suggestion {
-    /// What replaces the word at the cursor.
+    /// The text that replaces the word at the cursor.
     pub text: String,
     pub about: String,
 }
@@ -17,7 +17,7 @@ pub fn commands(known: &[Suggestion], word: &str) -> Vec<Suggestion> {
     found
 }
 
-/// Best first: by the start of the name, a part of the name, a part of the path, then letters in order.
+/// Ranks the files that match: by the start of the name, a part of the name, a part of the path, then letters in order.
 pub fn files(known: &[String], typed: &str) -> Vec<Suggestion> {
     let typed = typed.to_lowercase();
     let rank = |path: &str| {

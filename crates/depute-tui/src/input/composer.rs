@@ -48,7 +48,7 @@ impl Composer {
         !self.suggestions.is_empty()
     }
 
-    /// The message, with long pastes written out.
+    /// Returns the message, with long pastes written out.
     pub fn text(&self) -> String {
         let typed = self.area.lines().join("\n");
         self.pastes.iter().fold(typed, |text, (label, paste)| text.replace(label, paste))
@@ -59,7 +59,7 @@ impl Composer {
         self.suggestions.clear();
     }
 
-    /// Empties the box. What it held can be recalled from the history.
+    /// Empties the box and returns its text, which can then be recalled from the history.
     pub fn take(&mut self) -> String {
         let text = self.text().trim_end().to_owned();
         self.history.add(&text);
@@ -152,14 +152,11 @@ impl Composer {
 
     fn before_cursor(&self) -> String {
         let DataCursor(row, column) = self.area.cursor();
-        self.area
-            .lines()
-            .get(row)
-            .map(|line| line.chars().take(column).collect())
-            .unwrap_or_default()
+        let line = self.area.lines().get(row).map_or("", String::as_str);
+        line.chars().take(column).collect()
     }
 
-    /// The word that ends at the cursor. Chinese has no spaces, so there an `@` begins one too.
+    /// Returns the word that ends at the cursor. Chinese has no spaces, so there an `@` begins a word too.
     fn word(&self) -> String {
         let before = self.before_cursor();
         let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();

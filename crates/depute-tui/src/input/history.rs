@@ -11,7 +11,7 @@ const RECALLED_BYTES: u64 = 256 << 10;
 #[derive(Default)]
 pub struct History {
     entries: Vec<String>,
-    /// While the user looks back: the entry shown, and what they were typing.
+    /// While the user browses the history, this holds the index of the entry shown and their unsent draft.
     browsing: Option<(usize, String)>,
 }
 

@@ -20,7 +20,7 @@ fn named_files_are_attached_and_other_words_are_left_alone() {
     assert_eq!(without_attachments(&content.text), typed);
     assert_eq!((content.text.matches("x = 1").count(), content.images.len()), (1, 1));
     assert!(content.text.contains("hi\n"), "{}", content.text);
-    assert!(attach(typed, &workspace, false).unwrap_err().contains("takes no images"));
+    assert!(attach(typed, &workspace, false).unwrap_err().to_string().contains("takes no images"));
 }
 
 #[test]

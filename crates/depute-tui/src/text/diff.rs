@@ -5,7 +5,7 @@ use crate::theme::{BAD, FAINT, GOOD, PLAIN, STRONG};
 
 pub fn diff(text: &str, width: usize) -> Vec<Row> {
     let (mut rows, mut lines) = (Vec::new(), text.lines().peekable());
-    // On each side: the next line's number, and how many lines of the hunk are left.
+    // Each side holds the next line's number, and how many lines of the hunk are left.
     let (mut old, mut new) = ((0, 0), (0, 0));
     let mut is_first_hunk = true;
     while let Some(line) = lines.next() {

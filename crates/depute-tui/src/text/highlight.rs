@@ -38,7 +38,7 @@ static STYLES: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(|| {
 type Parser = (ParseState, ScopeStack);
 
 thread_local! {
-    /// Each line by the hash of its block so far. A streaming block is drawn often, and each line parsed once.
+    /// Caches each line by the hash of its block so far, since a streaming block is drawn many times.
     static REMEMBERED: RefCell<HashMap<u64, (Row, Parser)>> = RefCell::default();
 }
 

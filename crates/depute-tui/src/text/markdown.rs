@@ -1,4 +1,4 @@
-//! Markdown, whole or as far as it has streamed.
+//! Draws Markdown, which may be incomplete while it streams.
 
 use std::mem::take;
 
@@ -28,9 +28,9 @@ struct Writer {
     rows: Vec<Row>,
     line: Row,
     styles: Vec<Style>,
-    /// For each enclosing item or quote: what begins its next row, and the rows after that.
+    /// Each enclosing item or quote has one prefix for its next row, and another for the rows after that.
     indents: Vec<(Span<'static>, Span<'static>)>,
-    /// For each enclosing list: its next number.
+    /// The next number of each enclosing list.
     lists: Vec<Option<u64>>,
     links: Vec<String>,
     /// The language and text of the open code block.

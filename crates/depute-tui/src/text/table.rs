@@ -5,7 +5,7 @@ use crate::theme::FAINT;
 
 const GAP: usize = 2;
 
-/// The first row is the header.
+/// Draws a table whose first row is the header.
 pub fn table(cells: &[Vec<Row>], width: usize) -> Vec<Row> {
     let columns = cells.iter().map(Vec::len).max().unwrap_or(0);
     let widest = |column| cells.iter().filter_map(|row| row.get(column)).map(Row::width).max();

@@ -9,7 +9,7 @@ use crate::theme::{FAINT, PLAIN};
 
 pub type Row = Line<'static>;
 
-/// One line of untrusted text.
+/// Makes untrusted text safe to draw on one line.
 pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     Span::styled(printable(text.as_ref()).replace('\t', "    ").replace('\n', " "), style)
 }
@@ -66,7 +66,7 @@ pub fn hang(mark: Span<'static>, mut rows: Vec<Row>) -> Vec<Row> {
     rows
 }
 
-/// The first `keep` rows, and a count of the rest.
+/// Keeps the first `keep` rows, and replaces the rest with a count.
 pub fn fold(mut rows: Vec<Row>, keep: usize) -> Vec<Row> {
     let hidden = rows.len().saturating_sub(keep);
     if hidden > 1 {
@@ -76,7 +76,7 @@ pub fn fold(mut rows: Vec<Row>, keep: usize) -> Vec<Row> {
     rows
 }
 
-/// `text` on one line of exactly `width` columns.
+/// Cuts or pads `text` to one line of exactly `width` columns.
 pub fn fit(text: &str, width: usize) -> String {
     let mut text = one_line(text);
     if text.width() > width {
@@ -91,7 +91,7 @@ pub fn fit(text: &str, width: usize) -> String {
     text + &padding
 }
 
-/// `left` and `right` at the two ends of a row.
+/// Puts `left` and `right` at the two ends of a row.
 pub fn spread(mut left: Row, right: Row, width: usize) -> Row {
     left.push_span(" ".repeat(width.saturating_sub(left.width() + right.width()).max(1)));
     left.spans.extend(right.spans);

@@ -1,4 +1,4 @@
-//! The things that a transcript is made of.
+//! The blocks that a transcript is made of.
 
 use std::sync::Arc;
 
@@ -10,13 +10,13 @@ pub enum Block {
     Welcome {
         folder: String,
     },
-    /// The user's message, with its entry.
+    /// The user's message, with its sequence number.
     User {
         seq: u64,
         text: String,
     },
-    /// What an agent was told by another, or by the harness. `keep` rows show while it is folded.
-    Told {
+    /// A message from another agent or from the harness. `keep` rows show while the block is folded.
+    Message {
         title: String,
         text: String,
         keep: usize,
@@ -44,14 +44,14 @@ pub enum Block {
 pub struct Call {
     pub tool: String,
     pub summary: String,
-    /// `None` while it runs.
+    /// The output, or `None` while the call runs.
     pub output: Option<String>,
     pub failed: bool,
     pub changes: Vec<Change>,
 }
 
 impl Block {
-    /// A command that the user ran.
+    /// Returns the block for a command that the user ran.
     pub fn shell(command: &str, output: String, failed: bool) -> Self {
         let (tool, summary) = ("!".to_owned(), command.to_owned());
         Self::Call(Call { tool, summary, output: Some(output), failed, changes: Vec::new() })

@@ -7,15 +7,15 @@ use depute_display::duration;
 use depute_log::{AgentId, CallKey, Entry, Event, Origin, Report, State, Status};
 
 use super::block::{Block, Call};
-use super::scroll::Pages;
+use super::scroll::Viewport;
 use crate::theme::{BAD, CAUTION, FAINT, GOOD};
 
 #[derive(Default)]
 pub struct Transcript {
-    pub pages: Pages,
-    /// The user's messages that the agent has yet to read, with their entries.
+    pub viewport: Viewport,
+    /// The user's messages that the agent has yet to read, with their sequence numbers.
     pub queued: Vec<(u64, String)>,
-    /// How many times in a row it has made its latest call.
+    /// How many times in a row the agent has made its latest call.
     pub repeats: u32,
     last_call: String,
     open_calls: HashMap<CallKey, usize>,
@@ -26,33 +26,33 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn push(&mut self, block: Block) {
-        self.pages.push(block);
+        self.viewport.push(block);
     }
 
     pub fn stream_text(&mut self, text: &str) {
         let at =
-            self.streamed_text.get_or_insert_with(|| self.pages.push(Block::Answer("".into())));
-        if let Some(Block::Answer(so_far)) = self.pages.edit(*at) {
+            self.streamed_text.get_or_insert_with(|| self.viewport.push(Block::Answer("".into())));
+        if let Some(Block::Answer(so_far)) = self.viewport.edit(*at) {
             so_far.push_str(text);
         }
     }
 
     pub fn stream_thinking(&mut self, text: &str) {
         let at = &mut self.streamed_thinking;
-        let at = at.get_or_insert_with(|| self.pages.push(Block::Thinking("".into())));
-        if let Some(Block::Thinking(so_far)) = self.pages.edit(*at) {
+        let at = at.get_or_insert_with(|| self.viewport.push(Block::Thinking("".into())));
+        if let Some(Block::Thinking(so_far)) = self.viewport.edit(*at) {
             so_far.push_str(text);
         }
     }
 
     pub fn last_answer(&self) -> Option<&str> {
-        self.pages.blocks().rev().find_map(|block| match block {
+        self.viewport.blocks().rev().find_map(|block| match block {
             Block::Answer(text) if !text.is_empty() => Some(text.as_str()),
             _ => None,
         })
     }
 
-    /// `state` already holds `entry`.
+    /// Adds `entry` to the transcript. `state` must already include the entry.
     pub fn apply(&mut self, entry: &Entry, state: &State) {
         match &entry.event {
             Event::Said { content, .. } => self.queued.push((entry.seq, content.text.clone())),
@@ -77,14 +77,14 @@ impl Transcript {
             Event::CallStarted { call, tool, summary } if tool != "todo" => {
                 let (tool, summary) = (tool.clone(), summary.clone());
                 let started = Block::Call(Call { tool, summary, ..Call::default() });
-                self.open_calls.entry(*call).or_insert_with(|| self.pages.push(started));
+                self.open_calls.entry(*call).or_insert_with(|| self.viewport.push(started));
             }
             Event::CallFinished { call, tool, result, delivers } => {
                 // A call that was refused never started.
                 let refused = || Block::Call(Call { tool: tool.clone(), ..Call::default() });
                 let at = self.open_calls.remove(call);
-                let at = at.or_else(|| result.is_error.then(|| self.pages.push(refused())));
-                if let Some(Block::Call(call)) = at.and_then(|at| self.pages.edit(at)) {
+                let at = at.or_else(|| result.is_error.then(|| self.viewport.push(refused())));
+                if let Some(Block::Call(call)) = at.and_then(|at| self.viewport.edit(at)) {
                     (call.output, call.failed) =
                         (Some(result.content.text.clone()), result.is_error);
                 }
@@ -92,7 +92,7 @@ impl Transcript {
             }
             Event::Changed { changes, .. } => {
                 let latest = self.open_calls.values().max();
-                if let Some(Block::Call(call)) = latest.and_then(|at| self.pages.edit(*at)) {
+                if let Some(Block::Call(call)) = latest.and_then(|at| self.viewport.edit(*at)) {
                     call.changes.extend(changes.iter().cloned());
                 }
             }
@@ -105,12 +105,13 @@ impl Transcript {
             Event::Mail { mail } => {
                 let from = state.agent(mail.from).map_or_else(String::new, |from| from.handle());
                 let title = format!("{} from {from}", mail.kind).replace('_', " ");
-                self.push(Block::Told { title, text: mail.message.clone(), keep: 6 });
+                self.push(Block::Message { title, text: mail.message.clone(), keep: 6 });
             }
             Event::Rewound { to } => {
                 self.queued.clear();
                 self.open_calls.clear();
-                self.pages.cut_from(|block| matches!(block, Block::User { seq, .. } if seq >= to));
+                self.viewport
+                    .cut_from(|block| matches!(block, Block::User { seq, .. } if seq >= to));
                 self.push(Block::Note(FAINT, "Files and history were taken back to here.".into()));
             }
             event => note(event).into_iter().for_each(|block| self.push(block)),
@@ -131,7 +132,7 @@ impl Transcript {
             (self.streamed_text.take(), text, Block::Answer),
         ];
         for (at, text, block) in settled {
-            match at.and_then(|at| self.pages.edit(at)) {
+            match at.and_then(|at| self.viewport.edit(at)) {
                 Some(streamed) => *streamed = block(text.to_owned()),
                 None if text.is_empty() => {}
                 None => self.push(block(text.to_owned())),
@@ -166,7 +167,7 @@ fn told(origin: Origin, text: &str) -> Option<Block> {
     let inner =
         inner.and_then(|(_, rest)| rest.rsplit_once("\n</")).filter(|_| text.ends_with('>'));
     let text = inner.map_or(text, |(inner, _)| inner).to_owned();
-    Some(Block::Told { title: title.to_owned(), text, keep })
+    Some(Block::Message { title: title.to_owned(), text, keep })
 }
 
 fn note(event: &Event) -> Option<Block> {

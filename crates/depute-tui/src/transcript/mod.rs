@@ -1,4 +1,4 @@
-//! One agent's story: its events as blocks, the blocks as rows, and the place that the user has scrolled to.
+//! One agent's transcript: its events as blocks, the blocks as rows, and the place that the user has scrolled to.
 
 mod block;
 mod fold;
@@ -9,4 +9,4 @@ mod scroll;
 pub use block::Block;
 pub use fold::Transcript;
 pub use receipt::status_mark;
-pub use render::{Differ, Look};
+pub use render::{Differ, RenderOptions};

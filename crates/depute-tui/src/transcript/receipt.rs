@@ -1,11 +1,10 @@
 //! Draws reports and receipts.
 
-use depute_display::list;
-use depute_display::{command_ending, count, files_read, receipt_facts};
+use depute_display::{command_ending, count, files_read, list, receipt_facts};
 use depute_log::{AgentId, Receipt, Report, Status};
 use ratatui::style::Style;
 
-use super::render::{Look, under};
+use super::render::{RenderOptions, under};
 use crate::text::{Row, hang, markdown, paragraph, span};
 use crate::theme::{ACCENT, AGENT, BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, WARNING};
 
@@ -23,8 +22,13 @@ pub fn status_mark(status: Status, has_warnings: bool) -> (&'static str, Style) 
     }
 }
 
-/// A child's report in its parent's transcript: how it begins, and all that is wrong with it.
-pub fn handback(agent: AgentId, title: &str, report: &Report, look: Look<'_>) -> Vec<Row> {
+/// Draws a child's report in its parent's transcript: the first lines, and every warning.
+pub fn handback(
+    agent: AgentId,
+    title: &str,
+    report: &Report,
+    options: RenderOptions<'_>,
+) -> Vec<Row> {
     let (mark, style) = status_mark(report.status, !report.receipt.warnings.is_empty());
     let head = vec![
         span(format!("{mark} "), style),
@@ -32,14 +36,14 @@ pub fn handback(agent: AgentId, title: &str, report: &Report, look: Look<'_>) ->
         span(title, STRONG),
         span(format!(" · {} · {}", words(report.status), tally(&report.receipt)), FAINT),
     ];
-    let mut body = look.fold(markdown(&report.text, look.room(4)), 2);
-    body.extend(remarks(report, look.room(4)));
+    let mut body = options.fold(markdown(&report.text, options.room(4)), 2);
+    body.extend(remarks(report, options.room(4)));
     under(head.into(), body)
 }
 
-/// The end of an agent's own transcript.
-pub fn receipt(report: &Report, look: Look<'_>) -> Vec<Row> {
-    let (receipt, room) = (&report.receipt, look.room(4));
+/// Draws the receipt that ends an agent's own transcript.
+pub fn receipt(report: &Report, options: RenderOptions<'_>) -> Vec<Row> {
+    let (receipt, room) = (&report.receipt, options.room(4));
     let (mark, style) = status_mark(report.status, !receipt.warnings.is_empty());
     let head = vec![
         span(format!("{mark} {}", words(report.status)), style.patch(STRONG)),
@@ -47,7 +51,7 @@ pub fn receipt(report: &Report, look: Look<'_>) -> Vec<Row> {
     ];
     let mut facts = Vec::new();
     let mut add = |name: &str, style, text: String| {
-        let rows = paragraph(&text, style, look.room(12));
+        let rows = paragraph(&text, style, options.room(12));
         facts.extend(hang(span(format!("{name:<8}"), FAINT), rows));
     };
     add("changed", PLAIN, list(&receipt.changed, LIST_BYTES));
@@ -57,11 +61,8 @@ pub fn receipt(report: &Report, look: Look<'_>) -> Vec<Row> {
     }
     for run in &receipt.commands {
         let end = command_ending(run);
-        add(
-            "ran",
-            if run.exit == Some(0) { PLAIN } else { BAD },
-            format!("{} ({end})", run.command),
-        );
+        let style = if run.exit == Some(0) { PLAIN } else { BAD };
+        add("ran", style, format!("{} ({end})", run.command));
     }
     for cited in &receipt.citations {
         let fault = cited.verdict.fault();
@@ -69,7 +70,7 @@ pub fn receipt(report: &Report, look: Look<'_>) -> Vec<Row> {
         let style = if fault.is_some() { CAUTION } else { PLAIN };
         add("cited", style, format!("{}:{}  {text}", cited.path, cited.line));
     }
-    under(head.into(), [remarks(report, room), look.fold(facts, 12)].concat())
+    under(head.into(), [remarks(report, room), options.fold(facts, 12)].concat())
 }
 
 fn words(status: Status) -> String {
@@ -84,12 +85,12 @@ fn remarks(report: &Report, width: usize) -> Vec<Row> {
     for warning in &report.receipt.warnings {
         rows.extend(paragraph(&format!("Warning: {}", warning.message), WARNING, width));
     }
-    let review = report.receipt.review.iter().filter(|review| !review.findings.is_empty());
+    for review in report.receipt.review.iter().filter(|review| !review.findings.is_empty()) {
+        rows.extend(paragraph(&format!("Reviewer: {}", review.findings), PLAIN, width));
+    }
     rows.extend(
-        review
-            .flat_map(|review| paragraph(&format!("Reviewer: {}", review.findings), PLAIN, width)),
+        report.worktree.iter().flat_map(|outcome| paragraph(&outcome.to_string(), FAINT, width)),
     );
-    rows.extend(report.worktree.iter().flat_map(|fate| paragraph(&fate.to_string(), FAINT, width)));
     rows
 }
 
@@ -100,14 +101,11 @@ fn tally(receipt: &Receipt) -> String {
         ("ran", receipt.commands.len(), "command"),
     ];
     let counts = counts.into_iter().filter(|(_, number, _)| *number > 0);
-    let check = receipt.check.iter().map(|check| ("check", check.passed));
-    let gates = check.chain(receipt.review.iter().map(|review| ("review", review.passed)));
-    let parts: Vec<_> =
-        counts
-            .map(|(verb, number, noun)| format!("{verb} {}", count(number as u64, noun)))
-            .chain(gates.map(|(gate, passed)| {
-                format!("{gate} {}", if passed { "passed" } else { "failed" })
-            }))
-            .collect();
+    let counts =
+        counts.map(|(verb, number, noun)| format!("{verb} {}", count(number as u64, noun)));
+    let verdict = |passed| if passed { "passed" } else { "failed" };
+    let check = receipt.check.iter().map(|check| format!("check {}", verdict(check.passed)));
+    let review = receipt.review.iter().map(|review| format!("review {}", verdict(review.passed)));
+    let parts: Vec<_> = counts.chain(check).chain(review).collect();
     if parts.is_empty() { "no files or commands".to_owned() } else { parts.join(", ") }
 }

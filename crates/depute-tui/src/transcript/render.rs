@@ -1,7 +1,6 @@
 //! Draws a block as rows.
 
-use depute_display::count;
-use depute_display::{clip, head_of};
+use depute_display::{clip, count, head_of};
 use depute_log::{TodoItem, TodoStatus};
 use depute_snapshot::Change;
 use ratatui::style::Style;
@@ -18,39 +17,39 @@ const MAX_SHOWN_BYTES: usize = 400_000;
 pub type Differ = dyn Fn(&[Change]) -> String;
 
 #[derive(Clone, Copy)]
-pub struct Look<'a> {
+pub struct RenderOptions<'a> {
     pub width: usize,
-    /// Nothing is folded.
+    /// Whether blocks show in full, with nothing folded.
     pub expanded: bool,
     pub differ: &'a Differ,
 }
 
-impl Look<'_> {
+impl RenderOptions<'_> {
     pub(super) fn fold(&self, rows: Vec<Row>, keep: usize) -> Vec<Row> {
         if self.expanded { rows } else { fold(rows, keep) }
     }
 
-    /// The width that is left after an indent.
+    /// Returns the width that is left after an indent.
     pub(super) fn room(&self, indent: usize) -> usize {
         self.width.saturating_sub(indent).max(2)
     }
 }
 
-/// A block's rows, after an empty one. A block with nothing to show has none.
-pub fn render(block: &Block, look: Look<'_>) -> Vec<Row> {
-    let room = look.room(2);
+/// Returns a block's rows, after one empty row. A block with nothing to show has no rows.
+pub fn render(block: &Block, options: RenderOptions<'_>) -> Vec<Row> {
+    let room = options.room(2);
     let mut rows = match block {
         Block::Welcome { folder } => welcome(folder, room),
         Block::User { text, .. } => {
-            let text = if look.expanded { text } else { without_attachments(text) };
-            hang(span("❯ ", CHOSEN), look.fold(plain(text, STRONG, room), 12))
+            let text = if options.expanded { text } else { without_attachments(text) };
+            hang(span("❯ ", CHOSEN), options.fold(plain(text, STRONG, room), 12))
         }
-        Block::Told { title, text, keep } => {
-            let body = look.fold(plain(text, PLAIN, look.room(4)), *keep);
+        Block::Message { title, text, keep } => {
+            let body = options.fold(plain(text, PLAIN, options.room(4)), *keep);
             under(span(format!("◆ {title}"), AGENT).into(), body)
         }
         Block::Thinking(text) if text.trim().is_empty() => Vec::new(),
-        Block::Thinking(text) if look.expanded => {
+        Block::Thinking(text) if options.expanded => {
             hang(span("∴ ", FAINT), plain(text.trim(), FAINT.italic(), room))
         }
         Block::Thinking(text) => {
@@ -59,13 +58,13 @@ pub fn render(block: &Block, look: Look<'_>) -> Vec<Row> {
             vec![span(format!("∴ {}", latest.trim_end()), FAINT.italic()).into()]
         }
         Block::Answer(text) => hang("● ".into(), markdown(&clip(text, MAX_SHOWN_BYTES), room)),
-        Block::Call(call) => tool_call(call, look),
+        Block::Call(call) => tool_call(call, options),
         Block::Todo(items) => under(
             Row::from(vec![span("● ", GOOD), span("todo", STRONG)]),
-            items.iter().flat_map(|item| todo(item, look.room(6))).collect(),
+            items.iter().flat_map(|item| todo(item, options.room(6))).collect(),
         ),
-        Block::Handback { agent, title, report } => handback(*agent, title, report, look),
-        Block::Receipt(report) => receipt(report, look),
+        Block::Handback { agent, title, report } => handback(*agent, title, report, options),
+        Block::Receipt(report) => receipt(report, options),
         Block::Note(style, text) => hang(span("· ", *style), plain(text, *style, room)),
         Block::Page(text) => hang("  ".into(), markdown(text, room)),
         Block::Diff(text) => hang("  ".into(), diff(text, room)),
@@ -92,7 +91,7 @@ fn welcome(folder: &str, width: usize) -> Vec<Row> {
     hang(span("◆ ", ACCENT), rows)
 }
 
-fn tool_call(call: &Call, look: Look<'_>) -> Vec<Row> {
+fn tool_call(call: &Call, options: RenderOptions<'_>) -> Vec<Row> {
     let mark = match call.output {
         None => span("○ ", ACCENT),
         Some(_) if call.failed => span("✗ ", BAD),
@@ -100,12 +99,12 @@ fn tool_call(call: &Call, look: Look<'_>) -> Vec<Row> {
     };
     let mut head =
         Row::from(vec![span(&call.tool, STRONG), " ".into(), span(&call.summary, PLAIN)]);
-    let (output, room) = (call.output.as_deref().unwrap_or_default().trim_end(), look.room(4));
+    let (output, room) = (call.output.as_deref().unwrap_or_default().trim_end(), options.room(4));
     let mut body = match call.tool.as_str() {
-        _ if call.failed => look.fold(plain(output, BAD, room), 6),
-        "!" => look.fold(plain(output, PLAIN, room), 30),
+        _ if call.failed => options.fold(plain(output, BAD, room), 6),
+        "!" => options.fold(plain(output, PLAIN, room), 30),
         "edit_file" | "write_file" if !call.changes.is_empty() => Vec::new(),
-        _ if look.expanded => plain(output, FAINT, room),
+        _ if options.expanded => plain(output, FAINT, room),
         // Each child's report has a block of its own.
         "task" | "agents" => Vec::new(),
         "read_file" | "grep" | "glob" | "refs" | "skill" | "web_fetch" if !output.is_empty() => {
@@ -113,14 +112,14 @@ fn tool_call(call: &Call, look: Look<'_>) -> Vec<Row> {
             head.push_span(span(format!(" · {lines}"), FAINT));
             Vec::new()
         }
-        _ => look.fold(plain(output, FAINT, room), 3),
+        _ => options.fold(plain(output, FAINT, room), 3),
     };
     if !call.changes.is_empty() {
-        let mut changed = diff(&(look.differ)(&call.changes), room);
+        let mut changed = diff(&(options.differ)(&call.changes), room);
         changed.retain(|row| row.to_string() != call.summary);
-        body.extend(look.fold(changed, 16));
+        body.extend(options.fold(changed, 16));
     }
-    let mut rows = hang(mark, wrap(&head, look.room(2)));
+    let mut rows = hang(mark, wrap(&head, options.room(2)));
     rows.extend(hang(span("  └ ", FAINT), body));
     rows
 }

@@ -1,24 +1,24 @@
 //! Holds blocks, and draws only those on the screen, so a long session costs no more than a short one.
 
 use super::block::Block;
-use super::render::{Look, render};
+use super::render::{RenderOptions, render};
 use crate::text::Row;
 
-/// A block, and a row of it.
+/// The index of a block, and of a row in that block.
 type Place = (usize, usize);
 
 #[derive(Default)]
-pub struct Pages {
+pub struct Viewport {
     blocks: Vec<(Block, Option<Vec<Row>>)>,
-    /// The width and folding that the kept rows were drawn with.
+    /// The width and the folding that the cached rows were drawn with.
     drawn_as: (usize, bool),
-    /// The top of the screen. `None` follows the end.
+    /// The place at the top of the screen, or `None` while the screen follows the end.
     top: Option<Place>,
-    /// Rows to move down by at the next drawing, which knows their sizes.
+    /// The number of rows to scroll down at the next frame, when the blocks' heights are known.
     pending: isize,
 }
 
-impl Pages {
+impl Viewport {
     pub(super) fn push(&mut self, block: Block) -> usize {
         self.blocks.push((block, None));
         self.blocks.len() - 1
@@ -56,20 +56,20 @@ impl Pages {
         self.top.is_none()
     }
 
-    pub fn all(&self, look: Look<'_>) -> impl Iterator<Item = Row> {
-        self.blocks().flat_map(move |block| render(block, look))
+    pub fn all(&self, options: RenderOptions<'_>) -> impl Iterator<Item = Row> {
+        self.blocks().flat_map(move |block| render(block, options))
     }
 
-    pub fn visible(&mut self, look: Look<'_>, height: usize) -> Vec<Row> {
-        if self.drawn_as != (look.width, look.expanded) {
-            self.drawn_as = (look.width, look.expanded);
+    pub fn visible(&mut self, options: RenderOptions<'_>, height: usize) -> Vec<Row> {
+        if self.drawn_as != (options.width, options.expanded) {
+            self.drawn_as = (options.width, options.expanded);
             self.blocks.iter_mut().for_each(|(_, rows)| *rows = None);
         }
-        let last_page = self.up((self.blocks.len(), 0), height, look);
+        let last_page = self.up((self.blocks.len(), 0), height, options);
         let from = self.top.unwrap_or(last_page);
         let top = match std::mem::take(&mut self.pending) {
-            up @ ..0 => self.up(from, up.unsigned_abs(), look),
-            down => self.down(from, down.unsigned_abs(), look),
+            up @ ..0 => self.up(from, up.unsigned_abs(), options),
+            down => self.down(from, down.unsigned_abs(), options),
         };
         self.top = (top < last_page).then_some(top);
         let (first, mut skip) = top.min(last_page);
@@ -79,29 +79,29 @@ impl Pages {
             if room == 0 {
                 break;
             }
-            let rows = self.rows(at, look).iter().skip(std::mem::take(&mut skip));
+            let rows = self.rows(at, options).iter().skip(std::mem::take(&mut skip));
             shown.extend(rows.take(room).cloned());
         }
         shown
     }
 
-    fn rows(&mut self, at: usize, look: Look<'_>) -> &[Row] {
+    fn rows(&mut self, at: usize, options: RenderOptions<'_>) -> &[Row] {
         let Some((block, rows)) = self.blocks.get_mut(at) else { return &[] };
-        rows.get_or_insert_with(|| render(block, look))
+        rows.get_or_insert_with(|| render(block, options))
     }
 
-    fn up(&mut self, (mut block, mut row): Place, by: usize, look: Look<'_>) -> Place {
+    fn up(&mut self, (mut block, mut row): Place, by: usize, options: RenderOptions<'_>) -> Place {
         while row < by && block > 0 {
             block -= 1;
-            row += self.rows(block, look).len();
+            row += self.rows(block, options).len();
         }
         (block, row.saturating_sub(by))
     }
 
-    fn down(&mut self, (mut block, row): Place, by: usize, look: Look<'_>) -> Place {
+    fn down(&mut self, (mut block, row): Place, by: usize, options: RenderOptions<'_>) -> Place {
         let mut row = row + by;
         while block < self.blocks.len()
-            && let Some(rest) = row.checked_sub(self.rows(block, look).len())
+            && let Some(rest) = row.checked_sub(self.rows(block, options).len())
         {
             (block, row) = (block + 1, rest);
         }

@@ -22,15 +22,12 @@ pub fn question(asked: &Entry, state: &State) -> Option<Dialog<Action>> {
     };
     let answer = |answer| Action::Answer(asked.seq, answer);
     let title = format!("{} asks to use {}{who}", agent.handle(), question.tool);
-    let mut dialog = Dialog::new(title, [detail, Detail::Text(question.reason.clone())]).choice(
-        'y',
-        "Yes, once",
-        answer(Answer::Once),
-    );
+    let details = [detail, Detail::Text(question.reason.clone())];
+    let mut dialog = Dialog::new(title, details).choice('y', "Yes, once", answer(Answer::Once));
     if !question.always.is_empty() {
         let rules: Vec<_> = question.always.iter().map(ToString::to_string).collect();
         let label = format!("Always in this project: {}", rules.join(", "));
-        dialog = dialog.grave_choice('a', label, answer(Answer::Always));
+        dialog = dialog.confirmed_choice('a', label, answer(Answer::Always));
     }
     Some(dialog.choice('n', "No", answer(Answer::No)))
 }

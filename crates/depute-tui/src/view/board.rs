@@ -5,7 +5,7 @@ use depute_log::{BoardTask, State};
 use crate::text::{Row, span};
 use crate::theme::{ACCENT, AGENT, CHOSEN, FAINT, GOOD, PLAIN};
 
-/// At most `limit` tasks: those in hand first, then the open ones.
+/// Draws at most `limit` tasks, preferring claimed tasks and then open ones.
 pub fn board(state: &State, limit: usize) -> Vec<Row> {
     let mut tasks: Vec<_> = state.board.tasks().iter().collect();
     let (done, total) = (tasks.iter().filter(|task| task.done).count(), tasks.len());

@@ -11,7 +11,7 @@ use super::status::rule;
 use crate::input::without_attachments;
 use crate::text::{Row, fit, span};
 use crate::theme::{AGENT, CAUTION, CHOSEN, FAINT, STRONG};
-use crate::transcript::Look;
+use crate::transcript::RenderOptions;
 
 const MAX_QUEUED_ROWS: usize = 3;
 
@@ -105,11 +105,14 @@ impl View {
             area = Rect { y: area.y + 1, height: area.height.saturating_sub(1), ..area };
         }
         self.page = area.height.into();
-        let look =
-            Look { width: width.saturating_sub(1), expanded: self.expanded, differ: &self.differ };
-        let pages = &mut self.transcripts.entry(self.shown).or_default().pages;
-        frame.render_widget(Text::from(pages.visible(look, self.page)), area);
-        if !pages.is_following() {
+        let options = RenderOptions {
+            width: width.saturating_sub(1),
+            expanded: self.expanded,
+            differ: &self.differ,
+        };
+        let viewport = &mut self.transcripts.entry(self.shown).or_default().viewport;
+        frame.render_widget(Text::from(viewport.visible(options, self.page)), area);
+        if !viewport.is_following() {
             let more =
                 Row::from(span("↓ more below · pgdn, or ctrl+end ", CAUTION)).right_aligned();
             frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area });

@@ -5,7 +5,7 @@ use depute_log::{AgentId, Answer};
 use depute_policy::Mode;
 
 use super::model::View;
-use super::tree::needs_a_look;
+use super::tree::needs_attention;
 use crate::action::Action;
 use crate::dialog::{Dialog, Pressed};
 use crate::input::Typed;
@@ -32,7 +32,7 @@ impl View {
         self.approval.as_mut().map(|(_, dialog)| dialog).or(self.menu.as_mut())
     }
 
-    /// An unsent message keeps the keys from a question, so that no word of it can be an answer.
+    /// While a message is unsent, keys go to the composer, so that no typed letter can answer a question.
     pub(super) fn is_drafting(&self) -> bool {
         !self.composer.is_empty() && !self.is_answering
     }
@@ -49,8 +49,8 @@ impl View {
                 KeyCode::Char('t') => return Some(Action::Scrollback),
                 KeyCode::Char('z') => return Some(Action::Suspend),
                 KeyCode::Char('o') => self.expanded = !self.expanded,
-                KeyCode::Home => self.transcript().pages.go_to_top(),
-                KeyCode::End => self.transcript().pages.follow(),
+                KeyCode::Home => self.transcript().viewport.go_to_top(),
+                KeyCode::End => self.transcript().viewport.follow(),
                 _ => return self.route(key),
             }
             return None;
@@ -58,7 +58,7 @@ impl View {
         self.route(key)
     }
 
-    /// Ctrl-C undoes the nearest thing: a menu, the draft, the work, and at last the program.
+    /// Ctrl-C closes a menu, or else clears the draft, or else stops the work. A further Ctrl-C quits.
     fn back_out(&mut self) -> Option<Action> {
         if self.menu.take().is_some()
             || (self.approval.is_none() && !self.composer.take().is_empty())
@@ -76,8 +76,8 @@ impl View {
         let is_typing =
             self.is_drafting() || self.now.saturating_sub(self.typed_at) < TYPING_PAUSE_MS;
         match key.code {
-            KeyCode::PageUp if self.approval.is_none() => self.transcript().pages.scroll(-page),
-            KeyCode::PageDown if self.approval.is_none() => self.transcript().pages.scroll(page),
+            KeyCode::PageUp if self.approval.is_none() => self.transcript().viewport.scroll(-page),
+            KeyCode::PageDown if self.approval.is_none() => self.transcript().viewport.scroll(page),
             _ if !is_typing && has_dialog => return self.answer(key),
             KeyCode::BackTab => return Some(Action::SetMode(next_mode(self.state.options.mode))),
             _ if self.is_in_tree => return self.browse(key),
@@ -115,7 +115,7 @@ impl View {
             Typed::BeganMention => Some(Action::ListFiles),
             Typed::Submitted(text) => {
                 self.typed_at = 0;
-                self.transcript().pages.follow();
+                self.transcript().viewport.follow();
                 (!text.is_empty()).then_some(Action::Submit(text))
             }
         }
@@ -133,7 +133,7 @@ impl View {
             KeyCode::Home => 0,
             KeyCode::End => last,
             KeyCode::Char('w') => {
-                (at + 1..=last).chain(0..at).find(|at| needs_a_look(agents[*at])).unwrap_or(at)
+                (at + 1..=last).chain(0..at).find(|at| needs_attention(agents[*at])).unwrap_or(at)
             }
             KeyCode::Char('x') => return Some(Action::Cancel(self.shown)),
             KeyCode::Enter | KeyCode::Tab | KeyCode::Esc => {
@@ -148,8 +148,8 @@ impl View {
 
     fn point(&mut self, mouse: MouseEvent) {
         match mouse.kind {
-            MouseEventKind::ScrollUp => self.transcript().pages.scroll(-WHEEL_ROWS),
-            MouseEventKind::ScrollDown => self.transcript().pages.scroll(WHEEL_ROWS),
+            MouseEventKind::ScrollUp => self.transcript().viewport.scroll(-WHEEL_ROWS),
+            MouseEventKind::ScrollDown => self.transcript().viewport.scroll(WHEEL_ROWS),
             MouseEventKind::Down(_) => {
                 let clicked = self.tree_rows.iter().find(|(row, _)| *row == mouse.row);
                 self.shown = clicked.map_or(self.shown, |(_, agent)| *agent);
@@ -159,7 +159,7 @@ impl View {
     }
 }
 
-/// `full` is left out: it has to be asked for by name.
+/// Cycles through the modes. `full` is left out, so the user has to ask for it by name.
 fn next_mode(mode: Mode) -> Mode {
     match mode {
         Mode::Auto => Mode::Plan,

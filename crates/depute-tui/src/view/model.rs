@@ -1,4 +1,4 @@
-//! What the screen is drawn from.
+//! The state that the screen is drawn from.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,35 +11,35 @@ use super::approval;
 use crate::action::Action;
 use crate::dialog::Dialog;
 use crate::input::Composer;
-use crate::transcript::{Block, Differ, Look, Transcript};
+use crate::transcript::{Block, Differ, RenderOptions, Transcript};
 
 pub struct View {
-    /// Its own fold of the log: drawing never holds up an agent, and never runs ahead of the transcripts.
+    /// The view folds the log itself, so drawing never holds up an agent or runs ahead of the transcripts.
     pub state: State,
     pub composer: Composer,
     /// The agent whose transcript shows, and to whom a message goes.
     pub shown: AgentId,
     /// A choice that a command offers.
     pub menu: Option<Dialog<Action>>,
-    /// What the UI itself is waiting for, such as a `!command`.
-    pub chores: Vec<String>,
-    /// Milliseconds since 1970.
+    /// The labels of the UI's own running tasks, such as a `!command`.
+    pub busy_labels: Vec<String>,
+    /// The time in milliseconds since 1970.
     pub now: u64,
     /// The main model's window, which the log holds only from the first request on.
     pub window: u64,
     pub should_ring: bool,
     pub(super) transcripts: HashMap<AgentId, Transcript>,
     pub(super) differ: Box<Differ>,
-    /// The oldest open question, by its entry.
+    /// The oldest open question, with its sequence number.
     pub(super) approval: Option<(u64, Dialog<Action>)>,
     pub(super) is_in_tree: bool,
     pub(super) expanded: bool,
     /// When a key last went into an unsent message.
     pub(super) typed_at: u64,
-    /// The user has turned from an unsent message to the open question.
+    /// Whether the user has turned from an unsent message to the open question.
     pub(super) is_answering: bool,
     pub(super) is_about_to_quit: bool,
-    /// From the latest frame: the transcript's height, and the screen row of each agent in the tree.
+    /// The transcript's height in the latest frame, and the screen row of each agent in the tree.
     pub(super) page: usize,
     pub(super) tree_rows: Vec<(u16, AgentId)>,
 }
@@ -53,7 +53,7 @@ impl View {
             composer,
             shown: AgentId::MAIN,
             menu: None,
-            chores: Vec::new(),
+            busy_labels: Vec::new(),
             now: 0,
             window: 0,
             should_ring: false,
@@ -70,7 +70,7 @@ impl View {
         }
     }
 
-    /// Takes in what happened before the UI opened.
+    /// Applies the entries from before the UI opened.
     pub fn replay(&mut self, entries: &[Arc<Entry>]) {
         entries.iter().for_each(|entry| self.apply(entry));
         (self.should_ring, self.menu) = (false, None);
@@ -98,7 +98,7 @@ impl View {
             }
             Event::Reported { report, .. } => {
                 let Some(child) = self.state.agent(entry.agent) else { return };
-                // Of a fan-out, only the children that need a look are written into the transcript.
+                // A child of a fan-out is written into the transcript only if it needs attention.
                 let is_routine = child.assignment.item.is_some()
                     && matches!(report.status, Status::Completed | Status::Cancelled)
                     && report.receipt.warnings.is_empty();
@@ -132,38 +132,38 @@ impl View {
         self.transcript_of(self.shown)
     }
 
-    /// Adds something of the UI's own to the transcript on show.
+    /// Adds a block from the UI itself to the transcript that shows.
     pub fn print(&mut self, block: Block) {
         self.transcript().push(block);
-        self.transcript().pages.follow();
+        self.transcript().viewport.follow();
     }
 
     pub fn note(&mut self, style: Style, text: impl ToString) {
         self.print(Block::Note(style, text.to_string()));
     }
 
-    /// Moves the keyboard to the tree of agents. Returns whether there is one.
+    /// Moves the keyboard's focus to the tree of agents. Returns false if there are no children.
     pub fn enter_tree(&mut self) -> bool {
         self.is_in_tree = self.state.agents().len() > 1;
         self.is_in_tree
     }
 
-    /// The whole transcript on show. No row is wrapped, so that what is copied from it is whole.
+    /// Returns the whole transcript that shows. No row is wrapped, so that copied lines stay whole.
     pub fn plain_text(&self) -> String {
-        let look = Look { width: 4_000, expanded: self.expanded, differ: &self.differ };
+        let options = RenderOptions { width: 4_000, expanded: self.expanded, differ: &self.differ };
         let rows =
-            self.transcripts.get(&self.shown).into_iter().flat_map(|own| own.pages.all(look));
+            self.transcripts.get(&self.shown).into_iter().flat_map(|own| own.viewport.all(options));
         rows.map(|row| row.to_string().trim_end().to_owned() + "\n").collect()
     }
 
-    /// Whether time alone changes the screen.
+    /// Returns whether time alone changes the screen.
     pub fn is_animated(&self) -> bool {
         self.approval.is_none()
-            && (!self.chores.is_empty() || self.state.agents().iter().any(is_working))
+            && (!self.busy_labels.is_empty() || self.state.agents().iter().any(is_working))
     }
 
     pub(super) fn has_foreground_work(&self) -> bool {
-        !self.chores.is_empty() || self.state.agent(AgentId::MAIN).is_some_and(is_working)
+        !self.busy_labels.is_empty() || self.state.agent(AgentId::MAIN).is_some_and(is_working)
     }
 }
 
@@ -171,7 +171,7 @@ pub fn is_working(agent: &AgentState) -> bool {
     agent.status.is_alive() && agent.round.since > 0 && !agent.is_resting()
 }
 
-/// What a child was asked to do, in a few words.
+/// Returns what a child was asked to do, in a few words.
 pub fn label(agent: &AgentState) -> &str {
     let assignment = &agent.assignment;
     let described = Some(&assignment.description).filter(|text| !text.is_empty());

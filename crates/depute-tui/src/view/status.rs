@@ -14,7 +14,7 @@ pub fn spinner(now: u64) -> &'static str {
     ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"][(now / 100 % 10) as usize]
 }
 
-/// A bar of `cells` columns, and a percentage.
+/// Draws a bar of `cells` columns, and a percentage.
 pub fn gauge(used: u64, of: u64, cells: usize) -> [Span<'static>; 3] {
     let percent = used.saturating_mul(100).checked_div(of).unwrap_or(0).min(100) as usize;
     let filled = (percent * cells).div_ceil(100);
@@ -30,7 +30,7 @@ pub fn gauge(used: u64, of: u64, cells: usize) -> [Span<'static>; 3] {
     ]
 }
 
-/// A line across the screen with a title in it, and a hint if there is room.
+/// Draws a line across the screen with a title in it, and a hint if there is room.
 pub fn rule(title: Row, hint: &str, width: usize) -> Row {
     let mut row = Row::from(span("──", FAINT));
     if title.width() > 0 {
@@ -44,11 +44,11 @@ pub fn rule(title: Row, hint: &str, width: usize) -> Row {
 }
 
 impl View {
-    /// What the agent on show is doing, and for how long.
+    /// Draws what the selected agent is doing, and for how long.
     pub(super) fn progress(&self, width: usize) -> Option<Row> {
         let agent = self.state.agent(self.shown).filter(|agent| is_working(agent));
-        let (doing, mut notes) = match (agent, self.chores.last()) {
-            (_, Some(chore)) => (chore.clone(), Vec::new()),
+        let (doing, mut notes) = match (agent, self.busy_labels.last()) {
+            (_, Some(label)) => (label.clone(), Vec::new()),
             (Some(agent), None) => {
                 let step = agent.todo.iter().position(|item| item.status == TodoStatus::InProgress);
                 let step = step.map(|at| {

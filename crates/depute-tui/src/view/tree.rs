@@ -21,12 +21,12 @@ fn has_failed(agent: &AgentState) -> bool {
     status_mark(agent.status, false).1 == BAD
 }
 
-pub fn needs_a_look(agent: &AgentState) -> bool {
+pub fn needs_attention(agent: &AgentState) -> bool {
     warnings(agent) > 0 || has_failed(agent)
 }
 
 impl View {
-    /// A heading, then at most `limit` agents. Empty when there is no child to speak of.
+    /// Draws a heading and at most `limit` agents, or nothing if there is no child to show.
     pub(super) fn tree(&self, width: usize, limit: usize) -> Vec<(Row, Option<AgentId>)> {
         let mut agents = self.state.depth_first();
         let is_browsing = self.is_in_tree || !self.shown.is_main();
@@ -47,7 +47,7 @@ impl View {
             let mut ranked: Vec<_> = agents.into_iter().enumerate().collect();
             ranked.sort_by_key(|(_, agent)| {
                 let is_active = is_working(agent) && agent.status != Status::Queued;
-                (!agent.id.is_main(), !is_active, !needs_a_look(agent), !agent.status.is_alive())
+                (!agent.id.is_main(), !is_active, !needs_attention(agent), !agent.status.is_alive())
             });
             ranked.truncate(limit);
             ranked.sort_by_key(|(place, _)| *place);
@@ -86,7 +86,7 @@ impl View {
         rule(title, if self.is_in_tree { "" } else { "tab to select" }, width)
     }
 
-    /// The pointer, branch, mark, id and type.
+    /// Draws an agent's pointer, branch, status mark, id and type.
     fn name(&self, agent: &AgentState) -> Row {
         let is_chosen = agent.id == self.shown && (self.is_in_tree || !agent.id.is_main());
         let parent = agent.spec.parent.and_then(|parent| self.state.agent(parent));

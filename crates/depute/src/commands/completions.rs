@@ -1,5 +1,3 @@
-//! `depute completions`
-
 use std::io::Write;
 
 use clap::CommandFactory;

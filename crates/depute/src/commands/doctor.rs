@@ -1,5 +1,3 @@
-//! `depute doctor`
-
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -78,11 +76,8 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             details.iter().try_for_each(|detail| print(format!("        - {detail}")))?;
         }
     }
-    Ok(ExitCode::from(if findings.iter().any(|finding| finding.status == Health::Error) {
-        2
-    } else {
-        0
-    }))
+    let has_error = findings.iter().any(|finding| finding.status == Health::Error);
+    Ok(ExitCode::from(if has_error { 2 } else { 0 }))
 }
 
 fn configuration(config: &Config, dirs: &Dirs) -> Finding {
@@ -97,12 +92,8 @@ fn configuration(config: &Config, dirs: &Dirs) -> Finding {
         count(config.mcp_servers.len() as u64, "MCP server"),
     ];
     let status = if details.is_empty() { Health::Ok } else { Health::Warning };
-    Finding {
-        name: "configuration",
-        status,
-        summary: format!("{}; yours is in {}", counts.join(", "), dirs.config.display()),
-        details,
-    }
+    let summary = format!("{}; yours is in {}", counts.join(", "), dirs.config.display());
+    Finding { name: "configuration", status, summary, details }
 }
 
 async fn model(providers: &Providers, options: &Options, config: &Config) -> Finding {
@@ -115,19 +106,15 @@ async fn model(providers: &Providers, options: &Options, config: &Config) -> Fin
     let details =
         vec![format!("a window of {} tokens; its price is {price}", model.context_window())];
     let who = format!("{} at {} ({})", model.name(), model.base_url(), model.api());
-    match greet(&model).await {
-        Ok(()) => Finding {
-            name: "model",
-            status: Health::Ok,
-            summary: format!("{who} answers"),
-            details,
-        },
-        Err(cause) => Finding { details, ..Finding::error("model", format!("{who}: {cause}")) },
-    }
+    let (status, summary) = match probe(&model).await {
+        Ok(()) => (Health::Ok, format!("{who} answers")),
+        Err(cause) => (Health::Error, format!("{who}: {cause}")),
+    };
+    Finding { name: "model", status, summary, details }
 }
 
-/// One tiny request shows that the address, the key and the model's name are all right.
-async fn greet(model: &Model) -> Result<(), String> {
+/// Sends one tiny request, which shows whether the address, the key and the model's name all work.
+async fn probe(model: &Model) -> Result<(), String> {
     let request = Request {
         system: "Answer in one word.",
         tools: &[],

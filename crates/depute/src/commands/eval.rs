@@ -1,5 +1,3 @@
-//! `depute eval`
-
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +9,6 @@ use depute_display::{cost, duration, one_line, tokens};
 use depute_log::Status;
 use depute_report::{EvalRow, eval_page};
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use crate::bar::bar;
 use crate::context::Context;
@@ -83,12 +80,8 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     if !eval.hides_verifiers() {
         note("warning: commands run without a sandbox, so an agent could read a verifier");
     }
-    let interrupted = CancellationToken::new();
+    let interrupted = signals::interruption()?;
     let stop = interrupted.child_token();
-    signals::on_interrupt({
-        let interrupted = interrupted.clone();
-        move || interrupted.cancel()
-    })?;
     if let Some(seconds) = args.time_limit {
         let stop = stop.clone();
         tokio::spawn(async move {
@@ -131,11 +124,8 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         scores.len(),
         eval.run_count()
     ));
-    Ok(exit_code(if interrupted.is_cancelled() {
-        Status::Interrupted
-    } else {
-        Status::BudgetLimit
-    }))
+    let status = if interrupted.is_cancelled() { Status::Interrupted } else { Status::BudgetLimit };
+    Ok(exit_code(status))
 }
 
 fn describe(score: &Score) -> String {

@@ -7,7 +7,6 @@ use crate::error::Failure;
 use crate::output::{note, print, print_json, print_table};
 use crate::progress::note_warnings;
 
-const HEADER: [&str; 3] = ["NAME", "SOURCE", "DESCRIPTION"];
 const DESCRIPTION_BYTES: usize = 70;
 
 #[derive(clap::Args)]
@@ -24,15 +23,8 @@ pub fn agents(context: &Context, args: &Args) -> Result<(), Failure> {
     if args.json {
         return Ok(print_json(&types)?);
     }
-    print_table(
-        HEADER,
-        types.iter().map(|kind| row(context, &kind.name, &kind.source, &kind.description)),
-    )?;
-    types
-        .iter()
-        .flat_map(|kind| &kind.warnings)
-        .for_each(|warning| note(format!("warning: {warning}")));
-    Ok(())
+    let rows = types.iter().map(|kind| row(context, &kind.name, &kind.source, &kind.description));
+    print_rows(rows, types.iter().flat_map(|kind| &kind.warnings))
 }
 
 pub fn skills(context: &Context, args: &Args) -> Result<(), Failure> {
@@ -47,21 +39,21 @@ pub fn skills(context: &Context, args: &Args) -> Result<(), Failure> {
             "No skills. One is a folder with a SKILL.md, such as .depute/skills/NAME/SKILL.md.",
         )?);
     }
-    print_table(
-        HEADER,
-        skills.iter().map(|skill| row(context, &skill.name, &skill.source, &skill.description)),
-    )?;
-    skills
-        .iter()
-        .flat_map(|skill| &skill.warnings)
-        .for_each(|warning| note(format!("warning: {warning}")));
+    let rows =
+        skills.iter().map(|skill| row(context, &skill.name, &skill.source, &skill.description));
+    print_rows(rows, skills.iter().flat_map(|skill| &skill.warnings))
+}
+
+fn print_rows<'a>(
+    rows: impl Iterator<Item = [String; 3]>,
+    warnings: impl Iterator<Item = &'a String>,
+) -> Result<(), Failure> {
+    print_table(["NAME", "SOURCE", "DESCRIPTION"], rows)?;
+    warnings.for_each(|warning| note(format!("warning: {warning}")));
     Ok(())
 }
 
 fn row(context: &Context, name: &str, source: &str, description: &str) -> [String; 3] {
-    [
-        name.to_owned(),
-        context.workspace.display(source.as_ref()),
-        truncate_line(description, DESCRIPTION_BYTES),
-    ]
+    let source = context.workspace.display(source.as_ref());
+    [name.to_owned(), source, truncate_line(description, DESCRIPTION_BYTES)]
 }

@@ -1,5 +1,3 @@
-//! `depute map`
-
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};

@@ -1,5 +1,3 @@
-//! `depute mcp`
-
 use crate::context::Context;
 use crate::error::Failure;
 use crate::flags::RunFlags;

@@ -1,5 +1,3 @@
-//! `depute refs`
-
 use crate::context::Context;
 use crate::error::Failure;
 use crate::output::{note, print, print_json};

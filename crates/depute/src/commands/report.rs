@@ -1,5 +1,3 @@
-//! `depute report`
-
 use std::fs;
 use std::path::PathBuf;
 

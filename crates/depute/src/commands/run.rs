@@ -1,5 +1,3 @@
-//! `depute run`
-
 use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -13,7 +11,7 @@ use crate::context::Context;
 use crate::error::{Failure, exit_code};
 use crate::flags::{Format, RunFlags};
 use crate::output::{note, print, print_json, reader_has_gone};
-use crate::progress::{Progress, note_leftovers, note_warnings, totals};
+use crate::progress::{Progress, note_unmerged_worktrees, note_warnings, totals};
 use crate::{signals, stdin};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -53,17 +51,12 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         Format::Json => print_json(&result)?,
         Format::StreamJson => print_json(&result_event(&result)?)?,
     }
-    note_leftovers(&session);
+    note_unmerged_worktrees(&session);
     if result.status != Status::Completed {
-        let reason = result
-            .error
-            .as_ref()
-            .map(|reason| format!(": {}", reason.trim_end_matches('.')))
-            .unwrap_or_default();
-        note(format!(
-            "{}{reason}.\nGo on with: depute run --resume {}",
-            result.status, result.session
-        ));
+        let reason =
+            result.error.iter().map(|reason| format!(": {}", reason.trim_end_matches('.')));
+        let (status, reason) = (result.status, String::from_iter(reason));
+        note(format!("{status}{reason}.\nGo on with: depute run --resume {}", result.session));
     }
     note(totals(&result));
     Ok(exit_code(result.status))
@@ -72,7 +65,7 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
 async fn drive(session: &Session, prompt: Option<String>) -> RunResult {
     let started = match prompt {
         Some(prompt) => session.say(prompt.into()).await,
-        None => session.go_on(),
+        None => session.resume(),
     };
     match started {
         Ok(()) => {

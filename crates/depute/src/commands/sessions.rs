@@ -1,5 +1,3 @@
-//! `depute sessions`
-
 use depute_display::{cost, count, tokens};
 use depute_log::{SessionInfo, Store, now};
 
@@ -37,7 +35,7 @@ enum Action {
 
 pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
     let open = || Ok::<_, Failure>(Store::open_to_delete(&context.dirs()?.state)?);
-    let (mut store, mut doomed) = match &args.action {
+    let (mut store, mut to_delete) = match &args.action {
         None | Some(Action::List) => return list(&context.store()?.list()?, args.json),
         Some(Action::Delete { ids }) => {
             let store = open()?;
@@ -54,15 +52,15 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
             (store, old)
         }
     };
-    depute_undo::delete_sessions(&mut store, &doomed, &*context.tracker()?)?;
-    doomed.retain(|info| info.agents > 0);
+    depute_undo::delete_sessions(&mut store, &to_delete, &*context.tracker()?)?;
+    to_delete.retain(|info| info.agents > 0);
     if let Err(error) = store.shrink() {
         note(format!("warning: the store's file was not shrunk: {error}"));
     }
     Ok(if args.json {
-        print_json(&doomed)
+        print_json(&to_delete)
     } else {
-        print(format!("Deleted {}.", count(doomed.len() as u64, "session")))
+        print(format!("Deleted {}.", count(to_delete.len() as u64, "session")))
     }?)
 }
 

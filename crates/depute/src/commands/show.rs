@@ -1,7 +1,4 @@
-//! `depute show`
-
-use depute_display::describe_receipt;
-use depute_display::tokens;
+use depute_display::{describe_receipt, tokens};
 use depute_log::{AgentState, Event, Origin, StoredSession};
 use serde_json::json;
 
@@ -44,14 +41,12 @@ pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
         return Ok(print_json(&object)?);
     }
     print(format!("{} · {} · {} · {}", result.id, result.agent_type, result.model, result.status))?;
-    entries
-        .iter()
-        .filter_map(|entry| section(&entry.event))
-        .try_for_each(|(title, body)| print(format!("\n--- {title}\n{body}")))?;
-    result
-        .error
-        .iter()
-        .try_for_each(|reason| print(format!("\n--- {}\n{reason}", result.status)))?;
+    for (title, body) in entries.iter().filter_map(|entry| section(&entry.event)) {
+        print(format!("\n--- {title}\n{body}"))?;
+    }
+    if let Some(reason) = &result.error {
+        print(format!("\n--- {}\n{reason}", result.status))?;
+    }
     Ok(print(format!("\n--- receipt\n{}", describe_receipt(&result.receipt, RECEIPT_BYTES)))?)
 }
 
@@ -87,11 +82,8 @@ fn tree(session: &StoredSession) -> Result<(), Failure> {
             print(format!("[{}] warning: {}", agent.id, warning.message))
         })?;
     }
-    Ok(print(format!(
-        "\n{}\n\n{}",
-        result.error.as_ref().filter(|_| result.text.is_empty()).unwrap_or(&result.text),
-        totals(&result)
-    ))?)
+    let text = result.error.as_ref().filter(|_| result.text.is_empty()).unwrap_or(&result.text);
+    Ok(print(format!("\n{text}\n\n{}", totals(&result)))?)
 }
 
 fn section(event: &Event) -> Option<(String, String)> {
@@ -116,15 +108,10 @@ fn section(event: &Event) -> Option<(String, String)> {
         Event::Replied { reply, usage, .. } => {
             let calls =
                 reply.calls.iter().map(|call| format!("-> {} {}", call.name, call.arguments));
-            let body: Vec<_> = [reply.text.clone()]
-                .into_iter()
-                .filter(|text| !text.is_empty())
-                .chain(calls)
-                .collect();
-            (
-                format!("reply ({} tokens in, {} out)", usage.context(), usage.output),
-                body.join("\n"),
-            )
+            let text = (!reply.text.is_empty()).then(|| reply.text.clone());
+            let body: Vec<_> = text.into_iter().chain(calls).collect();
+            let title = format!("reply ({} tokens in, {} out)", usage.context(), usage.output);
+            (title, body.join("\n"))
         }
         Event::CallFinished { tool, result, .. } => {
             (format!("result of {tool}"), result.content.text.clone())

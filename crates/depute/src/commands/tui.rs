@@ -1,4 +1,4 @@
-//! `depute`, with no command
+//! Opens the terminal UI, which is what `depute` does without a command.
 
 use std::io::{IsTerminal, stdin, stdout};
 use std::process::ExitCode;

@@ -1,7 +1,4 @@
-//! `depute worker`
-
 use depute_remote::{Address, Host, Worker, parse_label};
-use tokio_util::sync::CancellationToken;
 
 use crate::context::Context;
 use crate::error::Failure;
@@ -43,12 +40,9 @@ pub async fn run(context: &Context, Args { slots, label, flags }: Args) -> Resul
     let host = Host::new(flags.into_options(context)?, &config).await?;
     let model = host.model().name().to_owned();
 
-    let drain = CancellationToken::new();
-    let signalled = drain.clone();
-    signals::on_interrupt(move || signalled.cancel())?;
-    let machine = std::process::Command::new("uname").arg("-n").output().map(|named| named.stdout);
-    let machine = String::from_utf8(machine.unwrap_or_default()).unwrap_or_default();
-    let name = format!("{}-{}", machine.trim(), std::process::id());
+    let drain = signals::interruption()?;
+    let system = rustix::system::uname();
+    let name = format!("{}-{}", system.nodename().to_string_lossy(), std::process::id());
     let worker = Worker::connect(&address, host, &name, label, slots, note).await?;
     note(format!(
         "Worker {name} is ready at {address}. Slots: {slots}, model: {model}, mode: {mode}"

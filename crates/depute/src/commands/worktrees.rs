@@ -1,7 +1,4 @@
-//! `depute worktrees`
-
-use depute_display::count;
-use depute_display::list;
+use depute_display::{count, list};
 use depute_log::{AgentId, Event, Redactor};
 use depute_model::Content;
 use depute_snapshot::{Change, Conflict, Error, Merged, OnConflict, Worktrees};

@@ -22,7 +22,7 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// An error quotes no value, since one may be a secret.
+    /// Reads the `OTEL_*` variables. An error quotes no value, since a value may be a secret.
     pub fn from_env(env: &BTreeMap<String, String>) -> Result<Option<Self>, &'static str> {
         let variable =
             |name: &str| env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());

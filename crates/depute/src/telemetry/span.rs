@@ -21,7 +21,7 @@ pub struct Span {
     parent: Option<SpanId>,
     name: String,
     kind: Kind,
-    /// Milliseconds since 1970.
+    /// The start and the end are in milliseconds since 1970.
     start: u64,
     end: u64,
     failed: bool,
@@ -29,7 +29,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// Without a parent, it begins a trace.
+    /// Starts a span. A span without a parent begins a trace.
     pub fn start(
         operation: &str,
         subject: &str,
@@ -50,7 +50,7 @@ impl Span {
         }
     }
 
-    /// A null value sets nothing.
+    /// Adds an attribute, unless its value is null.
     pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
         self.attributes.extend(Some((key, value.into())).filter(|(_, value)| !value.is_null()));
         self

@@ -1,4 +1,4 @@
-//! Folds a log's entries into spans, named by the GenAI semantic conventions. No prompt or result enters one.
+//! Folds a log's entries into spans, named by the GenAI semantic conventions. No span holds a prompt or a result.
 
 use std::collections::HashMap;
 use std::iter::successors;
@@ -25,9 +25,9 @@ pub struct SpanTree {
 struct Agent {
     spec: Arc<Spec>,
     model: String,
-    /// Its latest span, under which its children stay even if they outlast it.
+    /// The agent's latest span. Its children's spans stay under that span even if they outlast it.
     latest: Option<SpanId>,
-    /// Failed attempts since its last reply.
+    /// The number of failed attempts since the agent's last reply.
     retries: u32,
 }
 
@@ -139,7 +139,7 @@ impl SpanTree {
         span.with("gen_ai.provider.name", self.provider_of(id)).with("gen_ai.request.model", model)
     }
 
-    /// That of the model given to the agent or to the nearest above it, or else the session's.
+    /// Returns the provider of the model that the agent or its nearest ancestor was given, or else the session's.
     fn provider_of(&self, id: AgentId) -> &str {
         let lineage =
             successors(self.agents.get(&id), |agent| self.agents.get(&agent.spec.parent?));

@@ -12,15 +12,15 @@ use serde_json::{Value, json};
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// A command that has passed the gate.
-pub(crate) struct ParentsCommand {
+/// A command that the gate has admitted.
+pub(crate) struct HarnessCommand {
     pub scope: Arc<Scope>,
     /// The script as the hooks have left it.
     pub script: String,
     confine: Confine,
 }
 
-impl ParentsCommand {
+impl HarnessCommand {
     /// The parent's rights judge the command, so a child that only reads can have a check and its packages too.
     pub async fn admit(
         services: &Services,
@@ -39,7 +39,7 @@ impl ParentsCommand {
         Ok(Self { scope, script: admitted.work, confine: admitted.confine })
     }
 
-    /// Runs it in the workspace, or in a copy of that. It has the parent's variables, which the child cannot set.
+    /// Runs the command in the workspace or in a copy, with the parent's variables, which the child cannot set.
     pub async fn run(
         &self,
         copy: Option<&Path>,
@@ -67,9 +67,6 @@ impl ParentsCommand {
 }
 
 pub(crate) fn command_access(scope: &Scope, script: &str, unsandboxed: bool) -> Access {
-    Access::Command {
-        script: script.to_owned(),
-        cwd: scope.workspace().root().to_owned(),
-        unsandboxed,
-    }
+    let cwd = scope.workspace().root().to_owned();
+    Access::Command { script: script.to_owned(), cwd, unsandboxed }
 }

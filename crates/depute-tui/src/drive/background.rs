@@ -1,4 +1,4 @@
-//! Work that takes time, done while the screen stays live.
+//! Slow work that runs while the screen stays live.
 
 use std::rc::Rc;
 
@@ -19,66 +19,67 @@ use crate::transcript::Block;
 const MAX_OUTPUT_CHARS: usize = 30_000;
 
 #[derive(Default)]
-pub struct Chores<'a> {
-    /// Each ends with its label, if it has one on the screen.
-    pub running: FuturesUnordered<LocalBoxFuture<'a, (Option<String>, Done)>>,
-    /// Keeps messages in order, and behind a summary or a change of model.
+pub struct Background<'a> {
+    /// Each task returns its outcome, and its label if it has one on the screen.
+    pub running: FuturesUnordered<LocalBoxFuture<'a, (Option<String>, TaskResult)>>,
+    /// This lock keeps messages in order, and behind a summary or a change of model.
     root: Rc<Mutex<()>>,
     cancel: CancellationToken,
 }
 
-pub enum Done {
+pub enum TaskResult {
     Nothing,
     Print(Block),
     Files(Vec<String>),
     Refused { error: String, typed: String },
 }
 
-impl Chores<'_> {
+impl Background<'_> {
     pub fn cancel(&mut self) {
         std::mem::take(&mut self.cancel).cancel();
     }
 }
 
-impl Drop for Chores<'_> {
+impl Drop for Background<'_> {
     fn drop(&mut self) {
         self.cancel();
     }
 }
 
 impl<'a> App<'a> {
-    fn start(&mut self, label: Option<String>, work: impl Future<Output = Done> + 'a) {
-        self.view.chores.extend(label.clone());
-        self.chores.running.push(Box::pin(async { (label, work.await) }));
+    fn start(&mut self, label: Option<String>, work: impl Future<Output = TaskResult> + 'a) {
+        self.view.busy_labels.extend(label.clone());
+        self.background.running.push(Box::pin(async { (label, work.await) }));
     }
 
-    /// Starts work that has the root to itself, and that Esc stops.
-    fn start_in_turn(&mut self, label: String, work: impl Future<Output = Done> + 'a) {
-        let (root, cancel) = (self.chores.root.clone(), self.chores.cancel.clone());
+    /// Starts work that holds the root's lock, and that Esc stops.
+    fn start_exclusive(&mut self, label: String, work: impl Future<Output = TaskResult> + 'a) {
+        let (root, cancel) = (self.background.root.clone(), self.background.cancel.clone());
         self.start(Some(label), async move {
             let _turn = root.lock().await;
-            cancel.run_until_cancelled(work).await.unwrap_or(Done::Nothing)
+            cancel.run_until_cancelled(work).await.unwrap_or(TaskResult::Nothing)
         });
     }
 
-    pub fn finish(&mut self, (label, done): (Option<String>, Done)) {
-        if let Some(at) = self.view.chores.iter().position(|shown| Some(shown) == label.as_ref()) {
-            self.view.chores.remove(at);
+    pub fn finish(&mut self, (label, done): (Option<String>, TaskResult)) {
+        if let Some(at) =
+            self.view.busy_labels.iter().position(|shown| Some(shown) == label.as_ref())
+        {
+            self.view.busy_labels.remove(at);
         }
         self.view.window = self.session.model().context_window();
         match done {
-            Done::Nothing => {}
-            Done::Print(block) => self.view.print(block),
-            Done::Files(files) => self.view.composer.set_files(files),
-            Done::Refused { error, typed } => self.refuse(error, &typed),
+            TaskResult::Nothing => {}
+            TaskResult::Print(block) => self.view.print(block),
+            TaskResult::Files(files) => self.view.composer.set_files(files),
+            TaskResult::Refused { error, typed } => self.refuse(error, &typed),
         }
     }
 
-    /// Sends `text`, with the files that it names, to the agent on show.
+    /// Sends `text`, with the files that it names, to the agent whose transcript shows.
     pub fn send(&mut self, text: &str, typed: &str) -> Result<(), TuiError> {
         let (session, to) = (self.session, self.view.shown);
-        let message = attach(text, session.workspace(), session.model().takes_images())
-            .map_err(TuiError::Refused)?;
+        let message = attach(text, session.workspace(), session.model().takes_images())?;
         match to {
             AgentId::MAIN => self.say(message, typed),
             _ if message.content.images.is_empty() => session.say_to(to, message)?,
@@ -88,28 +89,28 @@ impl<'a> App<'a> {
     }
 
     pub fn say(&mut self, message: UserMessage, typed: &str) {
-        let (session, root, typed) = (self.session, self.chores.root.clone(), typed.to_owned());
+        let (session, root, typed) = (self.session, self.background.root.clone(), typed.to_owned());
         self.start(None, async move {
             let _turn = root.lock().await;
             match session.say(message).await {
-                Ok(()) => Done::Nothing,
-                Err(error) => Done::Refused { error: error.to_string(), typed },
+                Ok(()) => TaskResult::Nothing,
+                Err(error) => TaskResult::Refused { error: error.to_string(), typed },
             }
         });
     }
 
     pub fn compact(&mut self) {
         let session = self.session;
-        self.start_in_turn("Summarising the history".to_owned(), async move {
-            session.compact().await.map_or_else(failed, |()| Done::Nothing)
+        self.start_exclusive("Summarising the history".to_owned(), async move {
+            session.compact().await.map_or_else(failed, |()| TaskResult::Nothing)
         });
     }
 
     pub fn set_model(&mut self, name: String) {
         let session = self.session;
-        self.start_in_turn(format!("Looking for {name}"), async move {
+        self.start_exclusive(format!("Looking for {name}"), async move {
             session.set_model(&name).await.map_or_else(failed, |model| {
-                Done::Print(Block::Note(FAINT, format!("The model is now {}.", model.name())))
+                TaskResult::Print(Block::Note(FAINT, format!("The model is now {}.", model.name())))
             })
         });
     }
@@ -117,12 +118,12 @@ impl<'a> App<'a> {
     pub fn list_files(&mut self) {
         let root = self.session.log().workspace().to_owned();
         let listing = tokio::task::spawn_blocking(move || list_files(&root));
-        self.start(None, async { listing.await.map_or_else(failed, Done::Files) });
+        self.start(None, async { listing.await.map_or_else(failed, TaskResult::Files) });
     }
 
-    /// Runs the user's own command outside the sandbox, and tells the model what came of it.
+    /// Runs the user's own command outside the sandbox, and tells the model the outcome.
     pub fn run_shell(&mut self, script: String) {
-        let (session, cancel) = (self.session, self.chores.cancel.clone());
+        let (session, cancel) = (self.session, self.background.cancel.clone());
         self.start(Some(format!("! {script}")), async move {
             let command = Command {
                 script: &script,
@@ -145,15 +146,13 @@ impl<'a> App<'a> {
                 End::TimedOut | End::Cancelled => "(stopped)\n".to_owned(),
             };
             let output = format!("{end}{}", session.log().redactor().redact(outcome.output));
-            session
-                .note(format!("The user ran this command:\n$ {script}\n{output}"))
-                .map_or_else(failed, |()| {
-                    Done::Print(Block::shell(&script, output, !end.is_empty()))
-                })
+            let noted = session.note(format!("The user ran this command:\n$ {script}\n{output}"));
+            let block = Block::shell(&script, output, !end.is_empty());
+            noted.map_or_else(failed, |()| TaskResult::Print(block))
         });
     }
 }
 
-fn failed(error: impl ToString) -> Done {
-    Done::Refused { error: error.to_string(), typed: String::new() }
+fn failed(error: impl ToString) -> TaskResult {
+    TaskResult::Refused { error: error.to_string(), typed: String::new() }
 }

@@ -1,4 +1,4 @@
-//! A parent's way to workers.
+//! Posts a parent's jobs on the queue, and answers the workers that claim them.
 
 use async_nats::Message;
 use depute_agent::Stop;
@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::Address;
 use super::link::Link;
-use super::protocol::{self, Claim, Ruling, UNLABELLED, VERSION};
+use super::protocol::{self, Claim, ClaimReply, UNLABELLED, VERSION};
 use super::server::Server;
 
 /// How many of a session's jobs are on the queue at once. The rest wait their turn here, at no cost to the server.
@@ -16,22 +16,22 @@ const MAX_POSTED: usize = 1_024;
 /// A server that stays connected and fails this many tries in a row is full, or lacks a permission.
 const MAX_REFUSALS: u32 = 3;
 
-/// The workers that have a label, or all. The connection is made when the first job is sent.
+/// The workers that have one label, or all workers. The connection is made when the first job is sent.
 pub(crate) struct Workers {
     pub address: Address,
     label: String,
-    /// The latest try to connect, and when it ended. All who were waiting then share its result.
+    /// The latest attempt to connect, and when it ended. All jobs that were waiting then share its result.
     server: Mutex<Option<(Instant, Result<Server, Stop>)>>,
-    /// When it was last asked whether a worker is alive, and what the user was told if none was.
-    census: Mutex<Option<(Instant, Option<String>)>>,
+    /// When the server was last asked for a live worker, and what the user was told if there was none.
+    last_check: Mutex<Option<(Instant, Option<String>)>>,
     posted: Semaphore,
 }
 
 impl Workers {
     pub fn new(address: Address, label: Option<String>) -> Self {
         let label = label.unwrap_or_else(|| UNLABELLED.to_owned());
-        let (server, census) = Default::default();
-        Self { address, label, server, census, posted: Semaphore::new(MAX_POSTED) }
+        let (server, last_check) = Default::default();
+        Self { address, label, server, last_check, posted: Semaphore::new(MAX_POSTED) }
     }
 
     async fn server(&self) -> Result<Server, Stop> {
@@ -47,13 +47,13 @@ impl Workers {
         server
     }
 
-    /// Allows for a server that is just restarting.
+    /// Retries until the deadline, in case the server is restarting.
     async fn connect(&self) -> Result<Server, Stop> {
         let begun = Instant::now();
         loop {
             match self.address.connect().await {
                 Ok(client) => return Server::open(client, &self.address).await,
-                Err(refusal) if refusal.may_pass && begun.elapsed() < self.address.deadline => {
+                Err(refusal) if refusal.is_transient && begun.elapsed() < self.address.deadline => {
                     sleep(self.address.deadline / 12).await;
                 }
                 Err(refusal) => return Err(Stop::failed(refusal.message)),
@@ -61,7 +61,7 @@ impl Workers {
         }
     }
 
-    /// Whether a worker of this version could take a job. `None` if the server does not say.
+    /// Returns whether a worker of this version could take a job, or `None` if the server does not answer.
     async fn has_workers(&self, server: &Server) -> Option<bool> {
         let keys = async {
             let keys = server.workers().await.ok()?.keys().await.ok()?;
@@ -72,10 +72,10 @@ impl Workers {
         Some(keys.iter().any(|key| key.starts_with(&wanted)))
     }
 
-    /// Tells the user why jobs wait, if that is news.
-    async fn explain_wait(&self, server: &Server, tell: &(dyn Fn(String) + Sync)) {
-        let Ok(mut census) = self.census.try_lock() else { return };
-        if census.as_ref().is_some_and(|(at, _)| at.elapsed() < server.deadline / 2) {
+    /// Tells the user why jobs wait, unless the user has been told the same reason already.
+    async fn explain_wait(&self, server: &Server, notify: &(dyn Fn(String) + Sync)) {
+        let Ok(mut last_check) = self.last_check.try_lock() else { return };
+        if last_check.as_ref().is_some_and(|(at, _)| at.elapsed() < server.deadline / 2) {
             return;
         }
         let (address, label) = (&self.address, &self.label);
@@ -89,12 +89,12 @@ impl Workers {
                 Some(format!("NATS at {address} does not answer. Remote children wait for it."))
             }
         };
-        let told = census.replace((Instant::now(), trouble.clone())).and_then(|(_, told)| told);
-        trouble.filter(|trouble| Some(trouble) != told.as_ref()).into_iter().for_each(tell);
+        let told = last_check.replace((Instant::now(), trouble.clone())).and_then(|(_, told)| told);
+        trouble.filter(|trouble| Some(trouble) != told.as_ref()).into_iter().for_each(notify);
     }
 
-    /// `None`: the job waits for another claim.
-    async fn judge(
+    /// Answers a worker's claim. Returns `None` if the job must wait for another claim.
+    async fn answer_claim(
         &self,
         server: &Server,
         job: &str,
@@ -107,12 +107,12 @@ impl Workers {
             return Ok(None);
         };
         let worker = protocol::as_name(&worker);
-        let rule = async |ruling: Ruling| {
-            let ruling = serde_json::to_vec(&ruling).map_err(Stop::failed)?;
-            server.client.publish(reply, ruling.into()).await.map_err(Stop::failed)
+        let answer = async |decision: ClaimReply| {
+            let decision = serde_json::to_vec(&decision).map_err(Stop::failed)?;
+            server.client.publish(reply, decision.into()).await.map_err(Stop::failed)
         };
         if version != VERSION {
-            rule(Ruling::WrongVersion { parent: VERSION.to_owned() }).await?;
+            answer(ClaimReply::WrongVersion { parent: VERSION.to_owned() }).await?;
             return match self.has_workers(server).await {
                 Some(false) => Err(Stop::failed(format!(
                     "worker {worker} runs depute {version:.40}, and this is {VERSION}. Install the same version on both"
@@ -123,18 +123,22 @@ impl Workers {
         let (own, peers) = protocol::link(job, attempt);
         let own = server.client.subscribe(own).await.map_err(Stop::failed)?;
         let deadline_ms = u64::try_from(server.deadline.as_millis()).unwrap_or(u64::MAX);
-        rule(Ruling::Hired { deadline_ms }).await?;
+        answer(ClaimReply::Accepted { deadline_ms }).await?;
         Ok(Some(Link::new(server.clone(), own, peers, worker)))
     }
 
-    /// Waits until a worker takes the job of this name. Asked again for the same name, it waits for the next worker.
-    /// `tell` gets what the user should know of the wait.
-    pub async fn hire(&self, job: &str, tell: &(dyn Fn(String) + Sync)) -> Result<Link, Stop> {
+    /// Waits until a worker takes the job of this name. A second call with the same name waits for the next worker.
+    /// `notify` gets the messages that explain the wait to the user.
+    pub async fn dispatch(
+        &self,
+        job: &str,
+        notify: &(dyn Fn(String) + Sync),
+    ) -> Result<Link, Stop> {
         let server = self.server().await?;
         let _place = self.posted.acquire().await;
         let mut claims =
             server.client.subscribe(protocol::claims(job)).await.map_err(Stop::failed)?;
-        // A server may lose the ticket, and a worker drops one whose parent it cannot find.
+        // The ticket is posted repeatedly: a server may lose it, and a worker drops it if the parent does not answer.
         let mut keep_posted = std::pin::pin!(async {
             let (mut refusals, mut next) = (0, Instant::now());
             loop {
@@ -151,7 +155,7 @@ impl Workers {
                 }
                 next = Instant::now() + server.deadline;
                 sleep(server.heartbeat() / 4).await;
-                self.explain_wait(&server, tell).await;
+                self.explain_wait(&server, notify).await;
             }
         });
         loop {
@@ -159,7 +163,7 @@ impl Workers {
                 refusal = &mut keep_posted => return Err(Stop::failed(refusal)),
                 Some(claim) = claims.next() => claim,
             };
-            if let Some(link) = self.judge(&server, job, claim).await? {
+            if let Some(link) = self.answer_claim(&server, job, claim).await? {
                 return Ok(link);
             }
         }

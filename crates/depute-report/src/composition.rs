@@ -5,7 +5,7 @@ use depute_model::{Content, Message, ToolSpec, Usage, estimate_tokens};
 
 use crate::row::Bar;
 
-/// What is left of an old result once it has been trimmed.
+/// The size of an old result once it has been trimmed.
 const STUB_TOKENS: u64 = 40;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,13 +25,13 @@ struct Part {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Makeup {
+pub(crate) struct Composition {
     head: u64,
-    /// One for each message.
+    /// There is one part for each message.
     parts: Vec<Part>,
 }
 
-impl Makeup {
+impl Composition {
     /// `source` is where the entry's text came from, if it has any.
     pub fn apply(&mut self, entry: &Entry, source: Source) {
         let is_result = matches!(entry.event, Event::CallFinished { .. });
@@ -59,13 +59,13 @@ impl Makeup {
         }
     }
 
-    /// The history that a fork at entry `seq` starts from.
+    /// Returns the history that a fork at entry `seq` starts from.
     pub fn until(&self, seq: u64) -> Self {
         let parts = self.parts.iter().filter(|part| part.seq <= seq).cloned().collect();
         Self { head: self.head, parts }
     }
 
-    /// The request that the server counted as `usage`, divided in the estimated proportions.
+    /// Divides the request that the server counted as `usage` in the estimated proportions.
     pub fn bar(&self, usage: &Usage) -> Bar {
         let estimate = |source| -> u64 {
             self.parts.iter().filter(|part| part.source == source).map(|part| part.tokens).sum()
@@ -79,7 +79,7 @@ impl Makeup {
     }
 }
 
-/// The estimated tokens of a message.
+/// Estimates the tokens of a message.
 pub(crate) fn size(content: &Content) -> u64 {
     Message::User(content.clone()).estimated_tokens()
 }
@@ -97,9 +97,10 @@ mod tests {
     fn tools_after(event: Event) -> u64 {
         let part = |seq, source| Part { seq, source, is_result: true, tokens: 1_000 };
         let parts = vec![part(1, Source::Tool), part(2, Source::Agent), part(3, Source::Tool)];
-        let mut makeup = Makeup { head: 1_000, parts };
-        makeup.apply(&Entry { seq: 4, at: 0, agent: AgentId::MAIN, event }, Source::Conversation);
-        makeup.bar(&Usage { input: 6_000, ..Usage::default() }).tools
+        let mut composition = Composition { head: 1_000, parts };
+        composition
+            .apply(&Entry { seq: 4, at: 0, agent: AgentId::MAIN, event }, Source::Conversation);
+        composition.bar(&Usage { input: 6_000, ..Usage::default() }).tools
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What happens on the ordinary screen while the UI steps aside.
+//! The actions that use the ordinary screen while the UI has released the terminal.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -34,7 +34,7 @@ pub async fn show(text: String) -> io::Result<()> {
     Ok(())
 }
 
-/// Stops as Ctrl-Z would, until the shell brings depute back.
+/// Suspends the process as Ctrl-Z would, until the shell resumes it.
 pub fn suspend() -> io::Result<()> {
     Ok(kill_current_process_group(Signal::TSTP)?)
 }
