@@ -1,6 +1,6 @@
 //! The connection between a parent and a worker during one attempt.
 //!
-//! A message goes in numbered frames that fit NATS's payload limit. Each is sent until the other end acknowledges it, so
+//! A message goes in numbered frames that fit NATS's payload limit. Each is resent until it is acknowledged, so
 //! a link outlasts a restart of the server. The link is lost when nothing has been heard for the deadline.
 
 use std::fmt::Display;

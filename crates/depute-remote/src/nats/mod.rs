@@ -1,6 +1,6 @@
 //! Carries jobs and their messages through NATS JetStream.
 //!
-//! A parent puts a ticket on a work queue. The worker that is given the ticket claims the job of the parent, and the two
+//! A parent puts a ticket on a work queue. The worker that gets the ticket claims the job from the parent, and the two
 //! then talk over a link of their own. While it works, the worker keeps the ticket in progress; if it dies, JetStream
 //! gives the ticket to another. NATS holds nothing that the parent cannot submit again.
 

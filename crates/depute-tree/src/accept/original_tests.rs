@@ -98,7 +98,7 @@ async fn run_in_copy(
 }
 
 /// Copies the project's files and what was built from them, since the check may write to either. Installed packages
-/// become links, and so does what the sandbox hides. Caches are left out, since they would be filled from the wrong files.
+/// become links, and so does what the sandbox hides. Caches are left out, since the wrong files would fill them.
 fn copy_workspace(root: &Path, copy: &Path, may_copy: impl Fn(&Path) -> bool) -> io::Result<()> {
     let mut files = 0;
     let (mut pending, mut bytes) = (vec![(root.to_owned(), copy.to_owned())], 0);
