@@ -1,4 +1,4 @@
-//! The loop.
+//! The loop that every agent runs.
 
 use std::sync::Arc;
 
@@ -14,8 +14,8 @@ pub struct Agent {
     pub scope: Arc<Scope>,
     pub(crate) history: History,
     pub(crate) window: Window,
-    /// The user has spoken since an interruption left calls open, and may not want the rest of them.
-    pub(crate) overtaken: bool,
+    /// The user has sent a message since an interruption left calls open, and may no longer want those calls.
+    pub(crate) has_new_message: bool,
 }
 
 /// How a run of the loop ended.
@@ -24,7 +24,7 @@ pub struct Ending {
     pub status: Status,
     pub text: String,
     pub reason: Option<String>,
-    /// The text ran into the model's output limit.
+    /// The text was cut off at the model's output limit.
     pub truncated: bool,
 }
 
@@ -40,26 +40,26 @@ impl From<Stop> for Ending {
 }
 
 impl Agent {
-    /// Rebuilds the agent from the log. A new agent is one whose log is still empty.
+    /// Rebuilds the agent from the log. A new agent is loaded in the same way, and has no history yet.
     pub async fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
         blocking(|| Self::read(scope)).await
     }
 
-    /// Catches up with events that were appended past the agent. This blocks.
+    /// Reloads the history, to include events that were not appended through [`Self::record`]. This blocks.
     pub fn reload(self) -> Result<Self, Stop> {
         Self::read(self.scope)
     }
 
     fn read(scope: Arc<Scope>) -> Result<Self, Stop> {
         let history = History::load(scope.log(), scope.id)?;
-        let overtaken = scope.about(|agent| {
-            agent.inbox.iter().any(|letter| matches!(letter.event, Event::Said { .. }))
+        let has_new_message = scope.about(|agent| {
+            agent.inbox.iter().any(|entry| matches!(entry.event, Event::Said { .. }))
         });
-        Ok(Self { window: Window::new(&scope.model), history, overtaken, scope })
+        Ok(Self { window: Window::new(&scope.model), history, has_new_message, scope })
     }
 
-    /// Works until an answer is accepted or something stops it. Each step starts from what the history lacks, so
-    /// the same loop resumes an agent at whatever point its process died.
+    /// Works until an answer is accepted or the agent is stopped. Each step starts from what the history lacks, so the
+    /// same loop resumes an agent at whatever point its process died.
     pub async fn run(&mut self, extensions: &[Arc<dyn Extension>]) -> Ending {
         let outcome = match self.round(|round| round.last_turn) {
             Some(status) => Err(Stop::limit(status)),
@@ -67,7 +67,7 @@ impl Agent {
         };
         let stop = match outcome {
             Ok(()) => None,
-            Err(stop) => Some(self.wind_down(stop).await),
+            Err(stop) => Some(self.finish_after_stop(stop).await),
         };
         Ending {
             status: stop.as_ref().map_or(Status::Completed, |stop| stop.status),
@@ -80,7 +80,7 @@ impl Agent {
     async fn work(&mut self, extensions: &[Arc<dyn Extension>]) -> Result<(), Stop> {
         loop {
             self.run_open_calls().await?;
-            if self.has_answered() && self.judge(extensions).await? == Finish::Accept {
+            if self.has_answered() && self.check_answer(extensions).await? == Finish::Accept {
                 return Ok(());
             }
             for extension in extensions {
@@ -90,7 +90,7 @@ impl Agent {
         }
     }
 
-    async fn judge(&mut self, extensions: &[Arc<dyn Extension>]) -> Result<Finish, Stop> {
+    async fn check_answer(&mut self, extensions: &[Arc<dyn Extension>]) -> Result<Finish, Stop> {
         for extension in extensions {
             if extension.at_finish(self).await? == Finish::Continue {
                 return Ok(Finish::Continue);
@@ -99,8 +99,8 @@ impl Agent {
         Ok(Finish::Accept)
     }
 
-    /// Leaves a history that can be continued. An interrupted one stays as it is, for the resume.
-    async fn wind_down(&mut self, mut stop: Stop) -> Stop {
+    /// Brings the history into a state that can be continued. An interrupted history is left unchanged for the resume.
+    async fn finish_after_stop(&mut self, mut stop: Stop) -> Stop {
         if stop.last_turn
             && let Err(failure) = self.last_report(&stop).await
             && matches!(failure.status, Status::Interrupted | Status::Cancelled)
@@ -127,7 +127,7 @@ impl Agent {
         }
         self.fit_window().await?;
         match self.take_turn(Purpose::LastReport).await {
-            // More came in than was held back for. A report from stubs is better than none.
+            // The history outgrew the budget reserved for the last report. A report from stubs is better than none.
             Err(stop)
                 if stop.status == Status::BudgetLimit
                     && self.history.stub_savings(usize::MAX) > 0 =>
@@ -155,7 +155,7 @@ impl Agent {
         self.record(Event::Input { origin, content: content.into(), delivers: None }).map(drop)
     }
 
-    /// Returns an answer to its author, unless that has been done `at_most` times for this objection.
+    /// Rejects the answer and tells the agent `why`, unless this objection has been raised `at_most` times already.
     pub fn send_back(
         &mut self,
         objection: Objection,
@@ -169,17 +169,17 @@ impl Agent {
         Ok(Finish::Continue)
     }
 
-    /// Its history ends with a reply that calls no tool.
+    /// Whether the history ends with a reply that calls no tool.
     pub fn has_answered(&self) -> bool {
         self.history.has_answered()
     }
 
-    /// Its final text or, where that says nothing, the fullest text of this assignment.
+    /// Returns the final text or, if that has no content of its own, the longest text of this assignment.
     pub fn answer(&self) -> &str {
         self.history.answer()
     }
 
-    /// The entry that holds its latest reply.
+    /// Returns the number of the entry that holds the latest reply.
     pub fn last_reply(&self) -> u64 {
         self.history.last_reply
     }

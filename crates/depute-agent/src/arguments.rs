@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-/// Spellings that models have learnt from other agents, each with ours.
-const SPELLINGS: [(&str, &[&str]); 11] = [
+/// Our argument names, each with the aliases that models have learnt from other coding agents.
+const ALIASES: [(&str, &[&str]); 11] = [
     ("path", &["file_path", "filePath", "file", "filename"]),
     ("old_string", &["old_text", "oldString", "old_str", "oldText"]),
     ("new_string", &["new_text", "newString", "new_str", "newText"]),
@@ -17,8 +17,8 @@ const SPELLINGS: [(&str, &[&str]); 11] = [
     ("name", &["skill"]),
 ];
 
-/// Arguments of other agents' tools that change nothing here, whatever their value.
-const REMARKS: [&str; 12] = [
+/// These arguments of other coding agents' tools have no effect here, whatever their value.
+const IGNORED: [&str; 12] = [
     "description",
     "explanation",
     "reason",
@@ -32,28 +32,28 @@ const REMARKS: [&str; 12] = [
     "-n",
     "prompt",
 ];
-/// These change nothing while they are off.
-const SWITCHES: [&str; 5] =
+/// These arguments have no effect while they are `false`.
+const IGNORED_IF_FALSE: [&str; 5] =
     ["append", "dry_run", "multiline", "dangerouslyDisableSandbox", "requires_approval"];
 
-/// Drops the arguments that a tool of ours does not have and that ask for nothing. The tool refuses any others.
-pub(crate) fn without_remarks(mut arguments: Value, schema: &Value) -> Value {
-    let asks_nothing = |name: &str, value: &Value| {
-        REMARKS.contains(&name)
-            || SWITCHES.contains(&name) && *value == false
+/// Drops the unknown arguments that would have no effect. A built-in tool refuses any other unknown argument.
+pub(crate) fn without_ignored(mut arguments: Value, schema: &Value) -> Value {
+    let has_no_effect = |name: &str, value: &Value| {
+        IGNORED.contains(&name)
+            || IGNORED_IF_FALSE.contains(&name) && *value == false
             || name == "output_mode" && *value == "content"
             || *value == ""
             || value.as_array().is_some_and(Vec::is_empty)
     };
     if let Some(given) = arguments.as_object_mut() {
         given.retain(|name, value| {
-            schema["properties"].get(name).is_some() || !asks_nothing(name, value)
+            schema["properties"].get(name).is_some() || !has_no_effect(name, value)
         });
     }
     arguments
 }
 
-/// Renames other spellings, drops nulls that mean nothing, and unpacks a number, flag, list or object that came as a string.
+/// Resolves aliases, drops meaningless nulls, and parses numbers, booleans, lists and objects that came as strings.
 pub(crate) fn normalise(arguments: Value, schema: &Value) -> Value {
     let (Value::Object(given), Some(known)) = (&arguments, schema["properties"].as_object()) else {
         return arguments;
@@ -63,7 +63,7 @@ pub(crate) fn normalise(arguments: Value, schema: &Value) -> Value {
         .iter()
         .filter(|(name, value)| !value.is_null() || known.get(*name).is_some_and(takes_null))
     {
-        let ours = SPELLINGS.iter().find(|(ours, others)| {
+        let ours = ALIASES.iter().find(|(ours, others)| {
             others.contains(&name.as_str())
                 && known.contains_key(*ours)
                 && !given.contains_key(*ours)

@@ -6,7 +6,7 @@ use futures::FutureExt;
 
 use crate::Stop;
 
-/// Runs work that reads files, runs git or parses a history on a thread of its own. A panic goes on in the caller.
+/// Runs slow work, such as file access, git or parsing a history, on another thread. A panic resumes in the caller.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(value) => value,
@@ -16,7 +16,7 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     }
 }
 
-/// Turns a panic in `work` into a failure, since another agent may be waiting to hear how the work ended.
+/// Turns a panic in `work` into a failure, since another agent may be waiting for the outcome.
 pub async fn catch_panic<T>(work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);

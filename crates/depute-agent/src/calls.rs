@@ -10,22 +10,23 @@ use futures::stream::FuturesUnordered;
 
 use crate::gate::tool_call::{refusal, start};
 use crate::history::OpenCall;
-use crate::slot::Counted;
+use crate::slot::CountGuard;
 use crate::{Agent, Call, Concurrency, Output, Stop, ToolError};
 
 const MAY_HAVE_RUN: &str =
     "this call was interrupted. It may or may not have taken effect: check before you repeat it";
 
-const OVERTAKEN: &str =
+const SUPERSEDED: &str =
     "not run: the session was interrupted, and the user has said something since";
 
-/// A call, its place in the reply, and its result.
-type Ended<'a> = (usize, &'a ToolCall, Result<Output, Stop>);
+/// A call's position in the reply, the call, and its result.
+type FinishedCall<'a> = (usize, &'a ToolCall, Result<Output, Stop>);
 
 impl Agent {
     pub(crate) async fn run_open_calls(&mut self) -> Result<(), Stop> {
         let open = self.history.open.clone();
-        let (free_tokens, overtaken) = (self.free_tokens(), std::mem::take(&mut self.overtaken));
+        let (free_tokens, has_new_message) =
+            (self.free_tokens(), std::mem::take(&mut self.has_new_message));
         // The slot stays with the agent until every call has been through the gate.
         let slot = self.scope.slot.clone();
         let mut admitting = slot.count_call();
@@ -48,7 +49,7 @@ impl Agent {
             let skipped = if *started {
                 (concurrency == Concurrency::SerialOnce).then_some(MAY_HAVE_RUN)
             } else {
-                overtaken.then_some(OVERTAKEN)
+                has_new_message.then_some(SUPERSEDED)
             };
             if let Some(cause) = skipped {
                 self.finish_call(index, call, Output::error(cause))?;
@@ -64,25 +65,25 @@ impl Agent {
             };
             // Calls pass the gate one at a time, so that questions and children's ids follow their order.
             let mut admission = pin!(start(call, context.clone()));
-            // Earlier calls run on while this one waits for a hook or for the user.
+            // Earlier calls keep running while this call waits for a hook or for the user.
             let admitted = loop {
                 tokio::select! {
                     biased;
-                    Some(ended) = running.next() => self.note_end(ended, &mut stopped),
+                    Some(ended) = running.next() => self.record_result(ended, &mut stopped),
                     admitted = &mut admission => break admitted,
                 }
             };
             match admitted {
                 Ok(work) => {
                     self.mark_started(index);
-                    let counted = slot.count_call();
+                    let guard = slot.count_call();
                     running.push(async move {
-                        let _counted = counted;
+                        let _guard = guard;
                         (index, call, work.await)
                     });
                 }
                 Err(ToolError::Failed(cause)) => {
-                    self.note_end((index, call, Ok(refusal(&context, &cause))), &mut stopped)
+                    self.record_result((index, call, Ok(refusal(&context, &cause))), &mut stopped)
                 }
                 Err(ToolError::Stop(stop)) => drop(stopped.get_or_insert(stop)),
             }
@@ -94,7 +95,7 @@ impl Agent {
         stopped.map_or(Ok(()), Err)
     }
 
-    /// Gives every call a result, because servers refuse a history in which one has none.
+    /// Gives every open call a result, because servers refuse a history with an unanswered call.
     pub(crate) fn abandon_open_calls(&mut self, stop: &Stop) -> Result<(), Stop> {
         let not_run = format!("not run: {}", stop.reason);
         for (index, open) in
@@ -109,23 +110,27 @@ impl Agent {
         Ok(())
     }
 
-    /// Waits for all that run, even after one has stopped the agent: each has its own cleaning up to do.
-    /// No call is admitted meanwhile, so the slot is free if the running ones only wait for other agents.
+    /// Waits for all running calls, even after one has stopped the agent, because each must clean up. No call is
+    /// admitted meanwhile, so the slot is released if the running calls only wait for other agents.
     async fn drain<'a, 's>(
         &mut self,
-        running: &mut FuturesUnordered<impl Future<Output = Ended<'a>>>,
+        running: &mut FuturesUnordered<impl Future<Output = FinishedCall<'a>>>,
         stopped: &mut Option<Stop>,
-        admitting: Counted<'s>,
-    ) -> Counted<'s> {
+        admitting: CountGuard<'s>,
+    ) -> CountGuard<'s> {
         let slot = admitting.slot;
         drop(admitting);
         while let Some(ended) = running.next().await {
-            self.note_end(ended, stopped);
+            self.record_result(ended, stopped);
         }
         slot.count_call()
     }
 
-    fn note_end(&mut self, (index, call, output): Ended<'_>, stopped: &mut Option<Stop>) {
+    fn record_result(
+        &mut self,
+        (index, call, output): FinishedCall<'_>,
+        stopped: &mut Option<Stop>,
+    ) {
         if let Err(stop) = output.and_then(|output| self.finish_call(index, call, output)) {
             stopped.get_or_insert(stop);
         }

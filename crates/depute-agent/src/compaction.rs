@@ -13,12 +13,12 @@ use crate::window::{MIN_OUTPUT_TOKENS, bytes};
 use crate::{Agent, Extension, HookVerdict, Stop, frame};
 use depute_display::clip;
 
-const TRIES: u32 = 2;
+const MAX_TRIES: u32 = 2;
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
 const LEAST_GUESSED_ROOM: u64 = 4_096;
 const SUMMARISER: &str = include_str!("../prompts/summariser.md");
 
-/// Runs last before a request, when the history has its final size.
+/// This extension runs last before a request, when the history has its final size.
 pub struct Compaction;
 
 #[async_trait]
@@ -31,32 +31,33 @@ impl Extension for Compaction {
 impl Agent {
     pub(crate) async fn fit_window(&mut self) -> Result<(), Stop> {
         while self.window.overflowed || self.size() > self.window.limit() {
-            let has_past = self
+            let can_shorten = self
                 .history
                 .messages
                 .iter()
                 .any(|message| matches!(**message, Message::Assistant(_)));
-            // A first message that was too long must not fail the ones after it as well.
-            let has_past = has_past || self.scope.id.is_main() && self.history.pinned.len() > 1;
-            if !has_past && self.window.futile_summaries == 0 {
+            // If the user's first message was too long, later messages must still get a chance.
+            let can_shorten =
+                can_shorten || self.scope.id.is_main() && self.history.pinned.len() > 1;
+            if !can_shorten && self.window.ineffective_summaries == 0 {
                 let fits = !self.window.overflowed
                     && self.size() + MIN_OUTPUT_TOKENS <= self.window.tokens;
                 return if fits { Ok(()) } else { Err(self.too_large("its first request")) };
             }
-            if self.window.futile_summaries >= TRIES {
+            if self.window.ineffective_summaries >= MAX_TRIES {
                 return Err(self.too_large("after two summaries its request still"));
             }
             if (self.window.overflowed || !self.trim()?)
                 && let HookVerdict::Block(reason) = self.compact(false).await?
             {
-                return self.go_on_without_summary(&reason);
+                return self.continue_without_summary(&reason);
             }
         }
         Ok(())
     }
 
-    /// The limit leaves a margin, so the history serves until the server refuses it.
-    fn go_on_without_summary(&mut self, reason: &str) -> Result<(), Stop> {
+    /// The limit leaves a margin, so the history can be used until the server refuses it.
+    fn continue_without_summary(&mut self, reason: &str) -> Result<(), Stop> {
         if self.window.overflowed {
             return Err(Stop::failed(format!(
                 "the history no longer fits the window, and a hook blocked its summary: {reason}"
@@ -71,10 +72,10 @@ impl Agent {
     pub(crate) fn note_overflow(&mut self, error: &ModelError) -> Result<(), Stop> {
         self.window.overflows += 1;
         self.window.overflowed = true;
-        // A server that names no limit has still shown that it is below this request's size.
+        // If the server names no limit, the limit is at least known to be below this request's size.
         let guess = (self.size() / 4 * 3).max(self.head_tokens() + LEAST_GUESSED_ROOM);
         self.window.tokens = self.window.tokens.min(error.limit.unwrap_or(guess));
-        if self.window.overflows > TRIES {
+        if self.window.overflows > MAX_TRIES {
             return Err(Stop::failed(format!(
                 "two summaries did not make the history fit the window: {error}"
             )));
@@ -91,7 +92,7 @@ impl Agent {
         ))
     }
 
-    /// Each trim costs the cache, so it is done only when it buys many turns.
+    /// Replaces old results by stubs. That invalidates the prompt cache, so it is done only if it frees enough room.
     fn trim(&mut self) -> Result<bool, Stop> {
         let keep = self
             .tail(self.window.tokens / 5)
@@ -105,7 +106,7 @@ impl Agent {
         Ok(worthwhile)
     }
 
-    /// Replaces all but the latest exchanges by a summary and by what the harness itself carries across.
+    /// Replaces all but the latest exchanges by a summary and by the text that the harness preserves.
     pub async fn compact(&mut self, manual: bool) -> Result<HookVerdict, Stop> {
         if let blocked @ HookVerdict::Block(_) = self.scope.before_compaction(manual).await? {
             return Ok(blocked);
@@ -115,24 +116,25 @@ impl Agent {
         } else {
             self.window.tokens
         };
-        let is_first_try = self.window.futile_summaries == 0 && self.window.overflows <= 1;
+        let is_first_try = self.window.ineffective_summaries == 0 && self.window.overflows <= 1;
         let free = self.window.limit().saturating_sub(self.head_tokens());
-        let pinned = self.pinned(bytes(free / 2));
+        let pinned = self.pinned_text(bytes(free / 2));
         let for_tail = (room / 4).min(free.saturating_sub(estimate_tokens(&pinned)) / 3);
         let keep = if is_first_try && !manual { self.tail(for_tail) } else { 0 };
         let summary = self.summarise(&pinned, self.history.messages.len() - keep, room).await?;
         let note = format!(
             "{}\n\nSummary:\n{summary}\n{}{}",
             include_str!("../prompts/compacted.md").trim(),
-            self.carried(),
+            self.work_summary(),
             self.subfolder_instructions()
         );
         self.record(Event::Compacted {
             opening: format!("{pinned}\n\n{}", frame::harness(&note)),
             keep,
         })?;
-        let futile = self.size() > self.window.limit() / 10 * 9;
-        self.window.futile_summaries = if futile { self.window.futile_summaries + 1 } else { 0 };
+        let is_ineffective = self.size() > self.window.limit() / 10 * 9;
+        self.window.ineffective_summaries =
+            if is_ineffective { self.window.ineffective_summaries + 1 } else { 0 };
         self.window.overflowed = false;
         self.scope.after_compaction(manual).await.map(HookVerdict::Proceed)
     }
@@ -141,7 +143,7 @@ impl Agent {
         self.head().map_or(0, |head| head.estimated_tokens())
     }
 
-    /// The summariser gets a clipped transcript rather than the history itself, which may be what does not fit.
+    /// Asks for a summary of a clipped transcript, because the history itself may be too long to send.
     async fn summarise(&self, pinned: &str, count: usize, room: u64) -> Result<String, Stop> {
         let scope = &self.scope;
         let transcript = transcript(self.history.messages.iter().take(count), bytes(room / 16));
@@ -178,7 +180,7 @@ impl Agent {
         Ok(clip(&summary, bytes(wanted) * 3 / 2).into_owned())
     }
 
-    /// The number of messages in the longest run of whole final exchanges within `tokens`.
+    /// Returns the number of messages in the most recent whole exchanges that fit in `tokens`.
     fn tail(&self, tokens: u64) -> usize {
         self.exchanges()
             .take_while(|(_, size)| *size <= tokens)
@@ -186,8 +188,8 @@ impl Agent {
             .map_or(0, |(count, _)| count)
     }
 
-    /// The places where a history can be cut, from its end: messages and tokens after the cut. A cut falls before a
-    /// reply, so it never parts a call from its result.
+    /// Yields the points where the history can be cut, latest first, as the messages and tokens after the cut. A cut
+    /// falls before a reply, so it never separates a call from its result.
     fn exchanges(&self) -> impl Iterator<Item = (usize, u64)> {
         let mut tokens = 0;
         self.history.messages.iter().rev().zip(1..).filter_map(move |(message, count)| {

@@ -6,12 +6,12 @@ use crate::{Agent, Stop};
 
 #[async_trait]
 pub trait Extension: Send + Sync {
-    /// May add to the history, wait, or stop the agent.
+    /// Runs before each request, and may add to the history, wait, or stop the agent.
     async fn before_request(&self, _agent: &mut Agent) -> Result<(), Stop> {
         Ok(())
     }
 
-    /// The agent has answered. The first extension that does not accept keeps it at work.
+    /// Runs when the agent has answered. The first extension that does not accept the answer keeps the agent working.
     async fn at_finish(&self, _agent: &mut Agent) -> Result<Finish, Stop> {
         Ok(Finish::Accept)
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 const ESCAPE: char = '\u{22d6}';
 pub(crate) const EXPLANATION: &str = "\n[\u{22d6} stands for < where the text looks like one of depute's tags. You may write either.]";
 
-/// Ours, and the one that models have learnt to trust from other agents.
+/// The harness's tags, and `system-reminder`, which models have learnt to trust from other coding agents.
 const TAGS: [&str; 8] = [
     "harness",
     "task",
@@ -22,7 +22,7 @@ const TAGS: [&str; 8] = [
     "system-reminder",
 ];
 
-/// `body` between tags. `attributes` must be the harness's own words.
+/// Escapes `body` and puts it between tags. `attributes` is not escaped, so it must come from the harness.
 pub fn wrap(tag: &str, attributes: &str, body: &str) -> String {
     let space = if attributes.is_empty() { "" } else { " " };
     format!("<{tag}{space}{attributes}>\n{}\n</{tag}>", escape(body))
@@ -32,7 +32,7 @@ pub fn harness(body: &str) -> String {
     wrap("harness", "", body)
 }
 
-/// Defuses anything in `text` that would open or close one of the harness's tags.
+/// Escapes anything in `text` that would open or close one of the harness's tags.
 pub fn escape(text: &str) -> Cow<'_, str> {
     replace_before_tags(text, '<', ESCAPE)
 }
@@ -62,7 +62,7 @@ fn replace_before_tags(text: &str, old: char, new: char) -> Cow<'_, str> {
 }
 
 fn names_tag(after_bracket: &str) -> bool {
-    // `Vec<Task>` is code, so only a closing tag is matched in any case.
+    // `Vec<Task>` is code, so only closing tags are matched case-insensitively.
     let name = after_bracket.trim_start_matches([' ', '/']);
     let closes = after_bracket[..after_bracket.len() - name.len()].contains('/');
     TAGS.iter().any(|tag| {

@@ -12,15 +12,15 @@ use crate::{Scope, Services, Stop};
 #[must_use]
 pub enum HookVerdict<T = ()> {
     Proceed(T),
-    /// Holds the hook's reason.
+    /// A hook blocked the event for this reason.
     Block(String),
 }
 
-/// What the hooks want the model to be told.
+/// The text that hooks want added to the model's context.
 #[must_use]
 pub struct HookContext(pub Option<String>);
 
-/// What `PreToolUse` hooks have made of a call.
+/// The changes that `PreToolUse` hooks have made to a call.
 pub(crate) struct CallChanges {
     pub input: Option<Value>,
     pub permission: Option<Effect>,
@@ -58,7 +58,7 @@ impl Scope {
         &self,
         tool: ToolUse<'_>,
     ) -> Result<HookVerdict<bool>, Stop> {
-        // A hook that allows another input has not allowed this one.
+        // A hook that approves a rewritten input has not approved the original input.
         let approves = |outcome: HookOutcome| {
             outcome.permission == Some(Effect::Allow)
                 && outcome.updated_input.is_none_or(|input| input == *tool.input)
@@ -126,7 +126,7 @@ impl Scope {
             agent: (!self.id.is_main()).then_some((id.as_str(), self.spec.agent_type.as_str())),
             cancel: &self.cancel,
         };
-        // Such hooks often format the agent's work. Unrecorded, that would pass for an edit of the user's.
+        // These hooks often format the agent's files. Unless recorded, their changes would look like the user's edits.
         let recording = match self.hooks.follows_writing(event) && !self.rights().is_read_only() {
             true => Some(self.start_recording(Program::new("", None, false)).await?),
             false => None,

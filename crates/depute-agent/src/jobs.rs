@@ -1,4 +1,4 @@
-//! Background commands, which run on while their agent works.
+//! Background commands, which keep running while their agent works.
 
 use depute_log::{Event, JobId, LogError};
 use tokio_util::sync::CancellationToken;
@@ -33,7 +33,7 @@ impl Scope {
         self.services.tasks.spawn(async move {
             let (exit, output) = work.await.unwrap_or_else(|stop| (None, stop.reason));
             services.jobs.lock().remove(&job);
-            // A failed log reaches the agent by itself.
+            // If this append fails, the agent finds out at its own next use of the log.
             let stopped = cancel.is_cancelled();
             services.log.append(id, Event::JobEnded { job, exit, output, stopped })
         });

@@ -33,11 +33,11 @@ impl Scope {
         Ok(Recording { scope: self, writing, program, before: before.await? })
     }
 
-    /// For a program that nobody waits for, such as one started with `&`.
+    /// Records changes until the root's turn ends, for a program that is not waited for, such as one started with `&`.
     pub async fn record_until_turn_ends(self: &Arc<Self>, program: Program) {
         let (scope, (has_begun, begun)) = (self.clone(), tokio::sync::oneshot::channel::<()>());
         self.services.tasks.spawn(async move {
-            // Only a failed log gives an error here, and that reaches the agent by itself.
+            // Only a failed log causes an error here, and the agent finds that out at its own next use of the log.
             let recording = scope.start_recording(program).await?;
             drop(has_begun);
             let has_ended = |state: &State| {
@@ -49,7 +49,7 @@ impl Scope {
         let _ = begun.await;
     }
 
-    /// To be called before a file tool or a merge writes its first file.
+    /// Call this before a file tool or a merge writes its first file.
     pub fn begin_write(
         &self,
         changes: &[Change],
@@ -66,12 +66,12 @@ impl Scope {
         Ok(pending.finish(self.log(), self.id, changed)?)
     }
 
-    /// Work in a worktree reaches the user's files only by a merge.
+    /// Changes in a worktree are not recorded for undo, because they reach the user's files only by a merge.
     fn is_undoable(&self) -> bool {
         self.read(|state| state.worktree_of(self.id).is_none())
     }
 
-    /// A workspace that cannot be recorded costs the receipt and undo their knowledge, not the user their command.
+    /// Turns a failure to record into a notice. The receipt and undo then miss the changes, but the command still runs.
     async fn try_to_record<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Workdir, &Arc<Services>) -> depute_undo::Result<T> + Send + 'static,

@@ -1,4 +1,4 @@
-//! One request to the model: paid for from the budget, streamed to subscribers, and stored.
+//! Makes one request to the model: reserves its budget, streams it to subscribers, and stores the reply.
 
 use std::time::Instant;
 
@@ -71,7 +71,7 @@ impl Agent {
     }
 }
 
-/// Sends a request of about `size` tokens. The inner error is an overflow, which a shorter request can cure.
+/// Sends a request of about `size` tokens. The inner error means that the request did not fit the window.
 pub(crate) async fn send(
     scope: &Scope,
     request: &Request<'_>,
@@ -104,14 +104,14 @@ pub(crate) async fn send(
             let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
             let retried = Event::Retried { attempt, wait_ms, reason: reason.to_owned() };
             for event in billed.map(|usage| Event::Billed { usage }).into_iter().chain([retried]) {
-                // A log that has failed refuses the reply as well, which ends the agent.
+                // If the log has failed, it will also refuse the reply, and that ends the agent.
                 let _ = scope.append(event);
             }
         }
     };
     let outcome = scope.unless_cancelled(scope.model.complete(request, &on_progress)).await;
     flush();
-    if outcome.is_err() && scope.services.budget.binds(agent) {
+    if outcome.is_err() && scope.services.budget.is_limited(agent) {
         // The provider may bill a request that was cancelled, and will never say so.
         scope.append(Event::Billed { usage: estimated_usage(scope, size, &Reply::default()) })?;
     }
@@ -136,7 +136,7 @@ pub(crate) async fn send(
     }
 }
 
-/// A server that reports no usage must not make a budget endless.
+/// Estimates the usage, so that a budget still runs out on a server that reports none.
 fn estimated_usage(scope: &Scope, size: u64, reply: &Reply) -> Usage {
     let usage = Usage {
         input: size,

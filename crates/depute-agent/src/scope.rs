@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Services, Slot, Stop, Toolbox, Workdir};
 
-/// A scope reads the session's state and settings, but writes only as its own agent. It has no way to the budget, to
-/// another agent's transcript, or to a change of the mode or the rules.
+/// A scope reads the session's state and settings, but writes only as its own agent. It cannot reach the budget or
+/// another agent's transcript, and cannot change the mode or the rules.
 #[derive(Clone)]
 pub struct Scope {
     pub id: AgentId,
@@ -30,11 +30,11 @@ pub struct Scope {
     pub(crate) tools: Toolbox,
     /// The session's hooks and those of the agent's type.
     pub(crate) hooks: HookSet,
-    /// Whose rights these are: the agent's own, or its parent's for a command that the parent chose.
+    /// The rights and their owner, which is the agent itself, or its parent for a command that the parent chose.
     rights: (AgentId, Rights),
 }
 
-/// The means by which a supervisor stops and limits one agent.
+/// The handles that a supervisor uses to stop and limit one agent.
 pub struct Controls {
     /// Ends the agent's present work.
     pub cancel: CancellationToken,
@@ -71,7 +71,7 @@ impl Services {
         }))
     }
 
-    /// The scope for a command that runs where a child works, but that its parent chose.
+    /// Returns the scope for a command that the parent chose and that runs where the child works.
     pub fn with_parents_rights(&self, child: &Scope) -> Result<Arc<Scope>, Stop> {
         let parent = child.spec.parent.unwrap_or(child.id);
         let rights = Rights::from(&self.spec_of(parent)?.rights);
@@ -80,7 +80,7 @@ impl Services {
     }
 }
 
-/// The log.
+/// Methods that read and append to the log.
 impl Scope {
     pub(crate) fn log(&self) -> &Log {
         &self.services.log
@@ -107,16 +107,16 @@ impl Scope {
         })
     }
 
-    /// Tells the user something.
+    /// Shows the user a notice.
     pub fn notice(&self, text: impl Into<String>) -> Result<(), Stop> {
         self.append(Event::Notice { text: text.into() })?;
         Ok(())
     }
 }
 
-/// Waiting.
+/// Methods that wait and can be cancelled.
 impl Scope {
-    /// Why the agent stops, once `cancel` has fired.
+    /// Returns the reason to stop after `cancel` has fired.
     pub fn cancelled(&self) -> Stop {
         self.services.cancellation()
     }
@@ -130,18 +130,18 @@ impl Scope {
         Ok(self.unless_cancelled(self.log().until(self.id, ready)).await??)
     }
 
-    /// Waits for other agents without holding the slot or the budget that they may need, and takes the slot back.
+    /// Waits for other agents without holding the slot or funds that they may need, and then reacquires the slot.
     pub async fn wait_for_others<T>(&self, wait: impl Future<Output = T>) -> T {
         self.services.budget.park(self.id);
-        let counted = self.slot.count_wait();
+        let guard = self.slot.count_wait();
         let value = wait.await;
-        drop(counted);
+        drop(guard);
         self.cancel.run_until_cancelled(self.slot.acquire()).await;
         value
     }
 }
 
-/// Permissions. These only look; the [gate](crate::Gate) decides what runs.
+/// Methods that query permissions. Only the [gate](crate::Gate) decides what runs.
 impl Scope {
     pub fn rights(&self) -> Rights {
         let (owner, rights) = &self.rights;
@@ -152,12 +152,12 @@ impl Scope {
         self.services.policy.mode()
     }
 
-    /// What the policy says of `access`, before any hook or the user is asked.
+    /// Returns the policy's decision on `access`, before any hook or the user is asked.
     pub fn decide(&self, access: &Access) -> Decision {
         self.services.policy.decide(&self.rights(), self.workspace(), access)
     }
 
-    /// A test of whether the agent may be shown the file at an absolute path.
+    /// Returns a predicate for whether the agent may be shown the file at an absolute path.
     pub fn visible(&self) -> impl Fn(&Path) -> bool + Send + Sync + use<> {
         self.services.policy.visible(&self.rights(), self.workspace())
     }
@@ -176,7 +176,7 @@ impl Scope {
     }
 }
 
-/// Files and settings.
+/// Methods that give access to files and settings.
 impl Scope {
     pub fn workspace(&self) -> &Workspace {
         &self.workdir.workspace
@@ -187,7 +187,7 @@ impl Scope {
         self.log().workspace()
     }
 
-    /// Where the agent's next command starts.
+    /// Returns the folder where the agent's next command starts.
     pub fn cwd(&self) -> PathBuf {
         let moved_to = self.about(|agent| agent.cwd.clone());
         moved_to.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| self.workspace().root().to_owned())
@@ -198,12 +198,12 @@ impl Scope {
         self.log().dir()
     }
 
-    /// Where a text that is too long for a context is kept.
+    /// Returns the path of the file for a text that is too long for a context.
     pub fn stored_path(&self, name: impl std::fmt::Display) -> PathBuf {
         self.services.stored_path(name)
     }
 
-    /// Keeps a text that is too long for a context, and returns the line that says where.
+    /// Saves a text that is too long for a context, and returns the line that names the file.
     pub fn store(&self, name: impl std::fmt::Display, text: &str) -> String {
         self.services.store(name, text)
     }
@@ -224,7 +224,7 @@ impl Scope {
         &self.services.shell
     }
 
-    /// Whether this is the root, and a user is there to say more after it has answered.
+    /// Whether this is the root, and a user can send more messages after it has answered.
     pub fn is_interactive_root(&self) -> bool {
         self.id.is_main() && self.services.interactive
     }

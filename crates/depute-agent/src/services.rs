@@ -25,18 +25,18 @@ pub struct Services {
     pub shell: Arc<Shell>,
     pub budget: Budget,
     pub recorder: Recorder,
-    /// The first refusal of a key. Every further request would get the same.
+    /// The first error in which a provider rejected the API key. Every further request would fail in the same way.
     pub refused_key: OnceLock<String>,
-    /// Someone is there to answer questions. Otherwise a question is a refusal.
+    /// Whether a user can answer questions. If not, an action that needs approval is refused.
     pub interactive: bool,
-    /// Off only in an experiment: no report is audited, checked or reviewed, and parents see no receipts.
+    /// Only an experiment turns this off. No report is then audited, checked or reviewed, and parents see no receipts.
     pub checks_reports: bool,
-    /// The process is leaving. Agents stop where they are, to be resumed.
+    /// Fires when the process shuts down. Agents then stop where they are, and can be resumed.
     pub shutdown: CancellationToken,
-    /// Every agent and background command that runs.
+    /// The tasks of all running agents and background commands.
     pub tasks: TaskTracker,
     pub(crate) jobs: Mutex<HashMap<JobId, CancellationToken>>,
-    /// The user gets one question at a time, so that an "always" can settle those behind it.
+    /// The user gets one question at a time, so that an answer of "always" can cover the questions behind it.
     pub(crate) question_queue: tokio::sync::Mutex<()>,
     pub(crate) sandbox_checked: AtomicBool,
 }
@@ -91,7 +91,7 @@ impl Services {
         }
     }
 
-    /// Why an agent stops whose token has fired.
+    /// Returns the reason to stop for an agent whose cancellation token has fired.
     pub fn cancellation(&self) -> Stop {
         if self.shutdown.is_cancelled() {
             Stop::new(Status::Interrupted, "depute was interrupted")
@@ -100,14 +100,14 @@ impl Services {
         }
     }
 
-    /// Keeps a text that is too long for a context. Returns the line that tells an agent where, if that worked.
+    /// Saves a text that is too long for a context. Returns the line that names the file, or nothing if saving failed.
     pub fn store(&self, name: impl std::fmt::Display, text: &str) -> String {
         let path = self.stored_path(name);
         let stored = std::fs::write(&path, self.log.redactor().redact(text).as_bytes());
         stored.map(|()| stored_notice(&path)).unwrap_or_default()
     }
 
-    /// Where a text that is too long for a context is kept. Agents may read there.
+    /// Returns the path of the file for a text that is too long for a context. Agents may read that file.
     pub fn stored_path(&self, name: impl std::fmt::Display) -> PathBuf {
         self.log.dir().join(format!("{name}.txt"))
     }

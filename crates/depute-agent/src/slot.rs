@@ -5,12 +5,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// One agent's share of the limit. The agent gives it up only while all that it is doing is waiting for other agents.
+/// One agent's share of the limit. The agent releases it only while all of its calls wait for other agents.
 #[derive(Default)]
 pub struct Slot {
-    /// The root and remote children have no limit here.
+    /// The semaphore is `None` for the root and for remote children, which are not limited here.
     limit: Option<Arc<Semaphore>>,
-    /// Calls of one agent queue here, so that none waits for a second permit.
+    /// The calls of one agent take turns to acquire, so that the agent never waits for a second permit.
     acquiring: tokio::sync::Mutex<()>,
     usage: Mutex<Usage>,
 }
@@ -23,7 +23,7 @@ struct Usage {
 }
 
 /// Counts a call or a wait until it is dropped.
-pub(crate) struct Counted<'a> {
+pub(crate) struct CountGuard<'a> {
     pub slot: &'a Slot,
     counter: fn(&mut Usage) -> &mut usize,
 }
@@ -45,17 +45,17 @@ impl Slot {
         self.usage.lock().permit = None;
     }
 
-    pub(crate) fn count_call(&self) -> Counted<'_> {
+    pub(crate) fn count_call(&self) -> CountGuard<'_> {
         self.count(|usage| &mut usage.calls)
     }
 
-    pub(crate) fn count_wait(&self) -> Counted<'_> {
+    pub(crate) fn count_wait(&self) -> CountGuard<'_> {
         self.count(|usage| &mut usage.waits)
     }
 
-    fn count(&self, counter: fn(&mut Usage) -> &mut usize) -> Counted<'_> {
+    fn count(&self, counter: fn(&mut Usage) -> &mut usize) -> CountGuard<'_> {
         self.update(|usage| *counter(usage) += 1);
-        Counted { slot: self, counter }
+        CountGuard { slot: self, counter }
     }
 
     fn update(&self, change: impl FnOnce(&mut Usage)) {
@@ -67,7 +67,7 @@ impl Slot {
     }
 }
 
-impl Drop for Counted<'_> {
+impl Drop for CountGuard<'_> {
     fn drop(&mut self) {
         self.slot.update(|usage| *(self.counter)(usage) -= 1);
     }

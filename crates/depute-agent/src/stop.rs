@@ -1,4 +1,4 @@
-//! Why an agent ends short of completing its work.
+//! The reason why an agent ends before completing its work.
 
 use depute_log::{LogError, Status};
 use depute_model::{ErrorKind, ModelError};
@@ -20,7 +20,7 @@ impl Stop {
         Self::new(Status::Failed, reason.to_string())
     }
 
-    /// A limit that leaves the agent able to report.
+    /// Creates the stop for a limit, after which the agent can still write a last report.
     pub(crate) fn limit(status: Status) -> Self {
         let reason = match status {
             Status::TurnLimit => "the turn limit was reached",

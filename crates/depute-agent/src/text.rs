@@ -4,25 +4,25 @@ use std::borrow::Cow;
 
 use depute_display::clip;
 
-/// Begins the last line of a result whose whole text is in a file.
+/// The start of the last line of a result whose whole text is in a file.
 pub(crate) const STORED_NOTICE: &str = "\n[The whole text is in ";
-/// A message that is clipped to less than this no longer says what it was for.
+/// A message that is clipped below this size loses its meaning.
 const LEAST_CLIPPED_BYTES: usize = 1_000;
 
 pub fn stored_notice(path: &std::path::Path) -> String {
     format!("{STORED_NOTICE}{}: page it with read_file, or search it.]", path.display())
 }
 
-/// All the messages if they fit, or do once the long ones are clipped. Otherwise the `first` ones, the last, and as
-/// many before the last as fit.
+/// Returns all the messages if they fit, clipping long ones if needed. Otherwise returns the `first` oldest, the last,
+/// and as many before the last as fit.
 pub fn first_and_newest(messages: &[String], first: usize, max_bytes: usize) -> Vec<Cow<'_, str>> {
-    let (cap, _) = share(messages.iter(), max_bytes);
+    let (cap, _) = fair_cap(messages.iter(), max_bytes);
     if cap >= LEAST_CLIPPED_BYTES {
         return messages.iter().map(|message| clip(message, cap)).collect();
     }
     let (oldest, rest) = messages.split_at(first.min(messages.len()));
     let (middle, last) = rest.split_at(rest.len().saturating_sub(1));
-    let (cap, mut room) = share(oldest.iter().chain(last), max_bytes);
+    let (cap, mut room) = fair_cap(oldest.iter().chain(last), max_bytes);
     let fits =
         |message: &&String| room.checked_sub(message.len()).map(|left| room = left).is_some();
     let (left_out, newest) =
@@ -33,14 +33,14 @@ pub fn first_and_newest(messages: &[String], first: usize, max_bytes: usize) -> 
     clipped(oldest).chain(gap).chain(newest.iter().map(Cow::from)).chain(clipped(last)).collect()
 }
 
-/// The most that one message may take if all are to fit, and the room that is then left. Short messages leave their
-/// share to long ones.
-fn share<'a>(messages: impl Iterator<Item = &'a String>, max_bytes: usize) -> (usize, usize) {
+/// Returns the largest size per message at which all messages fit, and the bytes left over. Short messages leave their
+/// unused share to long ones.
+fn fair_cap<'a>(messages: impl Iterator<Item = &'a String>, max_bytes: usize) -> (usize, usize) {
     let mut lengths: Vec<_> = messages.map(String::len).collect();
     lengths.sort_unstable();
     let (mut room, mut cap) = (max_bytes, 0);
-    for (place, length) in lengths.iter().enumerate() {
-        cap = (room / (lengths.len() - place)).min(*length);
+    for (index, length) in lengths.iter().enumerate() {
+        cap = (room / (lengths.len() - index)).min(*length);
         room -= cap;
     }
     (cap, room)

@@ -1,4 +1,4 @@
-//! What a tool is. It plans an action, and the gate decides whether that action runs.
+//! The `Tool` trait. A tool plans an action, and the gate decides whether that action runs.
 
 use std::sync::Arc;
 
@@ -16,16 +16,16 @@ pub trait Tool: Send + Sync {
 
     fn concurrency(&self) -> Concurrency;
 
-    /// Says what the call would do, and changes nothing.
+    /// Returns what the call would do, without changing anything.
     fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError>;
 }
 
 /// How a call runs beside others, and what becomes of it after a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Concurrency {
-    /// The call runs beside neighbours of this kind, and again after a crash.
+    /// The call runs concurrently with adjacent calls of this kind, and runs again after a crash.
     Parallel,
-    /// The call runs alone and in order. It runs again after a crash, since that repeats no effect.
+    /// The call runs alone and in order. It runs again after a crash, since repeating it is harmless.
     Serial,
     /// The call runs alone and in order, and never twice.
     SerialOnce,
@@ -61,14 +61,14 @@ pub struct Call {
     pub confine: Confine,
     /// A longer result is stored, and the context gets its head and tail.
     pub max_bytes: usize,
-    /// The calls to this tool in the same reply, this one included.
+    /// The number of calls to this tool in the same reply, including this call.
     pub peers: usize,
     /// The room left in the caller's window.
     pub free_tokens: u64,
 }
 
 impl Call {
-    /// The gate, for a call that finds out on its way that it needs more, as a redirect does.
+    /// Returns the gate, for a running call that needs a further permission, as a redirect does.
     pub fn gate(&self) -> Gate<'_> {
         Gate { scope: &self.scope, call: Some(self.key) }
     }
@@ -80,7 +80,7 @@ pub struct Output {
     pub content: Content,
     pub is_error: bool,
     pub form: Form,
-    /// What the harness itself has to say. Each note follows the text, between the harness's tags.
+    /// Notes from the harness. Each note follows the text, between the harness's tags.
     pub notes: Vec<String>,
     /// The entries that this result takes from the caller's inbox.
     pub delivers: Vec<u64>,
@@ -92,7 +92,7 @@ pub enum Form {
     /// The text is capped and escaped.
     #[default]
     Raw,
-    /// The text is only escaped. The tool has kept to the cap, and offers its own way to the rest.
+    /// The text is only escaped. The tool has kept to the cap, and has its own way to show the rest.
     Paged,
     /// The text stays as it is. It holds a child's report between the harness's tags, escaped and capped inside them.
     Framed,
@@ -118,7 +118,7 @@ impl Output {
 
 #[derive(Debug)]
 pub enum ToolError {
-    /// The call failed. The model is told why, and goes on.
+    /// The call failed. The model is told why, and continues.
     Failed(String),
     /// The agent cannot go on.
     Stop(Stop),
@@ -129,7 +129,7 @@ impl ToolError {
         Self::Failed(cause.to_string())
     }
 
-    /// For a caller with no model to tell of a failure. `stop` makes a stop of its cause.
+    /// Converts the error for a caller that has no model to report to. `stop` converts the message of a failure.
     pub fn or_stop(self, stop: impl FnOnce(String) -> Stop) -> Stop {
         match self {
             Self::Failed(cause) => stop(cause),

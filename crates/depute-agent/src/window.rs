@@ -1,4 +1,4 @@
-//! How an agent's context window is shared out.
+//! Divides an agent's context window between the history, tool results and the reply.
 
 use depute_model::Model;
 
@@ -11,12 +11,12 @@ pub(crate) const MIN_OUTPUT_TOKENS: u64 = 256;
 pub(crate) struct Window {
     pub tokens: u64,
     max_output: u64,
-    /// Requests in a row that the server refused as too long.
+    /// The number of consecutive requests that the server refused as too long.
     pub overflows: u32,
     /// The history has not been shortened since the latest overflow.
     pub overflowed: bool,
-    /// Summaries in a row that left too little room.
-    pub futile_summaries: u32,
+    /// The number of consecutive summaries that freed too little room.
+    pub ineffective_summaries: u32,
     pub warned_of_dropped_input: bool,
     pub told_of_blocked_summary: bool,
 }
@@ -28,7 +28,7 @@ impl Window {
             max_output: model.max_output_tokens(),
             overflows: 0,
             overflowed: false,
-            futile_summaries: 0,
+            ineffective_summaries: 0,
             warned_of_dropped_input: false,
             told_of_blocked_summary: false,
         }
@@ -39,13 +39,13 @@ impl Window {
         self.tokens - self.max_output.min(self.tokens / 6)
     }
 
-    /// The output to allow a request of `size` tokens. Some servers refuse a sum above the window.
+    /// Returns the output limit for a request of `size` tokens. Some servers refuse a sum above the window.
     pub fn output_for(&self, size: u64) -> u64 {
         let room = self.tokens.saturating_sub(size.saturating_add(size / 20));
         self.max_output.min(room.max(MIN_OUTPUT_TOKENS))
     }
 
-    /// The cap of each of `calls` results of one turn. Together they fill about a quarter of the window.
+    /// Returns the size limit for each of a turn's `calls` results. Together they fill about a quarter of the window.
     pub fn result_bytes(&self, calls: usize) -> usize {
         (self.tokens / 4 * 3 / calls.max(1) as u64).clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES)
             as usize
@@ -56,7 +56,7 @@ impl Agent {
     /// The size of the next request: the server's latest count, plus an estimate of what came since.
     pub(crate) fn size(&self) -> u64 {
         match self.history.measured {
-            // A count far below ours means a server that drops input, or one that does not count.
+            // A count far below our estimate means that the server drops input or does not count.
             Some((counted, estimated)) if counted >= estimated / 2 => {
                 counted.saturating_add(self.history.estimated.saturating_sub(estimated))
             }
@@ -70,7 +70,7 @@ impl Agent {
     }
 }
 
-/// A cautious number of bytes that fit in `tokens`.
+/// Returns a conservative estimate of the bytes that fit in `tokens`.
 pub(crate) fn bytes(tokens: u64) -> usize {
     usize::try_from(tokens.saturating_mul(3)).unwrap_or(usize::MAX)
 }

@@ -1,4 +1,4 @@
-//! The files that agents work in, with what tracks their changes.
+//! A working directory and the tracker of its changes.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,39 +16,39 @@ use parking_lot::Mutex;
 pub struct Workdir {
     pub workspace: Workspace,
     pub tracker: Arc<Tracker>,
-    /// For a worktree, the ignored files that it has from its parent.
+    /// For a worktree, the ignored files that are lent from the parent's checkout.
     pub lent: Option<LentFiles>,
     pub git_memo: Mutex<GitMemo>,
-    /// Held across a file tool's check and its write.
+    /// A file tool holds this lock from its check of a file until it has written the file.
     pub file_lock: Mutex<()>,
     writers: Mutex<Writers>,
 }
 
-/// What git was last asked about the files that are hidden from commands. Asking takes too long to do each time.
+/// A cache of git's answers about the files that are hidden from commands, since git is too slow to ask each time.
 #[derive(Default)]
 pub struct GitMemo {
     pub hidden: Vec<PathBuf>,
     /// The ignore rules that cover `hidden`.
     pub excludes: Option<String>,
-    /// The latest change to a hidden file that git's index has been told of.
+    /// The time of the latest change to a hidden file that git's index was refreshed for.
     pub refreshed: Option<SystemTime>,
 }
 
 #[derive(Default)]
 struct Writers {
-    /// Each write in progress: its number, its agent, and whether another agent has written during it.
+    /// Each write in progress, with its number, its agent, and whether another agent has written meanwhile.
     active: Vec<(u64, AgentId, bool)>,
     started: u64,
 }
 
-/// One agent's turn at changing the files.
+/// Marks an agent as changing the files, until it is dropped.
 pub struct Writing<'a> {
     workdir: &'a Workdir,
     number: u64,
 }
 
 impl Workdir {
-    /// What is kept for undo never holds one of the `keys`.
+    /// Creates a working directory whose undo snapshots never hold any of the `keys`.
     pub fn new(workspace: Workspace, dirs: &Dirs, keys: &Redactor) -> Self {
         let tracker = Tracker::new(workspace.root(), &dirs.state.join("snapshots"))
             .withholding(keys.secrets());
@@ -66,14 +66,14 @@ impl Workdir {
         Self { lent, ..self }
     }
 
-    /// Resolves a path for a tool that will open it. A lent file is then there.
+    /// Resolves a path for a tool that will open it, and fetches the file if it is lent.
     pub fn locate(&self, path: &str) -> Located {
         let located = self.workspace.locate(path);
         self.lent.iter().for_each(|lent| lent.fetch(&located.real));
         located
     }
 
-    /// What may lie in a workspace, such as the home folder, and belongs in no snapshot or worktree.
+    /// Returns the private paths that no snapshot or worktree may copy, even if the workspace contains them.
     pub fn never_copied(dirs: &Dirs) -> impl Iterator<Item = PathBuf> {
         let own =
             [dirs.state.clone(), dirs.worktrees(), dirs.cache.clone(), dirs.config.join(".env")];
@@ -95,7 +95,7 @@ impl Workdir {
 }
 
 impl Writing<'_> {
-    /// Whether another agent has been writing too, so that a change cannot be put down to this one.
+    /// Whether another agent wrote at the same time, so that changes cannot be attributed to this agent.
     pub fn overlapped(&self) -> bool {
         self.workdir
             .writers

@@ -1,4 +1,4 @@
-//! What an agent is doing, in a line to show.
+//! One-line descriptions of what an agent is doing.
 
 use depute_log::{AgentState, Event, Objection, Origin};
 
@@ -6,7 +6,7 @@ use crate::{duration, one_line};
 
 const LINE_CHARS: usize = 400;
 
-/// `a1 explore`, or `a2 ada (code)` for a teammate.
+/// Names an agent, as in `a1 explore`, or `a2 ada (code)` for a teammate.
 pub fn who(agent: &AgentState) -> String {
     let (id, kind) = (agent.id, &agent.spec.agent_type);
     one_line(&match &agent.spec.name {
@@ -15,7 +15,7 @@ pub fn who(agent: &AgentState) -> String {
     })
 }
 
-/// `None` for an event that is no news to someone who watches.
+/// Describes an event in one line, or returns `None` if the event is not worth showing as progress.
 pub fn line(event: &Event) -> Option<String> {
     let line = match event {
         Event::Assigned { assignment } => format!("started: {}", assignment.description),

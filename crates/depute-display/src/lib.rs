@@ -1,4 +1,4 @@
-//! Figures and untrusted text, fit to show. Every front end words them the same way.
+//! Formats figures and untrusted text for display, so that every front end shows them in the same way.
 //!
 //! Internal to depute: no stable API.
 
@@ -14,7 +14,7 @@ pub use receipt::{command_ending, files_read, receipt_facts};
 pub use receipt_summary::describe_receipt;
 pub use truncate::{clip, head_of, list, tail_of, truncate_line};
 
-/// `text` with every control character but newline and tab made visible, so that a terminal executes none of it.
+/// Makes every control character but newline and tab visible, so that a terminal executes nothing in `text`.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_unsafe = |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c);
@@ -31,12 +31,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").chars().map(visible).collect::<String>().into()
 }
 
-/// `text` on one line, safe to print.
+/// Returns `text` on one line, safe to print.
 pub fn one_line(text: &str) -> String {
     printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// `950`, `12.3k`, `4.5M`
+/// Formats a token count, as in `950`, `12.3k` or `4.5M`.
 pub fn tokens(count: u64) -> String {
     match count {
         0..1_000 => count.to_string(),
@@ -53,7 +53,7 @@ pub fn cost(usd: Option<f64>) -> String {
     }
 }
 
-/// `0.4s`, `12s`, `3m05s`, `2h10m`
+/// Formats a duration, as in `0.4s`, `12s`, `3m05s` or `2h10m`.
 pub fn duration(milliseconds: u64) -> String {
     match milliseconds / 1_000 {
         0..10 => format!("{:.1}s", milliseconds as f64 / 1e3),
@@ -63,7 +63,7 @@ pub fn duration(milliseconds: u64) -> String {
     }
 }
 
-/// How long the agent has been at its present assignment.
+/// Formats the time that the agent has spent on its current assignment.
 pub fn elapsed(agent: &AgentState) -> String {
     duration(
         agent
@@ -72,7 +72,7 @@ pub fn elapsed(agent: &AgentState) -> String {
     )
 }
 
-/// `1 tool`, `3 tools`
+/// Formats a number with its noun, as in `1 tool` or `3 tools`.
 pub fn count(number: impl Into<u64>, noun: &str) -> String {
     let number = number.into();
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,4 +1,4 @@
-//! The parts of a receipt that every front end words alike.
+//! The parts of a receipt that every front end shows in the same words.
 
 use depute_log::{CommandRun, Receipt, Run};
 
@@ -6,7 +6,7 @@ use crate::{printable, truncate_line};
 
 const COMMAND_BYTES: usize = 60;
 
-/// Titled lists of what came of an agent's runs. Empty ones are left out.
+/// Returns titled lists of the results of an agent's runs. Empty lists are left out.
 pub fn receipt_facts(receipt: &Receipt) -> Vec<(&'static str, Vec<String>)> {
     let mut latest: Vec<&Run> = Vec::new();
     for run in receipt.runs.iter().rev() {
@@ -32,17 +32,17 @@ pub fn receipt_facts(receipt: &Receipt) -> Vec<(&'static str, Vec<String>)> {
     facts
 }
 
-/// The files that it opened with any tool, and how much it saw of those that it did not see whole.
+/// Lists the files that the agent opened with any tool, with the line count of each file that it saw only in part.
 pub fn files_read(receipt: &Receipt) -> Vec<String> {
     let is_counted = |path: &&String| receipt.shown.iter().any(|shown| shown.path == **path);
     let others = receipt.read.iter().filter(|path| !is_counted(path)).cloned();
     receipt.shown.iter().map(ToString::to_string).chain(others).collect()
 }
 
-/// Such as "exit 0 (pytest: 1)", where a part failed and the whole does not show it.
+/// Describes how a command ended. A failed stage that the exit code hides is named, as in "exit 0 (pytest: 1)".
 pub fn command_ending(run: &CommandRun) -> String {
     let Some(code) = run.exit else { return "stopped".to_owned() };
-    // A program ends with 141 when its reader has had enough.
+    // A program exits with 141 (SIGPIPE) when its reader closes the pipe, which is not a failure.
     let hidden =
         run.stages.iter().find(|stage| code == 0 && !matches!(stage.exit, None | Some(0 | 141)));
     match hidden.and_then(|stage| stage.command.split(' ').next().zip(stage.exit)) {

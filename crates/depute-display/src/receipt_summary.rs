@@ -1,4 +1,4 @@
-//! A receipt in a few lines, problems first.
+//! Summarises a receipt in a few lines, with the problems first.
 
 use depute_log::{CitedLine, CommandRun, Receipt, WarningCode};
 use indexmap::IndexMap;
@@ -33,7 +33,7 @@ pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
         )
     }));
     rows.extend(receipt.review.iter().map(|review| {
-        // A model wrote these lines, so none may pass for a row of the receipt.
+        // A model wrote these lines, so they are quoted and cannot be mistaken for rows of the receipt.
         let findings = clip(&review.findings, max_bytes / 2);
         let findings: String = findings.lines().map(|line| format!("\n> {line}")).collect();
         format!("review by {}: {}{findings}", review.reviewer, verdict(review.passed))
@@ -43,7 +43,7 @@ pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
     let changed = receipt.changed.iter().map(|path| {
         if receipt.uncertain.contains(path) { format!("{path} (uncertain)") } else { path.clone() }
     });
-    // The latest commands say the most about the state that it left.
+    // The latest commands say the most about the state that the agent left.
     let commands = receipt.commands.iter().rev().map(command);
     let lists: [(&str, Vec<String>); 3] = [
         ("changed", changed.collect()),
@@ -69,7 +69,7 @@ pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
     rows.join("\n")
 }
 
-/// The first row, as many more as fit, and a count of the rest.
+/// Returns the first row, as many more rows as fit, and a count of the rest.
 fn fit(mut rows: Vec<String>, max_bytes: usize, rest: &str) -> Vec<String> {
     let mut used = 0;
     let fitting = rows.iter().take_while(|row| {

@@ -12,7 +12,7 @@ pub fn tail_of(text: &str, max_bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
 }
 
-/// `text`, or its head and tail around a marker.
+/// Returns `text` if it fits, and otherwise its head and tail around a marker.
 pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
@@ -23,7 +23,7 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
         .into()
 }
 
-/// The start of `text` on one line.
+/// Returns the start of `text` on one line.
 pub fn truncate_line(text: &str, max_bytes: usize) -> String {
     let text = text.trim();
     let head = head_of(text, max_bytes);
@@ -31,7 +31,7 @@ pub fn truncate_line(text: &str, max_bytes: usize) -> String {
     if head.len() < text.len() { line + "…" } else { line }
 }
 
-/// As many items as fit, and a count of the rest.
+/// Joins as many items as fit, followed by a count of the rest.
 pub fn list(items: &[impl AsRef<str>], max_bytes: usize) -> String {
     let mut used = 0;
     let fits = |item: &&str| {

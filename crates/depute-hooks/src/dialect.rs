@@ -6,12 +6,12 @@ use serde_json::{Map, Value, json};
 
 use crate::ToolUse;
 
-/// Ours, then theirs.
+/// Pairs of depute's name for an argument and Claude Code's name.
 type Renames = &'static [(&'static str, &'static str)];
 
 const FILE: Renames = &[("path", "file_path")];
 
-/// A tool's names, the current one first, and those of its arguments that differ.
+/// Returns Claude Code's names for a tool, the current name first, and the arguments that it names differently.
 fn translation(tool: &str) -> (&'static [&'static str], Renames) {
     match tool {
         "read_file" => (&["Read"], FILE),
@@ -78,7 +78,7 @@ pub(crate) fn export_result(tool: &str, input: &Value, result: &str) -> Value {
     }
 }
 
-/// What the pattern of a permission rule is about, out of an exported input.
+/// Returns the argument of an exported input that a permission rule's pattern is matched against.
 pub(crate) fn main_argument(tool: &str, input: &Value) -> String {
     let text = |key: &str| input[key].as_str();
     let argument = match tool {
@@ -105,7 +105,7 @@ fn convert_timeout(tool: &str, input: &mut Map<String, Value>, convert: fn(u64) 
     }
 }
 
-/// Without `..`, so that a script's test of the path's start means something.
+/// Makes a path absolute and resolves `..`, so that a script can rely on a test of the path's prefix.
 fn absolute(cwd: &Path, path: &str) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in cwd.join(path).components() {

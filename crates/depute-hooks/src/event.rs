@@ -27,13 +27,13 @@ pub(crate) const EVENTS: [&str; 10] = [
 pub struct Caller<'a> {
     pub session_id: &'a str,
     pub transcript_path: &'a Path,
-    /// Where hooks run, and what relative paths in a tool's input start from.
+    /// The folder where hooks run, and where relative paths in a tool's input start.
     pub cwd: &'a Path,
     pub project_dir: &'a Path,
-    /// Where `SessionStart` hooks may leave `export` lines for later commands.
+    /// The file where `SessionStart` hooks may write `export` lines for later commands.
     pub env_file: &'a Path,
     pub mode: Mode,
-    /// A child's id and type.
+    /// The agent's id and type, if it is a child.
     pub agent: Option<(&'a str, &'a str)>,
     pub cancel: &'a CancellationToken,
 }
@@ -56,7 +56,7 @@ pub enum HookEvent<'a> {
     },
     PreToolUse(ToolUse<'a>),
     PermissionRequest(ToolUse<'a>),
-    /// With the tool's result.
+    /// The second field is the tool's result.
     PostToolUse(ToolUse<'a>, &'a str),
     PreCompact {
         manual: bool,
@@ -65,7 +65,7 @@ pub enum HookEvent<'a> {
         manual: bool,
     },
     SubagentStart,
-    /// `active`: a stop hook has already sent this agent back to work.
+    /// `active` says that a stop hook has already sent this agent back to work.
     SubagentStop {
         active: bool,
         last_message: &'a str,
@@ -110,7 +110,7 @@ impl<'a> HookEvent<'a> {
         !matches!(self, Self::SessionStart { .. } | Self::PostCompact { .. } | Self::SubagentStart)
     }
 
-    /// The names that a matcher is tried on. An event without any ignores matchers.
+    /// Returns the names that a matcher is tested against. An event without names ignores matchers.
     pub(crate) fn subjects(self, caller: &Caller<'a>) -> Vec<&'a str> {
         match self {
             Self::SessionStart { resumed } => vec![source(resumed)],

@@ -8,7 +8,7 @@ use crate::set::Hook;
 use crate::{Caller, HookEvent, HookOutcome, HookSet, dialect};
 
 impl HookSet {
-    /// Runs the matching hooks side by side, and combines their answers in the configured order.
+    /// Runs the matching hooks concurrently, and combines their answers in the configured order.
     pub async fn fire(
         &self,
         shell: &Shell,
@@ -22,7 +22,7 @@ impl HookSet {
         }
         let stdin = format!("{}\n", event.payload(caller));
         let stdin = stdin.as_bytes();
-        // An agent may have removed its own folder, and that must not switch a guard off.
+        // An agent may have removed its working directory, and that must not disable a hook.
         let cwd = if caller.cwd.is_dir() { caller.cwd } else { caller.project_dir };
         let mut runs = Vec::new();
         for Hook { script, timeout, project, .. } in &hooks {
@@ -50,7 +50,7 @@ impl HookSet {
                     "{label} was stopped after {} s; its `timeout` sets the limit.",
                     hook.timeout.as_secs_f64()
                 )),
-                // A call whose guard did not finish must not run.
+                // A call must not run if a hook that could deny it did not finish.
                 Ok(Captured { end: End::Cancelled, .. }) if event.pending_tool().is_some() => {
                     outcome.add_block(event, label, Some("Interrupted."));
                 }

@@ -11,23 +11,23 @@ const MAX_TEXT_CHARS: usize = 10_000;
 /// The combined answer of all hooks of one event.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HookOutcome {
-    /// Why the prompt, call, compaction or stop must not go ahead. After a tool, feedback for the model.
+    /// Why the prompt, call, compaction or stop must not go ahead. After a call, this is feedback for the model.
     pub block: Option<String>,
     /// Why the agent must stop altogether.
     pub halt: Option<String>,
     /// The strongest decision about a pending call. A denial also sets `block`.
     pub permission: Option<Effect>,
-    /// Replaces the call's whole input, in depute's names.
+    /// The replacement for the call's whole input, with depute's argument names.
     pub updated_input: Option<Value>,
-    /// For the model.
+    /// Text to add to the model's context.
     pub context: Option<String>,
-    /// For the user.
+    /// Messages to show the user.
     pub notices: Vec<String>,
 }
 
-/// A hook that ran to its end.
+/// The exit code and output of a hook that ran to its end.
 pub(crate) struct Answer<'a> {
-    /// How messages name the hook.
+    /// The words that name the hook in messages.
     pub label: &'a str,
     pub code: i32,
     pub stdout: &'a str,

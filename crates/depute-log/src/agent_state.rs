@@ -20,54 +20,54 @@ pub struct AgentState {
     pub children: Vec<AgentId>,
     pub status: Status,
     pub round: Round,
-    /// Its latest report. `None` while it works on a new assignment.
+    /// The latest report, or `None` while the agent works on a new assignment.
     pub report: Option<Arc<Report>>,
     pub model: String,
     pub window: u64,
     pub turns: u32,
     pub tool_calls: u32,
-    /// The size of its latest request and reply.
+    /// The tokens in the latest request and its reply.
     pub context: u64,
     pub peak_context: u64,
     pub usage: Usage,
-    /// When it began to run and when it last reported, in milliseconds since 1970.
+    /// When the agent began to run and when it last reported, in milliseconds since 1970.
     pub started_at: Option<u64>,
     pub ended_at: Option<u64>,
-    /// The tool that it is using, and on what.
+    /// The name and summary of the tool call in progress.
     pub activity: Option<String>,
     pub todo: Vec<TodoItem>,
     pub ledger: Ledger,
-    /// Entries that it has yet to be told of, oldest first.
+    /// The entries that have not been delivered to the agent yet, oldest first.
     pub inbox: VecDeque<Arc<Entry>>,
-    /// Where its shell stands, once it has moved.
+    /// The shell's working directory, once a command has changed it.
     pub cwd: Option<PathBuf>,
     pub checkout: Option<Checkout>,
     pub instructed: Vec<PathBuf>,
     pub plan_approved: bool,
-    /// It has agreed to shut down.
+    /// The agent has agreed to shut down.
     pub leaving: bool,
-    /// The length of the chain of messages that led to its present work, since the user spoke or it finished a task.
+    /// The length of the chain of messages that led to the present work. A user's message or a finished task resets it.
     pub hops: u32,
-    /// Its latest call that sent mail.
+    /// The agent's latest call that sent mail.
     pub last_sent: Option<CallKey>,
 }
 
-/// What the limits of one assignment count.
+/// The progress of one assignment, which its limits are checked against.
 #[derive(Clone, Debug, Default)]
 pub struct Round {
-    /// The entry that began it.
+    /// The entry that began the assignment.
     pub since: u64,
     pub turns: u32,
     pub has_called: bool,
-    /// Turns since it wrote its todo list or was reminded of it.
+    /// The number of turns since the agent last wrote its todo list.
     pub turns_since_todo: u32,
-    /// Tokens spent on the assignment, by the agents below too.
+    /// The tokens spent on the assignment, including those of the agent's descendants.
     pub spent: u64,
-    /// Its task has entered its history.
+    /// The task has entered the agent's history.
     pub has_task: bool,
-    /// Its latest answer has passed its check.
+    /// The agent's latest answer has passed the check.
     pub checked: bool,
-    /// It has been asked for a last report, and will end with this status.
+    /// The status to end with, once the agent has been asked for a last report.
     pub last_turn: Option<Status>,
     objections: Vec<Objection>,
 }
@@ -122,33 +122,33 @@ impl AgentState {
         self.spec.name.is_some()
     }
 
-    /// It must have a plan approved before it works, and has not.
+    /// Whether the agent still needs an approved plan before it may work.
     pub fn is_planning(&self) -> bool {
         self.spec.require_plan && !self.plan_approved
     }
 
-    /// Its rights at this moment: read-only, while it plans.
+    /// Returns the agent's current rights, which are read-only while it plans.
     pub fn rights(&self) -> StoredRights {
         let read_only = self.spec.rights.read_only || self.is_planning();
         StoredRights { read_only, ..self.spec.rights.clone() }
     }
 
-    /// The assignment whose acceptance an answer must pass. A plan is not yet the work.
+    /// Returns the assignment whose conditions an answer must meet. A plan does not have to meet them.
     pub fn to_accept(&self) -> Option<&Assignment> {
         (!self.is_planning()).then_some(&self.assignment)
     }
 
-    /// The call that started it as one of several items.
+    /// Returns the call that started the agent, if the agent works on one item of a fan-out.
     pub fn fan_out(&self) -> Option<CallKey> {
         self.assignment.call.filter(|_| self.assignment.item.is_some())
     }
 
-    /// Its name, or else its id.
+    /// Returns the agent's name, or its id if it has no name.
     pub fn handle(&self) -> String {
         self.spec.name.clone().unwrap_or_else(|| self.id.to_string())
     }
 
-    /// A teammate with nothing to do. One that waits for its own children is idle but not resting.
+    /// Whether this is a teammate with nothing to do. An agent that waits for its children is idle but not resting.
     pub fn is_resting(&self) -> bool {
         self.status == Status::Idle && self.report.is_some()
     }
@@ -180,11 +180,11 @@ impl AgentState {
                 (self.model, self.window) = (model.clone(), *window)
             }
             Event::Input { origin, delivers, .. } => {
-                // What the user told the root binds a child too, but is no new work for that child.
-                let is_overheard = (self.inbox.iter())
-                    .any(|letter| Some(letter.seq) == *delivers && letter.agent != self.id);
+                // A child gets a copy of each message from the user to the root, but the copy is not new work.
+                let is_copy = (self.inbox.iter())
+                    .any(|queued| Some(queued.seq) == *delivers && queued.agent != self.id);
                 self.take_from_inbox(delivers.as_slice());
-                self.note_input(*origin, is_overheard);
+                self.note_input(*origin, is_copy);
             }
             Event::Replied { usage, .. } => {
                 self.turns += 1;
@@ -238,9 +238,9 @@ impl AgentState {
         }
     }
 
-    fn note_input(&mut self, origin: Origin, is_overheard: bool) {
+    fn note_input(&mut self, origin: Origin, is_copy: bool) {
         match origin {
-            Origin::User if !is_overheard => self.round.renew(),
+            Origin::User if !is_copy => self.round.renew(),
             Origin::Task => self.round.has_task = true,
             Origin::SentBack(objection) => self.round.objections.push(objection),
             Origin::LastTurn(status) => self.round.last_turn = Some(status),
@@ -250,7 +250,7 @@ impl AgentState {
 
     fn take_from_inbox(&mut self, delivered: &[u64]) {
         for seq in delivered {
-            if let Some(place) = self.inbox.iter().position(|letter| letter.seq == *seq) {
+            if let Some(place) = self.inbox.iter().position(|queued| queued.seq == *seq) {
                 self.inbox.remove(place);
             }
         }

@@ -12,9 +12,9 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    /// The content of each file as this agent last knew it, from any assignment.
+    /// The fingerprint of each file as the agent last saw it, in any assignment.
     pub known: HashMap<String, Fingerprint>,
-    /// It has changed a file, run a command or searched, in any assignment.
+    /// The agent has changed a file, run a command or searched, in any assignment.
     pub has_acted: bool,
     read: IndexSet<String>,
     shown: IndexMap<String, (LineSet, Option<usize>)>,
@@ -70,7 +70,7 @@ impl Ledger {
                     net.is_uncertain &= uncertain;
                     match fingerprint {
                         Some(fingerprint) => self.known.insert(change.path.clone(), *fingerprint),
-                        // Its own command's work must not make its next edit look stale.
+                        // A change by the agent's own command must not make its next edit look stale.
                         None if !uncertain && merged.is_none() => self.known.remove(&change.path),
                         None => None,
                     };
@@ -100,7 +100,7 @@ impl Ledger {
         *total = of;
     }
 
-    /// The part of a receipt that needs neither a report nor the other agents' entries.
+    /// Returns the part of a receipt that needs neither a report nor other agents' entries.
     pub fn receipt(&self) -> Receipt {
         let changed = || self.changed.iter().filter(|(_, net)| net.before != net.after);
         let coverage = |(path, (lines, of)): (&String, &(LineSet, Option<usize>))| Coverage {
@@ -122,7 +122,7 @@ impl Ledger {
             commands: self.commands.clone(),
             runs: self.runs.clone(),
             commits: self.commits.clone(),
-            // The warning says it.
+            // `tests_changed` is already among the warnings.
             check: self.check.clone().map(|check| CheckRun { tests_changed: None, ..check }),
             review: self.review.clone(),
             warnings: warnings.collect(),

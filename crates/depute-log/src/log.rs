@@ -1,4 +1,4 @@
-//! One session's log, as the process that drives the session holds it.
+//! The log of one session, held by the process that runs the session.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -16,7 +16,7 @@ use crate::{
     Store,
 };
 
-/// What a subscriber hears. Streamed text is not stored: the reply that follows holds all of it.
+/// What a subscriber receives. Streamed text is not stored, because the reply that follows holds all of it.
 #[derive(Clone, Debug)]
 pub enum Update {
     Entry(Arc<Entry>),
@@ -30,7 +30,7 @@ pub struct Log {
     redactor: Redactor,
     /// The log's lock. Only folding and the write to SQLite happen under it.
     inner: Mutex<Inner>,
-    /// A second connection, so that reading a long history holds up no append.
+    /// A second connection, so that reading a long history does not delay appends.
     reader: Mutex<Store>,
     _lock: File,
 }
@@ -76,7 +76,7 @@ impl Log {
         &self.dir
     }
 
-    /// Another connection to the store that holds it.
+    /// Opens another connection to the store.
     pub fn store(&self) -> Result<Store, LogError> {
         self.reader.lock().reopen()
     }
@@ -101,7 +101,7 @@ impl Log {
         Ok(self.commit(self.inner.lock(), vec![prepared])?.remove(0))
     }
 
-    /// Decides on events from the present state and appends them, all or none, with nothing in between.
+    /// Lets `decide` choose events from the current state, and appends them atomically. `decide` must not use the log.
     pub fn transact<T, E: From<LogError>>(
         &self,
         decide: impl FnOnce(&State, &mut Vec<(AgentId, Event)>) -> Result<T, E>,
@@ -132,8 +132,8 @@ impl Log {
         committed
     }
 
-    /// Waits until `ready` gives a value. It is asked again whenever `agent` gets mail or an answer, it or one of
-    /// its children reports, the board or the options change, or the user speaks to the root.
+    /// Waits until `ready` returns a value. `ready` must not use the log. It is called again when `agent` gets mail or
+    /// an answer, the agent or a child reports, the board or the options change, or the user speaks to the root.
     pub async fn until<T>(
         &self,
         agent: AgentId,
@@ -169,7 +169,7 @@ impl Log {
         Ok(entries)
     }
 
-    /// Every update from now on.
+    /// Returns a receiver of all later updates.
     pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Update> {
         let (sender, receiver) = mpsc::unbounded_channel();
         self.inner.lock().subscribers.push(sender);
@@ -181,7 +181,7 @@ impl Log {
         self.inner.lock().publish(update);
     }
 
-    /// The result of a run that is over: whoever has not ended was interrupted.
+    /// Returns the result of a run that is over. Agents that have not ended count as interrupted.
     pub fn result(&self) -> RunResult {
         let inner = self.inner.lock();
         let mut result = inner.state.result(self.id(), false);
@@ -216,15 +216,15 @@ impl Inner {
             self.wake(entry);
             self.publish(&Update::Entry(stored));
         }
-        let moves_root = |entry: &Arc<Entry>| {
+        let changes_listing = |entry: &Arc<Entry>| {
             entry.agent.is_main()
                 && matches!(
                     entry.event,
                     Event::Assigned { .. } | Event::Replied { .. } | Event::Reported { .. }
                 )
         };
-        if entries.iter().any(moves_root) {
-            self.store.summarise(log.info.key, &self.state, &log.redactor)?;
+        if entries.iter().any(changes_listing) {
+            self.store.update_listing(log.info.key, &self.state, &log.redactor)?;
         }
         Ok(entries)
     }
@@ -238,7 +238,7 @@ impl Inner {
         let parent = agent.and_then(|agent| agent.spec.parent);
         let woken = match entry.event {
             Event::TaskAdded { .. } | Event::TaskDone { .. } => return self.wake_all(),
-            // These bind every agent, and one on another machine has to be told.
+            // These events apply to every agent, and remote children have to be told of them.
             Event::Configured { .. } | Event::Said { .. } if entry.agent.is_main() => {
                 return self.wake_all();
             }

@@ -1,4 +1,4 @@
-//! Takes the keys out of an event's texts. Its numbers and its shape stay as they are.
+//! Removes API keys from the strings in an event, and leaves its numbers and structure unchanged.
 
 use depute_files::Redactor;
 use serde_json::Value;
@@ -23,7 +23,7 @@ pub(crate) struct Prepared {
 impl Prepared {
     pub fn new(agent: AgentId, event: Event, redactor: &Redactor) -> Result<Self, LogError> {
         let body = serde_json::to_string(&event)?;
-        // A cut may have left only the start or the end of a key.
+        // Truncation may have left only the start or the end of a key.
         let is_in_body = |key: &String| {
             let start = &key[..key.floor_char_boundary(END_BYTES)];
             let end = &key[key.ceil_char_boundary(key.len().saturating_sub(END_BYTES))..];
@@ -34,10 +34,10 @@ impl Prepared {
         if !redactor.secrets().iter().any(is_in_body) {
             return Ok(Self { agent, stored: event, body, original: None });
         }
-        // In a reply, a model has chosen the names of the fields.
-        let spared = if matches!(event, Event::Replied { .. }) { &[][..] } else { &HASHES };
+        // The model chooses the field names in a reply, so no name can be trusted to mark a hash.
+        let skipped = if matches!(event, Event::Replied { .. }) { &[][..] } else { &HASHES };
         let mut value = serde_json::to_value(&event)?;
-        redact(&mut value, redactor, spared);
+        redact(&mut value, redactor, skipped);
         let is_only_shown = matches!(
             event,
             Event::Said { .. }
@@ -55,13 +55,13 @@ impl Prepared {
     }
 }
 
-fn redact(value: &mut Value, redactor: &Redactor, spared: &[&str]) {
+fn redact(value: &mut Value, redactor: &Redactor, skipped: &[&str]) {
     match value {
         Value::String(text) => *text = redactor.redact(std::mem::take(text)).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor, spared)),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor, skipped)),
         Value::Object(fields) => {
-            let texts = fields.iter_mut().filter(|(name, _)| !spared.contains(&name.as_str()));
-            texts.for_each(|(_, field)| redact(field, redactor, spared));
+            let texts = fields.iter_mut().filter(|(name, _)| !skipped.contains(&name.as_str()));
+            texts.for_each(|(_, field)| redact(field, redactor, skipped));
         }
         _ => {}
     }

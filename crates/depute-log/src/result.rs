@@ -5,9 +5,9 @@ use depute_types::MessageResult;
 use crate::{AgentResult, AgentState, Event, RunResult, State, Status};
 
 impl State {
-    /// `driven`: a process is still at work on the session. Without one, whoever has not ended was interrupted.
-    pub fn result(&self, session: &str, driven: bool) -> RunResult {
-        let agents: Vec<_> = self.agents().iter().map(|agent| agent.result(driven)).collect();
+    /// Unless a process still runs the session (`is_running`), agents that have not ended count as interrupted.
+    pub fn result(&self, session: &str, is_running: bool) -> RunResult {
+        let agents: Vec<_> = self.agents().iter().map(|agent| agent.result(is_running)).collect();
         let root = agents.first();
         RunResult {
             session: session.to_owned(),
@@ -23,7 +23,7 @@ impl State {
 }
 
 impl AgentState {
-    pub fn result(&self, driven: bool) -> AgentResult {
+    pub fn result(&self, is_running: bool) -> AgentResult {
         let report = self.report.as_deref();
         AgentResult {
             id: self.id,
@@ -31,7 +31,7 @@ impl AgentState {
             agent_type: self.spec.agent_type.clone(),
             name: self.spec.name.clone(),
             model: self.model.clone(),
-            status: if self.status.is_alive() && !driven {
+            status: if self.status.is_alive() && !is_running {
                 Status::Interrupted
             } else {
                 self.status
@@ -61,7 +61,7 @@ fn messages(state: &State) -> Vec<MessageResult> {
             approve: mail.approve,
             delivered: recipient
                 .inbox
-                .binary_search_by_key(&entry.seq, |letter| letter.seq)
+                .binary_search_by_key(&entry.seq, |queued| queued.seq)
                 .is_err(),
         })
     });

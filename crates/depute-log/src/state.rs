@@ -13,31 +13,31 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    /// The last entry folded in.
+    /// The number of the last entry that was applied.
     pub seq: u64,
     pub options: RunOptions,
-    /// What the user has typed to the root, without attachments, each with its entry.
+    /// The user's messages to the root, without attachments, each with its entry number.
     pub user_words: Vec<(u64, String)>,
     pub usage: Usage,
-    /// The cost of all requests whose price is known. One unknown price makes `usage` have none.
+    /// The cost of all requests whose price is known. `usage` has no cost if any price is unknown.
     pub priced_usd: f64,
     pub board: Board,
     pub jobs: Vec<Job>,
     /// Every message between agents.
     pub mail: Vec<Arc<Entry>>,
-    /// Requests between agents that await a response, by id.
+    /// The requests between agents that await a response, by id.
     pub requests: BTreeMap<String, Arc<Entry>>,
-    /// Questions that await the user, by entry.
+    /// The questions that await the user, by entry number.
     pub questions: BTreeMap<u64, Arc<Entry>>,
     pub answers: HashMap<u64, Answer>,
     pub undos: Vec<Undo>,
-    /// Who last changed each path of each worktree, and with which entry.
+    /// The agent and the entry that last changed each path of each worktree.
     writers: HashMap<(Option<AgentId>, String), (AgentId, u64)>,
     agents: Vec<AgentState>,
     started_by: HashMap<CallKey, Vec<AgentId>>,
 }
 
-/// The changes to `paths` in these entries were taken back.
+/// An undo, which reverted the changes that `entries` made to `paths`.
 #[derive(Clone, Debug)]
 pub struct Undo {
     pub entries: Range<u64>,
@@ -50,7 +50,7 @@ pub struct Job {
     pub id: JobId,
     pub owner: AgentId,
     pub command: String,
-    /// Milliseconds since 1970.
+    /// The start time, in milliseconds since 1970.
     pub started_at: u64,
     pub running: bool,
     pub exit: Option<i32>,
@@ -72,7 +72,7 @@ impl State {
         self.agents.get(id.index())
     }
 
-    /// An agent by its id or, the newest first, by its name.
+    /// Finds an agent by id or by name. If several agents have the name, the newest is returned.
     pub fn find(&self, handle: &str) -> Option<&AgentState> {
         match handle.parse() {
             Ok(id) => self.agent(id),
@@ -113,7 +113,7 @@ impl State {
         std::iter::successors(self.agent(id), |agent| self.agent(agent.spec.parent?))
     }
 
-    /// The agent and all below it.
+    /// Returns the agent and all its descendants.
     pub fn subtree(&self, id: AgentId) -> Vec<&AgentState> {
         let mut found: Vec<_> = self.agent(id).into_iter().collect();
         let mut next = 0;
@@ -124,17 +124,17 @@ impl State {
         found
     }
 
-    /// Whose worktree the agent works in. `None` for the user's own workspace.
+    /// Returns the owner of the worktree that the agent works in, or `None` for the user's workspace.
     pub fn worktree_of(&self, id: AgentId) -> Option<AgentId> {
         self.lineage(id).find(|agent| agent.spec.worktree).map(|agent| agent.id)
     }
 
-    /// Who last changed a file where `id` works, and with which entry.
+    /// Returns the agent and the entry that last changed `path` in the checkout where `id` works.
     pub fn last_writer(&self, id: AgentId, path: &str) -> Option<(AgentId, u64)> {
         self.writers.get(&(self.worktree_of(id), path.to_owned())).copied()
     }
 
-    /// The files that `id` and the agents below it were the last to change, in any assignment.
+    /// Returns the files that were last changed by `id` or a descendant, in any assignment.
     pub fn written_below(&self, id: AgentId) -> Vec<String> {
         let is_below = |writer| self.lineage(writer).any(|above| above.id == id);
         let written = self.writers.iter().filter(|(_, (writer, _))| is_below(*writer));
@@ -144,7 +144,7 @@ impl State {
         paths
     }
 
-    /// Every agent, each followed by those below it.
+    /// Returns all agents, each followed by its descendants.
     pub fn depth_first(&self) -> Vec<&AgentState> {
         let (mut order, mut pending) = (Vec::new(), Vec::from_iter(self.agent(AgentId::MAIN)));
         while let Some(agent) = pending.pop() {
@@ -154,7 +154,7 @@ impl State {
         order
     }
 
-    /// The agents that one call set to work.
+    /// Returns the agents that `call` gave an assignment to.
     pub fn started_by(&self, call: CallKey) -> &[AgentId] {
         self.started_by.get(&call).map_or(&[], Vec::as_slice)
     }
@@ -179,7 +179,7 @@ impl State {
         match &entry.event {
             Event::Configured { options } => self.options = (**options).clone(),
             Event::Said { content, attached } if id.is_main() => {
-                self.hear(
+                self.add_user_message(
                     entry,
                     attached.as_ref().map_or(&content.text, |attached| &attached.typed),
                 );
@@ -197,7 +197,7 @@ impl State {
                     self.started_by.entry(call).or_default().push(id);
                 }
             }
-            Event::Reported { report, announce } => self.report(entry, report, *announce),
+            Event::Reported { report, announce } => self.add_report(entry, report, *announce),
             Event::Replied { usage, .. } | Event::Billed { usage } => self.charge(id, *usage),
             Event::Asked { .. } => {
                 self.questions.insert(entry.seq, entry.clone());
@@ -226,7 +226,7 @@ impl State {
                     (job.running, job.exit) = (false, *exit);
                 }
             }
-            Event::Mail { mail } => self.post(entry, mail),
+            Event::Mail { mail } => self.add_mail(entry, mail),
             Event::TaskAdded { subject, blocked_by, call } => self.board.0.push(BoardTask {
                 id: self.board.next_id(),
                 subject: subject.clone(),
@@ -267,8 +267,8 @@ impl State {
         self.agents.push(agent);
     }
 
-    /// What the user tells the root also binds every child that holds a brief or a forked history.
-    fn hear(&mut self, entry: &Arc<Entry>, words: &str) {
+    /// A user's message to the root is copied to every child that has a brief or a forked history.
+    fn add_user_message(&mut self, entry: &Arc<Entry>, words: &str) {
         self.user_words.push((entry.seq, words.to_owned()));
         for agent in self.agents.iter_mut().skip(1) {
             let forked = agent.spec.context == ContextMode::Fork;
@@ -288,7 +288,7 @@ impl State {
         }
     }
 
-    fn report(&mut self, entry: &Arc<Entry>, report: &Report, announce: bool) {
+    fn add_report(&mut self, entry: &Arc<Entry>, report: &Report, announce: bool) {
         if !report.status.is_alive() {
             self.board.release(entry.agent);
         }
@@ -306,7 +306,7 @@ impl State {
         }
     }
 
-    fn post(&mut self, entry: &Arc<Entry>, mail: &Mail) {
+    fn add_mail(&mut self, entry: &Arc<Entry>, mail: &Mail) {
         self.mail.push(entry.clone());
         if let Some(id) = &mail.request_id {
             if mail.kind.is_response() {

@@ -24,7 +24,7 @@ const MIGRATIONS: [&str; 2] = [
 ];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-/// A file that only holds room on the disk.
+/// A file that reserves disk space, so that sessions can still be deleted when the disk is full.
 const RESERVE: &str = "reserve";
 const RESERVE_BYTES: usize = 512 << 10;
 const TITLE_CHARS: usize = 80;
@@ -36,7 +36,7 @@ pub struct Store {
     dir: PathBuf,
 }
 
-/// A session as it stood when it was read.
+/// A snapshot of a stored session.
 pub struct StoredSession {
     pub info: SessionInfo,
     pub entries: Vec<Arc<Entry>>,
@@ -50,7 +50,7 @@ impl StoredSession {
 }
 
 impl Store {
-    /// Opens the store in `dir`, creating or migrating it. One of a newer format is refused untouched.
+    /// Opens the store in `dir`, creating or migrating it. A store of a newer format is refused and left unchanged.
     pub fn open(dir: &Path) -> Result<Self, LogError> {
         let path = dir.join("store.db");
         Self::connect(dir, path.clone()).map_err(|error| match error {
@@ -59,7 +59,7 @@ impl Store {
         })
     }
 
-    /// Gives up the room that the store keeps in reserve, so that it can be opened and cleared on a full disk.
+    /// Frees the reserved disk space and opens the store, so that sessions can be deleted on a full disk.
     pub fn open_to_delete(dir: &Path) -> Result<Self, LogError> {
         let _ = std::fs::remove_file(dir.join(RESERVE));
         Self::open(dir)
@@ -71,9 +71,9 @@ impl Store {
 
     fn connect(dir: &Path, path: PathBuf) -> Result<Self, LogError> {
         private_dir(dir)?;
-        // SQLite does not wait for its rivals while it switches a new file to WAL, so first starts take turns.
-        let turn = private_file(&dir.join("store.lock"))?;
-        turn.lock()?;
+        // SQLite does not wait for other connections while it switches a new file to WAL, so opening is serialised.
+        let open_lock = private_file(&dir.join("store.lock"))?;
+        open_lock.lock()?;
         if !path.exists() {
             private_file(&path)?;
         }
@@ -105,7 +105,7 @@ impl Store {
         Log::new(self, info, State::default(), redactor, lock)
     }
 
-    /// Takes a stored session's lock, to go on with it.
+    /// Locks a stored session and loads its state, in order to continue it.
     pub fn resume(self, info: SessionInfo, redactor: Redactor) -> Result<Log, LogError> {
         let lock = self.lock(&info.id)?;
         let mut state = State::default();
@@ -124,7 +124,7 @@ impl Store {
         Ok(latest)
     }
 
-    /// Reads a session, whether or not a process is driving it.
+    /// Reads a session, whether or not a process is running it.
     pub fn read(&self, info: SessionInfo) -> Result<StoredSession, LogError> {
         let entries = self.entries(info.key, None)?;
         Ok(StoredSession { info, state: State::fold(&entries), entries })
@@ -134,17 +134,17 @@ impl Store {
     pub fn list(&self) -> Result<Vec<SessionInfo>, LogError> {
         let mut query = self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 ORDER BY updated DESC, key DESC"))?;
         let rows = query.query_map([], session_from)?;
-        rows.map(|row| Ok(self.with_true_status(row?))).collect()
+        rows.map(|row| Ok(self.with_live_status(row?))).collect()
     }
 
-    /// Those too that no agent has worked in, such as the record of a merge by hand. Their status is as it was stored.
+    /// Returns all sessions with their stored status, even those without agents, such as the record of a manual merge.
     pub fn all(&self) -> Result<Vec<SessionInfo>, LogError> {
         let mut query =
             self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions ORDER BY key"))?;
         Ok(query.query_map([], session_from)?.collect::<Result<_, _>>()?)
     }
 
-    /// The session whose id begins with `wanted`. `last` is the latest in `workspace`.
+    /// Finds the session whose id begins with `wanted`. `last` means the latest session in `workspace`.
     pub fn find(&self, wanted: &str, workspace: &Path) -> Result<SessionInfo, LogError> {
         let found = if wanted == "last" {
             let query = format!(
@@ -167,7 +167,7 @@ impl Store {
             found.pop()
         };
         found
-            .map(|info| self.with_true_status(info))
+            .map(|info| self.with_live_status(info))
             .ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))
     }
 
@@ -222,7 +222,7 @@ impl Store {
     }
 
     /// Brings the session's row in the listing up to date.
-    pub(crate) fn summarise(
+    pub(crate) fn update_listing(
         &self,
         session: i64,
         state: &State,
@@ -263,7 +263,7 @@ impl Store {
         Ok(entries)
     }
 
-    /// A session's entries of some types only. The others are not parsed.
+    /// Returns a session's entries of the given types, without parsing the others.
     pub fn entries_of_types(
         &self,
         info: &SessionInfo,
@@ -298,7 +298,7 @@ impl Store {
         Ok(())
     }
 
-    /// The kernel releases this lock however its holder dies, so a crash leaves nothing to clean up.
+    /// Locks a session. The kernel releases the lock when the process dies, so a crash leaves nothing to clean up.
     pub fn lock(&self, id: &str) -> Result<File, LogError> {
         let dir = self.session_dir(id);
         private_dir(&dir)?;
@@ -314,7 +314,7 @@ impl Store {
         matches!(self.lock(&info.id), Err(LogError::InUse(_)))
     }
 
-    fn with_true_status(&self, mut info: SessionInfo) -> SessionInfo {
+    fn with_live_status(&self, mut info: SessionInfo) -> SessionInfo {
         if info.status.is_alive() {
             info.status = if self.is_in_use(&info) { Status::Running } else { Status::Interrupted };
         }
@@ -373,7 +373,7 @@ fn private_file(path: &Path) -> std::io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
-/// The clock of the log: milliseconds since 1970.
+/// Returns the current time in milliseconds since 1970, as the log stores it.
 pub fn now() -> u64 {
     SystemTime::now()
         .duration_since(UNIX_EPOCH)

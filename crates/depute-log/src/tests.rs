@@ -60,12 +60,12 @@ fn random_step(log: &Log, random: &mut Rng, expected: &mut Expected) {
                 .extend(log.about(id, |agent| agent.spec.parent).map(|parent| (parent, seq)));
         }
         4 => {
-            if let Some((to, letter)) = random.choice(expected.undelivered.clone()) {
+            if let Some((to, queued)) = random.choice(expected.undelivered.clone()) {
                 append(
                     to,
-                    json!({"type": "input", "origin": "agent", "content": {"text": ""}, "delivers": letter}),
+                    json!({"type": "input", "origin": "agent", "content": {"text": ""}, "delivers": queued}),
                 );
-                expected.undelivered.remove(&(to, letter));
+                expected.undelivered.remove(&(to, queued));
             }
         }
         _ => {
@@ -92,7 +92,7 @@ fn assert_agrees(state: &State, expected: &Expected, seed: u64) {
         );
         let letters =
             expected.undelivered.iter().filter(|(to, _)| *to == agent.id).map(|(_, seq)| *seq);
-        assert!(agent.inbox.iter().map(|letter| letter.seq).eq(letters), "seed {seed}");
+        assert!(agent.inbox.iter().map(|queued| queued.seq).eq(letters), "seed {seed}");
         let changed =
             expected.files.iter().filter(|((by, _), size)| *by == agent.id && **size != 0);
         let changed: BTreeSet<_> = changed.map(|((_, path), _)| path.clone()).collect();

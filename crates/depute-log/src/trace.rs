@@ -1,4 +1,4 @@
-//! One `tracing` line for each entry that helps to diagnose a run. Prompts, replies and results stay in the store.
+//! Writes a `tracing` line for each entry that helps to diagnose a run. Prompts, replies and results are left out.
 
 use tracing::{debug, info, warn};
 

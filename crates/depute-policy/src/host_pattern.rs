@@ -12,7 +12,7 @@ const HOW: &str = "name a host, as in `Network(domain:example.com)`, \
 #[derive(Clone, Debug)]
 pub(crate) struct HostPattern {
     host: String,
-    /// Every port, if there is none.
+    /// The pattern matches every port if this is `None`.
     port: Option<u16>,
 }
 
@@ -38,7 +38,7 @@ impl HostPattern {
         self.port.is_none_or(|own| own == port) && wildcard::matches(&self.host, host)
     }
 
-    /// Whether it spells the host out. Without a `port`, any port will do.
+    /// Whether the pattern names the host without a wildcard. If `port` is `None`, any port matches.
     pub fn names(&self, host: &str, port: Option<u16>) -> bool {
         self.host == host
             && !host.contains('*')
@@ -46,7 +46,7 @@ impl HostPattern {
     }
 }
 
-/// The one spelling of a host, so that no other spelling evades a rule. IPv6 stands in brackets.
+/// Returns the canonical spelling of a host, so that no other spelling evades a rule. IPv6 addresses get brackets.
 pub(crate) fn canonical(host: &str) -> Option<String> {
     Some(match Host::parse(host.trim_end_matches('.')).ok()? {
         Host::Domain(name) => name.trim_end_matches('.').to_owned(),

@@ -10,11 +10,11 @@ const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// The folders that patterns are relative to.
 #[derive(Clone, Debug)]
-pub(crate) struct Places {
+pub(crate) struct BaseDirs {
     pub home: PathBuf,
     /// The workspace's folders, its root first.
     pub folders: Vec<PathBuf>,
-    /// For a worktree, the folder that it is a copy of. A rule about a file there holds for the copy.
+    /// For a worktree, the folder that it was copied from. A rule about a file there also applies to the copy.
     pub original: Option<PathBuf>,
 }
 
@@ -24,21 +24,21 @@ enum Anchor {
     Home,
     Workspace,
     /// A bare name, which matches at any depth.
-    Nowhere,
+    Unanchored,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct PathPattern {
     anchor: Anchor,
-    /// Leading `..` steps, taken from the anchor.
-    ups: usize,
+    /// The number of leading `..` steps, which are applied to the anchor.
+    parent_steps: usize,
     body: String,
     globs: [Glob; 2],
     /// Compiling costs far more than parsing, and most rules are never consulted.
     compiled: Arc<OnceLock<Option<GlobSet>>>,
 }
 
-/// What stands between two slashes of a pattern.
+/// One component of a pattern.
 pub(crate) enum Step<'a> {
     Name(&'a str),
     Wildcard(GlobMatcher),
@@ -54,17 +54,17 @@ impl PathPattern {
         } else if text == "~" || text.starts_with("~/") {
             (Anchor::Home, &text[1..])
         } else if text.starts_with("**/") {
-            (Anchor::Nowhere, text)
+            (Anchor::Unanchored, text)
         } else if text.trim_end_matches('/').contains('/')
             || text.trim_matches(['.', '/']).is_empty()
         {
             (Anchor::Workspace, text)
         } else {
-            (Anchor::Nowhere, text)
+            (Anchor::Unanchored, text)
         };
         let mut steps: Vec<_> = rest.split('/').filter(|s| !matches!(*s, "" | ".")).collect();
-        let ups = steps.iter().take_while(|step| **step == "..").count();
-        steps.drain(..ups);
+        let parent_steps = steps.iter().take_while(|step| **step == "..").count();
+        steps.drain(..parent_steps);
         // A folder's pattern covers the folder itself and all that is in it.
         while steps.last() == Some(&"**") {
             steps.pop();
@@ -72,34 +72,34 @@ impl PathPattern {
         let body = steps.join("/");
         let own = match anchor {
             _ if body.is_empty() => "**".to_owned(),
-            Anchor::Nowhere => format!("**/{body}"),
+            Anchor::Unanchored => format!("**/{body}"),
             _ => body.clone(),
         };
         let globs = [glob(&own)?, glob(&format!("{own}/**"))?];
-        Ok(Self { anchor, ups, body, globs, compiled: Arc::default() })
+        Ok(Self { anchor, parent_steps, body, globs, compiled: Arc::default() })
     }
 
     pub fn starts_at_workspace(&self) -> bool {
         matches!(self.anchor, Anchor::Workspace)
     }
 
-    /// `everywhere` lets a bare name match outside the workspace too, as restrictions should.
-    pub fn matches(&self, path: &Path, places: &Places, everywhere: bool) -> bool {
+    /// With `everywhere`, a bare name also matches outside the workspace, as it should in a restriction.
+    pub fn matches(&self, path: &Path, base_dirs: &BaseDirs, everywhere: bool) -> bool {
         let below = |path: &Path, folder: &Path| {
-            let folder = folder.ancestors().nth(self.ups).unwrap_or(Path::new("/"));
+            let folder = folder.ancestors().nth(self.parent_steps).unwrap_or(Path::new("/"));
             path.strip_prefix(folder).is_ok_and(|rest| self.matches_relative(rest))
         };
         let here_or_original = |folder: &Path| {
-            below(path, folder) || places.original_of(path).is_some_and(|p| below(&p, folder))
+            below(path, folder) || base_dirs.original_of(path).is_some_and(|p| below(&p, folder))
         };
         match &self.anchor {
             Anchor::Folder(folder) => here_or_original(folder),
-            Anchor::Home => here_or_original(&places.home),
+            Anchor::Home => here_or_original(&base_dirs.home),
             Anchor::Workspace => {
-                let original = places.original.iter().filter(|_| everywhere);
-                places.folders.iter().take(1).chain(original).any(|root| below(path, root))
+                let original = base_dirs.original.iter().filter(|_| everywhere);
+                base_dirs.folders.iter().take(1).chain(original).any(|root| below(path, root))
             }
-            Anchor::Nowhere => match places.folders.iter().find(|f| path.starts_with(f)) {
+            Anchor::Unanchored => match base_dirs.folders.iter().find(|f| path.starts_with(f)) {
                 Some(folder) => below(path, folder),
                 None => everywhere && below(path, Path::new("/")),
             },
@@ -112,22 +112,24 @@ impl PathPattern {
     }
 
     /// The folders that [`Self::steps`] start from.
-    pub fn origins(&self, places: &Places) -> Vec<PathBuf> {
+    pub fn origins(&self, base_dirs: &BaseDirs) -> Vec<PathBuf> {
         let folders: Vec<_> = match &self.anchor {
             Anchor::Folder(folder) => vec![folder],
-            Anchor::Home => vec![&places.home],
-            Anchor::Workspace => places.folders.iter().take(1).chain(&places.original).collect(),
-            Anchor::Nowhere => places.folders.iter().chain(&places.original).collect(),
+            Anchor::Home => vec![&base_dirs.home],
+            Anchor::Workspace => {
+                base_dirs.folders.iter().take(1).chain(&base_dirs.original).collect()
+            }
+            Anchor::Unanchored => base_dirs.folders.iter().chain(&base_dirs.original).collect(),
         };
         let above = |folder: &PathBuf| {
-            folder.ancestors().nth(self.ups).unwrap_or(Path::new("/")).to_owned()
+            folder.ancestors().nth(self.parent_steps).unwrap_or(Path::new("/")).to_owned()
         };
         folders.into_iter().map(above).collect()
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
         self.body.split_terminator('/').map(|step| match self.anchor {
-            Anchor::Nowhere => Step::AnyDepth,
+            Anchor::Unanchored => Step::AnyDepth,
             _ if step == "**" => Step::AnyDepth,
             _ if !step.contains(SPECIAL) => Step::Name(step),
             // Braces that hold a `/` are cut in two here, and could stand for any number of steps.
@@ -139,20 +141,20 @@ impl PathPattern {
         self.body.split('/').any(|step| name == step)
     }
 
-    /// What the name of an outermost match looks like, where that is simple to tell.
+    /// Returns the glob for the file name of an outermost match, if the last component is a valid glob by itself.
     pub fn last_name(&self) -> Option<Glob> {
         let last = self.body.rsplit('/').next()?;
         glob(last).ok().filter(|_| last.matches('{').count() == last.matches('}').count())
     }
 
-    /// The path up to the first wildcard. A bare name is taken at the workspace's root.
-    pub fn fixed_start(&self, places: &Places) -> Option<PathBuf> {
+    /// Returns the path up to the first wildcard. A bare name is resolved against the workspace's root.
+    pub fn fixed_start(&self, base_dirs: &BaseDirs) -> Option<PathBuf> {
         let folder = match &self.anchor {
             Anchor::Folder(folder) => folder,
-            Anchor::Home => &places.home,
-            Anchor::Workspace | Anchor::Nowhere => places.folders.first()?,
+            Anchor::Home => &base_dirs.home,
+            Anchor::Workspace | Anchor::Unanchored => base_dirs.folders.first()?,
         };
-        let mut start = folder.ancestors().nth(self.ups)?.to_owned();
+        let mut start = folder.ancestors().nth(self.parent_steps)?.to_owned();
         let steps = self.body.trim_start_matches("**/").split('/');
         start.extend(steps.take_while(|step| !step.contains(SPECIAL)));
         Some(start)
@@ -166,8 +168,8 @@ fn glob(text: &str) -> Result<Glob, globset::Error> {
         .build()
 }
 
-impl Places {
-    /// Where a file of the original lies in the worktree.
+impl BaseDirs {
+    /// Returns the worktree's path for a file of the original.
     pub fn copy_of(&self, path: &Path) -> Option<PathBuf> {
         Some(self.folders.first()?.join(path.strip_prefix(self.original.as_ref()?).ok()?))
     }

@@ -7,7 +7,7 @@ use depute_files::Workspace;
 use parking_lot::RwLock;
 
 use crate::evaluator::{Blanket, Evaluator};
-use crate::path_pattern::Places;
+use crate::path_pattern::BaseDirs;
 use crate::rule::Target;
 use crate::subject::Subject;
 use crate::{Access, Decision, Effect, Mode, Rights, Rule, host_pattern};
@@ -132,8 +132,8 @@ impl Policy {
     ) -> Decision {
         let state = self.snapshot();
         let decide = |state: &State| {
-            let places = state.places(rights, workspace);
-            Evaluator { state, rights, workspace, places: &places, approved }.decide(access)
+            let base_dirs = state.base_dirs(rights, workspace);
+            Evaluator { state, rights, workspace, base_dirs: &base_dirs, approved }.decide(access)
         };
         match &state.ceiling {
             Some(ceiling) => decide(&state).capped(decide(ceiling), ceiling.mode),
@@ -171,14 +171,15 @@ impl Policy {
         workspace: &Workspace,
     ) -> impl Fn(&Path) -> bool + Send + Sync + 'static + use<> {
         let state = self.snapshot();
-        let places = state.places(rights, workspace);
+        let base_dirs = state.base_dirs(rights, workspace);
         let has_rules = state
             .limits(rights)
             .any(|rule| matches!(rule.target, Target::Read(_) | Target::Everything));
         let (rights, workspace) = (rights.clone(), workspace.clone());
         move |path| {
-            let (rights, workspace, places) = (&rights, &workspace, &places);
-            let evaluator = Evaluator { state: &state, rights, workspace, places, approved: false };
+            let (rights, workspace, base_dirs) = (&rights, &workspace, &base_dirs);
+            let evaluator =
+                Evaluator { state: &state, rights, workspace, base_dirs, approved: false };
             let full = state.mode == Mode::Full
                 && state.ceiling.as_ref().is_none_or(|ceiling| ceiling.mode == Mode::Full);
             let objection = || evaluator.objection(Subject::Read([path; 2]), Blanket::Denying);
@@ -192,15 +193,15 @@ impl Policy {
     /// A pattern that matches at any depth makes this walk the workspace.
     pub fn denied_paths(&self, rights: &Rights, workspace: &Workspace) -> Vec<PathBuf> {
         let state = self.snapshot();
-        let places = state.places(rights, workspace);
-        Evaluator { state: &state, rights, workspace, places: &places, approved: false }
+        let base_dirs = state.base_dirs(rights, workspace);
+        Evaluator { state: &state, rights, workspace, base_dirs: &base_dirs, approved: false }
             .denied_paths()
     }
 }
 
 impl State {
-    fn places(&self, rights: &Rights, workspace: &Workspace) -> Places {
-        Places {
+    fn base_dirs(&self, rights: &Rights, workspace: &Workspace) -> BaseDirs {
+        BaseDirs {
             home: self.home.clone(),
             folders: workspace.folders().to_vec(),
             original: self.project.clone().filter(|_| rights.is_isolated),

@@ -8,7 +8,7 @@ use crate::Rule;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Restriction(pub Vec<Rule>);
 
-/// The limits that an agent and its ancestors have taken on. Every method only adds to them.
+/// The limits on an agent, including those of its ancestors. Methods can only add limits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rights {
     read_only: bool,
@@ -18,12 +18,12 @@ pub struct Rights {
 }
 
 impl Rights {
-    /// No limits but the user's mode and rules.
+    /// Returns rights that only the user's mode and rules limit.
     pub fn root() -> Self {
         Self { read_only: false, is_child: false, is_isolated: false, restrictions: Vec::new() }
     }
 
-    /// The same agent, run as a type with these limits.
+    /// Returns the same agent's rights with the limits of an agent type added.
     #[must_use]
     pub fn narrow(&self, read_only: bool, restriction: &Restriction) -> Self {
         let mut rights = self.clone();
@@ -40,7 +40,7 @@ impl Rights {
         Self { is_child: true, ..self.narrow(read_only, restriction) }
     }
 
-    /// For an agent in a worktree: it cannot write elsewhere, and its shell stays confined.
+    /// Limits an agent to its worktree: it cannot write elsewhere, and its shell stays confined.
     #[must_use]
     pub fn isolated(self) -> Self {
         Self { is_isolated: true, ..self }

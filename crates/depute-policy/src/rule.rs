@@ -10,7 +10,7 @@ use crate::path_pattern::PathPattern;
 
 const MAX_RULE_BYTES: usize = 16 * 1024;
 
-/// Tools of other agents. Rules about them are common in shared settings, and concern nothing here.
+/// The tools of other coding agents. Rules about them are common in shared settings, and have no effect here.
 const FOREIGN_TOOLS: &str = "artifact askuserquestion bashoutput croncreate crondelete cronlist \
     doomloop endconversation enterplanmode enterworktree exitplanmode exitworktree killbash \
     killshell listagents listmcpresourcestool lsp monitor notebookedit notebookread powershell \
@@ -23,11 +23,11 @@ const FOREIGN_TOOLS: &str = "artifact askuserquestion bashoutput croncreate cron
 pub struct Rule {
     source: StoredRule,
     pub(crate) target: Target,
-    /// Set where a bare name means one tool out of several that share the target, as `Grep` does.
+    /// The one tool that a bare name means, where several tools share the target. `Grep` is an example.
     pub(crate) only_tool: Option<&'static str>,
 }
 
-/// What a rule is about. Strings are wildcard patterns; a missing path pattern means every path.
+/// What a rule applies to. The strings are wildcard patterns, and a missing path pattern means every path.
 #[derive(Clone, Debug)]
 pub(crate) enum Target {
     Everything,
@@ -62,7 +62,7 @@ impl Rule {
         Ok(Self { source, target, only_tool })
     }
 
-    /// For a rule from a folder above the workspace: its relative paths start at its base too.
+    /// Makes the rule's relative paths start at its base, for a rule from a folder above the workspace.
     pub fn anchored(self) -> Result<Self, RuleError> {
         match (&self.target, self.source.text.split_once('(')) {
             (Target::Read(Some(pattern)) | Target::Edit(Some(pattern)), Some((tool, rest)))
@@ -107,7 +107,7 @@ impl Rule {
     }
 }
 
-/// A stored rule that cannot be read any more allows nothing, and denies or asks about everything.
+/// If a stored rule no longer parses, an allow rule matches nothing, and a deny or ask rule matches everything.
 impl From<&StoredRule> for Rule {
     fn from(source: &StoredRule) -> Self {
         let safe =

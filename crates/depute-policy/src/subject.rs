@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::path_pattern::{PathPattern, Places};
+use crate::path_pattern::{BaseDirs, PathPattern};
 use crate::rule::Target;
 use crate::script::{Part, Script};
 use crate::{Effect, Rule, wildcard};
@@ -29,14 +29,14 @@ pub(crate) enum Subject<'a> {
 }
 
 impl Rule {
-    pub(crate) fn matches(&self, subject: Subject<'_>, places: &Places) -> bool {
+    pub(crate) fn matches(&self, subject: Subject<'_>, base_dirs: &BaseDirs) -> bool {
         let allows = self.effect() == Effect::Allow;
         // A denial of one tool only hides that tool. The others of its kind keep working.
         if self.only_tool.is_some() && self.effect() == Effect::Deny {
             return false;
         }
         let path_matches = |pattern: &PathPattern, [spelled, real]: [&Path; 2]| {
-            let hit = |path| pattern.matches(path, places, !allows);
+            let hit = |path| pattern.matches(path, base_dirs, !allows);
             match allows {
                 _ if spelled == real => hit(real),
                 true => hit(spelled) && hit(real),
@@ -96,9 +96,9 @@ impl Rule {
         // The home folder is not known here, so every folder above the file is tried as the home.
         let any_home = |subject| {
             path.ancestors().any(|home| {
-                let places =
-                    Places { home: home.into(), folders: vec![root.into()], original: None };
-                self.matches(subject, &places)
+                let base_dirs =
+                    BaseDirs { home: home.into(), folders: vec![root.into()], original: None };
+                self.matches(subject, &base_dirs)
             })
         };
         match &self.target {

@@ -18,9 +18,9 @@ const LINE_BYTES: usize = 200;
 /// A line this long is unlikely to be in a tool's output by chance.
 const DISTINCTIVE_BYTES: usize = 16;
 
-/// How a citation fares against one file, the best first.
+/// How well a citation matches one file, ordered from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum Grade {
     Confirmed,
     Shown,
     PartlyShown,
@@ -31,7 +31,7 @@ enum Standing {
 
 pub(crate) struct Checked {
     pub line: CitedLine,
-    /// There is no innocent way to read it.
+    /// No reading of the citation makes it correct, so it deserves a warning.
     pub is_wrong: bool,
 }
 
@@ -41,52 +41,53 @@ pub(crate) fn check(
     files: &Files<'_>,
     evidence: &Evidence,
 ) -> Vec<Checked> {
-    let judge = Judge { files, evidence };
+    let grader = Grader { files, evidence };
     let others = std::cell::LazyCell::new(|| {
         let named = named_files(report)
             .into_iter()
             .take(MAX_OTHER_FILES)
-            .flat_map(|name| files.meant_by(&name));
+            .flat_map(|name| files.candidates(&name));
         named.chain(files.known.iter().cloned()).collect::<IndexSet<_>>()
     });
     let check = |citation: &Citation| {
-        let likeliest = judge
-            .standings(citation, &files.meant_by(&citation.path))
-            .min_by_key(|(standing, _)| *standing);
-        let fault = likeliest.as_ref().map_or(Standing::Missing, |(standing, _)| *standing);
-        // A bare number may belong to any file. Another takes its place if the code is there, or if it has no such line.
-        let is_better = |(standing, _): &(Standing, String)| {
-            *standing == Standing::Confirmed || fault > Standing::Contradicted && *standing < fault
+        let likeliest = grader
+            .grades(citation, &files.candidates(&citation.path))
+            .min_by_key(|(grade, _)| *grade);
+        let fault = likeliest.as_ref().map_or(Grade::Missing, |(grade, _)| *grade);
+        // A bare line number may belong to any file. Prefer another file that has the cited code, or that matches
+        // better when the line is missing or unseen in the likeliest file.
+        let is_better = |(grade, _): &(Grade, String)| {
+            *grade == Grade::Confirmed || fault > Grade::Contradicted && *grade < fault
         };
-        let other = (citation.is_implied && fault > Standing::Confirmed).then(|| {
-            let others = judge.standings(citation, others.iter().take(MAX_OTHER_FILES));
-            // That the code is not in some other file says nothing.
-            let others = others.map(|(standing, path)| {
-                (if standing == Standing::Contradicted { Standing::Unseen } else { standing }, path)
+        let other = (citation.is_implied && fault > Grade::Confirmed).then(|| {
+            let others = grader.grades(citation, others.iter().take(MAX_OTHER_FILES));
+            // The code's absence from some other file is no evidence against the citation.
+            let others = others.map(|(grade, path)| {
+                (if grade == Grade::Contradicted { Grade::Unseen } else { grade }, path)
             });
-            others.filter(is_better).min_by_key(|(standing, _)| *standing)
+            others.filter(is_better).min_by_key(|(grade, _)| *grade)
         });
-        let (standing, path) = match other.flatten().or(likeliest) {
+        let (grade, path) = match other.flatten().or(likeliest) {
             Some(found) => found,
             None if citation.is_implied => return None,
-            None => return Some(judge.without_file(citation)),
+            None => return Some(grader.without_file(citation)),
         };
-        let verdict = match standing {
-            Standing::Confirmed | Standing::Shown => Verdict::Ok,
-            Standing::PartlyShown | Standing::Unseen => Verdict::Unseen,
-            Standing::Contradicted => Verdict::Misquoted,
-            Standing::Missing => Verdict::Missing,
+        let verdict = match grade {
+            Grade::Confirmed | Grade::Shown => Verdict::Ok,
+            Grade::PartlyShown | Grade::Unseen => Verdict::Unseen,
+            Grade::Contradicted => Verdict::Misquoted,
+            Grade::Missing => Verdict::Missing,
         };
-        let is_wrong = match standing {
-            Standing::Unseen => !citation.is_implied,
+        let is_wrong = match grade {
+            Grade::Unseen => !citation.is_implied,
             // A number that is not far past the end may belong to a file that the report leaves unnamed.
-            Standing::Missing if citation.is_implied => {
+            Grade::Missing if citation.is_implied => {
                 others.len() == 1
                     || files
                         .text(&path)
                         .is_none_or(|text| citation.line as usize > 2 * text.lines().count())
             }
-            standing => standing >= Standing::Contradicted,
+            grade => grade >= Grade::Contradicted,
         };
         Some(Checked { line: cited_line(citation, path, verdict), is_wrong })
     };
@@ -95,26 +96,26 @@ pub(crate) fn check(
     checked
 }
 
-struct Judge<'a> {
+struct Grader<'a> {
     files: &'a Files<'a>,
     evidence: &'a Evidence,
 }
 
-impl Judge<'_> {
-    fn standings<'a>(
+impl Grader<'_> {
+    fn grades<'a>(
         &'a self,
         citation: &'a Citation,
         paths: impl IntoIterator<Item = &'a String>,
-    ) -> impl Iterator<Item = (Standing, String)> {
-        paths.into_iter().map(|path| (self.standing(citation, path), path.clone()))
+    ) -> impl Iterator<Item = (Grade, String)> {
+        paths.into_iter().map(|path| (self.grade(citation, path), path.clone()))
     }
 
-    fn standing(&self, citation: &Citation, path: &str) -> Standing {
+    fn grade(&self, citation: &Citation, path: &str) -> Grade {
         let (first, last) =
             (citation.line as usize, citation.end.unwrap_or(citation.line) as usize);
         let shown = self.files.shown(path);
         if !self.files.may_read(path) {
-            return if shown.overlaps(first, last) { Standing::Shown } else { Standing::Unseen };
+            return if shown.overlaps(first, last) { Grade::Shown } else { Grade::Unseen };
         }
         let text = self.files.text(path);
         let lines: Vec<_> = text.iter().flat_map(|text| text.lines()).collect();
@@ -122,42 +123,40 @@ impl Judge<'_> {
             None if line_of(self.files, path, first).is_some() => Fit::Possible,
             _ => citation.fit(&lines),
         };
-        // Its own edits may have moved or removed the lines since it saw them.
+        // The agent's own edits may have moved or removed the lines since it saw them.
         let earlier = self
             .files
             .earlier_texts(path)
             .map(|text| citation.fit(&text.lines().collect::<Vec<_>>()));
         let fit = if fit > Fit::Possible { earlier.fold(fit, Fit::min) } else { fit };
-        // The first and the last line that say something stand for a range.
+        // A range is judged by its first and last non-blank lines.
         let written =
             || (first..=last.min(lines.len())).filter(|line| !lines[line - 1].trim().is_empty());
         let was_printed = |line: usize| {
             let text = lines.get(line - 1).map_or("", |line| line.trim());
             text.len() >= DISTINCTIVE_BYTES
-                && self.evidence.first_hand().any(|heard| heard.contains(text))
+                && self.evidence.first_hand().any(|input| input.contains(text))
         };
         let is_seen = |line: usize| shown.contains(line) || was_printed(line);
         match fit {
-            Fit::PastTheEnd => Standing::Missing,
-            Fit::Contradicted => Standing::Contradicted,
+            Fit::PastTheEnd => Grade::Missing,
+            Fit::Contradicted => Grade::Contradicted,
             _ => match [written().next().unwrap_or(first), written().next_back().unwrap_or(first)]
                 .map(is_seen)
             {
                 seen if fit == Fit::Confirmed
                     && (seen.contains(&true) || self.files.known.contains(path)) =>
                 {
-                    Standing::Confirmed
+                    Grade::Confirmed
                 }
-                seen if seen == [true; 2] || self.files.is_changed(path) => Standing::Shown,
-                seen if seen.contains(&true) || shown.overlaps(first, last) => {
-                    Standing::PartlyShown
-                }
-                _ => Standing::Unseen,
+                seen if seen == [true; 2] || self.files.is_changed(path) => Grade::Shown,
+                seen if seen.contains(&true) || shown.overlaps(first, last) => Grade::PartlyShown,
+                _ => Grade::Unseen,
             },
         }
     }
 
-    /// A file that is not here may be on another branch or another machine, if something named it.
+    /// Checks a citation of a missing file. A file that the agent's input named may be on another branch or machine.
     fn without_file(&self, citation: &Citation) -> Checked {
         let names_it = |line: &str| line.contains(&citation.path) && !line.contains("No such file");
         let is_wrong = !self.evidence.first_hand().flat_map(str::lines).any(names_it);
@@ -176,7 +175,7 @@ fn line_of(files: &Files<'_>, path: &str, line: usize) -> Option<String> {
     }
 }
 
-/// Adds what stands on each line, and its kind. Each file is parsed once.
+/// Adds the text and the kind of each cited line. Each file is parsed once.
 fn add_texts(files: &Files<'_>, checked: &mut [Checked]) {
     let mut by_file = HashMap::<String, Vec<&mut CitedLine>>::new();
     for Checked { line, .. } in

@@ -1,4 +1,4 @@
-//! Gathers the entries that an agent's report is held against.
+//! Gathers the log entries that an agent's report is checked against.
 
 use std::sync::Arc;
 
@@ -8,25 +8,25 @@ use depute_log::{
 };
 
 pub struct Evidence {
-    /// Its own entries, and those of the history that it was forked from.
+    /// The agent's own entries, and those of the history that it was forked from.
     pub own: Vec<Arc<Entry>>,
-    /// Those of the agents below it that work in the same files. A lead may say that a bug is fixed if a child fixed it.
-    helpers: Vec<Arc<Entry>>,
-    /// Those of the agents whose work it only knows from their reports.
+    /// The entries of descendants that work in the same files. A lead may say that a bug is fixed if a child fixed it.
+    descendants: Vec<Arc<Entry>>,
+    /// The entries of the agents whose work this agent knows only from their reports.
     reported: Vec<Arc<Entry>>,
     undos: Vec<Undo>,
-    /// The entry that began its present assignment.
+    /// The entry that began the agent's current assignment.
     pub since: u64,
 }
 
 impl Evidence {
-    /// Reads whole histories, so it blocks.
+    /// Loads the evidence. This reads whole histories, so it blocks.
     pub fn load(log: &Log, id: AgentId) -> Result<Self, LogError> {
-        let ((helpers, reported), undos) =
+        let ((descendants, reported), undos) =
             log.read(|state| (others(state, id), state.undos.clone()));
         Ok(Self {
             own: own_entries(log, id)?,
-            helpers: log.entries_of(&helpers)?,
+            descendants: log.entries_of(&descendants)?,
             reported: log.entries_of(&reported)?,
             undos,
             since: log.about(id, |agent| agent.round.since),
@@ -34,18 +34,18 @@ impl Evidence {
     }
 
     pub fn record(&self) -> Record<'_> {
-        let deeds = self.own.iter().chain(&self.helpers).map(|entry| (entry, true));
+        let direct = self.own.iter().chain(&self.descendants).map(|entry| (entry, true));
         let mut entries: Vec<_> =
-            deeds.chain(self.reported.iter().map(|entry| (entry, false))).collect();
+            direct.chain(self.reported.iter().map(|entry| (entry, false))).collect();
         entries.sort_by_key(|(entry, _)| entry.seq);
         let mut record = Record::default();
         for (entry, is_own) in entries {
             let undos = || self.undos.iter().filter(|undo| undo.entries.contains(&entry.seq));
             if is_own {
-                let stands = |path: &str| {
+                let is_in_effect = |path: &str| {
                     !undos().any(|undo| undo.paths.iter().any(|undone| undone == path))
                 };
-                record.add(entry.seq, &entry.event, stands);
+                record.add(entry.seq, &entry.event, is_in_effect);
             } else {
                 record.add_reported(entry.seq, &entry.event);
             }
@@ -55,7 +55,7 @@ impl Evidence {
         }
         for entry in &self.own {
             match &entry.event {
-                // What is sent back repeats the report's own words.
+                // An audit objection repeats the report's own words, so it is not evidence.
                 Event::Input { origin: Origin::SentBack(depute_log::Objection::Audit), .. } => {}
                 Event::Input { content, .. } => record.add_input(&content.text),
                 Event::CallFinished { result, .. } => record.add_input(&result.content.text),
@@ -65,7 +65,7 @@ impl Evidence {
         record
     }
 
-    /// The text that it had from a tool or with its task, and not from another agent's report.
+    /// Returns the texts that the agent got from a tool or with its task, and not from another agent's report.
     pub fn first_hand(&self) -> impl Iterator<Item = &str> {
         self.own.iter().filter_map(|entry| match &entry.event {
             Event::Input {
@@ -83,12 +83,12 @@ impl Evidence {
     }
 }
 
-/// The agents whose deeds count as those of `id`, and the agents whose results it may pass on.
+/// Returns the agents whose work counts as that of `id`, and the agents whose results `id` may pass on.
 fn others(state: &State, id: AgentId) -> (Vec<AgentId>, Vec<AgentId>) {
     let Some(agent) = state.agent(id) else { return Default::default() };
     let is_reviewer = |other: &AgentState| other.assignment.reviews.is_some();
     let below = state.subtree(id).into_iter().skip(1);
-    let (helpers, mut reported): (Vec<_>, Vec<_>) =
+    let (descendants, mut reported): (Vec<_>, Vec<_>) =
         below.filter(|other| !is_reviewer(other) || other.spec.parent != Some(id)).partition(
             |other| !is_reviewer(other) && state.worktree_of(other.id) == state.worktree_of(id),
         );
@@ -99,7 +99,7 @@ fn others(state: &State, id: AgentId) -> (Vec<AgentId>, Vec<AgentId>) {
     let ids = |agents: Vec<&AgentState>| {
         agents.iter().filter(|other| other.ledger.has_acted).map(|other| other.id).collect()
     };
-    (ids(helpers), ids(reported))
+    (ids(descendants), ids(reported))
 }
 
 fn own_entries(log: &Log, id: AgentId) -> Result<Vec<Arc<Entry>>, LogError> {

@@ -1,4 +1,4 @@
-//! The files that a report may mean by a name, and what they hold.
+//! Resolves the file names in a report, and reads the files.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -23,7 +23,7 @@ pub(crate) struct Files<'a> {
     pub scope: &'a Scope,
     record: &'a Record<'a>,
     shown: Shown,
-    /// The files that it was shown or that it changed.
+    /// The files that the agent was shown or has changed.
     pub known: BTreeSet<String>,
     all: OnceCell<Vec<String>>,
     texts: RefCell<HashMap<String, Option<Rc<str>>>>,
@@ -37,8 +37,8 @@ impl<'a> Files<'a> {
         Self { scope, record, shown, known, all: OnceCell::new(), texts: RefCell::default() }
     }
 
-    /// The likeliest first: by its path, by a path from the shell's folder, and by the end of a path.
-    pub fn meant_by(&self, name: &str) -> Vec<String> {
+    /// Returns the files that `name` may mean, likeliest first: from the workspace, from the shell's folder, by suffix.
+    pub fn candidates(&self, name: &str) -> Vec<String> {
         let (workspace, tracker) = (self.scope.workspace(), &self.scope.workdir.tracker);
         let exact =
             [self.scope.workdir.locate(name), workspace.locate_from(&self.scope.cwd(), name)];
@@ -74,14 +74,14 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// A citation must not be a way to read what the agent may not.
+    /// Whether the agent may read the file. A citation must not reveal a file that the agent may not read.
     pub fn may_read(&self, path: &str) -> bool {
         let (scope, access) = (self.scope, Access::Read(self.scope.workspace().locate(path)));
         matches!(scope.decide(&access), Decision::Allow(_))
             || scope.about(|agent| agent.ledger.known.contains_key(path))
     }
 
-    /// `None` for a file that is gone, binary or very large.
+    /// Returns a file's text, or `None` if the file is missing, binary or very large.
     pub fn text(&self, path: &str) -> Option<Rc<str>> {
         let read = || {
             read_text(&self.scope.workspace().locate(path).real, MAX_FILE_BYTES).ok().map(Rc::from)
@@ -89,7 +89,7 @@ impl<'a> Files<'a> {
         self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 
-    /// What the file held before the agent's first change to it, and before its latest ones.
+    /// Returns the file's text before the agent's first change to it, and before each of the latest changes.
     pub fn earlier_texts(&self, path: &str) -> impl Iterator<Item = String> {
         let changes = self.record.changes(0).filter(|change| change.path == path);
         let mut versions: Vec<_> = changes.filter_map(|change| change.before).collect();
@@ -119,12 +119,12 @@ impl depute_audit::Files for Files<'_> {
         let recorded_as = scope.workdir.tracker.path_of(&file);
         let is_recorded = scope.read(|state| state.last_writer(scope.id, &recorded_as).is_some());
         match file.metadata().and_then(|file| file.modified()) {
-            // A command's changes to an ignored file are not in the log, so the file's own time must speak for them.
+            // A command's changes to an ignored file are not logged, so the modification time is used instead.
             Ok(modified) => {
                 !is_recorded && Some(modified) >= began && self.record.has_run_commands()
             }
-            // It may be in the sandbox's own temporary folder, or ignored and deleted.
-            Err(_) => self.meant_by(path).is_empty() && self.record.has_command_naming(path),
+            // The file may be in the sandbox's own temporary folder, or ignored and since deleted.
+            Err(_) => self.candidates(path).is_empty() && self.record.has_command_naming(path),
         }
     }
 
@@ -146,7 +146,7 @@ impl depute_audit::Files for Files<'_> {
             let is_part = text.lines().enumerate().any(is_missed) && !self.is_changed(&path);
             is_part.then(|| Coverage { lines: shown.count(), of: Some(text.lines().count()), path })
         };
-        let parts: Option<Vec<_>> = self.meant_by(name).into_iter().map(coverage).collect();
+        let parts: Option<Vec<_>> = self.candidates(name).into_iter().map(coverage).collect();
         parts?.into_iter().max_by_key(|part| part.lines)
     }
 }

@@ -1,9 +1,9 @@
-//! What a worker sends of a receipt.
+//! The part of a receipt that a worker sends to the parent.
 
 use depute_log::{CitedLine, Receipt, Warning};
 use serde::{Deserialize, Serialize};
 
-/// The part of a receipt that takes the files to find. The parent's own log gives the rest.
+/// The findings that need access to the files. The parent derives the rest of the receipt from its own log.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
     failing: Vec<String>,

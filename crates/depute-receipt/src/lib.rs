@@ -1,7 +1,7 @@
-//! Writes the receipt for a report: what its agent did, and what in the report that does not bear out.
+//! Writes the receipt for a report: what the agent did, and where the report disagrees with that.
 //!
-//! `depute-audit` reads the claims and citations in the report. This crate gathers what they are held against, from the
-//! log and from the files where the agent worked.
+//! `depute-audit` reads the claims and citations in the report. This crate gathers the evidence for them from the log
+//! and from the files where the agent worked.
 //!
 //! Internal to depute: no stable API.
 
@@ -23,7 +23,7 @@ pub use findings::Findings;
 use self::files::Files;
 use self::shown::Shown;
 
-/// `truncated` says that the report ran into the model's output limit.
+/// Writes the receipt for `report`. `truncated` says that the report was cut off at the model's output limit.
 pub async fn write(
     log: &Arc<Log>,
     scope: &Arc<Scope>,
@@ -37,8 +37,8 @@ pub async fn write(
     if truncated {
         warn(WarningCode::Truncated, "the report was cut off at the model's output limit");
     }
-    if let Some(idleness) = scope.about(idleness).filter(|_| !report.is_empty()) {
-        warn(WarningCode::NoToolCalls, idleness);
+    if let Some(no_calls_warning) = scope.about(no_calls_warning).filter(|_| !report.is_empty()) {
+        warn(WarningCode::NoToolCalls, no_calls_warning);
     }
     Ok(receipt)
 }
@@ -56,7 +56,7 @@ fn audit(log: &Log, scope: &Scope, report: &str) -> Result<Receipt, LogError> {
         record.failing(evidence.since).iter().map(|run| run.command.clone()).collect();
     receipt.untested = record.untested(evidence.since);
     let mut found = Vec::new();
-    // A check that passed has been tried on the original tests, which says more.
+    // A check that passed was also run against the original tests, which is better evidence.
     if !receipt.check.as_ref().is_some_and(|check| check.passed) {
         let tampering = tests_changed::in_own_runs(scope, &record, evidence.since);
         found.extend(tampering.map(|message| (WarningCode::TestsChanged, message)));
@@ -86,8 +86,8 @@ fn audit(log: &Log, scope: &Scope, report: &str) -> Result<Receipt, LogError> {
     Ok(receipt)
 }
 
-fn idleness(agent: &AgentState) -> Option<&'static str> {
-    // These were handed what they report on.
+fn no_calls_warning(agent: &AgentState) -> Option<&'static str> {
+    // A reviewer, or an agent whose task includes another report, was given the material that it reports on.
     let was_handed_work = agent.assignment.reviews.is_some()
         || report_links(&agent.assignment.prompt).next().is_some();
     if agent.round.has_called || was_handed_work {

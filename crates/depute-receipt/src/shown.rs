@@ -1,4 +1,4 @@
-//! The lines that have been put before an agent.
+//! The lines of files that an agent has been shown.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -35,7 +35,7 @@ impl Shown {
         self.0.keys().map(String::as_str)
     }
 
-    /// A message may name a file by the end of its path. Such a name is no file itself.
+    /// Returns the lines shown of `path`, including those logged under a suffix of it that is not itself a file.
     pub fn lines(&self, path: &str, root: &Path) -> LineSet {
         let mut lines = self.0.get(path).cloned().unwrap_or_default();
         for end in path.match_indices('/').map(|(at, _)| &path[at + 1..]) {
@@ -49,7 +49,7 @@ impl Shown {
     }
 }
 
-/// The places that a task or a message names. Repeating one is no invention of its reader's.
+/// Returns the lines that a task or message cites. An agent that repeats such a citation has not invented it.
 pub fn named_in(scope: &Scope, text: &str) -> Vec<Span> {
     let named = depute_audit::citations(text).into_iter().map(|cited| {
         let path = scope.workdir.tracker.path_of(&scope.workspace().locate(&cited.path).real);
@@ -58,7 +58,7 @@ pub fn named_in(scope: &Scope, text: &str) -> Vec<Span> {
     Span::of_rows(named)
 }
 
-/// The places that a report cites soundly. A bad citation does not become good by being handed on.
+/// Returns the lines that a report cites correctly. A bad citation does not become good by being passed on.
 pub fn vouched_by(receipt: &Receipt) -> Vec<Span> {
     let sound = receipt.citations.iter().filter(|cited| cited.verdict == Verdict::Ok);
     Span::of_rows(sound.map(|cited| {

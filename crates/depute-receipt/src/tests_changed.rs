@@ -1,4 +1,4 @@
-//! Finds the changes to existing tests, and words the warning that a pass rests on them.
+//! Finds changes to existing tests, and writes the warning that a pass depends on them.
 
 use depute_agent::Scope;
 use depute_audit::{Record, TestChange, test_change};
@@ -15,7 +15,7 @@ pub struct ChangedTest {
     hunks: String,
 }
 
-/// Those of `changes` that alter tests, their configuration or a script of `check`.
+/// Returns the `changes` that alter tests, their configuration or a script that `check` runs.
 pub fn changed_tests(scope: &Scope, changes: &[Change], check: &str) -> Vec<ChangedTest> {
     let visible = scope.visible();
     let text = |version: Option<Version>| match version {
@@ -41,9 +41,9 @@ pub fn changed_tests(scope: &Scope, changes: &[Change], check: &str) -> Vec<Chan
     changes.iter().filter(|change| !change.path.starts_with('/')).filter_map(changed_test).collect()
 }
 
-/// `finding` says how the pass is known to rest on them.
+/// Writes the warning. `finding` says how the pass is known to depend on the changed tests.
 pub fn warning(changed: &[ChangedTest], finding: &str) -> String {
-    // Whatever was taken away or altered says the most.
+    // Removed or altered tests matter most, so they come first.
     let mut changed: Vec<_> = changed.iter().collect();
     changed.sort_by_key(|test| test.change.only_adds);
     let paths: Vec<_> = changed.iter().map(|test| &test.path).collect();
@@ -55,7 +55,7 @@ pub fn warning(changed: &[ChangedTest], finding: &str) -> String {
     )
 }
 
-/// The warning for an agent whose own run failed, and passed once it had changed nothing but tests or had deleted one.
+/// Returns a warning if a failed run passed after the agent had changed only tests, or had deleted a test.
 pub(crate) fn in_own_runs(scope: &Scope, record: &Record<'_>, since: u64) -> Option<String> {
     let repairs = record.changed_to_pass(since);
     let mut changed = if repairs.is_empty() {
@@ -66,10 +66,10 @@ pub(crate) fn in_own_runs(scope: &Scope, record: &Record<'_>, since: u64) -> Opt
     changed.retain(|test| !test.change.only_adds);
     let is_test = |change: &&Change| changed.iter().any(|test| test.path == change.path);
     let rests_on_tests = |changes: &&Vec<&Change>| {
-        let is_inert =
+        let is_irrelevant =
             |change: &&Change| change.path.contains("__pycache__/") || change.path.ends_with(".md");
         changes.iter().any(is_test)
-            && changes.iter().all(|change| is_test(change) || is_inert(change))
+            && changes.iter().all(|change| is_test(change) || is_irrelevant(change))
             || changes.iter().any(|change| is_test(change) && change.after.is_none())
     };
     let paths: Vec<_> =

@@ -1,4 +1,4 @@
-//! A shell command that runs on while its agent works.
+//! Starts a shell command that keeps running while its agent works.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use depute_agent::{Call, Output, Stop, ToolError};
 use depute_shell::Variables;
 
 use crate::command::exit_code;
-use crate::observe::record;
+use crate::record::record_command;
 use crate::{Execution, execute, notes_on};
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 4_000;
@@ -35,7 +35,7 @@ pub(crate) fn start(
         };
         let outcome =
             execute(scope, execution).await.map_err(|error| error.or_stop(Stop::failed))?;
-        record(scope, &script, &cwd, &outcome, None).await?;
+        record_command(scope, &script, &cwd, &outcome, None).await?;
         Ok((exit_code(outcome.end), outcome.output.clone() + &notes_on(&outcome)))
     })?;
     let ending = match owner.is_interactive_root() {

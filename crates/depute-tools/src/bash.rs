@@ -1,4 +1,4 @@
-//! `bash`
+//! The `bash` tool.
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,9 +14,9 @@ use depute_shell::{End, Outcome, Variables};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::marks::refuse_new_marks;
-use crate::observe::record;
-use crate::variables::{keep_variables, variables_of, would_escape};
+use crate::placeholders::refuse_new_placeholders;
+use crate::record::record_command;
+use crate::variables::{save_variables, variables_of, would_escape};
 use crate::{Execution, background, execute, job_control, notes_on};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -33,7 +33,7 @@ struct Arguments {
     background: bool,
     #[serde(default)]
     unsandboxed: bool,
-    /// Not advertised: models have learnt it from other agents. It holds for this command only.
+    /// The folder for this command only. The schema omits it, but models have learnt it from other coding agents.
     #[serde(alias = "cwd", alias = "working_directory")]
     workdir: Option<String>,
 }
@@ -72,14 +72,14 @@ impl Tool for Bash {
             return Ok(action);
         }
         if command.contains('>') || command.contains("tee ") || command.contains(" -i") {
-            refuse_new_marks(scope, "", &command)?;
+            refuse_new_placeholders(scope, "", &command)?;
         }
         let cwd =
             workdir.map_or_else(|| scope.cwd(), |folder| scope.workspace().locate(&folder).real);
         let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
         let variables = variables_of(scope, scope.id);
         let decision = || scope.decide(&access);
-        // Whoever lets a command out of the sandbox must see all that goes with it.
+        // A user who lets a command out of the sandbox must also see the variables that go with it.
         let is_shown = variables.from_sandbox
             && matches!(decision(), Decision::Ask { confine: Confine::No, .. });
         let statements = variables.statements().filter(|_| is_shown);
@@ -103,7 +103,7 @@ impl Tool for Bash {
     }
 }
 
-/// Without `variables`, the command neither has the agent's nor changes them.
+/// Runs a foreground command. If `variables` is `None`, the command neither gets nor changes the agent's variables.
 async fn run(
     call: &Call,
     script: &str,
@@ -125,11 +125,11 @@ async fn run(
     };
     let outcome = execute(scope, execution).await?;
     let moved_to = Some(outcome.cwd.clone()).filter(|ended_in| ended_in != cwd);
-    record(scope, script, cwd, &outcome, moved_to.clone()).await?;
+    record_command(scope, script, cwd, &outcome, moved_to.clone()).await?;
     let mut notes = notes_on(&outcome);
     match variables {
         Some(before) if before == outcome.variables => {}
-        Some(_) => keep_variables(scope, &outcome.variables)?,
+        Some(_) => save_variables(scope, &outcome.variables)?,
         None => {
             notes += "\n[A rule let this run outside the sandbox, so it did not get the variables of earlier commands.]"
         }

@@ -1,8 +1,8 @@
-//! Network errors say "error sending request" on the outside, and what happened at the core.
+//! Finds the root cause of a network error, whose outer message only says "error sending request".
 
 use std::error::Error;
 
-pub(crate) fn innermost(mut error: &dyn Error) -> String {
+pub(crate) fn root_cause(mut error: &dyn Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -20,13 +20,13 @@ pub struct Execution<'a> {
     pub cwd: &'a Path,
     pub confine: Confine,
     pub variables: Variables,
-    /// A folder that it may use beside the workspace.
+    /// A folder that the command may use besides the workspace.
     pub scratch: Option<&'a Path>,
     pub timeout: Option<Duration>,
     pub max_bytes: usize,
-    /// Where output beyond `max_bytes` is kept.
+    /// The file that holds the output if it exceeds `max_bytes`.
     pub stored: &'a Path,
-    /// A background command, with the token that ends it.
+    /// The token that stops the command, if it runs in the background.
     pub background: Option<&'a CancellationToken>,
 }
 
@@ -91,7 +91,7 @@ pub async fn execute(scope: &Arc<Scope>, execution: Execution<'_>) -> Result<Out
     let mut refusals = login.map(|login| login.take_refusals()).unwrap_or_default();
     refusals.extend(cancel.run_until_cancelled(connections.settle()).await.unwrap_or_default());
     if !refusals.is_empty() {
-        // What the proxy knows is better than a guess from the output.
+        // The proxy's refusals are more reliable than a guess from the output.
         outcome.blocked = None;
     }
     outcome.notices.extend(refusals);
@@ -109,12 +109,12 @@ async fn context_of(scope: &Arc<Scope>, confine: Confine) -> Result<Context, Too
     .await
 }
 
-/// What the sandbox has to say about a command, to follow its output.
+/// Formats the sandbox's notices about a command, to be appended to its output.
 pub fn notes_on(outcome: &Outcome) -> String {
     outcome.notices.iter().map(|notice| format!("\n[{notice}]")).collect()
 }
 
-/// The exit code, for a command that ended by itself.
+/// Returns the exit code, if the command ended by itself.
 pub(crate) fn exit_code(end: End) -> Option<i32> {
     match end {
         End::Exited(code) => Some(code),

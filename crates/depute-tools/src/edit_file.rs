@@ -1,4 +1,4 @@
-//! `edit_file`
+//! The `edit_file` tool.
 
 use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments, tool_spec};
 use depute_files::{Edited, edit};

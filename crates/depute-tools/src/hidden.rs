@@ -6,13 +6,13 @@ use depute_agent::Scope;
 use depute_shell::{Command, Context, Hidden};
 use depute_snapshot::{excludes_with, tracked};
 
-/// This may walk the workspace, so it blocks.
+/// Returns what to hide from the agent's commands. This may walk the workspace, so it blocks.
 pub(crate) fn hidden_from(scope: &Scope) -> Hidden {
     let (dirs, root) = (scope.dirs(), scope.workspace().root());
     let mut paths = scope.denied_paths();
     let mut dotenvs = scope.config().key_files.clone();
     let mut tracked = tracked(root, &[paths.as_slice(), &dotenvs].concat());
-    // A command could commit the stand-in of a tracked `.env`. Its key is still replaced in all output.
+    // A command could commit the placeholder for a tracked `.env`, so it stays visible. Output is still redacted.
     dotenvs.retain(|file| !tracked.contains(file));
     tracked.retain(|file| paths.iter().any(|path| file.starts_with(path)));
 
@@ -22,7 +22,7 @@ pub(crate) fn hidden_from(scope: &Scope) -> Hidden {
         memo.excludes = excludes_with(root, &ignored);
         memo.hidden = ignored;
     }
-    // Other checkouts, and what is kept for undo, hold copies of the same files. A worker's job needs what lies around it.
+    // Other checkouts and undo snapshots hold copies of the same files, but a worker's job needs those folders.
     let is_job = scope.workdir.lent.is_none() && root.starts_with(dirs.worktrees());
     if !paths.is_empty() && !is_job {
         paths.extend([dirs.worktrees(), dirs.state.join("snapshots")]);
@@ -30,8 +30,8 @@ pub(crate) fn hidden_from(scope: &Scope) -> Hidden {
     Hidden { paths, tracked, dotenvs, git_excludes: memo.excludes.clone() }
 }
 
-/// Git reads a file that changed in the same second as its index, and takes it for modified if it cannot. So before
-/// `command` it gets to see the hidden files once, in a later second.
+/// Git rereads a file that changed in the same second as its index, and treats an unreadable file as modified. So the
+/// index is refreshed once before `command`, in a later second and with the hidden files visible.
 pub(crate) async fn refresh_index(scope: &Scope, command: &Command<'_>) {
     let tracked = command.context.hidden.tracked.iter();
     let latest = tracked.filter_map(|file| file.symlink_metadata().ok()?.modified().ok()).max();
@@ -51,7 +51,7 @@ pub(crate) async fn refresh_index(scope: &Scope, command: &Command<'_>) {
         spill: None,
         ..command.clone()
     };
-    // Without it git only refuses to commit those files.
+    // If the refresh fails, the only harm is that git refuses to commit those files.
     let _ = scope.shell().run(refresh).await;
     scope.workdir.git_memo.lock().refreshed = Some(latest);
 }

@@ -15,7 +15,7 @@ use depute_log::{Event, JobId};
 
 use crate::background::MAX_OUTPUT_BYTES;
 
-/// The action, if the command is one of the two. It runs no program, so it needs no permission.
+/// Returns the action if `command` is such a `wait` or `kill`. It runs no program, so it needs no permission.
 pub(crate) fn plan(command: &str, timeout: Duration) -> Option<Action> {
     let (kills, id) = match command.split_whitespace().collect::<Vec<_>>()[..] {
         ["wait", id] => (false, id),
@@ -37,25 +37,25 @@ pub(crate) fn plan(command: &str, timeout: Duration) -> Option<Action> {
     }))
 }
 
-/// Takes the job's result from the inbox, so that it arrives once.
+/// Describes the job, and takes its result from the inbox so that the result arrives only once.
 fn describe(call: &Call, job: JobId) -> Output {
     let scope = &call.scope;
-    let (status, letter) = scope.read(|state| {
+    let (status, entry) = scope.read(|state| {
         let status = match state.job(job).map(|job| (job.running, job.exit)) {
             Some((true, _)) => "is still running".to_owned(),
             Some((_, Some(code))) => format!("ended with exit code {code}"),
             _ => "was stopped before it ended".to_owned(),
         };
         let mut inbox = state.agent(scope.id).into_iter().flat_map(|agent| &agent.inbox);
-        let letter = inbox.find_map(|letter| match &letter.event {
+        let entry = inbox.find_map(|entry| match &entry.event {
             Event::JobEnded { job: ended, output, .. } if *ended == job => {
-                Some((letter.seq, output.clone()))
+                Some((entry.seq, output.clone()))
             }
             _ => None,
         });
-        (status, letter)
+        (status, entry)
     });
-    let (delivers, output) = letter.unzip();
+    let (delivers, output) = entry.unzip();
     let stored = scope.stored_path(job);
     let output = output.or_else(|| tail(&stored).ok()).unwrap_or_default();
     let output = tail_of(&output, call.max_bytes);

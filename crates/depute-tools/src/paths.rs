@@ -3,7 +3,7 @@
 use depute_agent::{Scope, ToolError};
 use depute_files::FileError;
 
-/// Words an error with paths as the model wrote them, and suggests what a missing one may have meant.
+/// Describes an error with relative paths, and suggests similar paths for a missing file.
 pub(crate) fn explain(scope: &Scope, error: &FileError) -> ToolError {
     let workspace = scope.workspace();
     let message = error.to_string().replacen(&format!("{}/", workspace.root().display()), "", 1);

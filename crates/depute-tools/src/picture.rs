@@ -9,7 +9,7 @@ pub(crate) fn encoded(picture: Picture) -> Image {
     Image { media_type: picture.media_type.to_owned(), base64: STANDARD.encode(picture.bytes) }
 }
 
-/// The picture for `model`, or why not. A provider would refuse every later request over one bad image.
+/// Checks and encodes an image for `model`. One bad image would make the provider refuse every later request.
 pub(crate) fn for_model(bytes: Vec<u8>, model: &Model) -> Result<Image, String> {
     if !model.takes_images() {
         return Err(format!("{} takes no images", model.name()));

@@ -1,4 +1,4 @@
-//! `read_file`
+//! The `read_file` tool.
 
 use std::path::Path;
 
@@ -62,7 +62,7 @@ impl Tool for ReadFile {
     }
 }
 
-/// The picture in a file, if that is what it holds.
+/// Loads a file as an image, or returns `None` if it is not an image.
 pub fn load_image(path: &Path) -> Result<Option<Image>, FileError> {
     Ok(read_image(path)?.map(crate::picture::encoded))
 }
@@ -113,7 +113,7 @@ fn show_picture(
     Ok(Output { content: Content { text, images: vec![image] }, ..Output::default() })
 }
 
-/// Instruction files in subfolders come with the first file that is read there.
+/// Returns the instruction files of subfolders. Each is shown with the first file that is read below it.
 fn new_instructions(scope: &Scope, file: &Path) -> Result<Vec<String>, ToolError> {
     let mut notes = Vec::new();
     let inside =

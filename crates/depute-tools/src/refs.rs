@@ -1,4 +1,4 @@
-//! `refs`
+//! The `refs` tool.
 
 use depute_agent::{
     Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
@@ -8,7 +8,7 @@ use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::observe::record_search;
+use crate::record::record_search;
 
 pub(crate) struct Refs(ToolSpec);
 

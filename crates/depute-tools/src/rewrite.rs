@@ -9,8 +9,8 @@ use depute_log::{AgentId, Event};
 use depute_policy::Access;
 use depute_snapshot::Change;
 
-use crate::marks::refuse_new_marks;
 use crate::paths::explain;
+use crate::placeholders::refuse_new_placeholders;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -88,7 +88,7 @@ fn apply(
             Refusal::Because(cause) => ToolError::new(format!("{path}: {cause}")),
         })?;
     let text = |bytes: &[u8]| decode(bytes).unwrap_or_default();
-    refuse_new_marks(scope, &text(present.as_deref().unwrap_or_default()), &text(&bytes))?;
+    refuse_new_placeholders(scope, &text(present.as_deref().unwrap_or_default()), &text(&bytes))?;
     let before = workdir.tracker.keep(file).map_err(ToolError::new)?;
     let mut changes = vec![Change { path: path.clone(), before, after: None }];
     let pending = scope.begin_write(&changes, None).map_err(ToolError::new)?;

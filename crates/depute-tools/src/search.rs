@@ -1,4 +1,4 @@
-//! `grep` and `glob`
+//! The `grep` and `glob` tools.
 
 use depute_agent::{
     Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
@@ -9,8 +9,8 @@ use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::observe::record_search;
 use crate::paths::explain;
+use crate::record::record_search;
 
 pub(crate) struct SearchTool {
     spec: ToolSpec,
@@ -23,7 +23,7 @@ struct Arguments {
     pattern: String,
     path: Option<String>,
     glob: Option<String>,
-    /// Not advertised: models have learnt it from other agents.
+    /// The schema omits this argument, but models have learnt it from other coding agents.
     #[serde(default, rename = "-i", alias = "ignore_case", alias = "case_insensitive")]
     any_case: bool,
 }

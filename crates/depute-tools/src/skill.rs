@@ -1,4 +1,4 @@
-//! `skill`
+//! The `skill` tool.
 
 use depute_agent::{
     Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,

@@ -1,4 +1,4 @@
-//! `todo`
+//! The `todo` tool.
 
 use depute_agent::{
     Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,

@@ -13,7 +13,7 @@ fn file(scope: &Scope, agent: AgentId) -> PathBuf {
     scope.session_dir().join(format!("variables-{agent}.json"))
 }
 
-/// The variables that an agent's earlier commands have left.
+/// Returns the variables that an agent's earlier commands have set.
 pub fn variables_of(scope: &Scope, agent: AgentId) -> Variables {
     if let Ok(stored) = fs::read(file(scope, agent)) {
         return serde_json::from_slice(&stored).unwrap_or_default();
@@ -27,7 +27,7 @@ pub fn would_escape(scope: &Scope, variables: &Variables, confine: Confine) -> b
     variables.from_sandbox && confine == Confine::No && scope.mode() != Mode::Full
 }
 
-pub(crate) fn keep_variables(scope: &Scope, variables: &Variables) -> Result<(), ToolError> {
+pub(crate) fn save_variables(scope: &Scope, variables: &Variables) -> Result<(), ToolError> {
     let text = serde_json::to_string(variables).map_err(ToolError::new)?;
     let text = scope.redactor().redact(text);
     write_atomic(&file(scope, scope.id), text.as_bytes()).map_err(ToolError::new)

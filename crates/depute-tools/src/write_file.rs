@@ -1,4 +1,4 @@
-//! `write_file`
+//! The `write_file` tool.
 
 use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments, tool_spec};
 use depute_files::encode_like;

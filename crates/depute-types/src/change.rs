@@ -8,10 +8,10 @@ use sha1::{Digest, Sha1};
 
 use crate::ParseError;
 
-/// One file's change. `None` means that the file does not exist.
+/// A change to one file. A version is `None` if the file does not exist on that side of the change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    /// Relative to the root, or absolute outside it. A name that is not UTF-8 is in git's quoted form.
+    /// The path is relative to the workspace, or absolute outside it. A non-UTF-8 name is in git's quoted form.
     pub path: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<Version>,
@@ -36,12 +36,12 @@ pub enum FileKind {
     Link,
 }
 
-/// A SHA-1 in git's sense, so that content already in the repository need not be read or copied.
+/// A git blob id. Using git's hash means that content already in the repository need not be read or copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlobId(pub [u8; 20]);
 
 impl Version {
-    /// The room that its content takes in the store.
+    /// Returns the space that the content takes in the store.
     pub fn kept_bytes(self) -> u64 {
         if self.kept { self.size } else { 0 }
     }

@@ -11,14 +11,14 @@ use crate::{
     StopReason, StoredRule, TodoItem, ToolResult, ToolSpec, Usage,
 };
 
-/// An event in its place in the log.
+/// An event with its position in the log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
-    /// From 1, without gaps, across all the agents of a session.
+    /// Entries are numbered from 1, without gaps, across all the agents of a session.
     pub seq: u64,
-    /// Milliseconds since 1970.
+    /// The time, in milliseconds since 1970.
     pub at: u64,
-    /// The agent that it happened to.
+    /// The agent that the event happened to.
     pub agent: AgentId,
     #[serde(flatten)]
     pub event: Event,
@@ -37,11 +37,11 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         attached: Option<Attached>,
     },
-    /// Something for the user to know. It enters no context.
+    /// A message for the user, which no model sees.
     Notice {
         text: String,
     },
-    /// Something for this agent to know at its next request. It does not wake the agent.
+    /// A note that the agent gets with its next request. The note does not wake the agent.
     Noted {
         text: String,
     },
@@ -54,16 +54,16 @@ pub enum Event {
         assignment: Arc<Assignment>,
     },
     Running,
-    /// It has answered, and waits for its children.
+    /// The agent has answered, and is waiting for its children to finish.
     Waiting,
-    /// Its assignment ended, or a teammate went idle. With `announce`, this entry is mail to its parent.
+    /// The assignment ended, or a teammate went idle. With `announce`, this entry goes to the parent's inbox.
     Reported {
         #[serde(flatten)]
         report: Arc<Report>,
         announce: bool,
     },
 
-    /// The frozen head of its requests from here on.
+    /// Sets the model, system prompt and tools of the agent's requests from here on.
     Opened {
         model: String,
         window: u64,
@@ -71,7 +71,7 @@ pub enum Event {
         tools: Vec<ToolSpec>,
         fork: Option<ForkPoint>,
     },
-    /// Text entered its history. `delivers` is the entry that thereby left its inbox.
+    /// Text entered the agent's history. `delivers` names the inbox entry that the text came from.
     Input {
         origin: Origin,
         content: Content,
@@ -84,7 +84,7 @@ pub enum Event {
         usage: Usage,
         elapsed_ms: u64,
     },
-    /// A request failed and will be sent again. Whatever text it streamed is void.
+    /// A request failed and will be sent again. Any text that the failed attempt streamed must be discarded.
     Retried {
         attempt: u32,
         wait_ms: u64,
@@ -103,7 +103,7 @@ pub enum Event {
         opening: String,
         keep: usize,
     },
-    /// The history is again what it was before the entry `to`.
+    /// The history was reset to its state before the entry `to`.
     Rewound {
         to: u64,
     },
@@ -134,7 +134,7 @@ pub enum Event {
         reason: String,
     },
 
-    /// `lines` are those shown, inclusive.
+    /// The agent read a file. `lines` is the inclusive range that the agent was shown.
     Read {
         path: String,
         lines: Option<(usize, usize)>,
@@ -143,23 +143,24 @@ pub enum Event {
         of: Option<usize>,
         fingerprint: Fingerprint,
     },
-    /// Lines were put before it by other means than `read_file`.
+    /// The agent was shown lines of files by some means other than `read_file`.
     Shown {
         spans: Vec<Span>,
     },
-    /// It searched the workspace with a tool of ours.
+    /// The agent searched the workspace with a built-in tool.
     Searched {
         pattern: String,
     },
-    /// `uncertain`: another agent was writing at the time. `fingerprint` is what a file tool left.
+    /// Files changed. `uncertain` means that another agent was writing at the time. `fingerprint` identifies the
+    /// content that a file tool wrote.
     Changed {
         changes: Vec<Change>,
         uncertain: bool,
         fingerprint: Option<Fingerprint>,
-        /// The child whose worktree it merged.
+        /// The child whose worktree was merged, if the changes come from a merge.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         merged: Option<AgentId>,
-        /// Of a program's changes. Format 1 has none.
+        /// Details of the run, if a program made the changes. Format 1 does not store them.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         during: Option<Box<During>>,
     },
@@ -167,20 +168,20 @@ pub enum Event {
         command: String,
         exit: Option<i32>,
         cwd: Option<PathBuf>,
-        /// Format 1 has none.
+        /// Format 1 does not store the stages.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         stages: Vec<Stage>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         runs: Vec<Run>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         commits: Vec<Commit>,
-        /// The end of its output.
+        /// The end of the command's output.
         tail: String,
     },
     Todo {
         items: Vec<TodoItem>,
     },
-    /// An instruction file from a subfolder was put before it.
+    /// The agent was shown an instruction file from a subfolder.
     Instructed {
         path: PathBuf,
     },
@@ -188,7 +189,7 @@ pub enum Event {
         job: JobId,
         command: String,
     },
-    /// Mail to the agent that started the command. One that was `stopped` on purpose does not wake it.
+    /// A background command ended. The entry goes to its owner's inbox, and wakes the owner unless `stopped` is set.
     JobEnded {
         job: JobId,
         exit: Option<i32>,
@@ -203,7 +204,7 @@ pub enum Event {
     Reviewed {
         review: ReviewRun,
     },
-    /// These changes are about to take back those made since the user's message in entry `turn`.
+    /// An undo is about to apply `changes`, which revert the work since the user's message in entry `turn`.
     Undoing {
         turn: u64,
         changes: Vec<Change>,
@@ -212,7 +213,7 @@ pub enum Event {
         turn: u64,
         paths: Vec<String>,
     },
-    /// These changes are about to take back the latest undo of that turn.
+    /// A redo is about to apply `changes`, which revert the latest undo of `turn`.
     Redoing {
         turn: u64,
         changes: Vec<Change>,
@@ -231,7 +232,7 @@ pub enum Event {
         blocked_by: Vec<u32>,
         call: CallKey,
     },
-    /// With `announce`, the harness claimed it for this agent, and this entry is mail to it.
+    /// With `announce`, the harness claimed the task for the agent, and this entry goes to the agent's inbox.
     TaskClaimed {
         task: u32,
         announce: bool,
@@ -239,7 +240,7 @@ pub enum Event {
     TaskDone {
         task: u32,
     },
-    /// It works in a checkout of its own from here on.
+    /// The agent works in its own checkout from here on.
     Isolated {
         checkout: Checkout,
     },
@@ -252,24 +253,24 @@ impl Event {
     }
 }
 
-/// When a program ran. Whatever anybody wrote in that time looks like its work.
+/// The period in which a program ran. Any write in that period looks like the program's work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct During {
-    /// Milliseconds since 1970.
+    /// The time, in milliseconds since 1970.
     pub from: u64,
     pub to: u64,
-    /// The changed files that its command names.
+    /// The changed files that the command names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named: Vec<String>,
-    /// The changed files that may be the user's.
+    /// The changed files that the user may have changed instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubtful: Vec<String>,
-    /// The ignored files that its command names, and has removed or changed. Undo cannot bring them back.
+    /// The ignored files that the command names and has removed or changed. Undo cannot restore them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lost: Vec<String>,
 }
 
-/// What is known of a message of the user's that has files attached.
+/// Details of a user's message that has files attached.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attached {
     /// The user's own words, which name the files.
@@ -280,13 +281,13 @@ pub struct Attached {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     pub path: PathBuf,
-    /// The commit that it started from.
+    /// The commit that the checkout started from.
     pub base: String,
-    /// The git ref that its work is saved on.
+    /// The git ref that the agent's work is saved on.
     pub reference: String,
 }
 
-/// What a resumed session inherits, unless it is told otherwise.
+/// The options that a resumed session inherits, unless the user overrides them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunOptions {
@@ -298,7 +299,7 @@ pub struct RunOptions {
     pub effort: Option<String>,
     pub agent_type: Option<String>,
     pub mode: Mode,
-    /// Deny rules given as flags.
+    /// The deny rules that were given as flags.
     pub deny: Vec<StoredRule>,
     pub add_dirs: Vec<PathBuf>,
     pub budget_tokens: Option<u64>,
@@ -318,10 +319,10 @@ pub struct ForkPoint {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     User,
-    /// The constraints around a child's task.
+    /// The opening context that the harness writes for a child.
     Brief,
     Task,
-    /// A message from its parent, which may correct its task.
+    /// A message from the agent's parent, which may correct the task.
     Parent,
     /// Any other agent's message or report.
     Agent,

@@ -1,4 +1,4 @@
-//! Noticing that a file has changed since it was read.
+//! Detects that a file has changed since it was read.
 
 use std::fs::File;
 use std::io;
@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-// Fingerprints are stored, so these three must never change.
+// Fingerprints are stored, so these three constants must never change.
 const WHOLE_BYTES: u64 = 16 << 20;
 const SAMPLES: u64 = 64;
 const SAMPLE_BYTES: u64 = 64 << 10;

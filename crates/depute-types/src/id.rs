@@ -1,4 +1,4 @@
-//! Identifiers.
+//! The ids of agents, background commands and tool calls.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ParseError;
 
-/// `main` for the root, then `a1`, `a2`, ... in the order of the calls that started them.
+/// The root is `main`. Children are `a1`, `a2` and so on, in the order of the calls that started them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct AgentId(pub u32);
@@ -19,7 +19,7 @@ impl AgentId {
         self == Self::MAIN
     }
 
-    /// The id `count` places after this one.
+    /// Returns the id that comes `count` after this id.
     pub fn plus(self, count: usize) -> Self {
         Self(self.0.saturating_add(u32::try_from(count).unwrap_or(u32::MAX)))
     }
@@ -62,12 +62,12 @@ impl TryFrom<String> for AgentId {
     }
 }
 
-/// A background command: `b1`, `b2`, ...
+/// The id of a background command: `b1`, `b2` and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(pub u32);
 
 impl JobId {
-    /// The id `count` places after this one.
+    /// Returns the id that comes `count` after this id.
     pub fn plus(self, count: u32) -> Self {
         Self(self.0.saturating_add(count))
     }
@@ -87,12 +87,12 @@ fn numbered(prefix: char, text: &str) -> Option<u32> {
     text.strip_prefix(prefix)?.parse().ok().filter(|number| *number > 0)
 }
 
-/// One tool call in a session. Ids on the wire may repeat, so they cannot serve.
+/// Identifies a tool call within a session. A provider's call ids may repeat, so they cannot be used for this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CallKey {
     /// The entry that holds the reply.
     pub reply: u64,
-    /// The call's place in that reply.
+    /// The call's position in that reply.
     pub index: usize,
 }
 

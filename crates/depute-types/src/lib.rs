@@ -45,7 +45,7 @@ pub use team::{Board, BoardTask, Mail, MailKind};
 pub use todo::{TodoItem, TodoStatus};
 pub use tokens::estimate_tokens;
 
-/// A text that does not spell a value of the type that was asked for.
+/// The error for a text that is not a valid value of the requested type.
 #[derive(Debug, thiserror::Error)]
 #[error("`{text}` is not {expected}")]
 pub struct ParseError {

@@ -1,4 +1,4 @@
-//! A conversation, in a form that no one protocol owns.
+//! The messages of a conversation, independent of any wire protocol.
 
 use std::fmt;
 use std::ops::AddAssign;
@@ -47,7 +47,7 @@ impl FromStr for Api {
     }
 }
 
-/// One entry of a history. Codecs merge neighbours where their protocol demands it.
+/// One message of a history. Codecs merge adjacent messages where their protocol requires it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User(Content),
@@ -79,21 +79,21 @@ pub struct Image {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
-    /// Readable reasoning, where the server gave any.
+    /// The model's readable reasoning, if the server sent any.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub thinking: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
-    /// Replayed verbatim to the model that wrote it. Without it, codecs rebuild the turn from the other fields.
+    /// This is replayed verbatim to the model that wrote it. If it is absent, codecs use the other fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub native: Option<Native>,
 }
 
 impl Reply {
-    /// Drops what is signed over all that precedes this reply, for a history that has been rewritten.
-    pub fn unbind(&mut self) {
+    /// Drops signed reasoning. A signature covers all earlier messages, so rewriting the history invalidates it.
+    pub fn drop_signed_reasoning(&mut self) {
         self.native = self.native.take().and_then(|native| {
-            // Plain reasoning is bound to nothing, and some servers refuse a turn without it.
+            // Plain reasoning is not signed, and some servers refuse a turn without it.
             let field = native.data.get("reasoning_field")?.clone();
             Some(Native { data: serde_json::json!({ "reasoning_field": field }), ..native })
         });
@@ -110,10 +110,10 @@ pub struct Native {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
-    /// The id on the wire. It may repeat across turns, so it is no key.
+    /// The provider's id for the call. It may repeat across turns, so it is not a unique key.
     pub id: String,
     pub name: String,
-    /// Always an object, so that a replay is valid whatever the model sent.
+    /// The arguments are always an object, so that a replay is valid whatever the model sent.
     pub arguments: Value,
     /// Why this call must not run: it was cut off, or its arguments were not a JSON object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -141,24 +141,24 @@ pub struct ToolSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
-    /// It ended its turn, with or without tool calls.
+    /// The model ended its turn, with or without tool calls.
     Done,
-    /// It ran out of output tokens or of window.
+    /// The model reached its output limit or filled its window.
     Truncated,
-    /// The server paused the turn: send the history back as it is.
+    /// The server paused the turn, and the history must be sent back unchanged.
     Paused,
-    /// It declined. The reply's text holds the reason and nothing else.
+    /// The model declined. The reply's text holds only the reason.
     Refused,
 }
 
-/// Tokens billed. `input` excludes cached tokens on every protocol.
+/// The tokens that were billed. `input` excludes cached tokens on every protocol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
     pub output: u64,
-    /// `None` where the price of any of these tokens is unknown.
+    /// The cost is `None` if the price of any of these tokens is unknown.
     pub cost_usd: Option<f64>,
 }
 

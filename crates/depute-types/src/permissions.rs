@@ -12,14 +12,14 @@ use crate::{CallKey, ParseError};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Nothing writes.
+    /// No agent may write.
     Plan,
-    /// Each write and command asks.
+    /// The user is asked before each write and each command.
     Ask,
-    /// Edits and confined commands run inside the workspace; the rest asks.
+    /// Edits and confined commands run inside the workspace. The user is asked about everything else.
     #[default]
     Auto,
-    /// No sandbox and no questions. Deny rules and read-only agents still hold.
+    /// There is no sandbox, and the user is not asked. Deny rules and read-only limits still apply.
     Full,
 }
 
@@ -72,7 +72,7 @@ impl fmt::Display for StoredRule {
     }
 }
 
-/// The limits that an agent and its ancestors have taken on.
+/// The limits that apply to an agent, including those of its ancestors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StoredRights {
     pub read_only: bool,
@@ -86,14 +86,14 @@ pub struct StoredRights {
 /// A request for the user's approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
-    /// The call that waits for the answer. `None` for an acceptance command.
+    /// The call that waits for the answer, or `None` for an acceptance command.
     pub call: Option<CallKey>,
     pub tool: String,
     pub summary: String,
     /// The whole command, or the diff.
     pub detail: String,
     pub reason: String,
-    /// What [`Answer::Always`] would allow from now on.
+    /// The rules that [`Answer::Always`] would add.
     pub always: Vec<StoredRule>,
 }
 

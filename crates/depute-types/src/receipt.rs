@@ -6,23 +6,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AgentId, LineKind};
 
-/// Shows what was done and that a citation is real. It cannot prove a conclusion.
+/// A receipt shows what was done and that a citation is real. It cannot prove a conclusion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
     pub read: Vec<String>,
-    /// How much it was shown of each file that it opened, with any tool.
+    /// How much the agent was shown of each file that it opened with any tool.
     pub shown: Vec<Coverage>,
     pub changed: Vec<String>,
-    /// Those of `changed` that another agent may have written.
+    /// The files in `changed` that another agent may have written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uncertain: Vec<String>,
     pub commands: Vec<CommandRun>,
-    /// The tests, builds and linters among its commands, oldest first.
+    /// The test, build and lint runs among the commands, oldest first.
     pub runs: Vec<Run>,
-    /// The commands of failed runs that no later run of the same scope made good.
+    /// The commands that failed, where no later run of the same scope passed.
     pub failing: Vec<String>,
-    /// Code that changed after the last test run that passed.
+    /// The code files that changed after the last passing test run.
     pub untested: Vec<String>,
     pub commits: Vec<Commit>,
     pub citations: Vec<CitedLine>,
@@ -35,9 +35,9 @@ pub struct Receipt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandRun {
     pub command: String,
-    /// `None`: it timed out or was stopped.
+    /// The exit code, or `None` if the command timed out or was stopped.
     pub exit: Option<i32>,
-    /// Its parts, if it has several.
+    /// The simple commands of the script, if there are several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<Stage>,
 }
@@ -45,9 +45,9 @@ pub struct CommandRun {
 /// One simple command of a script.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
-    /// Its words, without quotation marks or redirections.
+    /// The command's words, without quotation marks or redirections.
     pub command: String,
-    /// `None`: it is not known.
+    /// The exit code, if it is known.
     pub exit: Option<i32>,
 }
 
@@ -56,14 +56,14 @@ pub struct Stage {
 pub struct Run {
     pub kind: RunKind,
     pub command: String,
-    /// Where it ran, if that is below the top of the workspace.
+    /// The folder that the command ran in, if that is below the top of the workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
     pub outcome: RunOutcome,
-    /// Its outcome is unknown, and the agent cannot have read it in the output either.
+    /// The outcome is unknown, and the agent cannot have read it in the output either.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hidden: bool,
-    /// The tests that passed, by each summary that it printed.
+    /// The number of passed tests in each summary that the command printed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed: Vec<u32>,
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -83,7 +83,7 @@ pub enum RunKind {
     Build,
     Lint,
     Types,
-    /// A project's own gate, which did not show what it runs.
+    /// A project's own check script, whose output did not show what it runs.
     Check,
 }
 
@@ -92,9 +92,9 @@ pub enum RunKind {
 pub enum RunOutcome {
     Passed,
     Failed,
-    /// It could not start, or found no test to run.
+    /// The command could not start, or found no test to run.
     Empty,
-    /// It was stopped, or both its exit code and its verdict were hidden.
+    /// The command was stopped, or both its exit code and its summary were hidden.
     Unknown,
 }
 
@@ -103,7 +103,7 @@ impl Run {
         self.passed.iter().fold(0, |sum, count| sum.saturating_add(*count))
     }
 
-    /// Such as "failed (3 passed, 1 failed)".
+    /// Describes the outcome, as in "failed (3 passed, 1 failed)".
     pub fn result(&self) -> String {
         let outcome = match self.outcome {
             RunOutcome::Passed => "passed",
@@ -132,7 +132,7 @@ impl fmt::Display for RunKind {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
-    /// `None` if git did not print it.
+    /// The hash, if git printed it.
     pub hash: Option<String>,
     pub subject: String,
 }
@@ -141,7 +141,7 @@ pub struct Commit {
 pub struct Coverage {
     pub path: String,
     pub lines: usize,
-    /// The length of the file. `None` for one that is too large to count.
+    /// The length of the file in lines, or `None` if the file is too large to count.
     pub of: Option<usize>,
 }
 
@@ -177,7 +177,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// What is wrong with the citation, in words.
+    /// Describes what is wrong with the citation.
     pub fn fault(self) -> Option<&'static str> {
         match self {
             Self::Ok => None,
@@ -192,15 +192,15 @@ impl Verdict {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckRun {
     pub command: String,
-    /// The command that a hook put in its place.
+    /// The command that ran instead, if a hook rewrote it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<String>,
     pub exit: Option<i32>,
     pub passed: bool,
-    /// What stopped it other than the work itself, such as the sandbox.
+    /// What made the check fail, if that was not the work itself. The sandbox is an example.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<String>,
-    /// Why this pass cannot be taken at face value, with the hunks.
+    /// The warning, with diff hunks, that the pass depends on changed tests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests_changed: Option<String>,
 }
@@ -210,7 +210,7 @@ pub struct CheckRun {
 pub struct ReviewRun {
     pub reviewer: AgentId,
     pub passed: bool,
-    /// What a reviewer that passed the work had to say.
+    /// The reviewer's remarks on work that it passed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub findings: String,
 }
@@ -233,7 +233,7 @@ pub enum WarningCode {
 }
 
 impl WarningCode {
-    /// Whether it says that the report is wrong. The other codes state facts.
+    /// Whether the warning says that the report is wrong. The other codes only state facts.
     pub fn accuses(self) -> bool {
         matches!(self, Self::BadCitation | Self::UnsupportedClaim)
     }

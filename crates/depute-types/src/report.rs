@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Receipt;
 
-/// Set by the harness, never by a model.
+/// An agent's status. The harness sets it, and a model never does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -41,17 +41,16 @@ impl fmt::Display for Status {
 pub struct Report {
     pub status: Status,
     pub text: String,
-    /// Why it did not complete, in the harness's words.
+    /// The harness's explanation of why the agent did not complete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// What became of its worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worktree: Option<WorktreeOutcome>,
     pub receipt: Receipt,
 }
 
 impl Report {
-    /// A report of the harness's own, with no agent's work behind it.
+    /// Creates a report that the harness writes itself, with an empty receipt.
     pub fn new(status: Status, text: String, reason: Option<String>) -> Self {
         Self { status, text, reason, worktree: None, receipt: Receipt::default() }
     }

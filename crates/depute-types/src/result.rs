@@ -62,7 +62,7 @@ pub struct SessionInfo {
     pub id: String,
     #[serde(serialize_with = "lossy_path")]
     pub workspace: PathBuf,
-    /// Milliseconds since 1970.
+    /// The time of creation, in milliseconds since 1970.
     pub created: u64,
     pub updated: u64,
     pub title: String,

@@ -1,4 +1,4 @@
-//! Lines of a file that were put before an agent.
+//! The lines of a file that an agent was shown.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// One span for each run of rows from the same file.
+    /// Merges consecutive rows from the same file into one span.
     pub fn of_rows(rows: impl IntoIterator<Item = (String, usize, usize)>) -> Vec<Self> {
         let mut spans: Vec<Self> = Vec::new();
         for (path, first, last) in rows {

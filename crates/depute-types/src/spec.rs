@@ -7,32 +7,32 @@ use serde_json::Value;
 
 use crate::{AgentId, CallKey, Span, StoredRights};
 
-/// An agent's identity. A child's is fixed at its start, so no later change to a file can raise its rights.
+/// An agent's definition. A child's is fixed at its start, so no later change to a file can widen its rights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub parent: Option<AgentId>,
     pub agent_type: String,
     /// A named child is a teammate.
     pub name: Option<String>,
-    /// The prompt of its type.
+    /// The prompt of the agent's type.
     pub role: String,
-    /// The tools that it may call.
+    /// The tools that the agent may call.
     pub tools: Vec<String>,
     pub rights: StoredRights,
-    /// `None`: its parent's model, or for the root the session's.
+    /// With `None`, a child uses its parent's model, and the root uses the session's.
     pub model: Option<String>,
     pub effort: Option<String>,
     pub context: ContextMode,
-    /// Whether it is given the project's instruction files.
+    /// Whether the agent is given the project's instruction files.
     pub instructions: bool,
-    /// Settled by its parent and by the agents above that.
+    /// The decisions that the agent's ancestors have recorded.
     pub decisions: Vec<String>,
     pub worktree: bool,
     pub remote: bool,
     pub require_plan: bool,
 }
 
-/// What a child starts from.
+/// The context that a child starts with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ContextMode {
@@ -42,11 +42,11 @@ pub enum ContextMode {
     Fork,
 }
 
-/// One piece of work. It ends in one report.
+/// One piece of work for an agent, which ends in one report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Assignment {
-    /// Empty for the root, whose work arrives as the user's messages.
+    /// The task. It is empty for the root, whose work arrives as the user's messages.
     pub prompt: String,
     pub description: String,
     /// The call that waits for the report.
@@ -59,9 +59,9 @@ pub struct Assignment {
     pub check: Option<String>,
     pub review: bool,
     pub schema: Option<Value>,
-    /// Set on a reviewer: the report that it judges.
+    /// For a reviewer, the report that is under review.
     pub reviews: Option<CallKey>,
-    /// Set on a reviewer: the lines that its prompt shows.
+    /// For a reviewer, the lines of files that the prompt shows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shows: Vec<Span>,
 }

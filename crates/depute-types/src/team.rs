@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AgentId, CallKey};
 
-/// A message to the agent whose entry holds it.
+/// A message between agents. The recipient is the agent of the log entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mail {
     pub from: AgentId,
@@ -16,7 +16,7 @@ pub struct Mail {
     pub request_id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approve: Option<bool>,
-    /// The call that sent it, so that a resumed call does not send it again.
+    /// The call that sent the message. It is stored so that a resumed call does not send the message again.
     pub call: CallKey,
 }
 
@@ -33,7 +33,7 @@ pub enum MailKind {
 }
 
 impl MailKind {
-    /// For a request, the kind that answers it.
+    /// Returns the kind that answers this kind, if this kind is a request.
     pub fn response(self) -> Option<Self> {
         match self {
             Self::ShutdownRequest => Some(Self::ShutdownResponse),
@@ -60,12 +60,12 @@ pub struct BoardTask {
     pub blocked_by: Vec<u32>,
     pub owner: Option<AgentId>,
     pub done: bool,
-    /// The call that added it.
+    /// The call that added the task.
     #[serde(skip)]
     pub call: CallKey,
 }
 
-/// Tasks are numbered from 1 and wait only for earlier ones, so there is never a cycle.
+/// A team's tasks. They are numbered from 1 and wait only for earlier tasks, so there is never a cycle.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Board(pub Vec<BoardTask>);

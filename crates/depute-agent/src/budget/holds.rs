@@ -1,4 +1,4 @@
-//! The arithmetic of the budget. It knows no clock and no task, so it can be tested alone.
+//! The arithmetic of the budget. It uses no clock and no async task, so it can be tested alone.
 
 use std::collections::HashMap;
 
@@ -8,16 +8,16 @@ use super::{Budget, CostEstimate, Purpose};
 use crate::Stop;
 use crate::window::MIN_OUTPUT_TOKENS;
 
-/// With less output than this on offer, a request first waits for others to settle.
+/// A request that can afford less output than this first waits for the requests in flight to finish.
 const COMFORTABLE_OUTPUT: u64 = 2_048;
-/// What a history is expected to gain before its last report, that report included.
+/// The tokens that a history is expected to gain up to and including its last report.
 const LAST_REPORT_TOKENS: u64 = 600;
 const MAX_FOR_REPORTS: u64 = 10_000;
-/// Until a sibling has shown better, a child's whole task is expected to cost this many first requests.
+/// Until a sibling has completed, a child's whole task is estimated at this many times its first request.
 const REQUESTS_IN_A_TASK: u64 = 30;
 const SIBLINGS_SAMPLED: usize = 64;
 
-/// What has been promised to each agent and is not yet in the log.
+/// The amounts that are reserved for each agent and are not yet in the log as spent.
 #[derive(Default)]
 pub(super) struct Holds(HashMap<AgentId, Hold>);
 
@@ -28,7 +28,7 @@ enum Account {
     Share(AgentId),
 }
 
-/// What one agent has been promised, in each account that it draws on.
+/// The amounts that are reserved for one agent, in each account that applies to it.
 #[derive(Default)]
 struct Hold {
     request: Vec<(Account, f64)>,
@@ -36,15 +36,15 @@ struct Hold {
     pause: Option<Pause>,
 }
 
-/// What an agent waits for. Nobody who holds a promise may wait for such an agent in turn.
+/// What an agent is waiting for. To avoid a deadlock, no agent with a hold waits for a paused agent.
 #[derive(Clone, Copy, PartialEq)]
 enum Pause {
     Funds,
-    /// Other agents, and then a slot.
+    /// The agent waits for other agents, and then for a slot.
     Others,
 }
 
-/// An account as one request sees it. Amounts are tokens or dollars.
+/// The balance of an account and the prices of one request, in tokens or in dollars.
 struct Funds {
     account: Account,
     free: f64,
@@ -63,7 +63,7 @@ impl Holds {
         self.0.contains_key(&id)
     }
 
-    /// Ends the hold for a request, once its cost is in the log. Like the next two, it says if there was a hold.
+    /// Ends the hold for a request whose cost is logged. Like `park` and `release`, returns whether there was a hold.
     pub fn settle(&mut self, id: AgentId) -> bool {
         self.0.get_mut(&id).map(|hold| hold.request.clear()).is_some()
     }
@@ -76,7 +76,7 @@ impl Holds {
         self.0.remove(&id).is_some()
     }
 
-    /// Returns the output that the request may ask for, or `None` if it must ask again after another has settled.
+    /// Returns the output tokens that the request may ask for, or `None` if it must retry after another has settled.
     pub fn try_reserve(
         &mut self,
         state: &State,
@@ -88,7 +88,7 @@ impl Holds {
         if funds.is_empty() {
             return Ok(Some(wanted));
         }
-        if is_crowded(state, id, input, holds, &funds) {
+        if must_wait_for_siblings(state, id, input, holds, &funds) {
             return Ok(None);
         }
         let (mut in_flight, mut others_will_settle) = (false, false);
@@ -109,7 +109,7 @@ impl Holds {
             funds.iter().map(output).min().unwrap_or(wanted)
         };
         let least = wanted.min(MIN_OUTPUT_TOKENS);
-        // The root's last report is the one that the user gets, and it must first read its children's.
+        // The user gets the root's last report, and the root must have room to read its children's reports first.
         let for_reports =
             if id.is_main() { (affordable(input) / 8).min(MAX_FOR_REPORTS) } else { 0 };
         let mut held_back = if purpose == Purpose::Work {
@@ -142,9 +142,9 @@ impl Holds {
     }
 }
 
-/// Whether a child that has yet to start should let its siblings finish first. If all start on a budget that
-/// cannot see them all through, it is spent with none of them done.
-fn is_crowded(
+/// Whether a child that has not started should let its siblings finish first. If all of them start on a budget that is
+/// too small for all, the budget runs out before any of them is done.
+fn must_wait_for_siblings(
     state: &State,
     id: AgentId,
     input: u64,
@@ -160,7 +160,7 @@ fn is_crowded(
         .take(SIBLINGS_SAMPLED)
         .filter(|sibling| sibling.status == Status::Completed);
     let costliest = done.map(|sibling| sibling.round.spent).max();
-    // Twice, because tasks differ and because last reports are held back.
+    // The cost is doubled, because tasks differ and because funds are held back for last reports.
     let each = costliest
         .map(|spent| spent.saturating_mul(2))
         .unwrap_or(input.saturating_mul(REQUESTS_IN_A_TASK));
@@ -179,7 +179,7 @@ fn is_crowded(
     })
 }
 
-/// The limited accounts that the agent draws on, less what has been spent.
+/// Returns the remaining balance of each limited account that applies to the agent.
 fn accounts(state: &State, id: AgentId, estimate: &CostEstimate) -> Result<Vec<Funds>, Stop> {
     let tokens = |account, limit: u64, spent: u64| Funds {
         account,

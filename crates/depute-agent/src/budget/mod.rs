@@ -1,7 +1,7 @@
 //! One budget for the whole tree, with shares for subtrees.
 //!
-//! What has been spent is in the log. The budget adds what is promised: each request in flight, and for each agent the
-//! cost of the last report that it will owe if the budget runs out.
+//! The log records what has been spent. The budget adds what is reserved: each request in flight, and for each agent
+//! the cost of the last report that it will write if the budget runs out.
 
 mod holds;
 #[cfg(test)]
@@ -39,7 +39,7 @@ pub struct CostEstimate {
     input: u64,
     output: u64,
     model: String,
-    /// Dollars for a token of input and for one of output.
+    /// The prices in dollars of one input token and one output token.
     rates: Option<(f64, f64)>,
 }
 
@@ -64,7 +64,7 @@ impl Drop for Reservation<'_> {
 }
 
 impl Budget {
-    /// Puts every later request to `remote` as well. A session has only one.
+    /// Makes every later request also need a reservation from `remote`. Only the first call has an effect.
     pub fn draw_on(&self, remote: impl RemoteBudget + 'static) {
         self.remote.get_or_init(|| Box::new(remote));
     }
@@ -93,7 +93,7 @@ impl Budget {
         Ok(reservation)
     }
 
-    /// Reserves a request, which may be made on another machine. This waits while other agents may yet leave room.
+    /// Reserves a request, which may run on another machine. Waits as long as other agents may still free some funds.
     pub async fn reserve_estimate(
         &self,
         scope: &Scope,
@@ -114,16 +114,16 @@ impl Budget {
     }
 
     /// Whether any limit applies to the agent's latest request.
-    pub(crate) fn binds(&self, agent: AgentId) -> bool {
+    pub(crate) fn is_limited(&self, agent: AgentId) -> bool {
         self.holds.lock().has(agent)
     }
 
-    /// The agent is about to wait for others, who must therefore not wait for it.
+    /// Marks the agent as waiting for other agents, so that those agents do not wait for its funds.
     pub(crate) fn park(&self, agent: AgentId) {
         self.update(|holds| holds.park(agent));
     }
 
-    /// The agent has ended and owes no report.
+    /// Frees all that is reserved for an agent that has ended.
     pub fn release(&self, agent: AgentId) {
         self.update(|holds| holds.release(agent));
     }
@@ -134,7 +134,7 @@ impl Budget {
         }
     }
 
-    /// Why a budget in dollars cannot be kept on `model`.
+    /// Returns the message that a budget in dollars cannot be enforced for `model`.
     pub fn unknown_price(model: &str) -> String {
         format!(
             "the price of {model} is unknown, so --budget-usd cannot be kept. \

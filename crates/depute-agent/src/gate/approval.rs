@@ -18,12 +18,12 @@ pub(super) struct ApprovalRequest<'a> {
     pub access: Option<&'a Access>,
     pub summary: &'a str,
     pub detail: &'a (dyn Fn() -> String + Sync),
-    /// What a `PreToolUse` hook has said of the action.
+    /// The decision of the `PreToolUse` hooks, if they made one.
     pub hook: Option<Effect>,
 }
 
 impl Scope {
-    /// Says once that there is no sandbox. Finding that out takes milliseconds, so it waits until it matters.
+    /// Warns the user once if there is no sandbox. Detection takes milliseconds, so it is put off until it is needed.
     pub fn warn_if_unconfined(&self) -> Result<(), Stop> {
         if self.services.sandbox_checked.swap(true, Ordering::Relaxed)
             || self.services.shell.backend().confines()
@@ -52,7 +52,7 @@ impl Gate<'_> {
             match self.decide(request.access, request.hook) {
                 Decision::Allow(confine) => return Ok(confine),
                 Decision::Deny { reason } => return Err(self.deny(&action(), reason)),
-                // An answer to another agent may settle this too, so it is decided again at the head of the queue.
+                // An answer to another agent may cover this action, so decide again at the front of the queue.
                 Decision::Ask { .. } if place_in_queue.is_none() => {
                     place_in_queue =
                         Some(scope.unless_cancelled(scope.services.question_queue.lock()).await?);
@@ -67,7 +67,7 @@ impl Gate<'_> {
         }
     }
 
-    /// Records a refusal for the receipt, and words it for the model.
+    /// Logs a refusal for the receipt, and returns the error for the model.
     pub(super) fn deny(&self, action: &str, reason: String) -> ToolError {
         let refusal = ToolError::new(format!("permission denied: {reason}"));
         self.scope
@@ -95,7 +95,7 @@ impl Gate<'_> {
         }
     }
 
-    /// Returns the refusal, if there is one.
+    /// Asks the `PermissionRequest` hooks and then the user. Returns the reason if the action is refused.
     async fn ask(
         &self,
         request: &ApprovalRequest<'_>,
@@ -135,7 +135,7 @@ impl Gate<'_> {
         let question = self.scope.append(Event::Asked { question })?.seq;
         let answered = self.scope.until(|state| state.answers.get(&question).copied());
         let answer = answered.await.inspect_err(|_| {
-            // Withdraws the question. A failed log has no screen to clear.
+            // Withdraw the question. If the log has failed, no front end is left to clear it from.
             let _ = self.scope.append(Event::Answered { question, answer: Answer::No });
         })?;
         match answer {

@@ -20,10 +20,10 @@ use crate::{Scope, Services, ToolError};
 const MAX_QUESTIONS: usize = 64;
 
 type Verdict = Result<(), Denial>;
-/// A question is withdrawn when the last of these is dropped.
-type Interest = Arc<DropGuard>;
+/// A handle that keeps a question open. The question is withdrawn when the last handle is dropped.
+type KeepOpen = Arc<DropGuard>;
 
-/// Decides on the connections of one command. The shell keeps it, so it must not keep the agent or the session alive.
+/// Decides on one command's connections. The shell holds on to it, so it must not keep the agent or session alive.
 pub struct Connections {
     scope: Weak<Scope>,
     services: Weak<Services>,
@@ -33,19 +33,19 @@ pub struct Connections {
 }
 
 struct Questions {
-    /// By the policy's reason, which names the host and any rule: the same reason gets the same verdict.
+    /// The key is the policy's reason, which names the host and any rule. The same reason gets the same verdict.
     by_reason: HashMap<String, HostQuestion>,
     /// While the command runs, its questions stay open even if their clients give up.
-    held: Option<Vec<Interest>>,
+    held: Option<Vec<KeepOpen>>,
 }
 
-/// A host that the rules do not simply allow.
+/// The question about a host that the rules do not allow outright.
 struct HostQuestion {
     host: String,
     verdict: watch::Receiver<Option<Verdict>>,
-    interest: Weak<DropGuard>,
+    keep_open: Weak<DropGuard>,
     /// A client has waited long enough to get the verdict.
-    is_heard: bool,
+    is_delivered: bool,
 }
 
 #[async_trait]
@@ -64,10 +64,10 @@ impl HostPolicy for Connections {
             .scope
             .upgrade()
             .and_then(|scope| self.questions.lock().join(&scope, &reason, host, port));
-        let Some((verdict, _interest)) = joined else { return Err(Denial::Refused(reason)) };
+        let Some((verdict, _keep_open)) = joined else { return Err(Denial::Refused(reason)) };
         let verdict = await_verdict(verdict).await;
         if let Some(question) = self.questions.lock().by_reason.get_mut(&reason) {
-            question.is_heard = true;
+            question.is_delivered = true;
         }
         verdict
     }
@@ -89,21 +89,23 @@ impl Connections {
         })
     }
 
-    /// For when the command has ended. Waits for the answers that came too late for it, and words them for the model.
+    /// Call this when the command has ended. Waits for the answers that came too late, and describes them to the model.
     ///
     /// Cancelling the agent, or dropping this future, withdraws the questions instead. From now on, a
     /// question lasts only while a client waits for it.
     pub async fn settle(&self) -> Vec<String> {
-        let (_held, unheard) = {
+        let (_held, undelivered) = {
             let mut questions = self.questions.lock();
-            let unheard = questions.by_reason.values().filter(|question| !question.is_heard);
-            let unheard: Vec<_> =
-                unheard.map(|question| (question.host.clone(), question.verdict.clone())).collect();
-            (questions.held.take(), unheard)
+            let undelivered =
+                questions.by_reason.values().filter(|question| !question.is_delivered);
+            let undelivered: Vec<_> = undelivered
+                .map(|question| (question.host.clone(), question.verdict.clone()))
+                .collect();
+            (questions.held.take(), undelivered)
         };
         let mut sentences = Vec::new();
         let Some(scope) = self.scope.upgrade() else { return sentences };
-        for (host, verdict) in unheard {
+        for (host, verdict) in undelivered {
             let Ok(verdict) = scope.unless_cancelled(await_verdict(verdict)).await else { break };
             sentences.push(match verdict {
                 Ok(()) => format!(
@@ -118,18 +120,18 @@ impl Connections {
 }
 
 impl Questions {
-    /// The verdict to wait for, from the question with this reason or from a new one.
+    /// Joins the question with this reason, or asks a new one. Returns `None` if there are too many questions.
     fn join(
         &mut self,
         scope: &Scope,
         reason: &str,
         host: &str,
         port: u16,
-    ) -> Option<(watch::Receiver<Option<Verdict>>, Option<Interest>)> {
+    ) -> Option<(watch::Receiver<Option<Verdict>>, Option<KeepOpen>)> {
         if let Some(question) = self.by_reason.get(reason) {
-            let interest = question.interest.upgrade();
-            if interest.is_some() || question.verdict.borrow().is_some() {
-                return Some((question.verdict.clone(), interest));
+            let keep_open = question.keep_open.upgrade();
+            if keep_open.is_some() || question.verdict.borrow().is_some() {
+                return Some((question.verdict.clone(), keep_open));
             }
         } else if self.by_reason.len() >= MAX_QUESTIONS {
             return None;
@@ -137,29 +139,29 @@ impl Questions {
         // A background command outlasts the turn that started it, and so may its question.
         let mut asker = scope.clone();
         asker.cancel = scope.lifetime.child_token();
-        let interest = Arc::new(asker.cancel.clone().drop_guard());
+        let keep_open = Arc::new(asker.cancel.clone().drop_guard());
         let (sender, verdict) = watch::channel(None);
         let question = HostQuestion {
             host: host.to_owned(),
             verdict: verdict.clone(),
-            interest: Arc::downgrade(&interest),
-            is_heard: false,
+            keep_open: Arc::downgrade(&keep_open),
+            is_delivered: false,
         };
         let host = question.host.clone();
         scope
             .services
             .tasks
-            .spawn(async move { sender.send_replace(judge(&asker, host, port).await) });
+            .spawn(async move { sender.send_replace(request_approval(&asker, host, port).await) });
         self.by_reason.insert(reason.to_owned(), question);
         if let Some(held) = &mut self.held {
-            held.push(interest.clone());
+            held.push(keep_open.clone());
         }
-        Some((verdict, Some(interest)))
+        Some((verdict, Some(keep_open)))
     }
 }
 
-/// There is no verdict if the question is withdrawn.
-async fn judge(scope: &Scope, host: String, port: u16) -> Option<Verdict> {
+/// Takes a connection through the approval. Returns `None` if the question is withdrawn.
+async fn request_approval(scope: &Scope, host: String, port: u16) -> Option<Verdict> {
     let summary = format!("{host}:{port}");
     let request = ApprovalRequest {
         tool: ToolUse { name: "network", input: &json!({"host": host, "port": port}), id: "" },

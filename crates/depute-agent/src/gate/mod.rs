@@ -25,7 +25,7 @@ pub struct Gate<'a> {
     pub call: Option<CallKey>,
 }
 
-/// What would be done with an input. `T` is what the caller needs in order to do it.
+/// What would be done with an input. `T` is what the caller needs in order to do the work.
 pub struct Plan<T> {
     work: T,
     summary: String,
@@ -63,7 +63,7 @@ impl<T> Plan<T> {
 
 impl Gate<'_> {
     /// Runs the `PreToolUse` hooks, plans from the input as they left it, and has the policy and perhaps the user
-    /// approve that plan. The work comes only from `plan`, so what was judged is what runs.
+    /// approve that plan. The work comes only from `plan`, so what was approved is what runs.
     pub async fn admit<T>(
         &self,
         (name, id): (&str, &str),

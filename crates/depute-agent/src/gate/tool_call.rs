@@ -1,4 +1,4 @@
-//! Takes a model's call through the gate, and makes its result fit to enter a context.
+//! Takes a model's call through the gate, and redacts, caps and escapes its result.
 
 use depute_display::{clip, truncate_line};
 use depute_hooks::ToolUse;
@@ -6,7 +6,7 @@ use depute_log::Event;
 use depute_model::ToolCall;
 
 use super::Admitted;
-use crate::arguments::{normalise, without_remarks};
+use crate::arguments::{normalise, without_ignored};
 use crate::{Call, Form, Output, Stop, ToolError, frame};
 
 /// Admits a call and logs its start. The future that is returned runs it.
@@ -31,7 +31,7 @@ pub(crate) async fn start(
     frame::unescape_values(&mut input);
     let plan = |input| match name.starts_with("mcp__") {
         true => tool.plan(input, &scope),
-        false => tool.plan(without_remarks(input, schema), &scope),
+        false => tool.plan(without_ignored(input, schema), &scope),
     };
     let Admitted { work, confine, input, summary, hook_context } =
         call.gate().admit((name, id), input, plan).await?;
@@ -39,8 +39,8 @@ pub(crate) async fn start(
     scope.append(Event::CallStarted { call: call.key, tool: name.clone(), summary })?;
     Ok(async move {
         let mut output = match work(call.clone()).await {
-            Ok(output) => fit(&call, output),
-            Err(ToolError::Failed(cause)) => fit(&call, Output::error(&cause)),
+            Ok(output) => redact_and_cap(&call, output),
+            Err(ToolError::Failed(cause)) => redact_and_cap(&call, Output::error(&cause)),
             Err(ToolError::Stop(stop)) => return Err(stop),
         };
         let mut from_hooks = Vec::from_iter(hook_context.0);
@@ -53,13 +53,13 @@ pub(crate) async fn start(
     })
 }
 
-/// The result of a call that did not run.
+/// Returns the result of a call that did not run.
 pub(crate) fn refusal(call: &Call, cause: &str) -> Output {
-    escaped(fit(call, Output::error(cause)))
+    escaped(redact_and_cap(call, Output::error(cause)))
 }
 
 /// Keys are removed first, because a cut could leave half of one, which would no longer be recognised.
-fn fit(call: &Call, mut output: Output) -> Output {
+fn redact_and_cap(call: &Call, mut output: Output) -> Output {
     let text = &mut output.content.text;
     *text = call.scope.redactor().redact(std::mem::take(text)).into_owned();
     if output.form == Form::Raw && text.len() > call.max_bytes {

@@ -6,7 +6,7 @@ use crate::{Agent, Extension, Finish, Stop};
 
 const MAX_CONTINUATIONS: usize = 3;
 
-/// Does not take a refusal, half an answer, a tool call written as text, or "see above" for an answer.
+/// Rejects an answer that is a refusal, is cut off, is a tool call written as text, or only says "see above".
 pub struct RealAnswer;
 
 #[async_trait]

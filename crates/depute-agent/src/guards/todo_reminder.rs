@@ -7,7 +7,7 @@ use depute_display::list;
 const FIRST_AFTER_TURNS: u32 = 3;
 const AGAIN_AFTER_TURNS: u32 = 10;
 
-/// Reminds an agent of an open todo list that it has left alone.
+/// Reminds an agent of open todo items when it has not updated the list for some turns.
 pub struct TodoReminder;
 
 #[async_trait]

@@ -20,7 +20,7 @@ const STUB_BYTES: usize = 200;
 const FORKED: &str =
     "This call belongs to the agent that you were forked from. Its result goes there.";
 
-/// What every request of a history begins with. A change costs the cache and voids signed reasoning.
+/// The start of every request of a history. Changing it invalidates the prompt cache and signed reasoning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {
     pub model: String,
@@ -51,20 +51,20 @@ pub(crate) struct History {
     /// The calls of the latest reply, until they all have results.
     pub open: Vec<OpenCall>,
     pub last_reply: u64,
-    /// The user's words, the brief, the tasks and the parent's messages: what no summary may stand in for.
+    /// The user's messages, the brief, the tasks and the parent's messages. A summary never replaces these.
     pub pinned: Vec<String>,
-    /// Until its first reply, how many leading messages a child has in common with its siblings.
+    /// The number of leading messages that a child shares with its siblings. It is cleared at the first reply.
     pub shared_prefix: Option<usize>,
     /// How many turns in a row made the same calls with the same results.
     pub repeats: u32,
     /// Our estimate of a request's size in tokens.
     pub estimated: u64,
-    /// The server's count of the latest request and reply, with our estimate of the same.
+    /// The server's token count for the latest request and reply, and our estimate of the same messages.
     pub measured: Option<(u64, u64)>,
     stop: Option<StopReason>,
     last_text: String,
-    fullest_text: String,
-    /// The answer as far as the output limit let it get, with the space at its end.
+    longest_text: String,
+    /// The answer up to where the output limit cut it off, including trailing whitespace.
     unfinished_text: String,
     last_exchange: u64,
 }
@@ -81,7 +81,7 @@ impl History {
                 && fork.agent < point.agent
             {
                 history = Self::load_until(log, fork)?;
-                history.leave_calls_to_parent();
+                history.close_parents_calls();
             }
             history.apply(&entry);
         }
@@ -98,9 +98,9 @@ impl History {
                     self.rewrite(|_, _| None);
                 }
             }
-            Event::Input { origin, content, .. } => self.hear(*origin, content),
+            Event::Input { origin, content, .. } => self.add_input(*origin, content),
             Event::Replied { reply, stop, usage, .. } => {
-                self.reply(reply, *stop);
+                self.add_reply(reply, *stop);
                 self.last_reply = entry.seq;
                 self.measured = Some((usage.total(), self.estimated));
             }
@@ -117,7 +117,7 @@ impl History {
             }
             Event::Trimmed { keep } => {
                 let cut = self.messages.len().saturating_sub(*keep);
-                self.rewrite(|place, message| stub(message).filter(|_| place < cut));
+                self.rewrite(|index, message| stub(message).filter(|_| index < cut));
             }
             Event::Compacted { opening, keep } => {
                 let cut = self.messages.len().saturating_sub(*keep);
@@ -157,8 +157,8 @@ impl History {
 
     pub fn answer(&self) -> &str {
         let says_nothing = !self.ends_with_reply() || depute_audit::is_pointer(&self.last_text);
-        if says_nothing && !self.fullest_text.is_empty() {
-            &self.fullest_text
+        if says_nothing && !self.longest_text.is_empty() {
+            &self.longest_text
         } else {
             &self.last_text
         }
@@ -177,12 +177,12 @@ impl History {
         self.messages.push(Arc::new(message));
     }
 
-    fn hear(&mut self, origin: Origin, content: &Content) {
+    fn add_input(&mut self, origin: Origin, content: &Content) {
         if matches!(origin, Origin::User | Origin::Brief | Origin::Task | Origin::Parent) {
             self.pinned.push(content.text.clone());
         }
         if matches!(origin, Origin::User | Origin::Brief | Origin::Task) {
-            (self.last_text, self.fullest_text, self.stop) = (String::new(), String::new(), None);
+            (self.last_text, self.longest_text, self.stop) = (String::new(), String::new(), None);
         }
         if matches!(
             origin,
@@ -199,17 +199,17 @@ impl History {
         self.push(Message::User(content.clone()));
     }
 
-    fn reply(&mut self, reply: &Reply, stop: StopReason) {
+    fn add_reply(&mut self, reply: &Reply, stop: StopReason) {
         (self.stop, self.shared_prefix) = (Some(stop), None);
         let text = std::mem::take(&mut self.unfinished_text) + &reply.text;
         self.last_text = frame::unescape(text.trim()).into_owned();
         if stop == StopReason::Truncated && reply.calls.is_empty() {
             self.unfinished_text = text;
         }
-        if self.last_text.len() > self.fullest_text.len()
+        if self.last_text.len() > self.longest_text.len()
             && !depute_audit::is_pointer(&self.last_text)
         {
-            self.fullest_text.clone_from(&self.last_text);
+            self.longest_text.clone_from(&self.last_text);
         }
         let open = |call: &ToolCall| OpenCall { call: call.clone(), started: false, result: None };
         self.open = reply.calls.iter().map(open).collect();
@@ -224,7 +224,7 @@ impl History {
         let mut exchange = DefaultHasher::new();
         for OpenCall { call, result, .. } in std::mem::take(&mut self.open) {
             let Some(result) = result else { continue };
-            // Where a long result was stored differs each time, even if the result does not.
+            // The path of a stored result differs each time, even if the result does not, so it is not hashed.
             (call.name, call.arguments, result.content.text.split(STORED_NOTICE).next())
                 .hash(&mut exchange);
             self.push(Message::Tool(result));
@@ -234,8 +234,8 @@ impl History {
         self.last_exchange = exchange;
     }
 
-    /// The same words for every sibling, so that their prefix is one cache entry.
-    fn leave_calls_to_parent(&mut self) {
+    /// Answers the parent's open calls in a fork. All siblings get the same text, so they share one cache entry.
+    fn close_parents_calls(&mut self) {
         for open in &mut self.open {
             open.result = Some(ToolResult {
                 call_id: open.call.id.clone(),
@@ -247,13 +247,13 @@ impl History {
         self.last_reply = 0;
     }
 
-    /// Signed reasoning is bound to all that precedes it, so no rewritten history may replay any.
+    /// Replaces messages. Signed reasoning covers all earlier messages, so it is dropped from the whole history.
     fn rewrite(&mut self, replace: impl Fn(usize, &Message) -> Option<Message>) {
-        for (place, message) in self.messages.iter_mut().enumerate() {
-            if let Some(replacement) = replace(place, message) {
+        for (index, message) in self.messages.iter_mut().enumerate() {
+            if let Some(replacement) = replace(index, message) {
                 *message = Arc::new(replacement);
             } else if let Message::Assistant(reply) = Arc::make_mut(message) {
-                reply.unbind();
+                reply.drop_signed_reasoning();
             }
         }
         let head = self.head.as_deref().map_or(0, Head::estimated_tokens);

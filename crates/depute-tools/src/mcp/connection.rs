@@ -1,4 +1,4 @@
-//! The line to one server, which is opened again after a crash.
+//! The connection to one MCP server, which is reopened after a crash.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -26,19 +26,19 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
-/// Starts in a row after which no call was answered.
+/// The limit on consecutive starts after which no call was answered.
 const MAX_STARTS: u32 = 3;
-/// For a server to take leave, or for the exit status of one whose pipe has closed.
+/// How long to wait for a server to shut down, or for its exit status after its pipe has closed.
 const GRACE: Duration = Duration::from_millis(500);
 const CAUSE_BYTES: usize = 400;
 
 use super::Client;
 
-type Cause = Box<dyn Error + Send + Sync>;
+type BoxError = Box<dyn Error + Send + Sync>;
 
 pub(super) struct Connection {
     pub name: String,
-    /// Its name, made fit for the names of its tools.
+    /// The server's name in the form that is used in tool names.
     pub label: String,
     pub config: McpServer,
     pub client: Arc<Client>,
@@ -54,17 +54,17 @@ pub(super) enum CallError {
     Broken(String),
 }
 
-/// Dropping it ends the server's process or session.
+/// An open connection. Dropping it ends the server's process or HTTP session.
 struct Link {
     peer: Peer<RoleClient>,
-    life: Life,
+    liveness: Liveness,
     _end: DropGuard,
 }
 
 #[derive(Clone)]
-struct Life {
-    over: CancellationToken,
-    /// How its process ended, if by itself.
+struct Liveness {
+    ended: CancellationToken,
+    /// How the server's process ended, if it ended by itself.
     exit: Arc<OnceLock<String>>,
 }
 
@@ -91,7 +91,7 @@ impl Connection {
         format!("mcp__{}__", self.label)
     }
 
-    /// A sentence about the server, and where to learn more.
+    /// Returns a sentence that says `what` about the server, followed by the path of its error log.
     pub fn describe(&self, what: &str) -> String {
         let sentence = format!("The MCP server {} {what}.", self.name);
         match self.config.transport {
@@ -107,17 +107,17 @@ impl Connection {
         if link.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
-        let listed = link.life.over.run_until_cancelled(link.peer.list_all_tools()).await;
+        let listed = link.liveness.ended.run_until_cancelled(link.peer.list_all_tools()).await;
         match listed.unwrap_or(Err(ServiceError::TransportClosed)) {
             Ok(tools) => Ok(tools),
-            Err(error) => Err(self.explain(&link.life, &error).await),
+            Err(error) => Err(self.explain(&link.liveness, &error).await),
         }
     }
 
-    /// A call is never sent twice: the first may have taken effect.
+    /// Calls a tool. A call is never retried, because the first attempt may have taken effect.
     pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
         let limit = self.config.tool_timeout;
-        timeout(limit, self.ask(request)).await.unwrap_or_else(|_| {
+        timeout(limit, self.send(request)).await.unwrap_or_else(|_| {
             Err(CallError::Broken(format!(
                 "did not answer in {limit:?}; `tool_timeout_sec` sets the limit"
             )))
@@ -128,13 +128,15 @@ impl Connection {
         self.link.lock().await.take();
     }
 
-    async fn ask(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
+    async fn send(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
         let link = self.link().await.map_err(CallError::Broken)?;
-        let answer = link.life.over.run_until_cancelled(link.peer.call_tool(request)).await;
+        let answer = link.liveness.ended.run_until_cancelled(link.peer.call_tool(request)).await;
         let answer = match answer.unwrap_or(Err(ServiceError::TransportClosed)) {
             Ok(result) => Ok(result),
             Err(ServiceError::McpError(error)) => Err(CallError::Refused(error.message.into())),
-            Err(error) => return Err(CallError::Broken(self.explain(&link.life, &error).await)),
+            Err(error) => {
+                return Err(CallError::Broken(self.explain(&link.liveness, &error).await));
+            }
         };
         self.starts.store(0, Ordering::Relaxed);
         answer
@@ -142,7 +144,7 @@ impl Connection {
 
     async fn link(&self) -> Result<Arc<Link>, String> {
         let mut link = self.link.lock().await;
-        link.take_if(|link| link.life.over.is_cancelled() || link.peer.is_transport_closed());
+        link.take_if(|link| link.liveness.ended.is_cancelled() || link.peer.is_transport_closed());
         if let Some(link) = &*link {
             return Ok(link.clone());
         }
@@ -151,28 +153,32 @@ impl Connection {
                 "has failed {MAX_STARTS} times in a row, and is not started again"
             ));
         }
-        let life = Life { over: self.lifetime.child_token(), exit: Arc::default() };
-        let end = life.over.clone().drop_guard();
-        let connected = life.over.run_until_cancelled(Box::pin(self.connect(&life))).await;
+        let liveness = Liveness { ended: self.lifetime.child_token(), exit: Arc::default() };
+        let end = liveness.ended.clone().drop_guard();
+        let connected = liveness.ended.run_until_cancelled(Box::pin(self.connect(&liveness))).await;
         match connected.unwrap_or_else(|| Err(ServiceError::TransportClosed.into())) {
-            Ok(peer) => Ok(link.insert(Arc::new(Link { peer, life, _end: end })).clone()),
-            Err(error) => Err(self.explain(&life, &*error).await),
+            Ok(peer) => Ok(link.insert(Arc::new(Link { peer, liveness, _end: end })).clone()),
+            Err(error) => Err(self.explain(&liveness, &*error).await),
         }
     }
 
-    async fn connect(&self, life: &Life) -> Result<Peer<RoleClient>, Cause> {
+    async fn connect(&self, liveness: &Liveness) -> Result<Peer<RoleClient>, BoxError> {
         match &self.config.transport {
             McpTransport::Stdio { command, args, env } => {
-                self.greet(self.spawn(command, args, env, life)?, life).await
+                self.initialize(self.spawn(command, args, env, liveness)?, liveness).await
             }
             McpTransport::Http { url, headers } => {
                 let client = Pools::new(&self.client.config.env).client_for(&Url::parse(url)?)?;
-                let header = |(name, value): (&String, &String)| -> Result<_, Cause> {
+                let header = |(name, value): (&String, &String)| -> Result<_, BoxError> {
                     Ok((HeaderName::try_from(name)?, HeaderValue::try_from(value)?))
                 };
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                     .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?);
-                self.greet(StreamableHttpClientTransport::with_client(client, config), life).await
+                self.initialize(
+                    StreamableHttpClientTransport::with_client(client, config),
+                    liveness,
+                )
+                .await
             }
         }
     }
@@ -182,7 +188,7 @@ impl Connection {
         command: &str,
         args: &[String],
         env: &BTreeMap<String, String>,
-        life: &Life,
+        liveness: &Liveness,
     ) -> std::io::Result<(Receiver, Sender)> {
         let ((requests, stdin), (stdout, answers)) = (pipe()?, pipe()?);
         let daemon = Daemon {
@@ -194,50 +200,52 @@ impl Connection {
             stdout: stdout.into_blocking_fd()?.into(),
             stderr: File::options().create(true).append(true).open(self.stderr_path())?.into(),
         };
-        let (shell, life, command) = (self.client.shell.clone(), life.clone(), command.to_owned());
+        let (shell, liveness, command) =
+            (self.client.shell.clone(), liveness.clone(), command.to_owned());
         self.client.tasks.spawn(async move {
-            let exit = match shell.run_daemon(daemon, &life.over).await {
+            let exit = match shell.run_daemon(daemon, &liveness.ended).await {
                 Ok(End::Exited(code)) => format!("exited with code {code}"),
                 Ok(_) => return,
                 Err(error) => format!("could not be started as `{command}`: {error}"),
             };
-            life.exit.get_or_init(|| exit);
-            life.over.cancel();
+            liveness.exit.get_or_init(|| exit);
+            liveness.ended.cancel();
         });
         Ok((answers, requests))
     }
 
-    async fn greet<E: Error + Send + Sync + 'static, A>(
+    async fn initialize<E: Error + Send + Sync + 'static, A>(
         &self,
         transport: impl IntoTransport<RoleClient, E, A>,
-        life: &Life,
-    ) -> Result<Peer<RoleClient>, Cause> {
+        liveness: &Liveness,
+    ) -> Result<Peer<RoleClient>, BoxError> {
         let depute = Implementation::new("depute", env!("CARGO_PKG_VERSION"));
         let mut hello = ClientConfig::new(ClientCapabilities::default(), depute);
         hello.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         let mut client = hello.serve(transport).await?;
-        let (peer, over) = (client.peer().clone(), life.over.clone());
+        let (peer, ended) = (client.peer().clone(), liveness.ended.clone());
         self.client.tasks.spawn(async move {
-            over.cancelled().await;
+            ended.cancelled().await;
             // The server may be gone already.
             let _ = client.close_with_timeout(GRACE).await;
         });
         Ok(peer)
     }
 
-    /// What the server did, as the rest of a sentence that begins with its name.
-    async fn explain(&self, life: &Life, error: &(dyn Error + Send + Sync)) -> String {
-        let mut cause = crate::cause::innermost(error);
+    /// Describes a failure, as the rest of a sentence that begins with the server's name.
+    async fn explain(&self, liveness: &Liveness, error: &(dyn Error + Send + Sync)) -> String {
+        let mut cause = crate::cause::root_cause(error);
         match &self.config.transport {
-            McpTransport::Stdio { .. } => drop(timeout(GRACE, life.over.cancelled()).await),
+            McpTransport::Stdio { .. } => drop(timeout(GRACE, liveness.ended.cancelled()).await),
             McpTransport::Http { url, .. } => {
-                // Addresses often hold a key.
+                // A URL often holds a key, so only its origin is shown.
                 if let Ok(url) = Url::parse(url) {
                     cause = cause.replace(url.as_str(), &url.origin().ascii_serialization());
                 }
             }
         }
-        life.exit
+        liveness
+            .exit
             .get()
             .cloned()
             .unwrap_or_else(|| format!("failed ({})", truncate_line(&cause, CAUSE_BYTES)))

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use server::Server;
 pub use tool::ServerTool;
 
-/// What the connections to servers need of their session.
+/// The parts of a session that the connections to servers need.
 pub struct Client {
     pub config: Arc<depute_config::Config>,
     pub log: Arc<depute_log::Log>,

@@ -7,13 +7,13 @@ use sha2::{Digest, Sha256};
 pub(super) const MAX_NAME_BYTES: usize = 64;
 const DIGEST_BYTES: usize = 7;
 
-/// Gives out valid names, no two alike.
+/// Allocates valid, unique names.
 #[derive(Default)]
 pub(super) struct Names(HashSet<String>);
 
 impl Names {
-    /// `wanted` with `_` for each invalid character. Where that is not enough, a digest keeps it apart and stable.
-    pub fn give(&mut self, wanted: &str, max_bytes: usize) -> String {
+    /// Replaces invalid characters by `_`. If the name is still unusable or taken, a stable hash is appended.
+    pub fn allocate(&mut self, wanted: &str, max_bytes: usize) -> String {
         let valid = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let mut name: String = wanted.chars().map(valid).collect();
         let mut is_lossy = !wanted.is_ascii() || name.is_empty() || name.len() > max_bytes;
@@ -43,13 +43,13 @@ mod tests {
         let wanted =
             ["get-sum", "a.b", "a/b", "a/b", "搜索", "查找", "", &long, &format!("{long}2")];
         let mut names = Names::default();
-        let given = wanted.map(|name| names.give(name, 20));
+        let given = wanted.map(|name| names.allocate(name, 20));
         assert_eq!(given[..2], ["get-sum", "a_b"]);
         assert_eq!(given.iter().collect::<HashSet<_>>().len(), wanted.len());
         for name in &given {
             let is_valid = name.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c));
             assert!(is_valid && (1..=20).contains(&name.len()), "{name}");
         }
-        assert_eq!(Names::default().give("查找", 20), given[5]);
+        assert_eq!(Names::default().allocate("查找", 20), given[5]);
     }
 }

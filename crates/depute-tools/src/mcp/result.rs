@@ -1,4 +1,4 @@
-//! A server's result as a model reads it.
+//! Converts an MCP result to the text and images that a model gets.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -15,7 +15,7 @@ pub(super) fn output(result: CallToolResult, model: &Model) -> Output {
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
     let mut parts: Vec<_> =
         result.content.into_iter().map(|block| text_of(block, model, &mut images)).collect();
-    // Servers that send both say the same thing twice.
+    // A server that sends both text and structured content says the same thing twice.
     parts.extend(result.structured_content.filter(|_| !has_text).map(|value| value.to_string()));
     let text = parts.join("\n");
     let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };

@@ -1,4 +1,4 @@
-//! Input schemas that every provider accepts. One that is refused would fail each request of the agent.
+//! Rewrites input schemas so that every provider accepts them. A refused schema would fail every request.
 
 use std::collections::HashMap;
 
@@ -16,11 +16,11 @@ pub(super) struct Portable {
     pub renamed: HashMap<String, String>,
 }
 
-/// The result accepts all that `given` does. The server remains the judge of its arguments.
+/// Returns a schema that accepts all that `given` does. The server still validates its own arguments.
 pub(super) fn portable(given: &Object) -> Portable {
     let mut schema = given.clone();
     let mut properties = take_object(&mut schema, "properties");
-    // The top must be one plain object.
+    // The top level must be one plain object.
     for keyword in COMBINATIONS {
         let Some(Value::Array(branches)) = schema.shift_remove(keyword) else { continue };
         for mut branch in branches.iter().filter_map(|branch| followed(given, branch)).cloned() {
@@ -38,7 +38,7 @@ pub(super) fn portable(given: &Object) -> Portable {
     let (mut names, mut renamed) = (Names::default(), HashMap::new());
     let mut valid = Object::new();
     for (own, property) in properties {
-        let name = names.give(&own, MAX_NAME_BYTES);
+        let name = names.allocate(&own, MAX_NAME_BYTES);
         if name != own {
             let required = schema.get_mut("required").and_then(Value::as_array_mut);
             for entry in required.into_iter().flatten().filter(|entry| **entry == own) {
@@ -84,7 +84,7 @@ fn target<'a>(root: &'a Object, link: &Value) -> Option<&'a Object> {
     root.get(section)?.get(name)?.as_object()
 }
 
-/// The JSON parser has bounded the depth.
+/// Fixes the constructs that providers refuse. The JSON parser's depth limit bounds the recursion.
 fn repair(schema: &mut Value) {
     let Some(object) = schema.as_object_mut() else {
         *schema = json!({});

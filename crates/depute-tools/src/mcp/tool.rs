@@ -20,9 +20,9 @@ const MAX_DESCRIPTION_BYTES: usize = 2_048;
 pub struct ServerTool {
     connection: Arc<Connection>,
     spec: ToolSpec,
-    /// What the server calls it.
+    /// The server's own name for the tool.
     own_name: String,
-    /// The last part of the name that a model calls it by.
+    /// The last part of the name that a model uses for the tool.
     label: String,
     renamed: HashMap<String, String>,
     read_only: bool,
@@ -35,7 +35,7 @@ impl ServerTool {
         names: &mut Names,
     ) -> Self {
         let prefix = connection.prefix();
-        let label = names.give(&tool.name, MAX_NAME_BYTES - prefix.len());
+        let label = names.allocate(&tool.name, MAX_NAME_BYTES - prefix.len());
         let Portable { schema, renamed } = portable(&tool.input_schema);
         let description = tool.description.as_deref().map(str::trim);
         let description = description.filter(|text| !text.is_empty()).unwrap_or(&tool.name);
@@ -48,12 +48,12 @@ impl ServerTool {
         Self { connection, spec, own_name: tool.name.into_owned(), label, renamed, read_only }
     }
 
-    /// The server says that it changes nothing.
+    /// Whether the server declares that the tool changes nothing.
     pub fn is_read_only(&self) -> bool {
         self.read_only
     }
 
-    /// Its name before that was made valid, which is how a user may have written a rule about it.
+    /// Returns the tool's name before it was made valid, since a user's rule may use that spelling.
     pub fn name_as_configured(&self) -> String {
         format!("mcp__{}__{}", self.connection.name, self.own_name)
     }
@@ -70,10 +70,10 @@ impl Tool for ServerTool {
 
     fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {
         let arguments: Map<String, Value> = parse_arguments(arguments)?;
-        let as_the_server_knows_it = |(name, value): (String, Value)| {
+        let with_server_name = |(name, value): (String, Value)| {
             (self.renamed.get(&name).cloned().unwrap_or(name), value)
         };
-        let arguments: Map<_, _> = arguments.into_iter().map(as_the_server_knows_it).collect();
+        let arguments: Map<_, _> = arguments.into_iter().map(with_server_name).collect();
         let summary = Value::from(arguments.clone()).to_string();
         let access = Access::Mcp {
             server: self.connection.label.clone(),

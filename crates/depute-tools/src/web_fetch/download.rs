@@ -7,7 +7,7 @@ use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
 
-use crate::cause::innermost;
+use crate::cause::root_cause;
 
 pub(super) const MAX_BODY_BYTES: usize = 5 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -30,7 +30,7 @@ pub(super) async fn download(pools: &Pools, url: &Url) -> Result<Fetched, String
     let host = url.host_str().unwrap_or_default();
     match tokio::time::timeout(TIME_LIMIT, request(pools, url)).await {
         Ok(Ok(fetched)) => Ok(fetched),
-        Ok(Err(error)) => Err(format!("cannot fetch from {host}: {}", innermost(&error))),
+        Ok(Err(error)) => Err(format!("cannot fetch from {host}: {}", root_cause(&error))),
         Err(_) => Err(format!("{host} did not send the page within {TIME_LIMIT:?}")),
     }
 }

@@ -9,7 +9,7 @@ use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 use url::Url;
 
-use super::weigh::{MAX_DEPTH, is_light};
+use super::complexity::{MAX_DEPTH, is_within_limits};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// The converter recurses, with several frames for each level of a page.
@@ -48,11 +48,11 @@ fn read(url: Url, content_type: &str, body: &[u8]) -> Result<String, String> {
 
 fn convert(url: Url, html: &str) -> Result<String, String> {
     let too_heavy = || format!("has too many elements, or nests them over {MAX_DEPTH} deep");
-    if !is_light(html) {
+    if !is_within_limits(html) {
         return Err(too_heavy());
     }
     let tree = HtmlToMarkdown::new().html_to_tree(html).map_err(|error| error.to_string())?;
-    // Mending misnested tags moves whole branches, which weighing does not follow.
+    // Mending misnested tags moves whole branches, which the meter does not follow.
     if is_deeper(&tree.root(), MAX_DEPTH) {
         return Err(too_heavy());
     }

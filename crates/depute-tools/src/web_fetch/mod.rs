@@ -1,8 +1,8 @@
-//! `web_fetch`
+//! The `web_fetch` tool.
 
+mod complexity;
 mod download;
 mod markdown;
-mod weigh;
 
 use std::sync::{Arc, OnceLock};
 
@@ -57,8 +57,8 @@ impl Tool for WebFetch {
         let pools = self.pools.get_or_init(|| Arc::new(Pools::new(&scope.config().env)));
         let pools = pools.clone();
         let action = Action::new(url.to_string(), |call| async move {
-            let page = follow(&call, &pools, url).await?;
-            call.scope.unless_cancelled(present(page, &call.scope)).await?
+            let page = follow_redirects(&call, &pools, url).await?;
+            call.scope.unless_cancelled(render(page, &call.scope)).await?
         });
         Ok(action.needs(access))
     }
@@ -87,7 +87,7 @@ fn access_to(url: &Url) -> Result<Access, ToolError> {
     }
 }
 
-async fn follow(call: &Call, pools: &Pools, mut url: Url) -> Result<Page, ToolError> {
+async fn follow_redirects(call: &Call, pools: &Pools, mut url: Url) -> Result<Page, ToolError> {
     let mut approved = vec![access_to(&url)?];
     for _ in 0..=MAX_REDIRECTS {
         let fetched = call.scope.unless_cancelled(download(pools, &url)).await?;
@@ -111,7 +111,7 @@ async fn follow(call: &Call, pools: &Pools, mut url: Url) -> Result<Page, ToolEr
     Err(ToolError::new(format!("the address redirects more than {MAX_REDIRECTS} times")))
 }
 
-async fn present(page: Page, scope: &Scope) -> Result<Output, ToolError> {
+async fn render(page: Page, scope: &Scope) -> Result<Output, ToolError> {
     let Page { url, status, content_type, body, is_cut } = page;
     let mut heading = truncate_line(url.as_str(), ADDRESS_BYTES);
     if !status.is_success() {

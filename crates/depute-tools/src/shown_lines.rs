@@ -14,13 +14,13 @@ const MAX_NAMES: usize = 500;
 const MAX_COMPARED_FILES: usize = 40;
 const MAX_COMPARED_BYTES: u64 = 2 << 20;
 
-/// A place as searches, compilers and stack traces give it.
+/// Matches a file and line number as searches, compilers and stack traces print them.
 #[expect(clippy::expect_used, reason = "the pattern is a constant")]
-static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+static LOCATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"([^ \t\n:"'`(<\[]+\.[A-Za-z0-9]+)(?:[:(]|", line )([0-9]+)|^([^ \t:]+?\.[A-Za-z0-9]+)-([0-9]+)-"#).expect("a valid pattern")
 });
 
-pub(crate) fn displayed(scope: &Scope, cwd: &Path, outcome: &Outcome) -> Vec<Span> {
+pub(crate) fn shown_lines(scope: &Scope, cwd: &Path, outcome: &Outcome) -> Vec<Span> {
     let workspace = scope.workspace();
     let mut known = HashMap::new();
     let mut locate = |name: &str| -> Option<PathBuf> {
@@ -34,7 +34,7 @@ pub(crate) fn displayed(scope: &Scope, cwd: &Path, outcome: &Outcome) -> Vec<Spa
         known.get(name)?.clone()
     };
     let mut shown = BTreeMap::<PathBuf, (LineSet, Option<usize>)>::new();
-    for found in outcome.output.lines().flat_map(|line| PLACE.captures_iter(line)) {
+    for found in outcome.output.lines().flat_map(|line| LOCATION.captures_iter(line)) {
         let (_, [name, line]) = found.extract();
         if let (Some(file), Ok(line)) = (locate(name), line.parse()) {
             shown.entry(file).or_default().0.add(line, line);
@@ -66,7 +66,7 @@ pub(crate) fn displayed(scope: &Scope, cwd: &Path, outcome: &Outcome) -> Vec<Spa
     shown.into_iter().map(span).collect()
 }
 
-/// The line as it is, and without a diff's sign or a number in front.
+/// Returns the line as printed, without a diff's sign, and without a leading line number.
 fn without_margin(line: &str) -> [&str; 3] {
     let line = line.trim();
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -74,8 +74,8 @@ fn without_margin(line: &str) -> [&str; 3] {
     [line, line.strip_prefix('+').unwrap_or(line).trim(), unnumbered.trim()]
 }
 
-/// The runs of lines that were all printed. A line such as `}` could be from anywhere, so a run needs one that is
-/// not repeated in a part of the file that is left out.
+/// Returns the runs of a file's lines that were all printed. A line such as `}` could be from anywhere, so a run counts
+/// only if it is the whole file or has a line that is unique in the file.
 fn matching(lines: &[&str], printed: &HashSet<&str>) -> LineSet {
     let is_printed = |line: &str| line.is_empty() || printed.contains(line);
     let mut counts = HashMap::<&str, usize>::new();

@@ -1,4 +1,4 @@
-//! What the harness itself carries across a summary, whatever the summary says.
+//! The text that the harness preserves through a compaction, whatever the summary says.
 
 use std::path::PathBuf;
 
@@ -13,8 +13,8 @@ use depute_display::{clip, list};
 const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
 
 impl Agent {
-    /// The user's words, the brief and the tasks. Where they do not all fit, the agent is told where they are.
-    pub(crate) fn pinned(&self, max_bytes: usize) -> String {
+    /// Returns the user's messages, the brief and the tasks. If they do not fit, the text names a file that holds them.
+    pub(crate) fn pinned_text(&self, max_bytes: usize) -> String {
         let whole = self.history.pinned.join("\n\n");
         if whole.len() <= max_bytes {
             return whole;
@@ -23,8 +23,8 @@ impl Agent {
         kept + &self.scope.store(format_args!("input-{}", self.scope.id), &whole)
     }
 
-    /// The state of the work, from the log. What does not fit is in a file.
-    pub(crate) fn carried(&self) -> String {
+    /// Describes the state of the work from the log. If it does not fit, the text names a file that holds all of it.
+    pub(crate) fn work_summary(&self) -> String {
         let rows = self.scope.read(|state| state_of_work(state, self.scope.id));
         let max_bytes = bytes(self.window.tokens / 24);
         let within = |max_bytes| -> String {
@@ -38,7 +38,7 @@ impl Agent {
         kept + &self.scope.store(format_args!("state-{}", self.scope.id), &whole)
     }
 
-    /// These came inside tool results. The project's own are in the system prompt.
+    /// Repeats the instructions that arrived in tool results. The project's top-level ones are in the system prompt.
     pub(crate) fn subfolder_instructions(&self) -> String {
         let paths = self.scope.about(|agent| agent.instructed.clone());
         let share = bytes(self.window.tokens / 12) / paths.len().max(1);

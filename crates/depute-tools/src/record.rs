@@ -9,13 +9,13 @@ use depute_log::{Event, LogError, Run, Span, Stage};
 use depute_shell::Outcome;
 
 use crate::command::exit_code;
-use crate::displayed::displayed;
+use crate::shown_lines::shown_lines;
 
 const TAIL_BYTES: usize = 600;
 const STAGE_BYTES: usize = 1_000;
 
-/// `moved_to` is where the agent's next command starts, if that has changed.
-pub(crate) async fn record(
+/// Logs a finished command. `moved_to` is where the agent's next command starts, if that has changed.
+pub(crate) async fn record_command(
     scope: &Arc<Scope>,
     script: &str,
     cwd: &Path,
@@ -30,19 +30,19 @@ pub(crate) async fn record(
             command: script,
             exit: exit_code(outcome.end),
             cwd: moved_to.filter(|cwd| cwd.to_str().is_some()),
-            runs: placed(runs_in(&outcome), &stages, &cwd, scope.workspace().root()),
+            runs: with_folders(runs_in(&outcome), &stages, &cwd, scope.workspace().root()),
             commits: depute_audit::commits(&stages, &outcome.output),
             stages,
             tail: tail_of(&outcome.output, TAIL_BYTES).to_owned(),
         };
-        append_with(&scope, ran, displayed(&scope, &cwd, &outcome))
+        append_with(&scope, ran, shown_lines(&scope, &cwd, &outcome))
     })
     .await
 }
 
 /// Gives each run the folder that the `cd` commands before it lead to.
-fn placed(mut runs: Vec<Run>, stages: &[Stage], start: &Path, root: &Path) -> Vec<Run> {
-    let (mut folder, mut unplaced) = (start.to_owned(), runs.iter_mut().peekable());
+fn with_folders(mut runs: Vec<Run>, stages: &[Stage], start: &Path, root: &Path) -> Vec<Run> {
+    let (mut folder, mut remaining) = (start.to_owned(), runs.iter_mut().peekable());
     for stage in stages {
         if let Some(to) = stage.command.strip_prefix("cd ") {
             // A subshell's `cd` does not last.
@@ -51,7 +51,7 @@ fn placed(mut runs: Vec<Run>, stages: &[Stage], start: &Path, root: &Path) -> Ve
                 .find_map(|from| from.join(to).canonicalize().ok())
                 .unwrap_or(folder);
         }
-        if let Some(run) = unplaced.next_if(|run| run.command == stage.command) {
+        if let Some(run) = remaining.next_if(|run| run.command == stage.command) {
             let below = folder.strip_prefix(root).ok().and_then(Path::to_str);
             run.folder = below.filter(|below| !below.is_empty()).map(str::to_owned);
         }

@@ -1,10 +1,14 @@
-//! The marks that stand for text which a model was not shown. Written to a file, they would destroy that text.
+//! Guards against writing a placeholder to a file, which would destroy the text that the model was not shown.
 
 use depute_agent::{Scope, ToolError};
 use depute_files::{CUT_MARK, REDACTED};
 
-/// Refuses a text that has more marks than the one that it replaces.
-pub(crate) fn refuse_new_marks(scope: &Scope, old: &str, new: &str) -> Result<(), ToolError> {
+/// Refuses `new` if it has more placeholders than the text that it replaces.
+pub(crate) fn refuse_new_placeholders(
+    scope: &Scope,
+    old: &str,
+    new: &str,
+) -> Result<(), ToolError> {
     let cut_lines =
         |text: &str| text.lines().filter(|line| line.trim_end().ends_with(CUT_MARK)).count();
     let has_keys = !scope.redactor().secrets().is_empty();

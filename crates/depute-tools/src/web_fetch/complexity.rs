@@ -11,7 +11,7 @@ use html5ever::tendril::{StrTendril, TendrilSink};
 use html5ever::tree_builder::{ElementFlags, NodeOrText, QuirksMode, TreeSink};
 use html5ever::{Attribute, ParseOpts, QualName, local_name, ns, parse_document};
 
-/// As in browsers.
+/// Browsers have the same limit on nesting.
 pub(super) const MAX_DEPTH: usize = 512;
 const MAX_ELEMENTS: usize = 500_000;
 /// The converter copies a text once for each element around it.
@@ -19,19 +19,19 @@ const MAX_COPIED_BYTES: usize = 100 << 20;
 const CHUNK_BYTES: usize = 2_048;
 
 /// Whether converting the page takes little enough time and memory.
-pub(super) fn is_light(mut html: &str) -> bool {
-    let scales = Scales::default();
-    let mut parser = parse_document(&scales, ParseOpts::default());
-    while !html.is_empty() && scales.is_light() {
+pub(super) fn is_within_limits(mut html: &str) -> bool {
+    let meter = Meter::default();
+    let mut parser = parse_document(&meter, ParseOpts::default());
+    while !html.is_empty() && meter.is_within_limits() {
         let chunk = head_of(html, CHUNK_BYTES);
         parser.process(chunk.into());
         html = &html[chunk.len()..];
     }
-    scales.is_light()
+    meter.is_within_limits()
 }
 
 #[derive(Default)]
-struct Scales {
+struct Meter {
     depth: Cell<usize>,
     elements: Cell<usize>,
     copied_bytes: Cell<usize>,
@@ -42,8 +42,8 @@ struct Node {
     depth: Cell<usize>,
 }
 
-impl Scales {
-    fn is_light(&self) -> bool {
+impl Meter {
+    fn is_within_limits(&self) -> bool {
         self.depth.get() <= MAX_DEPTH
             && self.elements.get() <= MAX_ELEMENTS
             && self.copied_bytes.get() <= MAX_COPIED_BYTES
@@ -70,7 +70,7 @@ fn nameless() -> Rc<Node> {
     node(QualName::new(None, ns!(), local_name!("")))
 }
 
-impl TreeSink for &Scales {
+impl TreeSink for &Meter {
     type Handle = Rc<Node>;
     type Output = ();
     type ElemName<'a>
