@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use depute_display::clip;
 use depute_log::Event;
 use depute_model::{Message, ModelError, Request, StopReason, estimate_tokens};
 
@@ -11,7 +12,6 @@ use crate::budget::Purpose;
 use crate::request::send;
 use crate::window::{MIN_OUTPUT_TOKENS, bytes};
 use crate::{Agent, Extension, HookVerdict, Stop, frame};
-use depute_display::clip;
 
 const MAX_TRIES: u32 = 2;
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
@@ -31,14 +31,10 @@ impl Extension for Compaction {
 impl Agent {
     pub(crate) async fn fit_window(&mut self) -> Result<(), Stop> {
         while self.window.overflowed || self.size() > self.window.limit() {
-            let can_shorten = self
-                .history
-                .messages
-                .iter()
-                .any(|message| matches!(**message, Message::Assistant(_)));
+            let has_replied = self.exchanges().next().is_some();
             // If the user's first message was too long, later messages must still get a chance.
             let can_shorten =
-                can_shorten || self.scope.id.is_main() && self.history.pinned.len() > 1;
+                has_replied || self.scope.id.is_main() && self.history.pinned.len() > 1;
             if !can_shorten && self.window.ineffective_summaries == 0 {
                 let fits = !self.window.overflowed
                     && self.size() + MIN_OUTPUT_TOKENS <= self.window.tokens;
@@ -147,13 +143,10 @@ impl Agent {
     async fn summarise(&self, pinned: &str, count: usize, room: u64) -> Result<String, Stop> {
         let scope = &self.scope;
         let transcript = transcript(self.history.messages.iter().take(count), bytes(room / 16));
-        let prompt = format!(
-            "The request:\n{pinned}\n\nThe transcript:\n{}\n\nWrite the summary.",
-            clip(
-                &transcript,
-                bytes((room / 4 * 3).saturating_sub(estimate_tokens(pinned)).max(room / 8))
-            )
-        );
+        let for_transcript = (room / 4 * 3).saturating_sub(estimate_tokens(pinned)).max(room / 8);
+        let clipped = clip(&transcript, bytes(for_transcript));
+        let prompt =
+            format!("The request:\n{pinned}\n\nThe transcript:\n{clipped}\n\nWrite the summary.");
         let size = estimate_tokens(SUMMARISER) + estimate_tokens(&prompt);
         let wanted =
             (self.window.tokens / 12).min(MAX_SUMMARY_TOKENS).min(scope.model.max_output_tokens());
@@ -207,16 +200,13 @@ fn transcript<'a>(messages: impl Iterator<Item = &'a Arc<Message>>, result_bytes
             Message::Tool(result) => {
                 writeln!(text, "[result] {}", clip(&result.content.text, result_bytes))
             }
-            Message::Assistant(reply) => writeln!(text, "[agent] {}", reply.text).and_then(|()| {
+            Message::Assistant(reply) => {
+                let _ = writeln!(text, "[agent] {}", reply.text);
                 reply.calls.iter().try_for_each(|call| {
-                    writeln!(
-                        text,
-                        "[call] {} {}",
-                        call.name,
-                        clip(&call.arguments.to_string(), result_bytes)
-                    )
+                    let arguments = call.arguments.to_string();
+                    writeln!(text, "[call] {} {}", call.name, clip(&arguments, result_bytes))
                 })
-            }),
+            }
         };
     }
     text

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use depute_display::{clip, list};
 use depute_files::read_text;
 use depute_log::{AgentId, State, TodoStatus};
 
 use crate::Agent;
 use crate::text::first_and_newest;
 use crate::window::bytes;
-use depute_display::{clip, list};
 
 const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
 
@@ -60,22 +60,13 @@ fn state_of_work(state: &State, id: AgentId) -> Vec<(&'static str, Vec<String>)>
     let jobs = state.running_jobs(id);
     let mut todo: Vec<_> = agent.todo.iter().collect();
     todo.sort_by_key(|item| item.status == TodoStatus::Completed);
+    let jobs = jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80)));
+    let task = state.board.held_by(id).map(|task| format!("{} {}", task.id, task.subject));
     vec![
         ("Todo list", todo.iter().map(ToString::to_string).collect()),
-        ("Files changed", state.written_below(agent.id)),
+        ("Files changed", state.written_below(id)),
         ("Sub-agents still alive", running.collect()),
-        (
-            "Background commands",
-            jobs.map(|job| format!("{} `{}`", job.id, clip(&job.command, 80))).collect(),
-        ),
-        (
-            "Your board task",
-            state
-                .board
-                .held_by(agent.id)
-                .map(|task| format!("{} {}", task.id, task.subject))
-                .into_iter()
-                .collect(),
-        ),
+        ("Background commands", jobs.collect()),
+        ("Your board task", Vec::from_iter(task)),
     ]
 }

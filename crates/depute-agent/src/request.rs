@@ -127,10 +127,9 @@ pub(crate) async fn send(
             if matches!(error.kind, ErrorKind::Auth) {
                 scope.services.refused_key.get_or_init(|| error.to_string());
             }
-            if matches!(error.kind, ErrorKind::Overflow) {
-                Ok(Err(error))
-            } else {
-                Err(error.into())
+            match error.kind {
+                ErrorKind::Overflow => Ok(Err(error)),
+                _ => Err(error.into()),
             }
         }
     }

@@ -8,6 +8,7 @@ const MAX_RESULT_BYTES: u64 = 30_000;
 const MIN_RESULT_BYTES: u64 = 200;
 pub(crate) const MIN_OUTPUT_TOKENS: u64 = 256;
 
+#[derive(Default)]
 pub(crate) struct Window {
     pub tokens: u64,
     max_output: u64,
@@ -23,15 +24,8 @@ pub(crate) struct Window {
 
 impl Window {
     pub fn new(model: &Model) -> Self {
-        Self {
-            tokens: model.context_window(),
-            max_output: model.max_output_tokens(),
-            overflows: 0,
-            overflowed: false,
-            ineffective_summaries: 0,
-            warned_of_dropped_input: false,
-            told_of_blocked_summary: false,
-        }
+        let (tokens, max_output) = (model.context_window(), model.max_output_tokens());
+        Self { tokens, max_output, ..Self::default() }
     }
 
     /// The largest request that leaves room for a reply.

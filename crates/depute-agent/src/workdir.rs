@@ -97,12 +97,8 @@ impl Workdir {
 impl Writing<'_> {
     /// Whether another agent wrote at the same time, so that changes cannot be attributed to this agent.
     pub fn overlapped(&self) -> bool {
-        self.workdir
-            .writers
-            .lock()
-            .active
-            .iter()
-            .any(|(number, _, overlapped)| *number == self.number && *overlapped)
+        let writers = self.workdir.writers.lock();
+        writers.active.iter().any(|(number, _, overlapped)| *number == self.number && *overlapped)
     }
 }
 

@@ -65,11 +65,8 @@ pub fn duration(milliseconds: u64) -> String {
 
 /// Formats the time that the agent has spent on its current assignment.
 pub fn elapsed(agent: &AgentState) -> String {
-    duration(
-        agent
-            .started_at
-            .map_or(0, |start| agent.ended_at.unwrap_or_else(now).saturating_sub(start)),
-    )
+    let end = agent.ended_at.unwrap_or_else(now);
+    duration(agent.started_at.map_or(0, |start| end.saturating_sub(start)))
 }
 
 /// Formats a number with its noun, as in `1 tool` or `3 tools`.

@@ -91,22 +91,15 @@ fn command(run: &CommandRun) -> String {
 fn kinds(cited: &[&CitedLine]) -> String {
     let mut counts: IndexMap<String, usize> = IndexMap::new();
     for line in cited {
-        *counts
-            .entry(line.kind.map_or_else(|| "text".to_owned(), |kind| kind.to_string()))
-            .or_default() += 1;
+        let kind = line.kind.map_or_else(|| "text".to_owned(), |kind| kind.to_string());
+        *counts.entry(kind).or_default() += 1;
     }
-    format!(
-        "cited: {}",
-        counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>().join(", ")
-    )
+    let counts: Vec<_> = counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+    format!("cited: {}", counts.join(", "))
 }
 
 fn citation(cited: &CitedLine) -> String {
     let kind = cited.kind.map(|kind| format!(" [{kind}]")).unwrap_or_default();
-    format!(
-        "{}:{}{kind} {}",
-        cited.path,
-        cited.line,
-        truncate_line(cited.text.as_deref().unwrap_or_default(), LINE_BYTES)
-    )
+    let text = truncate_line(cited.text.as_deref().unwrap_or_default(), LINE_BYTES);
+    format!("{}:{}{kind} {text}", cited.path, cited.line)
 }

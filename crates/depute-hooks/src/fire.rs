@@ -1,5 +1,6 @@
 //! Runs the hooks of one event.
 
+use depute_policy::Rule;
 use depute_shell::{Captured, End, Program, Shell};
 use futures::future::join_all;
 
@@ -76,16 +77,11 @@ impl Hook {
     fn applies(&self, caller: &Caller<'_>, event: HookEvent<'_>) -> bool {
         let subjects = event.subjects(caller);
         let matches = subjects.is_empty() || subjects.iter().any(|name| self.matcher.matches(name));
-        matches
-            && self.condition.as_ref().is_none_or(|rule| {
-                event.tool().is_some_and(|tool| {
-                    let input = dialect::export_input(tool, caller.cwd);
-                    rule.may_describe(
-                        tool.name,
-                        &dialect::main_argument(tool.name, &input),
-                        caller.cwd,
-                    )
-                })
-            })
+        let meets_condition = |rule: &Rule| {
+            let Some(tool) = event.tool() else { return false };
+            let input = dialect::export_input(tool, caller.cwd);
+            rule.may_describe(tool.name, &dialect::main_argument(tool.name, &input), caller.cwd)
+        };
+        matches && self.condition.as_ref().is_none_or(meets_condition)
     }
 }

@@ -125,10 +125,7 @@ fn reason_or(reason: Option<&str>, default: impl FnOnce() -> String) -> String {
 fn append(all: &mut Option<String>, text: &str) {
     let text = capped(text);
     if !text.is_empty() {
-        *all = Some(match all.take() {
-            Some(earlier) => format!("{earlier}\n{text}"),
-            None => text,
-        });
+        *all = Some(all.take().map(|earlier| earlier + "\n").unwrap_or_default() + &text);
     }
 }
 
@@ -137,8 +134,6 @@ fn capped(text: &str) -> String {
 }
 
 pub(crate) fn shortened(text: &str, max_chars: usize) -> String {
-    match text.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+    let head = format!("{text:.max_chars$}");
+    if head.len() < text.len() { head + "…" } else { head }
 }

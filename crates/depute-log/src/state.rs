@@ -179,10 +179,8 @@ impl State {
         match &entry.event {
             Event::Configured { options } => self.options = (**options).clone(),
             Event::Said { content, attached } if id.is_main() => {
-                self.add_user_message(
-                    entry,
-                    attached.as_ref().map_or(&content.text, |attached| &attached.typed),
-                );
+                let typed = attached.as_ref().map_or(&content.text, |attached| &attached.typed);
+                self.add_user_message(entry, typed);
             }
             Event::Undone { turn, paths } => {
                 self.undos.push(Undo { entries: *turn..entry.seq, paths: paths.clone() });

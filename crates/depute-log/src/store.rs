@@ -8,9 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
-use serde::Deserialize;
-use serde::de::IntoDeserializer;
+use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
 
 use crate::{
     AgentId, Entry, Event, Log, LogError, Redactor, RunOptions, RunResult, SessionInfo, State,
@@ -132,43 +130,36 @@ impl Store {
 
     /// All sessions in which something has happened, the most recently used first.
     pub fn list(&self) -> Result<Vec<SessionInfo>, LogError> {
-        let mut query = self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 ORDER BY updated DESC, key DESC"))?;
-        let rows = query.query_map([], session_from)?;
-        rows.map(|row| Ok(self.with_live_status(row?))).collect()
+        let sessions = self.select("WHERE agents > 0 ORDER BY updated DESC, key DESC", [])?;
+        Ok(sessions.into_iter().map(|info| self.with_live_status(info)).collect())
     }
 
     /// Returns all sessions with their stored status, even those without agents, such as the record of a manual merge.
     pub fn all(&self) -> Result<Vec<SessionInfo>, LogError> {
-        let mut query =
-            self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions ORDER BY key"))?;
-        Ok(query.query_map([], session_from)?.collect::<Result<_, _>>()?)
+        self.select("ORDER BY key", [])
     }
 
     /// Finds the session whose id begins with `wanted`. `last` means the latest session in `workspace`.
     pub fn find(&self, wanted: &str, workspace: &Path) -> Result<SessionInfo, LogError> {
-        let found = if wanted == "last" {
-            let query = format!(
-                "SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 AND workspace = ?1 ORDER BY updated DESC, key DESC LIMIT 1"
-            );
-            let found = self.db.query_row(&query, [workspace.as_os_str().as_bytes()], session_from);
-            Some(found.optional()?.ok_or_else(|| LogError::NoSessionHere(workspace.to_owned()))?)
+        let info = if wanted == "last" {
+            let latest =
+                "WHERE agents > 0 AND workspace = ?1 ORDER BY updated DESC, key DESC LIMIT 1";
+            let mut found = self.select(latest, [workspace.as_os_str().as_bytes()])?;
+            found.pop().ok_or_else(|| LogError::NoSessionHere(workspace.to_owned()))?
         } else {
-            let query = format!(
-                "SELECT {SESSION_COLUMNS} FROM sessions WHERE ?1 != '' AND instr(id, ?1) = 1 LIMIT 2"
-            );
-            let mut found = self
-                .db
-                .prepare(&query)?
-                .query_map([wanted], session_from)?
-                .collect::<Result<Vec<_>, _>>()?;
+            let mut found =
+                self.select("WHERE ?1 != '' AND instr(id, ?1) = 1 LIMIT 2", [wanted])?;
             if found.len() > 1 {
                 return Err(LogError::AmbiguousSession(wanted.to_owned()));
             }
-            found.pop()
+            found.pop().ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))?
         };
-        found
-            .map(|info| self.with_live_status(info))
-            .ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))
+        Ok(self.with_live_status(info))
+    }
+
+    fn select(&self, clauses: &str, params: impl Params) -> Result<Vec<SessionInfo>, LogError> {
+        let query = format!("SELECT {SESSION_COLUMNS} FROM sessions {clauses}");
+        Ok(self.db.prepare(&query)?.query_map(params, session_from)?.collect::<Result<_, _>>()?)
     }
 
     /// Removes sessions whose [lock](Self::lock) the caller holds, with their stored results.
@@ -201,18 +192,11 @@ impl Store {
     ) -> Result<(), LogError> {
         const INSERT: &str =
             "INSERT INTO events (session, seq, agent, at, body) VALUES (?1, ?2, ?3, ?4, ?5)";
-        let write =
-            |db: &Connection, (entry, body): &(Arc<Entry>, String)| -> Result<(), LogError> {
-                let row = params![
-                    session,
-                    entry.seq.cast_signed(),
-                    entry.agent.0,
-                    entry.at.cast_signed(),
-                    body
-                ];
-                db.prepare_cached(INSERT)?.execute(row)?;
-                Ok(())
-            };
+        let write = |db: &Connection, (entry, body): &(Arc<Entry>, String)| {
+            let (seq, at) = (entry.seq.cast_signed(), entry.at.cast_signed());
+            db.prepare_cached(INSERT)?.execute(params![session, seq, entry.agent.0, at, body])?;
+            Ok::<_, LogError>(())
+        };
         if let [entry] = entries {
             return write(&self.db, entry);
         }
@@ -345,8 +329,7 @@ fn entry_from(row: &Row<'_>) -> Result<Arc<Entry>, LogError> {
 }
 
 fn session_from(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {
-    let status: Result<_, serde::de::value::Error> =
-        Status::deserialize(row.get::<_, String>(6)?.into_deserializer());
+    let status = serde_json::from_value(row.get::<_, String>(6)?.into());
     Ok(SessionInfo {
         key: row.get(0)?,
         id: row.get(1)?,

@@ -24,15 +24,13 @@ impl Evaluator<'_> {
         let mut searches: BTreeMap<PathBuf, Vec<&PathPattern>> = BTreeMap::new();
         for rule in denials {
             let Target::Read(Some(pattern)) = &rule.target else { continue };
-            let (paths, goes_deeper) = follow(pattern, self.base_dirs);
+            let (paths, goes_deeper) = follow(pattern, self.bases);
             for path in paths {
                 if goes_deeper {
-                    let roots = search_roots(path, self.base_dirs).into_iter();
+                    let roots = search_roots(path, self.bases).into_iter();
                     roots.for_each(|root| searches.entry(root).or_default().push(pattern));
                 } else {
-                    found.extend(
-                        with_copy(path, self.base_dirs).filter(|path| self.is_denied(path)),
-                    );
+                    found.extend(with_copy(path, self.bases).filter(|path| self.is_denied(path)));
                 }
             }
         }
@@ -97,15 +95,15 @@ impl Evaluator<'_> {
 }
 
 /// The paths that a pattern's steps lead to, and whether it goes on from there to any depth.
-fn follow(pattern: &PathPattern, base_dirs: &BaseDirs) -> (Vec<PathBuf>, bool) {
-    let mut paths = pattern.origins(base_dirs);
+fn follow(pattern: &PathPattern, bases: &BaseDirs) -> (Vec<PathBuf>, bool) {
+    let mut paths = pattern.origins(bases);
     for step in pattern.steps() {
         match step {
             Step::Name(name) => paths.iter_mut().for_each(|path| path.push(name)),
             Step::Wildcard(names) => {
                 let below = |folder: &PathBuf| -> Vec<_> {
                     let listed =
-                        with_copy(folder.clone(), base_dirs).flat_map(|folder| entries(&folder));
+                        with_copy(folder.clone(), bases).flat_map(|folder| entries(&folder));
                     let matching = listed.filter(|(name, _)| names.is_match(name));
                     matching.map(|(name, _)| folder.join(name)).collect()
                 };
@@ -118,17 +116,17 @@ fn follow(pattern: &PathPattern, base_dirs: &BaseDirs) -> (Vec<PathBuf>, bool) {
 }
 
 /// Returns where to search. Above the workspace there is too much to search before each command.
-fn search_roots(start: PathBuf, base_dirs: &BaseDirs) -> BTreeSet<PathBuf> {
-    let folders = base_dirs.folders.iter().chain(&base_dirs.original);
+fn search_roots(start: PathBuf, bases: &BaseDirs) -> BTreeSet<PathBuf> {
+    let folders = bases.folders.iter().chain(&bases.original);
     let mut roots: Vec<_> = folders.filter(|folder| folder.starts_with(&start)).cloned().collect();
     if roots.is_empty() {
         roots.push(start);
     }
-    roots.into_iter().flat_map(|root| with_copy(root, base_dirs)).collect()
+    roots.into_iter().flat_map(|root| with_copy(root, bases)).collect()
 }
 
-fn with_copy(path: PathBuf, base_dirs: &BaseDirs) -> impl Iterator<Item = PathBuf> + use<> {
-    base_dirs.copy_of(&path).into_iter().chain([path])
+fn with_copy(path: PathBuf, bases: &BaseDirs) -> impl Iterator<Item = PathBuf> + use<> {
+    bases.copy_of(&path).into_iter().chain([path])
 }
 
 /// Each name, and whether it is a folder. A link counts as a file, so that no walk goes in circles.

@@ -13,7 +13,7 @@ pub(crate) struct Evaluator<'a> {
     pub state: &'a State,
     pub rights: &'a Rights,
     pub workspace: &'a Workspace,
-    pub base_dirs: &'a BaseDirs,
+    pub bases: &'a BaseDirs,
     /// Whether a hook has allowed the call.
     pub approved: bool,
 }
@@ -84,7 +84,7 @@ impl<'a> Evaluator<'a> {
     /// The strongest deny or ask rule: any of the user's, or the last match in a restriction.
     pub fn objection(&self, subject: Subject<'_>, blanket: Blanket) -> Option<&'a Rule> {
         let objects = |rule: &&Rule| rule.effect() != Effect::Allow;
-        let matches = |rule: &&Rule| rule.matches(subject, self.base_dirs);
+        let matches = |rule: &&Rule| rule.matches(subject, self.bases);
         let counts = |rule: &&Rule| match blanket {
             Blanket::All => true,
             Blanket::Denying => !rule.is_blanket() || rule.effect() == Effect::Deny,
@@ -101,7 +101,7 @@ impl<'a> Evaluator<'a> {
             // Allowing a listing of names does not allow reading.
             rule.effect() == Effect::Allow
                 && !matches!(rule.only_tool, Some("glob" | "refs"))
-                && rule.matches(subject, self.base_dirs)
+                && rule.matches(subject, self.bases)
         })
     }
 

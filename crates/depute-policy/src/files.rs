@@ -95,7 +95,7 @@ impl<'a> Evaluator<'a> {
     fn unless_named(&self, subject: Subject<'_>, action: &str) -> Decision {
         let names_it = |rule: &Rule| match &rule.target {
             Target::Read(Some(pattern)) | Target::Edit(Some(pattern)) => {
-                pattern.fixed_start(self.base_dirs).is_some_and(|start| self.is_protected(&start))
+                pattern.fixed_start(self.bases).is_some_and(|start| self.is_protected(&start))
             }
             _ => false,
         };
@@ -109,7 +109,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn is_protected(&self, path: &Path) -> bool {
-        let inner = self.base_dirs.folders.iter().find_map(|folder| path.strip_prefix(folder).ok());
+        let inner = self.bases.folders.iter().find_map(|folder| path.strip_prefix(folder).ok());
         let is_setting =
             |name| SETTINGS.iter().any(|s| std::ffi::OsStr::eq_ignore_ascii_case(name, s));
         inner.unwrap_or(path).iter().any(is_setting) || self.is_deputes_own(path)
@@ -126,7 +126,7 @@ impl<'a> Evaluator<'a> {
 
     fn is_deputes_own(&self, path: &Path) -> bool {
         self.state.protected.iter().filter(|own| path.starts_with(own)).any(|own| {
-            let mut folders = self.base_dirs.folders.iter();
+            let mut folders = self.bases.folders.iter();
             !folders.any(|folder| folder.starts_with(own) && path.starts_with(folder))
         })
     }

@@ -84,22 +84,22 @@ impl PathPattern {
     }
 
     /// With `everywhere`, a bare name also matches outside the workspace, as it should in a restriction.
-    pub fn matches(&self, path: &Path, base_dirs: &BaseDirs, everywhere: bool) -> bool {
+    pub fn matches(&self, path: &Path, bases: &BaseDirs, everywhere: bool) -> bool {
         let below = |path: &Path, folder: &Path| {
             let folder = folder.ancestors().nth(self.parent_steps).unwrap_or(Path::new("/"));
             path.strip_prefix(folder).is_ok_and(|rest| self.matches_relative(rest))
         };
         let here_or_original = |folder: &Path| {
-            below(path, folder) || base_dirs.original_of(path).is_some_and(|p| below(&p, folder))
+            below(path, folder) || bases.original_of(path).is_some_and(|p| below(&p, folder))
         };
         match &self.anchor {
             Anchor::Folder(folder) => here_or_original(folder),
-            Anchor::Home => here_or_original(&base_dirs.home),
+            Anchor::Home => here_or_original(&bases.home),
             Anchor::Workspace => {
-                let original = base_dirs.original.iter().filter(|_| everywhere);
-                base_dirs.folders.iter().take(1).chain(original).any(|root| below(path, root))
+                let original = bases.original.iter().filter(|_| everywhere);
+                bases.folders.iter().take(1).chain(original).any(|root| below(path, root))
             }
-            Anchor::Unanchored => match base_dirs.folders.iter().find(|f| path.starts_with(f)) {
+            Anchor::Unanchored => match bases.folders.iter().find(|f| path.starts_with(f)) {
                 Some(folder) => below(path, folder),
                 None => everywhere && below(path, Path::new("/")),
             },
@@ -112,14 +112,12 @@ impl PathPattern {
     }
 
     /// The folders that [`Self::steps`] start from.
-    pub fn origins(&self, base_dirs: &BaseDirs) -> Vec<PathBuf> {
+    pub fn origins(&self, bases: &BaseDirs) -> Vec<PathBuf> {
         let folders: Vec<_> = match &self.anchor {
             Anchor::Folder(folder) => vec![folder],
-            Anchor::Home => vec![&base_dirs.home],
-            Anchor::Workspace => {
-                base_dirs.folders.iter().take(1).chain(&base_dirs.original).collect()
-            }
-            Anchor::Unanchored => base_dirs.folders.iter().chain(&base_dirs.original).collect(),
+            Anchor::Home => vec![&bases.home],
+            Anchor::Workspace => bases.folders.iter().take(1).chain(&bases.original).collect(),
+            Anchor::Unanchored => bases.folders.iter().chain(&bases.original).collect(),
         };
         let above = |folder: &PathBuf| {
             folder.ancestors().nth(self.parent_steps).unwrap_or(Path::new("/")).to_owned()
@@ -148,11 +146,11 @@ impl PathPattern {
     }
 
     /// Returns the path up to the first wildcard. A bare name is resolved against the workspace's root.
-    pub fn fixed_start(&self, base_dirs: &BaseDirs) -> Option<PathBuf> {
+    pub fn fixed_start(&self, bases: &BaseDirs) -> Option<PathBuf> {
         let folder = match &self.anchor {
             Anchor::Folder(folder) => folder,
-            Anchor::Home => &base_dirs.home,
-            Anchor::Workspace | Anchor::Unanchored => base_dirs.folders.first()?,
+            Anchor::Home => &bases.home,
+            Anchor::Workspace | Anchor::Unanchored => bases.folders.first()?,
         };
         let mut start = folder.ancestors().nth(self.parent_steps)?.to_owned();
         let steps = self.body.trim_start_matches("**/").split('/');

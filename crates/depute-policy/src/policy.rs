@@ -132,8 +132,8 @@ impl Policy {
     ) -> Decision {
         let state = self.snapshot();
         let decide = |state: &State| {
-            let base_dirs = state.base_dirs(rights, workspace);
-            Evaluator { state, rights, workspace, base_dirs: &base_dirs, approved }.decide(access)
+            let bases = state.bases(rights, workspace);
+            Evaluator { state, rights, workspace, bases: &bases, approved }.decide(access)
         };
         match &state.ceiling {
             Some(ceiling) => decide(&state).capped(decide(ceiling), ceiling.mode),
@@ -171,15 +171,14 @@ impl Policy {
         workspace: &Workspace,
     ) -> impl Fn(&Path) -> bool + Send + Sync + 'static + use<> {
         let state = self.snapshot();
-        let base_dirs = state.base_dirs(rights, workspace);
+        let bases = state.bases(rights, workspace);
         let has_rules = state
             .limits(rights)
             .any(|rule| matches!(rule.target, Target::Read(_) | Target::Everything));
         let (rights, workspace) = (rights.clone(), workspace.clone());
         move |path| {
-            let (rights, workspace, base_dirs) = (&rights, &workspace, &base_dirs);
-            let evaluator =
-                Evaluator { state: &state, rights, workspace, base_dirs, approved: false };
+            let (rights, workspace, bases) = (&rights, &workspace, &bases);
+            let evaluator = Evaluator { state: &state, rights, workspace, bases, approved: false };
             let full = state.mode == Mode::Full
                 && state.ceiling.as_ref().is_none_or(|ceiling| ceiling.mode == Mode::Full);
             let objection = || evaluator.objection(Subject::Read([path; 2]), Blanket::Denying);
@@ -193,14 +192,14 @@ impl Policy {
     /// A pattern that matches at any depth makes this walk the workspace.
     pub fn denied_paths(&self, rights: &Rights, workspace: &Workspace) -> Vec<PathBuf> {
         let state = self.snapshot();
-        let base_dirs = state.base_dirs(rights, workspace);
-        Evaluator { state: &state, rights, workspace, base_dirs: &base_dirs, approved: false }
+        let bases = state.bases(rights, workspace);
+        Evaluator { state: &state, rights, workspace, bases: &bases, approved: false }
             .denied_paths()
     }
 }
 
 impl State {
-    fn base_dirs(&self, rights: &Rights, workspace: &Workspace) -> BaseDirs {
+    fn bases(&self, rights: &Rights, workspace: &Workspace) -> BaseDirs {
         BaseDirs {
             home: self.home.clone(),
             folders: workspace.folders().to_vec(),

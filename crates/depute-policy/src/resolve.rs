@@ -49,10 +49,10 @@ impl<'a> Command<'a> {
 
     /// Resolves each word against each folder that the script may run in.
     pub fn locate_all(&self, words: &[Word]) -> Vec<Located> {
-        let base_dirs = |word| {
+        let places = |word| {
             self.folders.iter().map(move |from| locate(self.workspace, self.home, from, word))
         };
-        words.iter().flat_map(base_dirs).collect()
+        words.iter().flat_map(places).collect()
     }
 }
 

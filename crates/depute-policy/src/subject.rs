@@ -29,14 +29,14 @@ pub(crate) enum Subject<'a> {
 }
 
 impl Rule {
-    pub(crate) fn matches(&self, subject: Subject<'_>, base_dirs: &BaseDirs) -> bool {
+    pub(crate) fn matches(&self, subject: Subject<'_>, bases: &BaseDirs) -> bool {
         let allows = self.effect() == Effect::Allow;
         // A denial of one tool only hides that tool. The others of its kind keep working.
         if self.only_tool.is_some() && self.effect() == Effect::Deny {
             return false;
         }
         let path_matches = |pattern: &PathPattern, [spelled, real]: [&Path; 2]| {
-            let hit = |path| pattern.matches(path, base_dirs, !allows);
+            let hit = |path| pattern.matches(path, bases, !allows);
             match allows {
                 _ if spelled == real => hit(real),
                 true => hit(spelled) && hit(real),
@@ -96,9 +96,9 @@ impl Rule {
         // The home folder is not known here, so every folder above the file is tried as the home.
         let any_home = |subject| {
             path.ancestors().any(|home| {
-                let base_dirs =
+                let bases =
                     BaseDirs { home: home.into(), folders: vec![root.into()], original: None };
-                self.matches(subject, &base_dirs)
+                self.matches(subject, &bases)
             })
         };
         match &self.target {

@@ -11,6 +11,7 @@ use depute_audit::Record;
 use depute_files::{Search, decode, grep, read_text, walk};
 use depute_log::{Coverage, LineSet};
 use depute_policy::{Access, Decision};
+use depute_snapshot::Version;
 
 use crate::shown::Shown;
 
@@ -50,13 +51,8 @@ impl<'a> Files<'a> {
         let end = name.rsplit(".../").next().unwrap_or(name).trim_start_matches(['/', '~']);
         let has_end =
             |path: &&String| Path::new(path).ends_with(end) || path.ends_with(&format!(" {end}"));
-        let known: Vec<_> = self
-            .known
-            .iter()
-            .filter(has_end)
-            .filter(|path| !found.contains(path))
-            .cloned()
-            .collect();
+        let mut known: Vec<_> = self.known.iter().filter(has_end).cloned().collect();
+        known.retain(|path| !found.contains(path));
         found.extend(known);
         if found.is_empty() {
             found.extend(self.all().iter().filter(has_end).cloned());
@@ -93,13 +89,10 @@ impl<'a> Files<'a> {
     pub fn earlier_texts(&self, path: &str) -> impl Iterator<Item = String> {
         let changes = self.record.changes(0).filter(|change| change.path == path);
         let mut versions: Vec<_> = changes.filter_map(|change| change.before).collect();
-        versions.drain(
-            versions.len().min(1)
-                ..versions.len().saturating_sub(MAX_VERSIONS).max(versions.len().min(1)),
-        );
-        versions.into_iter().filter_map(|version| {
-            decode(&self.scope.workdir.tracker.content(version, MAX_FILE_BYTES)?)
-        })
+        if versions.len() > 1 + MAX_VERSIONS {
+            versions.drain(1..versions.len() - MAX_VERSIONS);
+        }
+        versions.into_iter().filter_map(|version| text_of(self.scope, version))
     }
 
     pub fn is_changed(&self, path: &str) -> bool {
@@ -109,6 +102,11 @@ impl<'a> Files<'a> {
     pub fn shown(&self, path: &str) -> LineSet {
         self.shown.lines(path, self.scope.workspace().root())
     }
+}
+
+/// Returns the text of a recorded version, unless it is binary, very large or was not kept.
+pub(crate) fn text_of(scope: &Scope, version: Version) -> Option<String> {
+    decode(&scope.workdir.tracker.content(version, MAX_FILE_BYTES)?)
 }
 
 impl depute_audit::Files for Files<'_> {

@@ -8,7 +8,6 @@ use depute_log::{Event, LineSet, Receipt, Span, Verdict};
 
 use crate::evidence::Evidence;
 
-#[derive(Default)]
 pub(crate) struct Shown(HashMap<String, LineSet>);
 
 impl Shown {
@@ -39,11 +38,9 @@ impl Shown {
     pub fn lines(&self, path: &str, root: &Path) -> LineSet {
         let mut lines = self.0.get(path).cloned().unwrap_or_default();
         for end in path.match_indices('/').map(|(at, _)| &path[at + 1..]) {
-            self.0
-                .get(end)
-                .filter(|_| !root.join(end).exists())
-                .into_iter()
-                .for_each(|more| lines.extend(more));
+            if let Some(more) = self.0.get(end).filter(|_| !root.join(end).exists()) {
+                lines.extend(more);
+            }
         }
         lines
     }

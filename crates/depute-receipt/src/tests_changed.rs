@@ -3,10 +3,11 @@
 use depute_agent::Scope;
 use depute_audit::{Record, TestChange, test_change};
 use depute_display::{clip, list};
-use depute_files::{decode, diff};
+use depute_files::diff;
 use depute_snapshot::{Change, Version};
 
-const MAX_FILE_BYTES: u64 = 8 << 20;
+use crate::files::text_of;
+
 const MAX_HUNK_BYTES: usize = 1_500;
 
 pub struct ChangedTest {
@@ -19,9 +20,7 @@ pub struct ChangedTest {
 pub fn changed_tests(scope: &Scope, changes: &[Change], check: &str) -> Vec<ChangedTest> {
     let visible = scope.visible();
     let text = |version: Option<Version>| match version {
-        Some(version) => {
-            Some(Some(decode(&scope.workdir.tracker.content(version, MAX_FILE_BYTES)?)?))
-        }
+        Some(version) => text_of(scope, version).map(Some),
         None => Some(None),
     };
     let changed_test = |change: &Change| {
@@ -58,11 +57,10 @@ pub fn warning(changed: &[ChangedTest], finding: &str) -> String {
 /// Returns a warning if a failed run passed after the agent had changed only tests, or had deleted a test.
 pub(crate) fn in_own_runs(scope: &Scope, record: &Record<'_>, since: u64) -> Option<String> {
     let repairs = record.changed_to_pass(since);
-    let mut changed = if repairs.is_empty() {
-        Vec::new()
-    } else {
-        changed_tests(scope, &record.net_changes(since), "")
-    };
+    if repairs.is_empty() {
+        return None;
+    }
+    let mut changed = changed_tests(scope, &record.net_changes(since), "");
     changed.retain(|test| !test.change.only_adds);
     let is_test = |change: &&Change| changed.iter().any(|test| test.path == change.path);
     let rests_on_tests = |changes: &&Vec<&Change>| {

@@ -4,25 +4,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use depute_agent::text::stored_notice;
-use depute_agent::{
-    Action, Call, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Call, Concurrency, Output, Scope, ToolError, tool_spec};
 use depute_log::Status;
-use depute_model::ToolSpec;
 use depute_policy::{Access, Confine, Decision};
 use depute_shell::{End, Outcome, Variables};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::placeholders::refuse_new_placeholders;
 use crate::record::record_command;
 use crate::variables::{save_variables, variables_of, would_escape};
-use crate::{Execution, background, execute, job_control, notes_on};
+use crate::{Execution, FunctionTool, background, execute, job_control, notes_on};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;
-
-pub(crate) struct Bash(ToolSpec);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,69 +33,50 @@ struct Arguments {
     workdir: Option<String>,
 }
 
-impl Bash {
-    pub fn new() -> Self {
-        let properties = json!({
-            "command": {"type": "string"},
-            "timeout": {"type": "number", "description": "Seconds, default 120"},
-            "background": {"type": "boolean", "description": "For servers and long jobs"},
-            "unsandboxed": {"type": "boolean", "description": "Asks the user. For what the sandbox blocks"},
-        });
-        Self(tool_spec("bash", "Run a shell command. cd persists.", &["command"], properties))
-    }
+pub(crate) fn tool() -> FunctionTool {
+    let properties = json!({
+        "command": {"type": "string"},
+        "timeout": {"type": "number", "description": "Seconds, default 120"},
+        "background": {"type": "boolean", "description": "For servers and long jobs"},
+        "unsandboxed": {"type": "boolean", "description": "Asks the user. For what the sandbox blocks"},
+    });
+    let spec = tool_spec("bash", "Run a shell command. cd persists.", &["command"], properties);
+    FunctionTool::new(spec, Concurrency::SerialOnce, plan)
 }
 
-impl Tool for Bash {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
+fn plan(arguments: Arguments, scope: &Scope) -> Result<Action, ToolError> {
+    let Arguments { command, timeout, background, unsandboxed, workdir } = arguments;
+    if command.trim().is_empty() {
+        return Err(ToolError::new("the command is empty"));
     }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::SerialOnce
+    let timeout = timeout
+        .filter(|seconds| *seconds > 0.0)
+        .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)));
+    if let Some(action) = job_control::plan(&command, timeout.unwrap_or(DEFAULT_TIMEOUT)) {
+        return Ok(action);
     }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { command, timeout, background, unsandboxed, workdir } =
-            parse_arguments(arguments)?;
-        if command.trim().is_empty() {
-            return Err(ToolError::new("the command is empty"));
-        }
-        let timeout = timeout
-            .filter(|seconds| *seconds > 0.0)
-            .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)));
-        if let Some(action) = job_control::plan(&command, timeout.unwrap_or(DEFAULT_TIMEOUT)) {
-            return Ok(action);
-        }
-        if command.contains('>') || command.contains("tee ") || command.contains(" -i") {
-            refuse_new_placeholders(scope, "", &command)?;
-        }
-        let cwd =
-            workdir.map_or_else(|| scope.cwd(), |folder| scope.workspace().locate(&folder).real);
-        let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
-        let variables = variables_of(scope, scope.id);
-        let decision = || scope.decide(&access);
-        // A user who lets a command out of the sandbox must also see the variables that go with it.
-        let is_shown = variables.from_sandbox
-            && matches!(decision(), Decision::Ask { confine: Confine::No, .. });
-        let statements = variables.statements().filter(|_| is_shown);
-        let summary = statements.chain([command.clone()]).collect::<Vec<_>>().join("\n");
-        let action = Action::new(command.clone(), move |call| async move {
-            let variables = Some(variables)
-                .filter(|it| is_shown || !would_escape(&call.scope, it, call.confine));
-            if background {
-                return background::start(
-                    call,
-                    command,
-                    cwd,
-                    variables.unwrap_or_default(),
-                    timeout,
-                );
-            }
-            run(&call, &command, &cwd, variables, timeout.unwrap_or(DEFAULT_TIMEOUT)).await
-        });
-        let action = action.previewed(move || summary.clone());
-        Ok(action.needs(access))
+    if command.contains('>') || command.contains("tee ") || command.contains(" -i") {
+        refuse_new_placeholders(scope, "", &command)?;
     }
+    let cwd = workdir.map_or_else(|| scope.cwd(), |folder| scope.workspace().locate(&folder).real);
+    let access = Access::Command { script: command.clone(), cwd: cwd.clone(), unsandboxed };
+    let variables = variables_of(scope, scope.id);
+    let decision = || scope.decide(&access);
+    // A user who lets a command out of the sandbox must also see the variables that go with it.
+    let is_shown =
+        variables.from_sandbox && matches!(decision(), Decision::Ask { confine: Confine::No, .. });
+    let statements = variables.statements().filter(|_| is_shown);
+    let summary = statements.chain([command.clone()]).collect::<Vec<_>>().join("\n");
+    let action = Action::new(command.clone(), move |call| async move {
+        let variables =
+            Some(variables).filter(|it| is_shown || !would_escape(&call.scope, it, call.confine));
+        if background {
+            return background::start(call, command, cwd, variables.unwrap_or_default(), timeout);
+        }
+        run(&call, &command, &cwd, variables, timeout.unwrap_or(DEFAULT_TIMEOUT)).await
+    });
+    let action = action.previewed(move || summary.clone());
+    Ok(action.needs(access))
 }
 
 /// Runs a foreground command. If `variables` is `None`, the command neither gets nor changes the agent's variables.

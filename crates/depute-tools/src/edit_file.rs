@@ -1,14 +1,12 @@
 //! The `edit_file` tool.
 
-use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{Action, Concurrency, Scope, ToolError, tool_spec};
 use depute_files::{Edited, edit};
-use depute_model::ToolSpec;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::FunctionTool;
 use crate::rewrite::{Extent, Refusal, Rewritten, rewrite};
-
-pub(crate) struct EditFile(ToolSpec);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,39 +18,29 @@ struct Arguments {
     replace_all: bool,
 }
 
-impl EditFile {
-    pub fn new() -> Self {
-        let properties = json!({
-            "path": {"type": "string"},
-            "old_string": {"type": "string"},
-            "new_string": {"type": "string"},
-            "replace_all": {"type": "boolean"},
-        });
-        let description = "Replace text in a file. old_string must match once, unless replace_all.";
-        Self(tool_spec("edit_file", description, &["path", "old_string", "new_string"], properties))
-    }
+pub(crate) fn tool() -> FunctionTool {
+    let properties = json!({
+        "path": {"type": "string"},
+        "old_string": {"type": "string"},
+        "new_string": {"type": "string"},
+        "replace_all": {"type": "boolean"},
+    });
+    let description = "Replace text in a file. old_string must match once, unless replace_all.";
+    let spec =
+        tool_spec("edit_file", description, &["path", "old_string", "new_string"], properties);
+    FunctionTool::new(spec, Concurrency::SerialOnce, plan)
 }
 
-impl Tool for EditFile {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::SerialOnce
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { path, old_string, new_string, replace_all } = parse_arguments(arguments)?;
-        Ok(rewrite(scope, &path, Extent::Part, move |present| {
-            let Edited { bytes, replacements, lines: (first, _) } =
-                edit(present.ok_or(Refusal::Missing)?, &old_string, &new_string, replace_all)
-                    .map_err(|error| Refusal::Because(error.to_string()))?;
-            let outcome = match replacements {
-                1 => format!("edited at line {first}"),
-                count => format!("edited in {count} places, first at line {first}"),
-            };
-            Ok(Rewritten { bytes, outcome })
-        }))
-    }
+fn plan(arguments: Arguments, scope: &Scope) -> Result<Action, ToolError> {
+    let Arguments { path, old_string, new_string, replace_all } = arguments;
+    Ok(rewrite(scope, &path, Extent::Part, move |present| {
+        let Edited { bytes, replacements, lines: (first, _) } =
+            edit(present.ok_or(Refusal::Missing)?, &old_string, &new_string, replace_all)
+                .map_err(|error| Refusal::Because(error.to_string()))?;
+        let outcome = match replacements {
+            1 => format!("edited at line {first}"),
+            count => format!("edited in {count} places, first at line {first}"),
+        };
+        Ok(Rewritten { bytes, outcome })
+    }))
 }

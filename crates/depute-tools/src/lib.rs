@@ -7,6 +7,7 @@ mod bash;
 mod cause;
 mod command;
 mod edit_file;
+mod function_tool;
 mod hidden;
 mod job_control;
 pub mod mcp;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 pub use command::{Execution, execute, notes_on};
 use depute_agent::Tool;
 use depute_config::Skills;
+use function_tool::FunctionTool;
 pub use read_file::load_image;
 pub use record::{runs_in, stages_of};
 pub use refs::refs_spec;
@@ -37,19 +39,17 @@ pub use variables::{variables_of, would_escape};
 
 /// Every tool that needs no other agent, in the order in which a model is shown them.
 pub fn built_in(skills: &Skills, listing_bytes: usize) -> Vec<Arc<dyn Tool>> {
-    let mut tools: Vec<Arc<dyn Tool>> = vec![
-        Arc::new(read_file::ReadFile::new()),
-        Arc::new(write_file::WriteFile::new()),
-        Arc::new(edit_file::EditFile::new()),
-        Arc::new(bash::Bash::new()),
-        Arc::new(search::SearchTool::grep()),
-        Arc::new(search::SearchTool::glob()),
-        Arc::new(refs::Refs::new()),
-        Arc::new(web_fetch::WebFetch::new()),
-        Arc::new(todo::Todo::new()),
+    let tools = [
+        read_file::tool(),
+        write_file::tool(),
+        edit_file::tool(),
+        bash::tool(),
+        search::grep(),
+        search::glob(),
+        refs::tool(),
+        web_fetch::tool(),
+        todo::tool(),
     ];
-    if !skills.is_empty() {
-        tools.push(Arc::new(skill::SkillTool::new(skills, listing_bytes)));
-    }
-    tools
+    let skill = (!skills.is_empty()).then(|| skill::tool(skills, listing_bytes));
+    tools.into_iter().chain(skill).map(|tool| Arc::new(tool) as Arc<dyn Tool>).collect()
 }

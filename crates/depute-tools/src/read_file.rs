@@ -2,19 +2,16 @@
 
 use std::path::Path;
 
-use depute_agent::{
-    Action, Call, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Call, Concurrency, Output, Scope, ToolError, tool_spec};
 use depute_files::{FileError, read_image, read_page};
 use depute_log::Event;
-use depute_model::{Content, Image, ToolSpec};
+use depute_model::{Content, Image};
 use depute_policy::Access;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::FunctionTool;
 use crate::paths::explain;
-
-pub(crate) struct ReadFile(ToolSpec);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,42 +21,25 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-impl ReadFile {
-    pub fn new() -> Self {
-        let properties = json!({
-            "path": {"type": "string"},
-            "offset": {"type": "integer", "description": "First line"},
-            "limit": {"type": "integer"},
-        });
-        Self(tool_spec(
-            "read_file",
-            "Read a file, with line numbers, or an image.",
-            &["path"],
-            properties,
-        ))
-    }
+pub(crate) fn tool() -> FunctionTool {
+    let properties = json!({
+        "path": {"type": "string"},
+        "offset": {"type": "integer", "description": "First line"},
+        "limit": {"type": "integer"},
+    });
+    let description = "Read a file, with line numbers, or an image.";
+    let spec = tool_spec("read_file", description, &["path"], properties);
+    FunctionTool::new(spec, Concurrency::Parallel, plan)
 }
 
-impl Tool for ReadFile {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Parallel
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { path, offset, limit } = parse_arguments(arguments)?;
-        let file = scope.workdir.locate(&path);
-        let real = file.real.clone();
-        let summary = scope.workspace().display(&file.spelled);
-        let limit = limit.filter(|limit| *limit > 0);
-        Ok(Action::blocking(summary, move |call| {
-            read(&call, &real, offset.unwrap_or(1).max(1), limit)
-        })
+fn plan(arguments: Arguments, scope: &Scope) -> Result<Action, ToolError> {
+    let Arguments { path, offset, limit } = arguments;
+    let file = scope.workdir.locate(&path);
+    let real = file.real.clone();
+    let summary = scope.workspace().display(&file.spelled);
+    let limit = limit.filter(|limit| *limit > 0);
+    Ok(Action::blocking(summary, move |call| read(&call, &real, offset.unwrap_or(1).max(1), limit))
         .needs(Access::Read(file)))
-    }
 }
 
 /// Loads a file as an image, or returns `None` if it is not an image.

@@ -1,16 +1,13 @@
 //! The `refs` tool.
 
-use depute_agent::{
-    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Concurrency, Output, Scope, ToolError, tool_spec};
 use depute_model::ToolSpec;
 use depute_policy::Access;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::FunctionTool;
 use crate::record::record_search;
-
-pub(crate) struct Refs(ToolSpec);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,10 +16,8 @@ struct Arguments {
     path: Option<String>,
 }
 
-impl Refs {
-    pub fn new() -> Self {
-        Self(refs_spec())
-    }
+pub(crate) fn tool() -> FunctionTool {
+    FunctionTool::new(refs_spec(), Concurrency::Parallel, plan)
 }
 
 pub fn refs_spec() -> ToolSpec {
@@ -31,28 +26,18 @@ pub fn refs_spec() -> ToolSpec {
     tool_spec("refs", description, &["symbol"], properties)
 }
 
-impl Tool for Refs {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Parallel
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { symbol, path } = parse_arguments(arguments)?;
-        let under = scope.workdir.locate(path.as_deref().unwrap_or("."));
-        let real = under.real.clone();
-        let action = Action::blocking(symbol.clone(), move |call| {
-            let scope = &call.scope;
-            let found = depute_syntax::refs(scope.workspace(), &symbol, &real, &scope.visible())
-                .map_err(ToolError::new)?;
-            let rendered = found.render(call.max_bytes);
-            let rows = rendered.shown.into_iter().map(|(path, line)| (path, line as usize));
-            record_search(scope, &symbol, rows)?;
-            Ok(Output::paged(rendered.text))
-        });
-        Ok(action.needs(Access::Read(under)))
-    }
+fn plan(arguments: Arguments, scope: &Scope) -> Result<Action, ToolError> {
+    let Arguments { symbol, path } = arguments;
+    let under = scope.workdir.locate(path.as_deref().unwrap_or("."));
+    let real = under.real.clone();
+    let action = Action::blocking(symbol.clone(), move |call| {
+        let scope = &call.scope;
+        let found = depute_syntax::refs(scope.workspace(), &symbol, &real, &scope.visible())
+            .map_err(ToolError::new)?;
+        let rendered = found.render(call.max_bytes);
+        let rows = rendered.shown.into_iter().map(|(path, line)| (path, line as usize));
+        record_search(scope, &symbol, rows)?;
+        Ok(Output::paged(rendered.text))
+    });
+    Ok(action.needs(Access::Read(under)))
 }

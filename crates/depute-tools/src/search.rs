@@ -1,21 +1,14 @@
 //! The `grep` and `glob` tools.
 
-use depute_agent::{
-    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
-use depute_files::{FileError, Found, Search, Workspace};
-use depute_model::ToolSpec;
+use depute_agent::{Action, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_files::Search;
 use depute_policy::Access;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::FunctionTool;
 use crate::paths::explain;
 use crate::record::record_search;
-
-pub(crate) struct SearchTool {
-    spec: ToolSpec,
-    find: fn(&Workspace, &Search<'_>) -> Result<Found, FileError>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,54 +21,41 @@ struct Arguments {
     any_case: bool,
 }
 
-impl SearchTool {
-    pub fn grep() -> Self {
-        let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}, "glob": {"type": "string"}});
-        let spec = tool_spec("grep", "Search file contents by regex.", &["pattern"], properties);
-        Self { spec, find: depute_files::grep }
-    }
-
-    pub fn glob() -> Self {
-        let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}});
-        let spec =
-            tool_spec("glob", "Find files by name, such as **/*.py.", &["pattern"], properties);
-        let find = |workspace: &Workspace, search: &Search<'_>| {
-            Ok(Found { text: depute_files::glob(workspace, search)?, shown: Vec::new() })
-        };
-        Self { spec, find }
-    }
+pub(crate) fn grep() -> FunctionTool {
+    let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}, "glob": {"type": "string"}});
+    let spec = tool_spec("grep", "Search file contents by regex.", &["pattern"], properties);
+    FunctionTool::new(spec, Concurrency::Parallel, |arguments, scope| plan(arguments, scope, true))
 }
 
-impl Tool for SearchTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
+pub(crate) fn glob() -> FunctionTool {
+    let properties = json!({"pattern": {"type": "string"}, "path": {"type": "string"}});
+    let spec = tool_spec("glob", "Find files by name, such as **/*.py.", &["pattern"], properties);
+    FunctionTool::new(spec, Concurrency::Parallel, |arguments, scope| plan(arguments, scope, false))
+}
 
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Parallel
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { pattern, path, glob, any_case } = parse_arguments(arguments)?;
-        let pattern =
-            if any_case && self.spec.name == "grep" { format!("(?i){pattern}") } else { pattern };
-        let under = scope.workdir.locate(path.as_deref().unwrap_or("."));
-        let (real, find, is_grep) = (under.real.clone(), self.find, self.spec.name == "grep");
-        let action = Action::blocking(pattern.clone(), move |call| {
-            let scope = &call.scope;
-            let search = Search {
-                pattern: &pattern,
-                path: &real,
-                glob: glob.as_deref().filter(|glob| !glob.is_empty()),
-                max_chars: call.max_bytes,
-                visible: &scope.visible(),
-            };
-            let found = find(scope.workspace(), &search).map_err(|error| explain(scope, &error))?;
-            if is_grep {
-                record_search(scope, &pattern, found.shown)?;
-            }
-            Ok(Output::paged(found.text))
-        });
-        Ok(action.needs(Access::Read(under)))
-    }
+fn plan(arguments: Arguments, scope: &Scope, is_grep: bool) -> Result<Action, ToolError> {
+    let Arguments { pattern, path, glob, any_case } = arguments;
+    let pattern = if any_case && is_grep { format!("(?i){pattern}") } else { pattern };
+    let under = scope.workdir.locate(path.as_deref().unwrap_or("."));
+    let real = under.real.clone();
+    let action = Action::blocking(pattern.clone(), move |call| {
+        let scope = &call.scope;
+        let search = Search {
+            pattern: &pattern,
+            path: &real,
+            glob: glob.as_deref().filter(|glob| !glob.is_empty()),
+            max_chars: call.max_bytes,
+            visible: &scope.visible(),
+        };
+        let explain = |error| explain(scope, &error);
+        if !is_grep {
+            return depute_files::glob(scope.workspace(), &search)
+                .map(Output::paged)
+                .map_err(explain);
+        }
+        let found = depute_files::grep(scope.workspace(), &search).map_err(explain)?;
+        record_search(scope, &pattern, found.shown)?;
+        Ok(Output::paged(found.text))
+    });
+    Ok(action.needs(Access::Read(under)))
 }

@@ -1,14 +1,12 @@
 //! The `write_file` tool.
 
-use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments, tool_spec};
+use depute_agent::{Action, Concurrency, Scope, ToolError, tool_spec};
 use depute_files::encode_like;
-use depute_model::ToolSpec;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::FunctionTool;
 use crate::rewrite::{Extent, Rewritten, rewrite};
-
-pub(crate) struct WriteFile(ToolSpec);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,35 +15,20 @@ struct Arguments {
     content: String,
 }
 
-impl WriteFile {
-    pub fn new() -> Self {
-        let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
-        Self(tool_spec(
-            "write_file",
-            "Create or replace a whole file.",
-            &["path", "content"],
-            properties,
-        ))
-    }
+pub(crate) fn tool() -> FunctionTool {
+    let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
+    let description = "Create or replace a whole file.";
+    let spec = tool_spec("write_file", description, &["path", "content"], properties);
+    FunctionTool::new(spec, Concurrency::Serial, plan)
 }
 
-impl Tool for WriteFile {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Serial
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { path, content } = parse_arguments(arguments)?;
-        Ok(rewrite(scope, &path, Extent::Whole, move |present| {
-            let verb = if present.is_some() { "replaced" } else { "created" };
-            Ok(Rewritten {
-                bytes: encode_like(present, &content),
-                outcome: format!("{verb}, {} lines", content.lines().count()),
-            })
-        }))
-    }
+fn plan(arguments: Arguments, scope: &Scope) -> Result<Action, ToolError> {
+    let Arguments { path, content } = arguments;
+    Ok(rewrite(scope, &path, Extent::Whole, move |present| {
+        let verb = if present.is_some() { "replaced" } else { "created" };
+        Ok(Rewritten {
+            bytes: encode_like(present, &content),
+            outcome: format!("{verb}, {} lines", content.lines().count()),
+        })
+    }))
 }

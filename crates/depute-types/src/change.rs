@@ -1,7 +1,7 @@
 //! What the log stores about a file: its versions before and after a change.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
@@ -46,10 +46,6 @@ impl Version {
         if self.kept { self.size } else { 0 }
     }
 
-    pub fn size(self) -> u64 {
-        self.size
-    }
-
     pub fn of(kind: FileKind, content: &[u8]) -> Self {
         Self { kind, size: content.len() as u64, id: BlobId::of(content), kept: true }
     }
@@ -71,15 +67,10 @@ impl BlobId {
         Self(Sha1::new().chain_update(header).chain_update(content).finalize().into())
     }
 
-    pub fn of_stream(mut content: impl Read, size: u64) -> io::Result<Self> {
-        let (mut hash, mut buffer) =
-            (Sha1::new().chain_update(format!("blob {size}\0")), vec![0; 1 << 16]);
-        loop {
-            match content.read(&mut buffer)? {
-                0 => return Ok(Self(hash.finalize().into())),
-                length => hash.update(&buffer[..length]),
-            }
-        }
+    pub fn of_stream(content: impl Read, size: u64) -> io::Result<Self> {
+        let mut hash = Sha1::new_with_prefix(format!("blob {size}\0"));
+        io::copy(&mut BufReader::with_capacity(1 << 16, content), &mut hash)?;
+        Ok(Self(hash.finalize().into()))
     }
 
     pub fn parse(text: &str) -> Result<Self, ParseError> {

@@ -39,6 +39,7 @@ pub use receipt::{
 };
 pub use report::{Report, Status, WorktreeOutcome};
 pub use result::{AgentResult, MessageResult, RunResult, SessionInfo};
+use serde::de::DeserializeOwned;
 pub use span::{LineSet, Span};
 pub use spec::{Assignment, ContextMode, Spec, report_links};
 pub use team::{Board, BoardTask, Mail, MailKind};
@@ -57,4 +58,9 @@ impl ParseError {
     fn new(text: &str, expected: &'static str) -> Self {
         Self { text: text.to_owned(), expected }
     }
+}
+
+/// Parses a variant of an enum from the name that it has in JSON.
+fn parse_variant<T: DeserializeOwned>(text: &str, expected: &'static str) -> Result<T, ParseError> {
+    serde_json::from_value(text.into()).map_err(|_| ParseError::new(text, expected))
 }

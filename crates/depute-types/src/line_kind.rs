@@ -19,13 +19,6 @@ pub enum LineKind {
 
 impl fmt::Display for LineKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Call => "call",
-            Self::Definition => "definition",
-            Self::Import => "import",
-            Self::Other => "other",
-            Self::String => "string",
-            Self::Comment => "comment",
-        })
+        self.serialize(f)
     }
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ParseError;
+use crate::{ParseError, parse_variant};
 
 /// A wire protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,19 +18,9 @@ pub enum Api {
     OpenaiResponses,
 }
 
-impl Api {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Anthropic => "anthropic",
-            Self::OpenaiChat => "openai-chat",
-            Self::OpenaiResponses => "openai-responses",
-        }
-    }
-}
-
 impl fmt::Display for Api {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        self.serialize(f)
     }
 }
 
@@ -38,12 +28,7 @@ impl FromStr for Api {
     type Err = ParseError;
 
     fn from_str(name: &str) -> Result<Self, ParseError> {
-        [Self::Anthropic, Self::OpenaiChat, Self::OpenaiResponses]
-            .into_iter()
-            .find(|api| api.as_str() == name)
-            .ok_or_else(|| {
-                ParseError::new(name, "an API; use anthropic, openai-chat or openai-responses")
-            })
+        parse_variant(name, "an API; use anthropic, openai-chat or openai-responses")
     }
 }
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallKey, ParseError};
+use crate::{CallKey, ParseError, parse_variant};
 
 /// The user's choice for the whole tree of agents, ordered from the least to the most permissive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,24 +27,13 @@ impl FromStr for Mode {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text {
-            "plan" => Ok(Self::Plan),
-            "ask" => Ok(Self::Ask),
-            "auto" => Ok(Self::Auto),
-            "full" => Ok(Self::Full),
-            _ => Err(ParseError::new(text, "a mode; use plan, ask, auto or full")),
-        }
+        parse_variant(text, "a mode; use plan, ask, auto or full")
     }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Plan => "plan",
-            Self::Ask => "ask",
-            Self::Auto => "auto",
-            Self::Full => "full",
-        })
+        self.serialize(f)
     }
 }
 

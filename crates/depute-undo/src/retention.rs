@@ -29,7 +29,7 @@ pub(crate) fn drop_superseded(store: &Store, tracker: &Tracker) -> Result<()> {
             let net = [true, false]
                 .map(|with_doubtful| net_changes(&turn.changes(with_doubtful)))
                 .concat();
-            for version in versions(&net).filter(|version| version.size() > SMALL_BYTES) {
+            for version in versions(&net).filter(|version| version.size > SMALL_BYTES) {
                 bytes += if needed.insert(version) { version.kept_bytes() } else { 0 };
             }
             if bytes > MAX_LARGE_BYTES {
@@ -38,7 +38,7 @@ pub(crate) fn drop_superseded(store: &Store, tracker: &Tracker) -> Result<()> {
         }
     }
     let large =
-        recorded(store, &sessions)?.into_iter().filter(|version| version.size() > SMALL_BYTES);
+        recorded(store, &sessions)?.into_iter().filter(|version| version.size > SMALL_BYTES);
     tracker.discard(large, needed);
     Ok(())
 }

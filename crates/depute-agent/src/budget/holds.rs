@@ -188,18 +188,12 @@ fn accounts(state: &State, id: AgentId, estimate: &CostEstimate) -> Result<Vec<F
         per_output: 1.0,
     };
     let shares = state.lineage(id).filter_map(|agent| {
-        agent
-            .assignment
-            .budget_tokens
-            .map(|limit| tokens(Account::Share(agent.id), limit, agent.round.spent))
+        Some(tokens(Account::Share(agent.id), agent.assignment.budget_tokens?, agent.round.spent))
     });
     let mut funds: Vec<_> = shares.collect();
-    funds.extend(
-        state
-            .options
-            .budget_tokens
-            .map(|limit| tokens(Account::Tokens, limit, state.usage.total())),
-    );
+    if let Some(limit) = state.options.budget_tokens {
+        funds.push(tokens(Account::Tokens, limit, state.usage.total()));
+    }
     if let Some(limit) = state.options.budget_usd {
         let (per_input, per_output) =
             estimate.rates.ok_or_else(|| Stop::failed(Budget::unknown_price(&estimate.model)))?;

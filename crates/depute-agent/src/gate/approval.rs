@@ -2,13 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
+use depute_display::clip;
 use depute_hooks::ToolUse;
 use depute_log::{Answer, Event, Question};
 use depute_policy::{Access, Confine, Decision, Effect, Rule};
 
 use super::Gate;
 use crate::{HookVerdict, Scope, Stop, ToolError};
-use depute_display::clip;
 
 const MAX_DETAIL_BYTES: usize = 200_000;
 
@@ -70,10 +70,8 @@ impl Gate<'_> {
     /// Logs a refusal for the receipt, and returns the error for the model.
     pub(super) fn deny(&self, action: &str, reason: String) -> ToolError {
         let refusal = ToolError::new(format!("permission denied: {reason}"));
-        self.scope
-            .append(Event::Denied { action: action.to_owned(), reason })
-            .err()
-            .map_or(refusal, ToolError::from)
+        let logged = self.scope.append(Event::Denied { action: action.to_owned(), reason });
+        logged.map_or_else(ToolError::from, |_| refusal)
     }
 
     fn decide(&self, access: Option<&Access>, hook: Option<Effect>) -> Decision {

@@ -5,6 +5,9 @@ use depute_log::{Objection, Status};
 use crate::{Agent, Extension, Finish, Stop};
 
 const MAX_CONTINUATIONS: usize = 3;
+const CUT_OFF: &str = include_str!("../../prompts/cut-off.md");
+const CALL_AS_TEXT: &str = include_str!("../../prompts/call-as-text.md");
+const NO_REPORT: &str = include_str!("../../prompts/no-report.md");
 
 /// Rejects an answer that is a refusal, is cut off, is a tool call written as text, or only says "see above".
 pub struct RealAnswer;
@@ -16,8 +19,7 @@ impl Extension for RealAnswer {
             return Err(Stop::new(Status::Refused, "the model declined the request"));
         }
         if agent.history.truncated() {
-            let demand = include_str!("../../prompts/cut-off.md").trim();
-            return match agent.send_back(Objection::CutOff, MAX_CONTINUATIONS, demand)? {
+            return match agent.send_back(Objection::CutOff, MAX_CONTINUATIONS, CUT_OFF.trim())? {
                 Finish::Continue => Ok(Finish::Continue),
                 Finish::Accept => Err(Stop::failed(
                     "its answer keeps being cut off at the output limit. Raise --max-output-tokens, or ask for less",
@@ -28,11 +30,7 @@ impl Extension for RealAnswer {
         if holds_call_markup(text)
             || (text.is_empty() && holds_call_markup(agent.history.last_thinking()))
         {
-            return match agent.send_back(
-                Objection::CallAsText,
-                1,
-                include_str!("../../prompts/call-as-text.md").trim(),
-            )? {
+            return match agent.send_back(Objection::CallAsText, 1, CALL_AS_TEXT.trim())? {
                 Finish::Continue => Ok(Finish::Continue),
                 Finish::Accept => Err(Stop::failed(
                     "the model keeps writing tool calls as text, so they did not run and any results that it shows \
@@ -43,11 +41,7 @@ impl Extension for RealAnswer {
         if !is_pointer(text) {
             return Ok(Finish::Accept);
         }
-        match agent.send_back(
-            Objection::NoReport,
-            1,
-            include_str!("../../prompts/no-report.md").trim(),
-        )? {
+        match agent.send_back(Objection::NoReport, 1, NO_REPORT.trim())? {
             Finish::Accept if agent.answer().is_empty() => {
                 Err(Stop::failed("the model twice ended without an answer"))
             }

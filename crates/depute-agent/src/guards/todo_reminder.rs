@@ -1,8 +1,8 @@
 use async_trait::async_trait;
+use depute_display::list;
 use depute_log::{Origin, TodoStatus};
 
 use crate::{Agent, Extension, Stop, frame};
-use depute_display::list;
 
 const FIRST_AFTER_TURNS: u32 = 3;
 const AGAIN_AFTER_TURNS: u32 = 10;

@@ -6,6 +6,7 @@ mod tests;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use depute_display::head_of;
 use depute_log::{AgentId, Entry, Event, ForkPoint, Log, LogError, Objection, Origin};
 use depute_model::{
     Content, Message, Reply, StopReason, ToolCall, ToolResult, ToolSpec, estimate_tokens,
@@ -13,7 +14,6 @@ use depute_model::{
 
 use crate::frame;
 use crate::text::STORED_NOTICE;
-use depute_display::head_of;
 
 /// Results up to this many bytes are not worth replacing by a stub.
 const STUB_BYTES: usize = 200;

@@ -26,13 +26,13 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
+use super::Client;
+
 /// The limit on consecutive starts after which no call was answered.
 const MAX_STARTS: u32 = 3;
 /// How long to wait for a server to shut down, or for its exit status after its pipe has closed.
 const GRACE: Duration = Duration::from_millis(500);
 const CAUSE_BYTES: usize = 400;
-
-use super::Client;
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -47,11 +47,22 @@ pub(super) struct Connection {
     starts: AtomicU32,
 }
 
-pub(super) enum CallError {
-    /// The server has answered with an error.
+/// Except for `Refused`, a message is the rest of a sentence that begins with the server's name.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ServerError {
+    /// The server answered a call with an error.
+    #[error("{0}")]
     Refused(String),
-    /// What the server did in place of an answer.
-    Broken(String),
+    #[error("did not answer in {0:?}; `tool_timeout_sec` sets the limit")]
+    TimedOut(Duration),
+    #[error("never answered")]
+    NeverReady,
+    #[error("has failed {MAX_STARTS} times in a row, and is not started again")]
+    TooManyStarts,
+    #[error("{0}")]
+    Exited(String),
+    #[error("failed ({0})")]
+    Failed(String),
 }
 
 /// An open connection. Dropping it ends the server's process or HTTP session.
@@ -102,7 +113,7 @@ impl Connection {
         }
     }
 
-    pub async fn list_tools(&self) -> Result<Vec<Tool>, String> {
+    pub async fn list_tools(&self) -> Result<Vec<Tool>, ServerError> {
         let link = self.link().await?;
         if link.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(Vec::new());
@@ -115,43 +126,40 @@ impl Connection {
     }
 
     /// Calls a tool. A call is never retried, because the first attempt may have taken effect.
-    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
+    pub async fn call(
+        &self,
+        request: CallToolRequestParams,
+    ) -> Result<CallToolResult, ServerError> {
         let limit = self.config.tool_timeout;
-        timeout(limit, self.send(request)).await.unwrap_or_else(|_| {
-            Err(CallError::Broken(format!(
-                "did not answer in {limit:?}; `tool_timeout_sec` sets the limit"
-            )))
-        })
+        timeout(limit, self.send(request)).await.unwrap_or(Err(ServerError::TimedOut(limit)))
     }
 
     pub async fn disconnect(&self) {
         self.link.lock().await.take();
     }
 
-    async fn send(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
-        let link = self.link().await.map_err(CallError::Broken)?;
+    async fn send(&self, request: CallToolRequestParams) -> Result<CallToolResult, ServerError> {
+        let link = self.link().await?;
         let answer = link.liveness.ended.run_until_cancelled(link.peer.call_tool(request)).await;
         let answer = match answer.unwrap_or(Err(ServiceError::TransportClosed)) {
             Ok(result) => Ok(result),
-            Err(ServiceError::McpError(error)) => Err(CallError::Refused(error.message.into())),
+            Err(ServiceError::McpError(error)) => Err(ServerError::Refused(error.message.into())),
             Err(error) => {
-                return Err(CallError::Broken(self.explain(&link.liveness, &error).await));
+                return Err(self.explain(&link.liveness, &error).await);
             }
         };
         self.starts.store(0, Ordering::Relaxed);
         answer
     }
 
-    async fn link(&self) -> Result<Arc<Link>, String> {
+    async fn link(&self) -> Result<Arc<Link>, ServerError> {
         let mut link = self.link.lock().await;
         link.take_if(|link| link.liveness.ended.is_cancelled() || link.peer.is_transport_closed());
         if let Some(link) = &*link {
             return Ok(link.clone());
         }
         if self.starts.fetch_add(1, Ordering::Relaxed) >= MAX_STARTS {
-            return Err(format!(
-                "has failed {MAX_STARTS} times in a row, and is not started again"
-            ));
+            return Err(ServerError::TooManyStarts);
         }
         let liveness = Liveness { ended: self.lifetime.child_token(), exit: Arc::default() };
         let end = liveness.ended.clone().drop_guard();
@@ -232,8 +240,8 @@ impl Connection {
         Ok(peer)
     }
 
-    /// Describes a failure, as the rest of a sentence that begins with the server's name.
-    async fn explain(&self, liveness: &Liveness, error: &(dyn Error + Send + Sync)) -> String {
+    /// Turns a transport error into the exit status of the server, if it has one, or else into the root cause.
+    async fn explain(&self, liveness: &Liveness, error: &(dyn Error + Send + Sync)) -> ServerError {
         let mut cause = crate::cause::root_cause(error);
         match &self.config.transport {
             McpTransport::Stdio { .. } => drop(timeout(GRACE, liveness.ended.cancelled()).await),
@@ -244,11 +252,10 @@ impl Connection {
                 }
             }
         }
-        liveness
-            .exit
-            .get()
-            .cloned()
-            .unwrap_or_else(|| format!("failed ({})", truncate_line(&cause, CAUSE_BYTES)))
+        match liveness.exit.get() {
+            Some(exit) => ServerError::Exited(exit.clone()),
+            None => ServerError::Failed(truncate_line(&cause, CAUSE_BYTES)),
+        }
     }
 
     fn stderr_path(&self) -> PathBuf {

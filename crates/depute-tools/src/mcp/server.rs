@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::Connection;
+use super::connection::{Connection, ServerError};
 use super::names::Names;
 use super::{Client, ServerTool};
 
@@ -96,7 +96,7 @@ impl Server {
                      is. `startup_timeout_sec` sets the wait"
                 ));
                 self.settled.cancel();
-                timeout(LATE_START, listing).await.unwrap_or_else(|_| Err("never answered".into()))
+                timeout(LATE_START, listing).await.unwrap_or(Err(ServerError::NeverReady))
             }
         };
         match listed {

@@ -10,7 +10,7 @@ use depute_policy::Access;
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value};
 
-use super::connection::{CallError, Connection};
+use super::connection::{Connection, ServerError};
 use super::names::{MAX_NAME_BYTES, Names};
 use super::result;
 use super::schema::{Portable, portable};
@@ -88,9 +88,9 @@ impl Tool for ServerTool {
             // Dropping the request tells the server that it is cancelled.
             match scope.unless_cancelled(connection.call(request)).await? {
                 Ok(answer) => Ok(result::output(answer, &scope.model)),
-                Err(CallError::Refused(cause)) => Err(ToolError::Failed(cause)),
-                Err(CallError::Broken(cause)) => {
-                    let cause = connection.describe(&cause);
+                Err(ServerError::Refused(cause)) => Err(ToolError::Failed(cause)),
+                Err(error) => {
+                    let cause = connection.describe(&error.to_string());
                     scope.notice(&cause)?;
                     Err(ToolError::Failed(cause))
                 }

@@ -7,26 +7,21 @@ mod markdown;
 use std::sync::{Arc, OnceLock};
 
 use depute_agent::{
-    Action, Call, Concurrency, Output, Plan, Scope, Tool, ToolError, parse_arguments, tool_spec,
+    Action, Call, Concurrency, Output, Plan, Scope, ToolError, parse_arguments, tool_spec,
 };
 use depute_display::truncate_line;
-use depute_model::{Content, Pools, ToolSpec};
+use depute_model::{Content, Pools};
 use depute_policy::Access;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use url::Url;
 
 use self::download::{Fetched, MAX_BODY_BYTES, Page, download};
-use crate::picture;
+use crate::{FunctionTool, picture};
 
 const NAME: &str = "web_fetch";
 const MAX_REDIRECTS: usize = 10;
 const ADDRESS_BYTES: usize = 200;
-
-pub(crate) struct WebFetch {
-    spec: ToolSpec,
-    pools: OnceLock<Arc<Pools>>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,38 +29,26 @@ struct Arguments {
     url: String,
 }
 
-impl WebFetch {
-    pub fn new() -> Self {
-        let properties = json!({"url": {"type": "string"}});
-        let spec = tool_spec(NAME, "Fetch a web page as Markdown.", &["url"], properties);
-        Self { spec, pools: OnceLock::new() }
-    }
+pub(crate) fn tool() -> FunctionTool {
+    let properties = json!({"url": {"type": "string"}});
+    let spec = tool_spec(NAME, "Fetch a web page as Markdown.", &["url"], properties);
+    let pools = OnceLock::new();
+    FunctionTool::new(spec, Concurrency::Parallel, move |arguments, scope| {
+        plan(arguments, Arc::clone(pools.get_or_init(|| Arc::new(Pools::new(&scope.config().env)))))
+    })
 }
 
-impl Tool for WebFetch {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Parallel
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let url = address_in(arguments)?;
-        let access = access_to(&url)?;
-        let pools = self.pools.get_or_init(|| Arc::new(Pools::new(&scope.config().env)));
-        let pools = pools.clone();
-        let action = Action::new(url.to_string(), |call| async move {
-            let page = follow_redirects(&call, &pools, url).await?;
-            call.scope.unless_cancelled(render(page, &call.scope)).await?
-        });
-        Ok(action.needs(access))
-    }
+fn plan(arguments: Arguments, pools: Arc<Pools>) -> Result<Action, ToolError> {
+    let url = address_in(arguments)?;
+    let access = access_to(&url)?;
+    let action = Action::new(url.to_string(), |call| async move {
+        let page = follow_redirects(&call, &pools, url).await?;
+        call.scope.unless_cancelled(render(page, &call.scope)).await?
+    });
+    Ok(action.needs(access))
 }
 
-fn address_in(arguments: Value) -> Result<Url, ToolError> {
-    let Arguments { url: given } = parse_arguments(arguments)?;
+fn address_in(Arguments { url: given }: Arguments) -> Result<Url, ToolError> {
     let url = match Url::parse(&given) {
         Err(url::ParseError::RelativeUrlWithoutBase) if !given.starts_with(['/', '.']) => {
             Url::parse(&format!("https://{}", given.trim()))
@@ -97,7 +80,7 @@ async fn follow_redirects(call: &Call, pools: &Pools, mut url: Url) -> Result<Pa
         };
         // A redirect passes the gate as if the model had asked for it, but no host is asked about twice.
         let plan = |input| {
-            let url = address_in(input)?;
+            let url = address_in(parse_arguments(input)?)?;
             let access = Some(access_to(&url)?).filter(|access| !approved.contains(access));
             Ok(Plan::of(format!("{url} (a redirect)"), url).needs(access))
         };
