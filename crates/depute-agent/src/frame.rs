@@ -1,7 +1,7 @@
 //! The tags that tell a model where text came from. Only the harness can write them.
 //!
 //! Real files hold such text too: XML has `<task>` and `<constraints>`. So the escape is a character that no file puts
-//! before these names, and it is undone in whatever a model writes. A file that is read and written back stays the same.
+//! before these names, and it is undone in a model's output. A file that is read and written back stays the same.
 
 use std::borrow::Cow;
 
