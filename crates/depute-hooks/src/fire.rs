@@ -1,5 +1,6 @@
 //! Runs the hooks of one event.
 
+use depute_policy::Rule;
 use depute_shell::{Captured, End, Program, Shell};
 use futures::future::join_all;
 
@@ -8,7 +9,7 @@ use crate::set::Hook;
 use crate::{Caller, HookEvent, HookOutcome, HookSet, dialect};
 
 impl HookSet {
-    /// Runs the matching hooks side by side, and combines their answers in the configured order.
+    /// Runs the matching hooks concurrently, and combines their answers in the configured order.
     pub async fn fire(
         &self,
         shell: &Shell,
@@ -22,7 +23,7 @@ impl HookSet {
         }
         let stdin = format!("{}\n", event.payload(caller));
         let stdin = stdin.as_bytes();
-        // An agent may have removed its own folder, and that must not switch a guard off.
+        // An agent may have removed its working directory, and that must not disable a hook.
         let cwd = if caller.cwd.is_dir() { caller.cwd } else { caller.project_dir };
         let mut runs = Vec::new();
         for Hook { script, timeout, project, .. } in &hooks {
@@ -50,7 +51,7 @@ impl HookSet {
                     "{label} was stopped after {} s; its `timeout` sets the limit.",
                     hook.timeout.as_secs_f64()
                 )),
-                // A call whose guard did not finish must not run.
+                // A call must not run if a hook that could deny it did not finish.
                 Ok(Captured { end: End::Cancelled, .. }) if event.pending_tool().is_some() => {
                     outcome.add_block(event, label, Some("Interrupted."));
                 }
@@ -76,16 +77,11 @@ impl Hook {
     fn applies(&self, caller: &Caller<'_>, event: HookEvent<'_>) -> bool {
         let subjects = event.subjects(caller);
         let matches = subjects.is_empty() || subjects.iter().any(|name| self.matcher.matches(name));
-        matches
-            && self.condition.as_ref().is_none_or(|rule| {
-                event.tool().is_some_and(|tool| {
-                    let input = dialect::export_input(tool, caller.cwd);
-                    rule.may_describe(
-                        tool.name,
-                        &dialect::main_argument(tool.name, &input),
-                        caller.cwd,
-                    )
-                })
-            })
+        let meets_condition = |rule: &Rule| {
+            let Some(tool) = event.tool() else { return false };
+            let input = dialect::export_input(tool, caller.cwd);
+            rule.may_describe(tool.name, &dialect::main_argument(tool.name, &input), caller.cwd)
+        };
+        matches && self.condition.as_ref().is_none_or(meets_condition)
     }
 }

@@ -11,23 +11,23 @@ const MAX_TEXT_CHARS: usize = 10_000;
 /// The combined answer of all hooks of one event.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HookOutcome {
-    /// Why the prompt, call, compaction or stop must not go ahead. After a tool, feedback for the model.
+    /// Why the prompt, call, compaction or stop must not go ahead. After a call, this is feedback for the model.
     pub block: Option<String>,
     /// Why the agent must stop altogether.
     pub halt: Option<String>,
     /// The strongest decision about a pending call. A denial also sets `block`.
     pub permission: Option<Effect>,
-    /// Replaces the call's whole input, in depute's names.
+    /// The replacement for the call's whole input, with depute's argument names.
     pub updated_input: Option<Value>,
-    /// For the model.
+    /// Text to add to the model's context.
     pub context: Option<String>,
-    /// For the user.
+    /// Messages to show the user.
     pub notices: Vec<String>,
 }
 
-/// A hook that ran to its end.
+/// The exit code and output of a hook that ran to its end.
 pub(crate) struct Answer<'a> {
-    /// How messages name the hook.
+    /// The words that name the hook in messages.
     pub label: &'a str,
     pub code: i32,
     pub stdout: &'a str,
@@ -125,10 +125,7 @@ fn reason_or(reason: Option<&str>, default: impl FnOnce() -> String) -> String {
 fn append(all: &mut Option<String>, text: &str) {
     let text = capped(text);
     if !text.is_empty() {
-        *all = Some(match all.take() {
-            Some(earlier) => format!("{earlier}\n{text}"),
-            None => text,
-        });
+        *all = Some(all.take().map(|earlier| earlier + "\n").unwrap_or_default() + &text);
     }
 }
 
@@ -137,8 +134,6 @@ fn capped(text: &str) -> String {
 }
 
 pub(crate) fn shortened(text: &str, max_chars: usize) -> String {
-    match text.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+    let head = format!("{text:.max_chars$}");
+    if head.len() < text.len() { head + "…" } else { head }
 }

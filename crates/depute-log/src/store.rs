@@ -8,9 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
-use serde::Deserialize;
-use serde::de::IntoDeserializer;
+use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
 
 use crate::{
     AgentId, Entry, Event, Log, LogError, Redactor, RunOptions, RunResult, SessionInfo, State,
@@ -24,7 +22,7 @@ const MIGRATIONS: [&str; 2] = [
 ];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-/// A file that only holds room on the disk.
+/// A file that reserves disk space, so that sessions can still be deleted when the disk is full.
 const RESERVE: &str = "reserve";
 const RESERVE_BYTES: usize = 512 << 10;
 const TITLE_CHARS: usize = 80;
@@ -36,7 +34,7 @@ pub struct Store {
     dir: PathBuf,
 }
 
-/// A session as it stood when it was read.
+/// A snapshot of a stored session.
 pub struct StoredSession {
     pub info: SessionInfo,
     pub entries: Vec<Arc<Entry>>,
@@ -50,7 +48,7 @@ impl StoredSession {
 }
 
 impl Store {
-    /// Opens the store in `dir`, creating or migrating it. One of a newer format is refused untouched.
+    /// Opens the store in `dir`, creating or migrating it. A store of a newer format is refused and left unchanged.
     pub fn open(dir: &Path) -> Result<Self, LogError> {
         let path = dir.join("store.db");
         Self::connect(dir, path.clone()).map_err(|error| match error {
@@ -59,7 +57,7 @@ impl Store {
         })
     }
 
-    /// Gives up the room that the store keeps in reserve, so that it can be opened and cleared on a full disk.
+    /// Frees the reserved disk space and opens the store, so that sessions can be deleted on a full disk.
     pub fn open_to_delete(dir: &Path) -> Result<Self, LogError> {
         let _ = std::fs::remove_file(dir.join(RESERVE));
         Self::open(dir)
@@ -71,9 +69,9 @@ impl Store {
 
     fn connect(dir: &Path, path: PathBuf) -> Result<Self, LogError> {
         private_dir(dir)?;
-        // SQLite does not wait for its rivals while it switches a new file to WAL, so first starts take turns.
-        let turn = private_file(&dir.join("store.lock"))?;
-        turn.lock()?;
+        // SQLite does not wait for other connections while it switches a new file to WAL, so opening is serialised.
+        let open_lock = private_file(&dir.join("store.lock"))?;
+        open_lock.lock()?;
         if !path.exists() {
             private_file(&path)?;
         }
@@ -105,7 +103,7 @@ impl Store {
         Log::new(self, info, State::default(), redactor, lock)
     }
 
-    /// Takes a stored session's lock, to go on with it.
+    /// Locks a stored session and loads its state, in order to continue it.
     pub fn resume(self, info: SessionInfo, redactor: Redactor) -> Result<Log, LogError> {
         let lock = self.lock(&info.id)?;
         let mut state = State::default();
@@ -124,7 +122,7 @@ impl Store {
         Ok(latest)
     }
 
-    /// Reads a session, whether or not a process is driving it.
+    /// Reads a session, whether or not a process is running it.
     pub fn read(&self, info: SessionInfo) -> Result<StoredSession, LogError> {
         let entries = self.entries(info.key, None)?;
         Ok(StoredSession { info, state: State::fold(&entries), entries })
@@ -132,43 +130,36 @@ impl Store {
 
     /// All sessions in which something has happened, the most recently used first.
     pub fn list(&self) -> Result<Vec<SessionInfo>, LogError> {
-        let mut query = self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 ORDER BY updated DESC, key DESC"))?;
-        let rows = query.query_map([], session_from)?;
-        rows.map(|row| Ok(self.with_true_status(row?))).collect()
+        let sessions = self.select("WHERE agents > 0 ORDER BY updated DESC, key DESC", [])?;
+        Ok(sessions.into_iter().map(|info| self.with_live_status(info)).collect())
     }
 
-    /// Those too that no agent has worked in, such as the record of a merge by hand. Their status is as it was stored.
+    /// Returns all sessions with their stored status, even those without agents, such as the record of a manual merge.
     pub fn all(&self) -> Result<Vec<SessionInfo>, LogError> {
-        let mut query =
-            self.db.prepare(&format!("SELECT {SESSION_COLUMNS} FROM sessions ORDER BY key"))?;
-        Ok(query.query_map([], session_from)?.collect::<Result<_, _>>()?)
+        self.select("ORDER BY key", [])
     }
 
-    /// The session whose id begins with `wanted`. `last` is the latest in `workspace`.
+    /// Finds the session whose id begins with `wanted`. `last` means the latest session in `workspace`.
     pub fn find(&self, wanted: &str, workspace: &Path) -> Result<SessionInfo, LogError> {
-        let found = if wanted == "last" {
-            let query = format!(
-                "SELECT {SESSION_COLUMNS} FROM sessions WHERE agents > 0 AND workspace = ?1 ORDER BY updated DESC, key DESC LIMIT 1"
-            );
-            let found = self.db.query_row(&query, [workspace.as_os_str().as_bytes()], session_from);
-            Some(found.optional()?.ok_or_else(|| LogError::NoSessionHere(workspace.to_owned()))?)
+        let info = if wanted == "last" {
+            let latest =
+                "WHERE agents > 0 AND workspace = ?1 ORDER BY updated DESC, key DESC LIMIT 1";
+            let mut found = self.select(latest, [workspace.as_os_str().as_bytes()])?;
+            found.pop().ok_or_else(|| LogError::NoSessionHere(workspace.to_owned()))?
         } else {
-            let query = format!(
-                "SELECT {SESSION_COLUMNS} FROM sessions WHERE ?1 != '' AND instr(id, ?1) = 1 LIMIT 2"
-            );
-            let mut found = self
-                .db
-                .prepare(&query)?
-                .query_map([wanted], session_from)?
-                .collect::<Result<Vec<_>, _>>()?;
+            let mut found =
+                self.select("WHERE ?1 != '' AND instr(id, ?1) = 1 LIMIT 2", [wanted])?;
             if found.len() > 1 {
                 return Err(LogError::AmbiguousSession(wanted.to_owned()));
             }
-            found.pop()
+            found.pop().ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))?
         };
-        found
-            .map(|info| self.with_true_status(info))
-            .ok_or_else(|| LogError::NoSuchSession(wanted.to_owned()))
+        Ok(self.with_live_status(info))
+    }
+
+    fn select(&self, clauses: &str, params: impl Params) -> Result<Vec<SessionInfo>, LogError> {
+        let query = format!("SELECT {SESSION_COLUMNS} FROM sessions {clauses}");
+        Ok(self.db.prepare(&query)?.query_map(params, session_from)?.collect::<Result<_, _>>()?)
     }
 
     /// Removes sessions whose [lock](Self::lock) the caller holds, with their stored results.
@@ -201,18 +192,11 @@ impl Store {
     ) -> Result<(), LogError> {
         const INSERT: &str =
             "INSERT INTO events (session, seq, agent, at, body) VALUES (?1, ?2, ?3, ?4, ?5)";
-        let write =
-            |db: &Connection, (entry, body): &(Arc<Entry>, String)| -> Result<(), LogError> {
-                let row = params![
-                    session,
-                    entry.seq.cast_signed(),
-                    entry.agent.0,
-                    entry.at.cast_signed(),
-                    body
-                ];
-                db.prepare_cached(INSERT)?.execute(row)?;
-                Ok(())
-            };
+        let write = |db: &Connection, (entry, body): &(Arc<Entry>, String)| {
+            let (seq, at) = (entry.seq.cast_signed(), entry.at.cast_signed());
+            db.prepare_cached(INSERT)?.execute(params![session, seq, entry.agent.0, at, body])?;
+            Ok::<_, LogError>(())
+        };
         if let [entry] = entries {
             return write(&self.db, entry);
         }
@@ -222,7 +206,7 @@ impl Store {
     }
 
     /// Brings the session's row in the listing up to date.
-    pub(crate) fn summarise(
+    pub(crate) fn update_listing(
         &self,
         session: i64,
         state: &State,
@@ -263,7 +247,7 @@ impl Store {
         Ok(entries)
     }
 
-    /// A session's entries of some types only. The others are not parsed.
+    /// Returns a session's entries of the given types, without parsing the others.
     pub fn entries_of_types(
         &self,
         info: &SessionInfo,
@@ -298,7 +282,7 @@ impl Store {
         Ok(())
     }
 
-    /// The kernel releases this lock however its holder dies, so a crash leaves nothing to clean up.
+    /// Locks a session. The kernel releases the lock when the process dies, so a crash leaves nothing to clean up.
     pub fn lock(&self, id: &str) -> Result<File, LogError> {
         let dir = self.session_dir(id);
         private_dir(&dir)?;
@@ -314,7 +298,7 @@ impl Store {
         matches!(self.lock(&info.id), Err(LogError::InUse(_)))
     }
 
-    fn with_true_status(&self, mut info: SessionInfo) -> SessionInfo {
+    fn with_live_status(&self, mut info: SessionInfo) -> SessionInfo {
         if info.status.is_alive() {
             info.status = if self.is_in_use(&info) { Status::Running } else { Status::Interrupted };
         }
@@ -345,8 +329,7 @@ fn entry_from(row: &Row<'_>) -> Result<Arc<Entry>, LogError> {
 }
 
 fn session_from(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {
-    let status: Result<_, serde::de::value::Error> =
-        Status::deserialize(row.get::<_, String>(6)?.into_deserializer());
+    let status = serde_json::from_value(row.get::<_, String>(6)?.into());
     Ok(SessionInfo {
         key: row.get(0)?,
         id: row.get(1)?,
@@ -373,7 +356,7 @@ fn private_file(path: &Path) -> std::io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
-/// The clock of the log: milliseconds since 1970.
+/// Returns the current time in milliseconds since 1970, as the log stores it.
 pub fn now() -> u64 {
     SystemTime::now()
         .duration_since(UNIX_EPOCH)

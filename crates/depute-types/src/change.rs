@@ -1,17 +1,17 @@
 //! What the log stores about a file: its versions before and after a change.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
 use crate::ParseError;
 
-/// One file's change. `None` means that the file does not exist.
+/// A change to one file. A version is `None` if the file does not exist on that side of the change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    /// Relative to the root, or absolute outside it. A name that is not UTF-8 is in git's quoted form.
+    /// The path is relative to the workspace, or absolute outside it. A non-UTF-8 name is in git's quoted form.
     pub path: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<Version>,
@@ -36,18 +36,14 @@ pub enum FileKind {
     Link,
 }
 
-/// A SHA-1 in git's sense, so that content already in the repository need not be read or copied.
+/// A git blob id. Using git's hash means that content already in the repository need not be read or copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlobId(pub [u8; 20]);
 
 impl Version {
-    /// The room that its content takes in the store.
+    /// Returns the space that the content takes in the store.
     pub fn kept_bytes(self) -> u64 {
         if self.kept { self.size } else { 0 }
-    }
-
-    pub fn size(self) -> u64 {
-        self.size
     }
 
     pub fn of(kind: FileKind, content: &[u8]) -> Self {
@@ -71,15 +67,10 @@ impl BlobId {
         Self(Sha1::new().chain_update(header).chain_update(content).finalize().into())
     }
 
-    pub fn of_stream(mut content: impl Read, size: u64) -> io::Result<Self> {
-        let (mut hash, mut buffer) =
-            (Sha1::new().chain_update(format!("blob {size}\0")), vec![0; 1 << 16]);
-        loop {
-            match content.read(&mut buffer)? {
-                0 => return Ok(Self(hash.finalize().into())),
-                length => hash.update(&buffer[..length]),
-            }
-        }
+    pub fn of_stream(content: impl Read, size: u64) -> io::Result<Self> {
+        let mut hash = Sha1::new_with_prefix(format!("blob {size}\0"));
+        io::copy(&mut BufReader::with_capacity(1 << 16, content), &mut hash)?;
+        Ok(Self(hash.finalize().into()))
     }
 
     pub fn parse(text: &str) -> Result<Self, ParseError> {

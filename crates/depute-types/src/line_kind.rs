@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// What a line, or a name on it, is to the parser. Ordered as listings show them.
+/// The syntactic role of a line, or of a name on it. Listings show the kinds in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LineKind {
@@ -19,13 +19,6 @@ pub enum LineKind {
 
 impl fmt::Display for LineKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Call => "call",
-            Self::Definition => "definition",
-            Self::Import => "import",
-            Self::Other => "other",
-            Self::String => "string",
-            Self::Comment => "comment",
-        })
+        self.serialize(f)
     }
 }

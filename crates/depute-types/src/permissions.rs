@@ -6,20 +6,20 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallKey, ParseError};
+use crate::{CallKey, ParseError, parse_variant};
 
 /// The user's choice for the whole tree of agents, ordered from the least to the most permissive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Nothing writes.
+    /// No agent may write.
     Plan,
-    /// Each write and command asks.
+    /// The user is asked before each write and each command.
     Ask,
-    /// Edits and confined commands run inside the workspace; the rest asks.
+    /// Edits and confined commands run inside the workspace. The user is asked about everything else.
     #[default]
     Auto,
-    /// No sandbox and no questions. Deny rules and read-only agents still hold.
+    /// There is no sandbox, and the user is not asked. Deny rules and read-only limits still apply.
     Full,
 }
 
@@ -27,24 +27,13 @@ impl FromStr for Mode {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text {
-            "plan" => Ok(Self::Plan),
-            "ask" => Ok(Self::Ask),
-            "auto" => Ok(Self::Auto),
-            "full" => Ok(Self::Full),
-            _ => Err(ParseError::new(text, "a mode; use plan, ask, auto or full")),
-        }
+        parse_variant(text, "a mode; use plan, ask, auto or full")
     }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Plan => "plan",
-            Self::Ask => "ask",
-            Self::Auto => "auto",
-            Self::Full => "full",
-        })
+        self.serialize(f)
     }
 }
 
@@ -72,7 +61,7 @@ impl fmt::Display for StoredRule {
     }
 }
 
-/// The limits that an agent and its ancestors have taken on.
+/// The limits that apply to an agent, including those of its ancestors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StoredRights {
     pub read_only: bool,
@@ -86,14 +75,14 @@ pub struct StoredRights {
 /// A request for the user's approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
-    /// The call that waits for the answer. `None` for an acceptance command.
+    /// The call that waits for the answer, or `None` for an acceptance command.
     pub call: Option<CallKey>,
     pub tool: String,
     pub summary: String,
     /// The whole command, or the diff.
     pub detail: String,
     pub reason: String,
-    /// What [`Answer::Always`] would allow from now on.
+    /// The rules that [`Answer::Always`] would add.
     pub always: Vec<StoredRule>,
 }
 

@@ -1,13 +1,13 @@
 use async_trait::async_trait;
+use depute_display::list;
 use depute_log::{Origin, TodoStatus};
 
 use crate::{Agent, Extension, Stop, frame};
-use depute_display::list;
 
 const FIRST_AFTER_TURNS: u32 = 3;
 const AGAIN_AFTER_TURNS: u32 = 10;
 
-/// Reminds an agent of an open todo list that it has left alone.
+/// Reminds an agent of open todo items when it has not updated the list for some turns.
 pub struct TodoReminder;
 
 #[async_trait]
