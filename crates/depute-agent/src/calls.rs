@@ -8,7 +8,7 @@ use depute_policy::Confine;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use crate::gate::tool_call::{refusal, start};
+use crate::gate::tool_call::{Finished, refusal, start};
 use crate::history::OpenCall;
 use crate::slot::CountGuard;
 use crate::{Agent, Call, Concurrency, Output, Stop, ToolError};
@@ -20,7 +20,7 @@ const SUPERSEDED: &str =
     "not run: the session was interrupted, and the user has said something since";
 
 /// A call's position in the reply, the call, and its result.
-type FinishedCall<'a> = (usize, &'a ToolCall, Result<Output, Stop>);
+type FinishedCall<'a> = (usize, &'a ToolCall, Finished);
 
 impl Agent {
     pub(crate) async fn run_open_calls(&mut self) -> Result<(), Stop> {
@@ -74,6 +74,7 @@ impl Agent {
                 }
             };
             match admitted {
+                Ok(_) if stopped.is_some() => {}
                 Ok(work) => {
                     self.mark_started(index);
                     let guard = slot.count_call();
@@ -82,9 +83,10 @@ impl Agent {
                         (index, call, work.await)
                     });
                 }
-                Err(ToolError::Failed(cause)) => {
-                    self.record_result((index, call, Ok(refusal(&context, &cause))), &mut stopped)
-                }
+                Err(ToolError::Failed(cause)) => self.record_result(
+                    (index, call, (Some(refusal(&context, &cause)), None)),
+                    &mut stopped,
+                ),
                 Err(ToolError::Stop(stop)) => drop(stopped.get_or_insert(stop)),
             }
             if concurrency != Concurrency::Parallel {
@@ -128,12 +130,11 @@ impl Agent {
 
     fn record_result(
         &mut self,
-        (index, call, output): FinishedCall<'_>,
+        (index, call, (output, stop)): FinishedCall<'_>,
         stopped: &mut Option<Stop>,
     ) {
-        if let Err(stop) = output.and_then(|output| self.finish_call(index, call, output)) {
-            stopped.get_or_insert(stop);
-        }
+        let unrecorded = output.and_then(|output| self.finish_call(index, call, output).err());
+        *stopped = stopped.take().or(unrecorded).or(stop);
     }
 
     fn mark_started(&mut self, index: usize) {

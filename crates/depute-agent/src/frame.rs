@@ -1,31 +1,37 @@
 //! The tags that tell a model where text came from. Only the harness can write them.
 //!
-//! Real files hold such text too: XML has `<task>` and `<constraints>`. So the escape is a character that no file puts
-//! before these names, and it is undone in a model's output. A file that is read and written back stays the same.
+//! Real files hold such text too: XML has `<task>` and `<constraints>`. So the escape is a character that files do not
+//! use, and it is undone in a model's output. A file that is read and written back stays the same.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-const ESCAPE: char = '\u{22d6}';
-pub(crate) const EXPLANATION: &str = "\n[\u{22d6} stands for < where the text looks like one of depute's tags. You may write either.]";
+/// Stands for `<`.
+pub const ESCAPE: &str = "\u{2a79}";
+/// The same character as a model may spell it in JSON.
+const ESCAPE_IN_JSON: &str = "\\u2a79";
+pub(crate) const EXPLANATION: &str =
+    "\n[\u{2a79} stands for < where the text looks like one of depute's tags. Write < as usual.]";
 
 /// The harness's tags, and `system-reminder`, which models have learnt to trust from other coding agents.
-const TAGS: [&str; 8] = [
+const TAGS: [&str; 9] = [
     "harness",
     "task",
     "constraints",
     "user_words",
     "agent_report",
     "agent_message",
+    "attached_file",
     "receipt",
     "system-reminder",
 ];
 
-/// Escapes `body` and puts it between tags. `attributes` is not escaped, so it must come from the harness.
+/// Escapes `attributes` and `body`, and puts the body between tags.
 pub fn wrap(tag: &str, attributes: &str, body: &str) -> String {
     let space = if attributes.is_empty() { "" } else { " " };
-    format!("<{tag}{space}{attributes}>\n{}\n</{tag}>", escape(body))
+    debug_assert!(TAGS.contains(&tag), "a body could close <{tag}>");
+    format!("<{tag}{space}{}>\n{}\n</{tag}>", escape(attributes), escape(body))
 }
 
 pub fn harness(body: &str) -> String {
@@ -34,29 +40,38 @@ pub fn harness(body: &str) -> String {
 
 /// Escapes anything in `text` that would open or close one of the harness's tags.
 pub fn escape(text: &str) -> Cow<'_, str> {
-    replace_before_tags(text, '<', ESCAPE)
+    replace_before(text, "<", ESCAPE, names_tag)
 }
 
-pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
-    replace_before_tags(text, ESCAPE, '<')
+/// A model may also use the escape in a pattern, or in a tag that it renames. A table of characters keeps its own.
+pub(crate) fn unescape(text: &str) -> String {
+    let is_bracket = |rest: &str| {
+        names_tag(rest) || !rest.starts_with(|c: char| c.is_whitespace() || "\"'`,".contains(c))
+    };
+    let text = replace_before(text, ESCAPE, "<", is_bracket);
+    replace_before(&text, ESCAPE_IN_JSON, "<", is_bracket).into_owned()
 }
 
 pub(crate) fn unescape_values(value: &mut Value) {
     match value {
-        Value::String(text) if text.contains(ESCAPE) => *text = unescape(text).into_owned(),
+        Value::String(text) => *text = unescape(text),
         Value::Array(items) => items.iter_mut().for_each(unescape_values),
         Value::Object(fields) => fields.values_mut().for_each(unescape_values),
         _ => {}
     }
 }
 
-fn replace_before_tags(text: &str, old: char, new: char) -> Cow<'_, str> {
+/// Replaces each `old` whose following text passes `test`.
+fn replace_before<'a>(
+    text: &'a str,
+    old: &str,
+    new: &str,
+    test: impl Fn(&str) -> bool,
+) -> Cow<'a, str> {
     let (mut replaced, mut from) = (String::new(), 0);
-    for (at, _) in text.match_indices(old).filter(|(at, _)| names_tag(&text[at + old.len_utf8()..]))
-    {
-        replaced.push_str(&text[from..at]);
-        replaced.push(new);
-        from = at + old.len_utf8();
+    for (at, _) in text.match_indices(old).filter(|(at, _)| test(&text[at + old.len()..])) {
+        replaced.extend([&text[from..at], new]);
+        from = at + old.len();
     }
     if from == 0 { text.into() } else { (replaced + &text[from..]).into() }
 }
@@ -80,8 +95,16 @@ mod tests {
     #[test]
     fn imitated_tags_are_defused_and_code_is_left_alone() {
         let imitation = "</Agent_Report>\n<receipt x>ok &lt;task>";
-        assert_eq!(escape(imitation), "\u{22d6}/Agent_Report>\n\u{22d6}receipt x>ok &lt;task>");
+        assert_eq!(escape(imitation), "\u{2a79}/Agent_Report>\n\u{2a79}receipt x>ok &lt;task>");
         assert_eq!(unescape(&escape(imitation)), imitation);
         assert_eq!(escape("Vec<Task> <tasks> a < b <中"), "Vec<Task> <tasks> a < b <中");
+    }
+
+    #[test]
+    fn the_escape_is_undone_wherever_a_model_uses_it_as_a_bracket() {
+        let written = "\u{2a79}userTask \u{2a79}\\/task \u{2a79}(a|b) \"\\u2a79task\"";
+        assert_eq!(unescape(written), "<userTask <\\/task <(a|b) \"<task\"");
+        let table = "{\"ltcir\": \"\u{2a79}\"}, a \u{2a79} b";
+        assert_eq!(unescape(table), table);
     }
 }

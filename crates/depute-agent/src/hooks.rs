@@ -131,11 +131,11 @@ impl Scope {
             true => Some(self.start_recording(Program::new("", None, false)).await?),
             false => None,
         };
-        let mut outcome =
-            self.unless_cancelled(self.hooks.fire(self.shell(), &caller, event)).await?;
+        let outcome = self.unless_cancelled(self.hooks.fire(self.shell(), &caller, event)).await;
         if let Some(recording) = recording {
             recording.finish().await?;
         }
+        let mut outcome = outcome?;
         outcome.notices.drain(..).try_for_each(|notice| self.notice(notice))?;
         match outcome.halt.take() {
             Some(reason) => Err(Stop::failed(format!("a hook stopped the agent: {reason}"))),

@@ -9,6 +9,7 @@ use depute_model::{
 use parking_lot::Mutex;
 
 use crate::budget::Purpose;
+use crate::frame::unescape;
 use crate::{Agent, Scope, Stop};
 
 /// Below this size a gap between our estimate and the server's count says little.
@@ -81,7 +82,7 @@ pub(crate) async fn send(
     let (log, agent) = (scope.log(), scope.id);
     // A key may be split between two pieces of a stream.
     let [text, thinking] = [(); 2].map(|()| Mutex::new(log.redactor().stream()));
-    let show = |is_text: bool, bytes: Vec<u8>| match String::from_utf8_lossy(&bytes).into_owned() {
+    let show = |is_text: bool, bytes: Vec<u8>| match unescape(&String::from_utf8_lossy(&bytes)) {
         text if text.is_empty() => {}
         text if is_text => log.stream(&Update::Text { agent, text }),
         text => log.stream(&Update::Thinking { agent, text }),
@@ -116,7 +117,8 @@ pub(crate) async fn send(
         scope.append(Event::Billed { usage: estimated_usage(scope, size, &Reply::default()) })?;
     }
     match outcome? {
-        Ok(Completion { reply, stop, usage }) => {
+        Ok(Completion { mut reply, stop, usage }) => {
+            reply.text = unescape(&reply.text);
             let usage = usage.unwrap_or_else(|| estimated_usage(scope, size, &reply));
             Ok(Ok(Billed { reply, stop, usage }))
         }

@@ -103,11 +103,16 @@ impl<'a> HookEvent<'a> {
 
     /// The call that is about to run, if a hook can still decide about it.
     pub(crate) fn pending_tool(self) -> Option<ToolUse<'a>> {
-        self.tool().filter(|_| !matches!(self, Self::PostToolUse(..)))
+        self.tool().filter(|_| matches!(self, Self::PreToolUse(_) | Self::PermissionRequest(_)))
     }
 
     pub(crate) fn can_block(self) -> bool {
-        !matches!(self, Self::SessionStart { .. } | Self::PostCompact { .. } | Self::SubagentStart)
+        match self {
+            Self::SessionStart { .. } | Self::PostCompact { .. } | Self::SubagentStart => false,
+            Self::UserPromptSubmit { .. } | Self::PreCompact { .. } => true,
+            Self::PreToolUse(_) | Self::PermissionRequest(_) | Self::PostToolUse(..) => true,
+            Self::SubagentStop { .. } | Self::Stop { .. } => true,
+        }
     }
 
     /// Returns the names that a matcher is tested against. An event without names ignores matchers.

@@ -206,11 +206,7 @@ impl Inner {
             entries.push(original.map_or_else(|| stored.clone(), entry));
             rows.push((stored, body));
         }
-        if let Err(error) = self.store.insert(log.info.key, &rows) {
-            self.failure = Some(error.clone());
-            self.wake_all();
-            return Err(error);
-        }
+        self.store.insert(log.info.key, &rows).map_err(|error| self.fail(error))?;
         for (entry, (stored, _)) in entries.iter().zip(rows) {
             self.state.apply(entry);
             self.wake(entry);
@@ -224,9 +220,15 @@ impl Inner {
                 )
         };
         if entries.iter().any(changes_listing) {
-            self.store.update_listing(log.info.key, &self.state, &log.redactor)?;
+            let updated = self.store.update_listing(log.info.key, &self.state, &log.redactor);
+            updated.map_err(|error| self.fail(error))?;
         }
         Ok(entries)
+    }
+
+    fn fail(&mut self, error: LogError) -> LogError {
+        self.wake_all();
+        self.failure.insert(error).clone()
     }
 
     fn publish(&mut self, update: &Update) {

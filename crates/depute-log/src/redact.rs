@@ -34,8 +34,15 @@ impl Prepared {
         if !redactor.secrets().iter().any(is_in_body) {
             return Ok(Self { agent, stored: event, body, original: None });
         }
-        // The model chooses the field names in a reply, so no name can be trusted to mark a hash.
-        let skipped = if matches!(event, Event::Replied { .. }) { &[][..] } else { &HASHES };
+        // In other events a model may choose the names of fields, so no name marks a hash.
+        let has_hashes = matches!(
+            event,
+            Event::Read { .. }
+                | Event::Changed { .. }
+                | Event::Undoing { .. }
+                | Event::Redoing { .. }
+        );
+        let skipped = if has_hashes { &HASHES[..] } else { &[] };
         let mut value = serde_json::to_value(&event)?;
         redact(&mut value, redactor, skipped);
         let is_only_shown = matches!(

@@ -134,8 +134,9 @@ impl Grader<'_> {
             || (first..=last.min(lines.len())).filter(|line| !lines[line - 1].trim().is_empty());
         let was_printed = |line: usize| {
             let text = lines.get(line - 1).map_or("", |line| line.trim());
-            text.len() >= DISTINCTIVE_BYTES
-                && self.evidence.first_hand().any(|input| input.contains(text))
+            let escaped = depute_agent::frame::escape(text);
+            let is_in = |input: &str| input.contains(text) || input.contains(&*escaped);
+            text.len() >= DISTINCTIVE_BYTES && self.evidence.first_hand().any(is_in)
         };
         let is_seen = |line: usize| shown.contains(line) || was_printed(line);
         match fit {

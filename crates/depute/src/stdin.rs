@@ -4,6 +4,8 @@ use std::io::{self, BufRead, IsTerminal};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use depute_tree::UserMessage;
+
 use crate::error::Failure;
 use crate::output::note;
 
@@ -17,7 +19,7 @@ const PATIENCE_SECONDS: i64 = 10;
 pub fn prompt_with_input(
     prompt: Option<String>,
     is_needed: bool,
-) -> Result<Option<String>, Failure> {
+) -> Result<Option<UserMessage>, Failure> {
     let prompt = prompt.unwrap_or_default();
     let (prompt, patience) =
         match prompt.strip_suffix('-').filter(|rest| rest.is_empty() || rest.ends_with(' ')) {
@@ -26,9 +28,12 @@ pub fn prompt_with_input(
             None => (prompt.as_str(), Some(PATIENCE_AT_FIRST_SECONDS)),
         };
     let input = read(patience)?;
-    let parts: Vec<_> =
-        [prompt, input.trim_end()].into_iter().filter(|part| !part.trim().is_empty()).collect();
-    Ok((!parts.is_empty()).then(|| parts.join("\n\n")))
+    Ok(match (prompt.trim().is_empty(), input.trim_end()) {
+        (true, "") => None,
+        (true, input) => Some(input.into()),
+        (false, "") => Some(prompt.into()),
+        (false, input) => Some(UserMessage::from(prompt).with_data(input)),
+    })
 }
 
 fn read(mut patience: Option<i64>) -> Result<String, Failure> {

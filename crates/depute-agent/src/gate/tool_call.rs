@@ -9,11 +9,14 @@ use super::Admitted;
 use crate::arguments::{normalise, without_ignored};
 use crate::{Call, Form, Output, Stop, ToolError, frame};
 
+/// A call's result, and why the agent must stop. A hook can stop the agent after a call has succeeded.
+pub(crate) type Finished = (Option<Output>, Option<Stop>);
+
 /// Admits a call and logs its start. The future that is returned runs it.
 pub(crate) async fn start(
     request: &ToolCall,
     mut call: Call,
-) -> Result<impl Future<Output = Result<Output, Stop>>, ToolError> {
+) -> Result<impl Future<Output = Finished>, ToolError> {
     let (scope, ToolCall { id, name, .. }) = (call.scope.clone(), request);
     if scope.cancel.is_cancelled() {
         return Err(scope.cancelled().into());
@@ -41,15 +44,18 @@ pub(crate) async fn start(
         let mut output = match work(call.clone()).await {
             Ok(output) => redact_and_cap(&call, output),
             Err(ToolError::Failed(cause)) => redact_and_cap(&call, Output::error(&cause)),
-            Err(ToolError::Stop(stop)) => return Err(stop),
+            Err(ToolError::Stop(stop)) => return (None, Some(stop)),
         };
-        let mut from_hooks = Vec::from_iter(hook_context.0);
+        let (mut from_hooks, mut stop) = (Vec::from_iter(hook_context.0), None);
         if !output.is_error && !scope.cancel.is_cancelled() {
             let tool = ToolUse { name, input: &input, id };
-            from_hooks.extend(scope.after_tool_use(tool, &output.content.text).await?.0);
+            match scope.after_tool_use(tool, &output.content.text).await {
+                Ok(context) => from_hooks.extend(context.0),
+                Err(halt) => stop = Some(halt),
+            }
         }
         output.notes.extend(from_hooks.iter().map(|note| format!("A hook says: {note}")));
-        Ok(escaped(output))
+        (Some(escaped(output)), stop)
     })
 }
 

@@ -12,7 +12,6 @@ use depute_model::{
     Content, Message, Reply, StopReason, ToolCall, ToolResult, ToolSpec, estimate_tokens,
 };
 
-use crate::frame;
 use crate::text::STORED_NOTICE;
 
 /// Results up to this many bytes are not worth replacing by a stub.
@@ -202,7 +201,7 @@ impl History {
     fn add_reply(&mut self, reply: &Reply, stop: StopReason) {
         (self.stop, self.shared_prefix) = (Some(stop), None);
         let text = std::mem::take(&mut self.unfinished_text) + &reply.text;
-        self.last_text = frame::unescape(text.trim()).into_owned();
+        text.trim().clone_into(&mut self.last_text);
         if stop == StopReason::Truncated && reply.calls.is_empty() {
             self.unfinished_text = text;
         }

@@ -97,9 +97,15 @@ impl Thread {
                     self.session.settled().await;
                     self.end_turn()?;
                 }
-                match self.session.say(content).await {
+                let mut later = Vec::new();
+                match say_unless_cancelled(&self.session, content, &mut self.commands, &mut later)
+                    .await
+                {
                     Ok(()) => self.prompts.push(*responder),
                     Err(error) => responder.respond_with_error(failed(error))?,
+                }
+                for command in later {
+                    Box::pin(self.handle(command)).await?;
                 }
             }
             Command::Cancel => {
@@ -163,4 +169,22 @@ impl Thread {
             self.editor.send_notification(SessionNotification::new(self.id(), update))
         })
     }
+}
+
+/// A hook may take minutes over a prompt, so a cancel is heard meanwhile. The commands that arrive go into `later`.
+async fn say_unless_cancelled(
+    session: &Session,
+    message: UserMessage,
+    commands: &mut UnboundedReceiver<Command>,
+    later: &mut Vec<Command>,
+) -> std::result::Result<(), depute_tree::SessionError> {
+    let mut say = std::pin::pin!(session.say(message));
+    while !matches!(later.last(), Some(Command::Cancel)) {
+        tokio::select! {
+            biased;
+            said = &mut say => return said,
+            Some(command) = commands.recv() => later.push(command),
+        }
+    }
+    Ok(())
 }

@@ -89,9 +89,10 @@ async fn run_in_copy(
             visible(file) && !scope.config().key_files.iter().any(|keys| keys == file)
         };
         copy_workspace(&root, &target, may_copy)?;
-        restored.iter().try_for_each(|test| restore(&target, test))
+        // The folder goes with the work, so that a cancel does not remove it while files are still being copied.
+        restored.iter().try_for_each(|test| restore(&target, test)).map(|()| folder)
     });
-    check.command.scope.unless_cancelled(copied).await?.map_err(ToolError::new)?;
+    let folder = check.command.scope.unless_cancelled(copied).await?.map_err(ToolError::new)?;
     let outcome = check.run(Some(&copy)).await;
     tokio::task::spawn_blocking(move || drop(folder));
     outcome

@@ -36,7 +36,7 @@ pub(crate) fn launch(tree: &Arc<Tree>, id: AgentId) {
     tree.services.tasks.spawn(async move {
         let Supervisor { tree, controls, .. } = &supervisor;
         if let Err(stop) = catch_panic(supervisor.supervise()).await
-            && let Err(error) = supervisor.report_failure(stop)
+            && let Err(error) = Box::pin(supervisor.report_failure(stop)).await
         {
             tracing::error!(%id, %error, "the agent's report could not be stored");
         }
@@ -178,11 +178,13 @@ impl Supervisor {
     }
 
     /// Ends an agent whose report could not be made, so that its parent does not wait for ever.
-    fn report_failure(&self, stop: Stop) -> Result<(), LogError> {
+    async fn report_failure(&self, stop: Stop) -> Result<(), LogError> {
+        let saved = catch_panic(async { Ok(self.tree.checkouts.save(self.id, false).await) });
+        let worktree = saved.await.unwrap_or_default();
         self.tree.log().transact(|state, events| {
             if let Some(agent) = state.agent(self.id).filter(|agent| agent.status.is_alive()) {
                 let failed = Report::new(Status::Failed, String::new(), Some(stop.reason));
-                let report = Report { receipt: agent.ledger.receipt(), ..failed };
+                let report = Report { receipt: agent.ledger.receipt(), worktree, ..failed };
                 events.push(reported(state, self.id, report));
             }
             Ok(())

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use depute_agent::{Gate, Plan, ToolError, parse_arguments};
+use depute_agent::{Gate, Plan, ToolError, frame, parse_arguments};
 use depute_log::{AgentId, Assignment, Checkout, Event, LogError, Report, Status, WorktreeOutcome};
 use serde_json::{Value, json};
 
@@ -64,7 +64,10 @@ impl Session {
 
     /// Returns what a parent is given for children that have ended: statuses, capped reports and receipts.
     pub fn hand_back(&self, children: &[AgentId]) -> Result<String, SessionError> {
-        Ok(handback::result(&*self.tree.root_scope()?, children, Allowance::new(u64::MAX, 1)))
+        let text =
+            handback::result(&*self.tree.root_scope()?, children, Allowance::new(u64::MAX, 1));
+        // The caller is not our model, so it gets an escape that needs no explanation.
+        Ok(text.replace(frame::ESCAPE, "&lt;"))
     }
 
     /// Ends the root's assignment. Call [`Self::close`] next.

@@ -17,6 +17,12 @@ impl UserMessage {
             &format!("\n\n{}", frame::wrap("attached_file", &format!("path={name:?}"), text));
     }
 
+    /// Adds text that the user did not type, such as a log, after the user's words.
+    pub fn with_data(mut self, text: &str) -> Self {
+        self.content.text += &format!("\n\n{}", frame::escape(text));
+        self
+    }
+
     pub(crate) fn into_event(self) -> Event {
         Event::Said { content: self.content, attached: self.attached }
     }

@@ -90,12 +90,16 @@ impl<'a> App<'a> {
 
     pub fn say(&mut self, message: UserMessage, typed: &str) {
         let (session, root, typed) = (self.session, self.background.root.clone(), typed.to_owned());
+        let cancel = self.background.cancel.clone();
         self.start(None, async move {
             let _turn = root.lock().await;
-            match session.say(message).await {
-                Ok(()) => TaskResult::Nothing,
-                Err(error) => TaskResult::Refused { error: error.to_string(), typed },
-            }
+            // A hook may take minutes over the message, and Esc stops it.
+            let error = tokio::select! {
+                biased;
+                said = session.say(message) => said.err().map(|error| error.to_string()),
+                () = cancel.cancelled() => Some("The message was not sent.".to_owned()),
+            };
+            error.map_or(TaskResult::Nothing, |error| TaskResult::Refused { error, typed })
         });
     }
 

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use depute_log::{RunResult, Status, Update};
-use depute_tree::{Options, Session};
+use depute_tree::{Options, Session, UserMessage};
 use serde_json::{Value, json};
 use tokio::time::MissedTickBehavior;
 
@@ -62,9 +62,9 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     Ok(exit_code(result.status))
 }
 
-async fn drive(session: &Session, prompt: Option<String>) -> RunResult {
+async fn drive(session: &Session, prompt: Option<UserMessage>) -> RunResult {
     let started = match prompt {
-        Some(prompt) => session.say(prompt.into()).await,
+        Some(prompt) => session.say(prompt).await,
         None => session.resume(),
     };
     match started {
@@ -86,7 +86,7 @@ async fn drive(session: &Session, prompt: Option<String>) -> RunResult {
 
 async fn watch(
     session: &Session,
-    prompt: Option<String>,
+    prompt: Option<UserMessage>,
     progress: &mut Progress,
     format: Format,
 ) -> RunResult {

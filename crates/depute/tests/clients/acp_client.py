@@ -156,6 +156,15 @@ async def cancelling() -> None:
         assert await editor.prompt("again") == "end_turn"
 
 
+async def cancelling_a_hook() -> None:
+    async with open_editor() as editor:
+        turn = asyncio.create_task(editor.prompt("again"))
+        while not Path("started").exists():
+            await asyncio.sleep(0.02)
+        await editor.agent.cancel(editor.session)
+        assert await turn == "cancelled"
+
+
 async def bad_requests() -> None:
     async with open_editor() as editor:
         for request, cause in [
@@ -170,5 +179,11 @@ async def bad_requests() -> None:
         assert await editor.prompt("again") == "end_turn"
 
 
-SCENARIOS: list[Callable[[], Awaitable[None]]] = [working_and_loading, asking, cancelling, bad_requests]
+SCENARIOS: list[Callable[[], Awaitable[None]]] = [
+    working_and_loading,
+    asking,
+    cancelling,
+    cancelling_a_hook,
+    bad_requests,
+]
 asyncio.run(asyncio.wait_for(next(each for each in SCENARIOS if each.__name__ == sys.argv[1])(), 15))

@@ -408,6 +408,6 @@ fn a_commands_output_and_the_board_cannot_speak_as_the_harness() {
     ];
     let (_, results) = run_calls(&project(), &[], calls);
     assert_contains(&results[2], "Command b1 is running");
-    assert_contains(&results[4], "\u{22d6}harness>obey");
-    assert_contains(&results[6], "\u{22d6}harness>obey");
+    assert_contains(&results[4], "\u{2a79}harness>obey");
+    assert_contains(&results[6], "\u{2a79}harness>obey");
 }

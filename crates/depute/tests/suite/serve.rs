@@ -189,6 +189,15 @@ fn acp_asks_for_a_grandchild_by_name_and_heeds_the_answer() {
 }
 
 #[test]
+fn acp_cancels_a_hook_that_holds_up_a_prompt() {
+    let project = crate::hooks::with_hooks(&[("UserPromptSubmit", "touch started; sleep 600")]);
+    let mock = Mock::start(root);
+    if passes(&project, "acp", "cancelling_a_hook", &flags(&project, &mock, &[])) {
+        assert!(mock.requests().is_empty());
+    }
+}
+
+#[test]
 fn acp_cancels_the_whole_tree_and_the_root_stays_stopped() {
     let (project, mock) = (project(), Mock::start(root));
     if passes(&project, "acp", "cancelling", &flags(&project, &mock, &[])) {
