@@ -17,8 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let rule = |effect, text| Rule::parse(effect, text, WORKSPACE.root()).ok();
     let [allow, deny] = [Effect::Allow, Effect::Deny].map(|effect| rule(effect, text));
     if let Some(rule) = &allow {
-        let stored = serde_json::to_string(rule).unwrap();
-        assert_eq!(&serde_json::from_str::<Rule>(&stored).unwrap(), rule);
+        assert_eq!(&Rule::from(&depute_log::StoredRule::from(rule)), rule);
     }
 
     let after_rm = format!("rm x\n{script}");
