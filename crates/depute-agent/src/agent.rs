@@ -8,7 +8,7 @@ use depute_model::Content;
 use crate::budget::Purpose;
 use crate::history::{Head, History};
 use crate::window::Window;
-use crate::{Extension, Finish, Scope, Services, Stop, blocking, frame};
+use crate::{Extension, Finish, Scope, Services, Stop, frame};
 
 pub struct Agent {
     pub scope: Arc<Scope>,
@@ -42,7 +42,7 @@ impl From<Stop> for Ending {
 impl Agent {
     /// Rebuilds the agent from the log. A new agent is loaded in the same way, and has no history yet.
     pub async fn load(scope: Arc<Scope>) -> Result<Self, Stop> {
-        blocking(|| Self::read(scope)).await
+        scope.services.clone().with_history(|| Self::read(scope)).await
     }
 
     /// Reloads the history, to include events that were not appended through [`Self::record`]. This blocks.

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::text::stored_notice;
-use crate::{Budget, Stop};
+use crate::{Budget, Stop, blocking};
 
 pub struct Services {
     pub log: Arc<Log>,
@@ -38,6 +38,7 @@ pub struct Services {
     pub(crate) jobs: Mutex<HashMap<JobId, CancellationToken>>,
     /// The user gets one question at a time, so that an answer of "always" can cover the questions behind it.
     pub(crate) question_queue: tokio::sync::Mutex<()>,
+    history_queue: tokio::sync::Mutex<()>,
     pub(crate) sandbox_checked: AtomicBool,
 }
 
@@ -65,6 +66,7 @@ impl Services {
             tasks: TaskTracker::new(),
             jobs: Mutex::default(),
             question_queue: tokio::sync::Mutex::default(),
+            history_queue: tokio::sync::Mutex::default(),
             sandbox_checked: AtomicBool::new(false),
         }
     }
@@ -77,6 +79,16 @@ impl Services {
     /// The script that `SessionStart` hooks may write, for the shell to take variables from.
     pub fn env_file_of(log: &Log) -> PathBuf {
         log.dir().join("env.sh")
+    }
+
+    /// Runs blocking work that reads a history. The log has one reading connection, so a wide fan-out queues here
+    /// and does not hold a thread for each child.
+    pub async fn with_history<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        let _turn = self.history_queue.lock().await;
+        blocking(work).await
     }
 
     pub async fn unless_cancelled<T>(

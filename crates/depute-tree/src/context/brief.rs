@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use depute_agent::text::first_and_newest;
-use depute_agent::{Agent, Head, Scope, Stop, blocking, frame};
+use depute_agent::{Agent, Head, Scope, Stop, frame};
 use depute_display::clip;
 use depute_log::{Assignment, ContextMode, Event, ForkPoint, Log, Origin, Span, State};
 use depute_receipt::shown;
@@ -20,18 +20,21 @@ pub(crate) async fn open(scope: &Arc<Scope>, prompt: &str) -> Result<Agent, Stop
     let from_hooks = if lacks_task { scope.on_child_start().await?.0 } else { None };
     let (log, head) = (agent.services().log.clone(), agent.head().cloned());
     let (scope, prompt) = (scope.clone(), prompt.to_owned());
-    blocking(move || {
-        let mut events = Vec::from_iter(opening(&log, &scope, head.as_deref())?);
-        if lacks_task {
-            events.extend(brief(&scope, &prompt, from_hooks, head.is_none()));
-        }
-        if events.is_empty() {
-            return Ok(agent);
-        }
-        scope.append_all(events)?;
-        agent.reload()
-    })
-    .await
+    agent
+        .services()
+        .clone()
+        .with_history(move || {
+            let mut events = Vec::from_iter(opening(&log, &scope, head.as_deref())?);
+            if lacks_task {
+                events.extend(brief(&scope, &prompt, from_hooks, head.is_none()));
+            }
+            if events.is_empty() {
+                return Ok(agent);
+            }
+            scope.append_all(events)?;
+            agent.reload()
+        })
+        .await
 }
 
 fn brief(scope: &Scope, prompt: &str, from_hooks: Option<String>, is_new: bool) -> Vec<Event> {
