@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 const NOTE_CHARS: usize = 200;
 
 /// A file as displayed, and a line of it.
-pub(super) type Place = (String, usize);
+pub(super) type Position = (String, usize);
 
 pub(super) struct Results {
-    rows: BTreeMap<Place, String>,
+    rows: BTreeMap<Position, String>,
     chars: usize,
     budget: usize,
     /// The first place that was left out. Nothing after it is taken, so the outcome does not depend on timing.
-    cutoff: Option<Place>,
+    cutoff: Option<Position>,
     pub left_out: usize,
 }
 
@@ -49,7 +49,7 @@ impl Results {
     }
 
     /// The text and the places in it. `noun` is the plural of what a row is.
-    pub fn finish(self, noun: &str) -> (String, Vec<Place>) {
+    pub fn finish(self, noun: &str) -> (String, Vec<Position>) {
         let (places, mut rows): (Vec<_>, Vec<_>) = self.rows.into_iter().unzip();
         if rows.is_empty() {
             rows.push(format!("No {noun} found."));

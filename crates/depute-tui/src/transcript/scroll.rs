@@ -5,7 +5,7 @@ use super::render::{RenderOptions, render};
 use crate::text::Row;
 
 /// The index of a block, and of a row in that block.
-type Place = (usize, usize);
+type Position = (usize, usize);
 
 #[derive(Default)]
 pub struct Viewport {
@@ -13,7 +13,7 @@ pub struct Viewport {
     /// The width and the folding that the cached rows were drawn with.
     drawn_as: (usize, bool),
     /// The place at the top of the screen, or `None` while the screen follows the end.
-    top: Option<Place>,
+    top: Option<Position>,
     /// The number of rows to scroll down at the next frame, when the blocks' heights are known.
     pending: isize,
 }
@@ -90,7 +90,12 @@ impl Viewport {
         rows.get_or_insert_with(|| render(block, options))
     }
 
-    fn up(&mut self, (mut block, mut row): Place, by: usize, options: RenderOptions<'_>) -> Place {
+    fn up(
+        &mut self,
+        (mut block, mut row): Position,
+        by: usize,
+        options: RenderOptions<'_>,
+    ) -> Position {
         while row < by && block > 0 {
             block -= 1;
             row += self.rows(block, options).len();
@@ -98,7 +103,12 @@ impl Viewport {
         (block, row.saturating_sub(by))
     }
 
-    fn down(&mut self, (mut block, row): Place, by: usize, options: RenderOptions<'_>) -> Place {
+    fn down(
+        &mut self,
+        (mut block, row): Position,
+        by: usize,
+        options: RenderOptions<'_>,
+    ) -> Position {
         let mut row = row + by;
         while block < self.blocks.len()
             && let Some(rest) = row.checked_sub(self.rows(block, options).len())
