@@ -67,8 +67,12 @@ fn redact(value: &mut Value, redactor: &Redactor, skipped: &[&str]) {
         Value::String(text) => *text = redactor.redact(std::mem::take(text)).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor, skipped)),
         Value::Object(fields) => {
-            let texts = fields.iter_mut().filter(|(name, _)| !skipped.contains(&name.as_str()));
-            texts.for_each(|(_, field)| redact(field, redactor, skipped));
+            for (name, mut field) in std::mem::take(fields) {
+                if !skipped.contains(&name.as_str()) {
+                    redact(&mut field, redactor, skipped);
+                }
+                fields.insert(redactor.redact(name).into_owned(), field);
+            }
         }
         _ => {}
     }

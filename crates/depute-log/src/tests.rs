@@ -146,5 +146,7 @@ fn text_for_a_model_loses_its_keys_even_after_a_cut_and_a_command_keeps_them() {
     }
     let job = event(json!({"type": "job_started", "job": 1, "command": KEY}));
     assert_eq!(log.append(AgentId::MAIN, job.clone()).unwrap().event, job);
+    let schema = json!({"type": "assigned", "assignment": {"schema": {KEY: 1, "before": KEY}}});
+    log.append(AgentId::MAIN, event(schema)).unwrap();
     assert!(!json!(log.entries(None).unwrap()).to_string().contains(KEY));
 }
