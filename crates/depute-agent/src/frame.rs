@@ -9,7 +9,8 @@ use serde_json::Value;
 
 /// Stands for `<`.
 pub const ESCAPE: &str = "\u{2a79}";
-/// The same character as a model may spell it in JSON.
+/// The same character as a model may spell it in JSON. Source code has that spelling too, so it is undone only
+/// before the name of a tag.
 const ESCAPE_IN_JSON: &str = "\\u2a79";
 pub(crate) const EXPLANATION: &str =
     "\n[\u{2a79} stands for < where the text looks like one of depute's tags. Write < as usual.]";
@@ -49,7 +50,7 @@ pub(crate) fn unescape(text: &str) -> String {
         names_tag(rest) || !rest.starts_with(|c: char| c.is_whitespace() || "\"'`,".contains(c))
     };
     let text = replace_before(text, ESCAPE, "<", is_bracket);
-    replace_before(&text, ESCAPE_IN_JSON, "<", is_bracket).into_owned()
+    replace_before(&text, ESCAPE_IN_JSON, "<", names_tag).into_owned()
 }
 
 pub(crate) fn unescape_values(value: &mut Value) {
@@ -106,5 +107,7 @@ mod tests {
         assert_eq!(unescape(written), "<userTask <\\/task <(a|b) \"<task\"");
         let table = "{\"ltcir\": \"\u{2a79}\"}, a \u{2a79} b";
         assert_eq!(unescape(table), table);
+        let code = r"/[\u2a79-\u2a7f]/";
+        assert_eq!(unescape(code), code);
     }
 }
