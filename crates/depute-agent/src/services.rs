@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use depute_config::{Config, Dirs};
-use depute_log::{AgentId, JobId, Log, Spec, Status};
+use depute_log::{AgentId, Entry, JobId, Log, LogError, Spec, Status};
 use depute_policy::Policy;
 use depute_shell::Shell;
 use depute_undo::Recorder;
@@ -89,6 +89,12 @@ impl Services {
     ) -> T {
         let _turn = self.history_queue.lock().await;
         blocking(work).await
+    }
+
+    /// Reads one agent's entries off the threads that drive the agents.
+    pub async fn entries(&self, id: AgentId) -> Result<Vec<Arc<Entry>>, LogError> {
+        let log = self.log.clone();
+        self.with_history(move || log.entries(Some(id))).await
     }
 
     pub async fn unless_cancelled<T>(

@@ -12,8 +12,8 @@ use crate::redact::Prepared;
 use crate::store::now;
 use crate::trace::trace;
 use crate::{
-    AgentId, AgentState, Entry, Event, LogError, Redactor, RunResult, SessionInfo, State, Status,
-    Store,
+    AgentId, AgentState, Answer, Entry, Event, LogError, Redactor, RunResult, SessionInfo, State,
+    Status, Store,
 };
 
 /// What a subscriber receives. Streamed text is not stored, because the reply that follows holds all of it.
@@ -130,6 +130,33 @@ impl Log {
             }
         }
         committed
+    }
+
+    /// Refuses the open questions and ends the background commands that a lost process left behind, for one agent or
+    /// for all. Each command ends with `output`, which wakes its owner unless the command counts as `stopped`.
+    pub fn end_orphaned_work(
+        &self,
+        agent: Option<AgentId>,
+        output: &str,
+        stopped: bool,
+    ) -> Result<(), LogError> {
+        let is_wanted = |id| agent.is_none_or(|agent| agent == id);
+        self.transact(|state, events| {
+            for asked in state.questions.values().filter(|asked| is_wanted(asked.agent)) {
+                events.push((
+                    asked.agent,
+                    Event::Answered { question: asked.seq, answer: Answer::No },
+                ));
+            }
+            for job in state.jobs.iter().filter(|job| job.running && is_wanted(job.owner)) {
+                let output = output.to_owned();
+                events.push((
+                    job.owner,
+                    Event::JobEnded { job: job.id, exit: None, output, stopped },
+                ));
+            }
+            Ok(())
+        })
     }
 
     /// Waits until `ready` returns a value. `ready` must not use the log. It is called again when `agent` gets mail or

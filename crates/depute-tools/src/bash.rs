@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use depute_agent::text::stored_notice;
-use depute_agent::{Action, Call, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Call, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_log::Status;
 use depute_policy::{Access, Confine, Decision};
 use depute_shell::{End, Outcome, Variables};
@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::placeholders::refuse_new_placeholders;
 use crate::record::record_command;
 use crate::variables::{save_variables, variables_of, would_escape};
-use crate::{Execution, FunctionTool, background, execute, job_control, notes_on};
+use crate::{Execution, background, execute, job_control, notes_on};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT_SECONDS: f64 = 3_600.0;

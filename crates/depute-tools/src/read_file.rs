@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use depute_agent::{Action, Call, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Call, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_files::{FileError, read_image, read_page};
 use depute_log::Event;
 use depute_model::{Content, Image};
@@ -10,7 +10,6 @@ use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::FunctionTool;
 use crate::paths::explain;
 
 #[derive(Deserialize)]

@@ -1,12 +1,11 @@
 //! The `refs` tool.
 
-use depute_agent::{Action, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_model::ToolSpec;
 use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::FunctionTool;
 use crate::record::record_search;
 
 #[derive(Deserialize)]

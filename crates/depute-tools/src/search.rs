@@ -1,12 +1,11 @@
 //! The `grep` and `glob` tools.
 
-use depute_agent::{Action, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_files::Search;
 use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::FunctionTool;
 use crate::paths::explain;
 use crate::record::record_search;
 

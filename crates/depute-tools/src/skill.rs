@@ -1,12 +1,10 @@
 //! The `skill` tool.
 
-use depute_agent::{Action, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_config::Skills;
 use depute_policy::Access;
 use serde::Deserialize;
 use serde_json::json;
-
-use crate::FunctionTool;
 
 const SEARCH_BYTES: usize = 2_000;
 

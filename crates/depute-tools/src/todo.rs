@@ -1,11 +1,9 @@
 //! The `todo` tool.
 
-use depute_agent::{Action, Concurrency, Output, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_log::{Event, TodoItem, TodoStatus};
 use serde::Deserialize;
 use serde_json::json;
-
-use crate::FunctionTool;
 
 const MAX_ITEMS: usize = 200;
 

@@ -1,11 +1,10 @@
 //! The `write_file` tool.
 
-use depute_agent::{Action, Concurrency, Scope, ToolError, tool_spec};
+use depute_agent::{Action, Concurrency, FunctionTool, Scope, ToolError, tool_spec};
 use depute_files::encode_like;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::FunctionTool;
 use crate::rewrite::{Extent, Rewritten, rewrite};
 
 #[derive(Deserialize)]

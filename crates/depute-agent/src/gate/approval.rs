@@ -81,7 +81,7 @@ impl Gate<'_> {
             Some(access) if hook == Some(Effect::Allow) => {
                 policy.decide_approved(&self.scope.rights(), self.scope.workspace(), access)
             }
-            Some(access) => policy.decide(&self.scope.rights(), self.scope.workspace(), access),
+            Some(access) => self.scope.decide(access),
         };
         match (decision, hook) {
             (Decision::Allow(confine), Some(Effect::Ask)) => Decision::Ask {

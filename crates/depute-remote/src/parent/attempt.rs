@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use depute_agent::{Reservation, Scope, Services, blocking};
+use depute_agent::{Reservation, Scope, Services};
 use depute_log::{
     AgentId, AgentState, Answer, Assignment, ContextMode, Entry, Event, Spec, State, Status,
 };
@@ -110,8 +110,8 @@ impl<'a> Attempt<'a> {
     }
 
     async fn job(&mut self, prompt: &str) -> Result<Job, LinkError> {
-        let (log, id, permissions) = (self.services.log.clone(), self.scope.id, self.permissions());
-        let entries = blocking(move || log.entries(Some(id))).await.map_err(LinkError::fatal)?;
+        let permissions = self.permissions();
+        let entries = self.services.entries(self.scope.id).await.map_err(LinkError::fatal)?;
         self.scope.read(|state| self.job_from(state, &entries, prompt, permissions))
     }
 
@@ -138,9 +138,10 @@ impl<'a> Attempt<'a> {
             reviewed: child.assignment.review,
             parent: Spec { rights: parent.rights(), ..(*parent.spec).clone() },
             spec: (*child.spec).clone(),
-            user_words: (state.user_words.iter().map(|(_, words)| words.clone()))
-                .filter(|_| child.spec.context == ContextMode::Brief)
-                .collect(),
+            user_words: match child.spec.context {
+                ContextMode::Brief => state.user_texts(),
+                ContextMode::Bare | ContextMode::Fork => Vec::new(),
+            },
             history,
         })
     }

@@ -56,14 +56,12 @@ impl Files {
     ) -> Result<Self, Stop> {
         let failed = |error: Error| Stop::failed(format!("no worktree could be made: {error}"));
         let (name, id) = (worktree_name(&services.log, scope.id), scope.id);
+        let (entries, folder) =
+            (services.entries(id).await?, scope.session_dir().join(format!("{id}-change")));
         let (services, child) = (services.clone(), scope.clone());
-        let (store, entries) = blocking(move || {
-            let store =
-                worktrees_without(&services, child.workspace().root(), &child.denied_paths());
-            (Arc::new(store), services.log.entries(Some(id)))
-        })
-        .await;
-        let (entries, folder) = (entries?, scope.session_dir().join(format!("{id}-change")));
+        let open =
+            move || worktrees_without(&services, child.workspace().root(), &child.denied_paths());
+        let store = Arc::new(blocking(open).await);
         let (earlier, since) = scope.about(|agent| (agent.checkout.clone(), agent.round.since));
         let is_under_way = entries
             .iter()

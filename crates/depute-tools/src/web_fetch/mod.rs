@@ -7,7 +7,8 @@ mod markdown;
 use std::sync::{Arc, OnceLock};
 
 use depute_agent::{
-    Action, Call, Concurrency, Output, Plan, Scope, ToolError, parse_arguments, tool_spec,
+    Action, Call, Concurrency, FunctionTool, Output, Plan, Scope, ToolError, parse_arguments,
+    tool_spec,
 };
 use depute_display::truncate_line;
 use depute_model::{Content, Pools};
@@ -17,7 +18,7 @@ use serde_json::json;
 use url::Url;
 
 use self::download::{Fetched, MAX_BODY_BYTES, Page, download};
-use crate::{FunctionTool, picture};
+use crate::picture;
 
 const NAME: &str = "web_fetch";
 const MAX_REDIRECTS: usize = 10;

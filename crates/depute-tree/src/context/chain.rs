@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use depute_agent::{Services, Stop, blocking};
+use depute_agent::{Services, Stop};
 use depute_log::{AgentId, Event, Span, State, report_links};
 use depute_receipt::shown;
 
@@ -33,8 +33,7 @@ pub(crate) async fn filled_prompt(
                 .then_some(())
         };
         log.until(source, has_reported).await?;
-        let reader = log.clone();
-        let entries = blocking(move || reader.entries(Some(source))).await?;
+        let entries = services.entries(source).await?;
         let Some(report) = entries.iter().rev().find_map(|entry| match &entry.event {
             Event::Reported { report, .. } => Some(report),
             _ => None,

@@ -2,26 +2,18 @@
 
 use std::sync::{Arc, Weak};
 
-use depute_agent::{
-    Action, Call, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Call, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_display::{list, truncate_line};
 use depute_log::{AgentId, AgentState, Entry, Event, JobId, State};
-use depute_model::ToolSpec;
 use depute_policy::Access;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Tree;
 use super::spawn::own_child;
 use crate::context::handback::{self, Allowance};
 use crate::team::{is_busy, render};
 use crate::workspace::{ConflictStrategy, discard, merge};
-
-pub(crate) struct AgentsTool {
-    spec: ToolSpec,
-    tree: Weak<Tree>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,56 +44,47 @@ enum Target {
     Job(JobId),
 }
 
-impl AgentsTool {
-    pub fn new(tree: Weak<Tree>) -> Self {
-        let properties = json!({
-            "action": {"type": "string", "enum": ["list", "wait", "cancel", "read", "merge", "discard"]},
-            "id": {"type": "string"},
-            "offset": {"type": "integer"},
-            "on_conflict": {"type": "string", "enum": ["refuse", "markers", "rebase"]},
-        });
-        let description = "Manage your sub-agents and background commands. Without id, wait and cancel mean all sub-agents. \
+pub(crate) fn agents_tool(tree: Weak<Tree>) -> FunctionTool {
+    let properties = json!({
+        "action": {"type": "string", "enum": ["list", "wait", "cancel", "read", "merge", "discard"]},
+        "id": {"type": "string"},
+        "offset": {"type": "integer"},
+        "on_conflict": {"type": "string", "enum": ["refuse", "markers", "rebase"]},
+    });
+    let description = "Manage your sub-agents and background commands. Without id, wait and cancel mean all sub-agents. \
                            read pages a report; merge and discard settle a worktree.";
-        Self { spec: tool_spec("agents", description, &["action"], properties), tree }
-    }
+    let spec = tool_spec("agents", description, &["action"], properties);
+    FunctionTool::new(spec, Concurrency::Serial, move |arguments, scope| {
+        plan(&tree, arguments, scope)
+    })
 }
 
-impl Tool for AgentsTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Serial
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let Arguments { action: verb, id, offset, on_conflict } = parse_arguments(arguments)?;
-        let target = scope.read(|state| find(state, scope.id, id.as_deref(), verb))?;
-        let summary = format!("{verb:?} {}", id.unwrap_or_default()).trim_end().to_lowercase();
-        let tree = Tree::upgrade(&self.tree)?;
-        let action = Action::new(summary, move |call| async move {
-            match (verb, target) {
-                (Verb::List, _) => {
-                    Ok(Output::text(call.scope.read(|state| listing(state, call.scope.id))))
-                }
-                (Verb::Wait, _) => wait(&call, target).await,
-                (Verb::Cancel, _) => cancel(&tree, &call, target).await,
-                (Verb::Read, Target::Child(child)) => read_report(&call, child, offset),
-                (Verb::Read, Target::Job(job)) => read_output(&call, job, offset).await,
-                (Verb::Merge, Target::Child(child)) => {
-                    require_ended_worktree(&tree, child)?;
-                    merge(&tree.services, &call.scope, child, on_conflict).await.map(Output::text)
-                }
-                (Verb::Discard, Target::Child(child)) => {
-                    require_ended_worktree(&tree, child)?;
-                    discard(&tree.services, &call.scope, child).await.map(Output::text)
-                }
-                _ => Err(ToolError::new("this action needs the id of a sub-agent")),
+fn plan(tree: &Weak<Tree>, arguments: Arguments, scope: &Scope) -> Result<Action, ToolError> {
+    let Arguments { action: verb, id, offset, on_conflict } = arguments;
+    let target = scope.read(|state| find(state, scope.id, id.as_deref(), verb))?;
+    let summary = format!("{verb:?} {}", id.unwrap_or_default()).trim_end().to_lowercase();
+    let tree = Tree::upgrade(tree)?;
+    let action = Action::new(summary, move |call| async move {
+        match (verb, target) {
+            (Verb::List, _) => {
+                Ok(Output::text(call.scope.read(|state| listing(state, call.scope.id))))
             }
-        });
-        Ok(if verb == Verb::Merge { action.needs(Access::Merge) } else { action })
-    }
+            (Verb::Wait, _) => wait(&call, target).await,
+            (Verb::Cancel, _) => cancel(&tree, &call, target).await,
+            (Verb::Read, Target::Child(child)) => read_report(&call, child, offset),
+            (Verb::Read, Target::Job(job)) => read_output(&call, job, offset).await,
+            (Verb::Merge, Target::Child(child)) => {
+                require_ended_worktree(&tree, child)?;
+                merge(&tree.services, &call.scope, child, on_conflict).await.map(Output::text)
+            }
+            (Verb::Discard, Target::Child(child)) => {
+                require_ended_worktree(&tree, child)?;
+                discard(&tree.services, &call.scope, child).await.map(Output::text)
+            }
+            _ => Err(ToolError::new("this action needs the id of a sub-agent")),
+        }
+    });
+    Ok(if verb == Verb::Merge { action.needs(Access::Merge) } else { action })
 }
 
 fn find(state: &State, caller: AgentId, id: Option<&str>, verb: Verb) -> Result<Target, ToolError> {

@@ -2,28 +2,22 @@
 
 use std::sync::{Arc, Weak};
 
-use depute_agent::{
-    Action, Call, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Call, Concurrency, FunctionTool, Output, Scope, ToolError, tool_spec};
 use depute_log::Status;
 use depute_model::ToolSpec;
 use depute_policy::Access;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Tree;
 use super::spawn::spawn;
 use crate::Task;
 use crate::context::handback::{self, Allowance};
 
-pub(crate) struct TaskTool {
-    spec: ToolSpec,
-    tree: Weak<Tree>,
-}
-
-impl TaskTool {
-    pub fn new(tree: Weak<Tree>, types: &str) -> Self {
-        Self { spec: task_spec(types), tree }
-    }
+pub(crate) fn task_tool(tree: Weak<Tree>, types: &str) -> FunctionTool {
+    let spec = task_spec(types);
+    FunctionTool::new(spec, Concurrency::Parallel, move |arguments, scope| {
+        plan(&tree, arguments, scope)
+    })
 }
 
 /// Returns the tool's schema. `types` is the listing of agent types that ends the description.
@@ -52,20 +46,9 @@ pub fn task_spec(types: &str) -> ToolSpec {
     tool_spec("task", &description, &["prompt"], properties)
 }
 
-impl Tool for TaskTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Parallel
-    }
-
-    fn plan(&self, arguments: Value, scope: &Scope) -> Result<Action, ToolError> {
-        let task: Task = parse_arguments(arguments)?;
-        let (tree, access) = (Tree::upgrade(&self.tree)?, delegation_access(scope, &task));
-        Ok(Action::new(task.label(), |call| run(tree, task, call)).needs(access))
-    }
+fn plan(tree: &Weak<Tree>, task: Task, scope: &Scope) -> Result<Action, ToolError> {
+    let (tree, access) = (Tree::upgrade(tree)?, delegation_access(scope, &task));
+    Ok(Action::new(task.label(), |call| run(tree, task, call)).needs(access))
 }
 
 /// Rules name an agent type by its own name, whatever alias the task uses. A continued child keeps its type.

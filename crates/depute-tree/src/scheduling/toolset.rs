@@ -11,10 +11,10 @@ use depute_tools::mcp::{Client, Server, ServerTool};
 use tokio_util::sync::CancellationToken;
 
 use super::Tree;
-use super::agents_tool::AgentsTool;
-use super::task_tool::TaskTool;
+use super::agents_tool::agents_tool;
+use super::task_tool::task_tool;
 use crate::context::lean::{NOT_WHEN_LEAN, is_lean};
-use crate::team::{BoardTool, SendTool};
+use crate::team::{board_tool, send_tool};
 
 /// Every tool of a session.
 pub(crate) struct Toolset {
@@ -44,13 +44,13 @@ impl Toolset {
         // Skills and agent types are listed in their tools' descriptions.
         let listing_bytes = (model.context_window() / 16).clamp(300, 6_000) as usize;
         let mut built_in = depute_tools::built_in(&config.skills, listing_bytes);
-        built_in.extend([
-            Arc::new(TaskTool::new(tree.clone(), &config.agent_types.listing(listing_bytes)))
-                as Arc<dyn Tool>,
-            Arc::new(SendTool::new(log.clone())),
-            Arc::new(AgentsTool::new(tree.clone())),
-            Arc::new(BoardTool::new(log.clone())),
-        ]);
+        let for_other_agents = [
+            task_tool(tree.clone(), &config.agent_types.listing(listing_bytes)),
+            send_tool(log.clone()),
+            agents_tool(tree.clone()),
+            board_tool(log.clone()),
+        ];
+        built_in.extend(for_other_agents.map(|tool| Arc::new(tool) as Arc<dyn Tool>));
         let client = Client {
             config: config.clone(),
             log: log.clone(),

@@ -59,7 +59,8 @@ impl Session {
             on_open(session.log(), options);
         }
         session.define_root().await?;
-        session.end_orphaned_work()?;
+        let output = "It was interrupted when depute stopped, and may have partly taken effect.";
+        session.log().end_orphaned_work(None, output, false)?;
         let root = session.tree.root_scope()?;
         session.note_from_hooks(root.on_session_start(options.resume.is_some()).await?)?;
         if options.interactive {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use depute_log::{AgentId, Answer, Assignment, ContextMode, Event, LogError, Spec, State, Status};
+use depute_log::{AgentId, Assignment, ContextMode, Event, LogError, Spec, State, Status};
 use depute_policy::Rights;
 
 use super::{MAIN, Session, is_unassigned};
@@ -44,24 +44,6 @@ impl Session {
         };
         self.log().append(MAIN, Event::Defined { spec: Arc::new(spec) })?;
         Ok(())
-    }
-
-    /// Refuses the open questions and ends the background commands that an earlier process left behind.
-    pub(super) fn end_orphaned_work(&self) -> Result<(), LogError> {
-        self.log().transact(|state, events| {
-            let questions = state.questions.values();
-            events.extend(questions.map(|asked| {
-                (asked.agent, Event::Answered { question: asked.seq, answer: Answer::No })
-            }));
-            let output =
-                "It was interrupted when depute stopped, and may have partly taken effect.";
-            for job in state.jobs.iter().filter(|job| job.running) {
-                let output = output.to_owned();
-                let ended = Event::JobEnded { job: job.id, exit: None, output, stopped: false };
-                events.push((job.owner, ended));
-            }
-            Ok(())
-        })
     }
 
     pub(super) fn wake_root(&self, said: Option<UserMessage>) -> Result<(), SessionError> {

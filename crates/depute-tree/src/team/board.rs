@@ -2,18 +2,13 @@
 
 use std::sync::Arc;
 
-use depute_agent::{
-    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Concurrency, FunctionTool, Output, ToolError, tool_spec};
 use depute_log::{AgentId, AgentState, BoardTask, CallKey, Event, Log, State};
-use depute_model::ToolSpec;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 const MAX_TASKS: usize = 10_000;
 const MAX_SUBJECT_BYTES: usize = 8_000;
-
-pub(crate) struct BoardTool(ToolSpec, Arc<Log>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,48 +30,35 @@ enum Verb {
     Done,
 }
 
-impl BoardTool {
-    pub fn new(log: Arc<Log>) -> Self {
-        let properties = json!({
-            "action": {"type": "string", "enum": ["add", "list", "claim", "done"]},
-            "subject": {"type": "string"},
-            "id": {"type": "integer"},
-            "blocked_by": {"type": "array", "items": {"type": "integer"}},
-        });
-        let description = "The team's tasks. Idle teammates claim unblocked ones by themselves.";
-        Self(tool_spec("board", description, &["action"], properties), log)
-    }
+pub(crate) fn board_tool(log: Arc<Log>) -> FunctionTool {
+    let properties = json!({
+        "action": {"type": "string", "enum": ["add", "list", "claim", "done"]},
+        "subject": {"type": "string"},
+        "id": {"type": "integer"},
+        "blocked_by": {"type": "array", "items": {"type": "integer"}},
+    });
+    let description = "The team's tasks. Idle teammates claim unblocked ones by themselves.";
+    let spec = tool_spec("board", description, &["action"], properties);
+    FunctionTool::new(spec, Concurrency::Serial, move |arguments, _| plan(log.clone(), arguments))
 }
 
-impl Tool for BoardTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
-    }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Serial
-    }
-
-    fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {
-        let arguments: Arguments = parse_arguments(arguments)?;
-        let summary =
-            format!("{} {}", format!("{:?}", arguments.action).to_lowercase(), arguments.subject);
-        let log = self.1.clone();
-        Ok(Action::new(summary, |call| async move {
-            let me = call.scope.id;
-            let text = log.transact(|state, events| {
-                let (event, text) = match arguments.action {
-                    Verb::Add => add(state, &arguments, call.key)?,
-                    Verb::List => (None, listing(state)),
-                    Verb::Claim => claim(state, me, arguments.id.as_ref())?,
-                    Verb::Done => done(state, me, arguments.id.as_ref())?,
-                };
-                events.extend(event.map(|event| (me, event)));
-                Ok::<_, ToolError>(text)
-            });
-            text.map(Output::text)
-        }))
-    }
+fn plan(log: Arc<Log>, arguments: Arguments) -> Result<Action, ToolError> {
+    let summary =
+        format!("{} {}", format!("{:?}", arguments.action).to_lowercase(), arguments.subject);
+    Ok(Action::new(summary, |call| async move {
+        let me = call.scope.id;
+        let text = log.transact(|state, events| {
+            let (event, text) = match arguments.action {
+                Verb::Add => add(state, &arguments, call.key)?,
+                Verb::List => (None, listing(state)),
+                Verb::Claim => claim(state, me, arguments.id.as_ref())?,
+                Verb::Done => done(state, me, arguments.id.as_ref())?,
+            };
+            events.extend(event.map(|event| (me, event)));
+            Ok::<_, ToolError>(text)
+        });
+        text.map(Output::text)
+    }))
 }
 
 /// The event to log, unless an earlier run of the same call logged it, and the text of the result.

@@ -2,20 +2,15 @@
 
 use std::sync::Arc;
 
-use depute_agent::{
-    Action, Concurrency, Output, Scope, Tool, ToolError, parse_arguments, tool_spec,
-};
+use depute_agent::{Action, Concurrency, FunctionTool, Output, ToolError, tool_spec};
 use depute_display::{list, truncate_line};
 use depute_log::{AgentId, AgentState, CallKey, Event, Log, Mail, MailKind, State};
-use depute_model::ToolSpec;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const MAX_MESSAGE_BYTES: usize = 16_000;
 /// Messages that answer one another this many times, with no task done in between, are a loop.
 const MAX_HOPS: u32 = 60;
-
-pub(crate) struct SendTool(ToolSpec, Arc<Log>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,50 +24,37 @@ struct Arguments {
     approve: Option<bool>,
 }
 
-impl SendTool {
-    pub fn new(log: Arc<Log>) -> Self {
-        let kinds = [
-            "message",
-            "shutdown_request",
-            "shutdown_response",
-            "plan_approval_request",
-            "plan_approval_response",
-        ];
-        let properties = json!({
-            "to": {"type": "string", "description": "An id, a name, parent or *"},
-            "message": {"type": "string"},
-            "kind": {"type": "string", "enum": kinds},
-            "request_id": {"type": "string"},
-            "approve": {"type": "boolean"},
-        });
-        let description = "Message a running agent. A response needs request_id and approve.";
-        Self(tool_spec("send", description, &["to", "message"], properties), log)
-    }
+pub(crate) fn send_tool(log: Arc<Log>) -> FunctionTool {
+    let kinds = [
+        "message",
+        "shutdown_request",
+        "shutdown_response",
+        "plan_approval_request",
+        "plan_approval_response",
+    ];
+    let properties = json!({
+        "to": {"type": "string", "description": "An id, a name, parent or *"},
+        "message": {"type": "string"},
+        "kind": {"type": "string", "enum": kinds},
+        "request_id": {"type": "string"},
+        "approve": {"type": "boolean"},
+    });
+    let description = "Message a running agent. A response needs request_id and approve.";
+    let spec = tool_spec("send", description, &["to", "message"], properties);
+    FunctionTool::new(spec, Concurrency::Serial, move |arguments, _| plan(log.clone(), arguments))
 }
 
-impl Tool for SendTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.0
+fn plan(log: Arc<Log>, arguments: Arguments) -> Result<Action, ToolError> {
+    if arguments.message.len() > MAX_MESSAGE_BYTES {
+        return Err(ToolError::new(format!(
+            "a message holds at most {MAX_MESSAGE_BYTES} bytes. Put the text in a file and send its path"
+        )));
     }
-
-    fn concurrency(&self) -> Concurrency {
-        Concurrency::Serial
-    }
-
-    fn plan(&self, arguments: Value, _scope: &Scope) -> Result<Action, ToolError> {
-        let arguments: Arguments = parse_arguments(arguments)?;
-        if arguments.message.len() > MAX_MESSAGE_BYTES {
-            return Err(ToolError::new(format!(
-                "a message holds at most {MAX_MESSAGE_BYTES} bytes. Put the text in a file and send its path"
-            )));
-        }
-        let log = self.1.clone();
-        Ok(Action::new(format!("{}: {}", arguments.to, arguments.message), |call| async move {
-            let sender = call.scope.id;
-            log.transact(|state, events| post(state, sender, call.key, &arguments, events))
-                .map(Output::text)
-        }))
-    }
+    Ok(Action::new(format!("{}: {}", arguments.to, arguments.message), |call| async move {
+        let sender = call.scope.id;
+        log.transact(|state, events| post(state, sender, call.key, &arguments, events))
+            .map(Output::text)
+    }))
 }
 
 fn post(

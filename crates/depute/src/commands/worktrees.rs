@@ -106,7 +106,7 @@ fn merge(
     name: &str,
     on_conflict: OnConflict,
 ) -> Result<(usize, Vec<Conflict>), Failure> {
-    let tracker = context.tracker()?;
+    let tracker = depute_tree::tracker(&context.workspace, &context.dirs()?, &keys);
     let log = context.store()?.create(context.workspace.root(), keys)?;
     let content = Content { text: format!("depute worktrees merge {name}"), images: Vec::new() };
     log.append(AgentId::MAIN, Event::Said { content, attached: None })?;

@@ -144,13 +144,17 @@ async def asking() -> None:
         assert (await editor.prompt("nest"), len(editor.questions)) == ("end_turn", 3)
 
 
+async def cancel_once_started(editor: Editor, prompt: str) -> str:
+    turn = asyncio.create_task(editor.prompt(prompt))
+    while not Path("started").exists():
+        await asyncio.sleep(0.02)
+    await editor.agent.cancel(editor.session)
+    return await turn
+
+
 async def cancelling() -> None:
     async with open_editor() as editor:
-        turn = asyncio.create_task(editor.prompt("background"))
-        while not Path("started").exists():
-            await asyncio.sleep(0.02)
-        await editor.agent.cancel(editor.session)
-        assert await turn == "cancelled"
+        assert await cancel_once_started(editor, "background") == "cancelled"
         while not any(card["title"].startswith("a1 code: hang (cancelled") for card in editor.cards.values()):
             await asyncio.sleep(0.02)
         assert await editor.prompt("again") == "end_turn"
@@ -158,11 +162,7 @@ async def cancelling() -> None:
 
 async def cancelling_a_hook() -> None:
     async with open_editor() as editor:
-        turn = asyncio.create_task(editor.prompt("again"))
-        while not Path("started").exists():
-            await asyncio.sleep(0.02)
-        await editor.agent.cancel(editor.session)
-        assert await turn == "cancelled"
+        assert await cancel_once_started(editor, "again") == "cancelled"
 
 
 async def bad_requests() -> None:

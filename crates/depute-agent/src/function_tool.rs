@@ -1,13 +1,14 @@
 //! Makes a tool from a function that plans with parsed arguments.
 
-use depute_agent::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments};
 use depute_model::ToolSpec;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::{Action, Concurrency, Scope, Tool, ToolError, parse_arguments};
+
 type Planner = Box<dyn Fn(Value, &Scope) -> Result<Action, ToolError> + Send + Sync>;
 
-pub(crate) struct FunctionTool {
+pub struct FunctionTool {
     spec: ToolSpec,
     concurrency: Concurrency,
     plan: Planner,
