@@ -77,7 +77,7 @@ impl Services {
 
     /// Returns the scope for a command that the parent chose and that runs where the child works.
     pub fn with_parents_rights(&self, child: &Scope) -> Result<Arc<Scope>, Stop> {
-        let parent = child.spec.parent.unwrap_or(child.id);
+        let parent = self.log.read(|state| state.delegator(child.id)).unwrap_or(child.id);
         let rights = Rights::from(&self.spec_of(parent)?.rights);
         let rights = if child.spec.worktree { rights.isolated() } else { rights };
         Ok(Arc::new(Scope { rights: (parent, rights), ..child.clone() }))

@@ -32,6 +32,7 @@ pub fn line(event: &Event) -> Option<String> {
         Event::JobEnded { job, exit: None, cause, .. } => {
             format!("background command {job} {}", job_ending(None, *cause))
         }
+        Event::Chose { choice, .. } => choice.why.clone(),
         Event::Compacted { .. } => "summarised its history".to_owned(),
         Event::Notice { text } => text.clone(),
         Event::Reported { report, .. } => report.status.to_string(),

@@ -3,12 +3,14 @@
 //! Internal to depute: no stable API.
 
 pub mod activity;
+mod attempts;
 mod receipt;
 mod receipt_summary;
 mod truncate;
 
 use std::borrow::Cow;
 
+pub use attempts::{describe_choice, try_figures};
 use depute_log::{AgentState, now};
 pub use receipt::{command_ending, files_read, receipt_facts};
 pub use receipt_summary::describe_receipt;
@@ -54,6 +56,11 @@ pub fn cost(usd: Option<f64>) -> String {
         Some(usd) if usd > 0.0 && usd < 0.1 => format!("${usd:.4}"),
         Some(usd) => format!("${usd:.2}"),
     }
+}
+
+/// Formats two shares of a whole, as in `9-53%`.
+pub fn percent_range([low, high]: [f64; 2]) -> String {
+    format!("{:.0}-{:.0}%", low * 100.0, high * 100.0)
 }
 
 /// Formats a duration, as in `0.4s`, `12s`, `3m05s` or `2h10m`.

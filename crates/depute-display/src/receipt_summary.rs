@@ -3,7 +3,9 @@
 use depute_log::{CitedLine, CommandRun, Receipt, WarningCode};
 use indexmap::IndexMap;
 
-use crate::{clip, command_ending, files_read, list, receipt_facts, truncate_line};
+use crate::{
+    clip, command_ending, describe_choice, files_read, list, receipt_facts, truncate_line,
+};
 
 const COMMAND_BYTES: usize = 60;
 const WARNING_BYTES: usize = 400;
@@ -17,10 +19,11 @@ pub fn describe_receipt(receipt: &Receipt, max_bytes: usize) -> String {
         _ => format!("WARNING {}", truncate_line(&warning.message, WARNING_BYTES)),
     });
     let mut rows = fit(warnings.collect(), max_bytes / 2, "more WARNINGS");
+    rows.extend(receipt.attempts.iter().flat_map(|choice| describe_choice(choice, max_bytes / 2)));
     let verdict = |passed| if passed { "passed" } else { "FAILED" };
     rows.extend(receipt.check.iter().map(|check| {
         let obstacle = check.obstacle.as_ref().map(|note| format!(". {note}")).unwrap_or_default();
-        let is_flagged = receipt.warnings.iter().any(|w| w.code == WarningCode::TestsChanged);
+        let is_flagged = receipt.warns_of(WarningCode::TestsChanged);
         let caveat = if check.passed && is_flagged { ", but with tests changed" } else { "" };
         let rewritten = check.rewritten.as_ref().map(|command| {
             format!(" (a hook ran `{}` instead)", truncate_line(command, COMMAND_BYTES))

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use depute_types::{Answer, ContextMode, StoredRights, Usage};
 
 use crate::{
-    AgentId, AimKind, AimStage, Assignment, CallKey, Checkout, Entry, Event, Ledger, MailKind,
-    Moment, Objection, Origin, Report, Spec, Status, TodoItem,
+    AgentId, AimKind, AimStage, Assignment, CallKey, Checkout, Choice, Entry, Event, Ledger,
+    MailKind, Moment, Objection, Origin, Report, Spec, Status, TodoItem,
 };
 
 #[derive(Clone, Debug)]
@@ -75,6 +75,10 @@ pub struct Round {
     pub is_overruled: bool,
     /// The status to end with, once the agent has been asked for a last report.
     pub last_turn: Option<Status>,
+    /// What a chooser has chosen.
+    pub choice: Option<Box<Choice>>,
+    /// A chooser was sent a message, so its model went on from the choice.
+    pub is_past_choice: bool,
     objections: Vec<Objection>,
 }
 
@@ -207,6 +211,7 @@ impl AgentState {
                     .any(|queued| Some(queued.seq) == *delivers && queued.agent != self.id);
                 self.take_from_inbox(delivers.as_slice());
                 self.note_input(*origin, is_copy);
+                self.round.is_past_choice = self.round.choice.is_some();
             }
             Event::Replied { usage, .. } => {
                 self.round.reviewed = false;
@@ -243,6 +248,7 @@ impl AgentState {
             Event::Aimed { kind: AimKind::Check, stage: AimStage::Set, .. } => {
                 self.round.checked = false
             }
+            Event::Chose { choice, .. } => self.round.choice = Some(Box::new(choice.clone())),
             Event::Isolated { checkout } => self.checkout = Some(checkout.clone()),
             Event::Said { .. } => {
                 self.hops = 0;

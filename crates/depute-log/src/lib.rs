@@ -8,6 +8,7 @@
 
 mod agent_state;
 mod aims;
+mod attempts;
 mod error;
 mod ledger;
 mod log;
@@ -31,6 +32,7 @@ pub use depute_types::{
     Stage, Status, StoredRights, StoredRule, TodoItem, TodoStatus, Verdict, Warning, WarningCode,
     WorktreeOutcome, report_links,
 };
+pub use depute_types::{Attempts, Choice, Part, Standing};
 pub use depute_types::{Clarification, CutShort, Response, job_ending};
 pub use error::LogError;
 pub use ledger::Ledger;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use depute_display::{cost, tokens};
+use depute_display::{cost, percent_range, tokens};
 
 /// How one strategy did on one task, or on all.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,8 @@ pub struct EvalRow {
     pub strategy: String,
     pub runs: u32,
     pub passed: u32,
+    /// The 95% confidence interval of the pass rate.
+    pub pass_interval: [f64; 2],
     /// The main window's peak, as a mean over the runs.
     pub main_peak: u64,
     /// The tokens that the tree spent, as a mean over the runs.

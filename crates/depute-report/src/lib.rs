@@ -4,6 +4,7 @@
 //!
 //! Internal to depute: no stable API.
 
+mod attempts;
 mod composition;
 mod eval;
 mod lane;

@@ -6,6 +6,7 @@ use askama::Template;
 use depute_display::{cost, count, duration, tokens, truncate_line};
 use depute_log::{AgentId, AgentState, Entry, Event, State};
 
+use crate::attempts::Comparison;
 use crate::lane::Lane;
 use crate::row::went_well;
 use crate::trace::trace;
@@ -28,6 +29,7 @@ struct SessionPage<'a> {
     grown: u64,
     passed: u64,
     concerns: Vec<Concern>,
+    comparisons: Vec<Comparison<'a>>,
     axis_step: u64,
     lane: Option<Lane<'a>>,
 }
@@ -61,6 +63,7 @@ pub fn session_page(session_id: &str, entries: &[Arc<Entry>]) -> String {
         grown: children.fold(0, |sum, (_, trace)| sum.saturating_add(trace.grown())),
         passed: traces.values().map(|trace| trace.received).sum(),
         concerns: entries.iter().flat_map(|entry| concerns(entry)).collect(),
+        comparisons: Comparison::all(&state, entries),
         axis_step: axis_step(peak.unwrap_or_default()),
         lane: Lane::root(&state, traces),
     })

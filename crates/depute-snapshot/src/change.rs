@@ -36,3 +36,8 @@ pub(crate) fn net_effect(changes: &[Change]) -> Vec<Net> {
         .filter(|net| net.change.before != net.change.after)
         .collect()
 }
+
+/// Whether running the tests once more rewrites the file, so that it is nobody's work.
+pub fn is_test_cache(path: &str) -> bool {
+    path.split('/').any(|name| matches!(name, "__pycache__" | ".pytest_cache"))
+}

@@ -60,6 +60,20 @@ fn escaped(content: &[u8]) -> String {
         .collect()
 }
 
+/// Splits a diff of git's into one part for each file. A file that becomes a link has the same header twice.
+pub fn by_file(diff: &str) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    for line in diff.split_inclusive('\n') {
+        match parts.last_mut() {
+            Some(part) if !line.starts_with("diff --git ") || part.starts_with(line) => {
+                part.push_str(line)
+            }
+            _ => parts.push(line.to_owned()),
+        }
+    }
+    parts
+}
+
 /// Cuts `text` to `max_chars`, with a last line that says so if there is room for one.
 pub fn cut(text: &str, max_chars: usize, files: usize) -> String {
     let note = format!("\n[diff cut; {files} changed in all]\n");

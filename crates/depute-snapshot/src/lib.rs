@@ -23,7 +23,7 @@ mod tests;
 mod tracker;
 mod worktree;
 
-pub use change::{Change, Version, net_changes};
+pub use change::{Change, Version, is_test_cache, net_changes};
 pub use error::{Error, Result};
 pub use git::{Status, excludes_with, status, top_and_identity, tracked};
 pub use record::{Baseline, Snapshot};

@@ -19,4 +19,4 @@ pub use session::{
     shell_config,
 };
 pub use task::{Isolation, Task};
-pub use workspace::{Setup, tracker, worktree_name, worktrees, worktrees_without};
+pub use workspace::{Setup, Take, TakeError, tracker, worktree_name, worktrees, worktrees_without};

@@ -2,7 +2,7 @@
 
 use depute_config::{AgentType, DEFAULT_CHILD_MAX_TURNS};
 use depute_display::truncate_line;
-use depute_log::{AgentId, Assignment, CallKey, ContextMode, Span};
+use depute_log::{AgentId, Assignment, Attempts, CallKey, ContextMode, Part, Span};
 use jsonschema::Validator;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,6 +34,11 @@ pub struct Task {
     pub name: Option<String>,
     pub require_plan: bool,
     pub remote: bool,
+    pub attempts: Option<u32>,
+    pub thrifty: bool,
+    /// What the child is to its chooser. Only the harness sets this.
+    #[serde(skip)]
+    pub part: Option<Part>,
     /// The report that a reviewer judges. Only the harness sets this.
     #[serde(skip)]
     pub reviews: Option<CallKey>,
@@ -94,6 +99,8 @@ impl Task {
         self.items.take_if(|items| items.is_empty() && !self.prompt.contains("{item}"));
         self.max_turns.take_if(|turns| *turns == 0);
         self.budget_tokens.take_if(|tokens| *tokens == 0);
+        // A model that fills in every argument asks for one attempt, and means a plain child.
+        self.attempts.take_if(|count| *count == 0 || (*count == 1 && self.item_key.is_none()));
         self
     }
 
@@ -109,6 +116,17 @@ impl Task {
             }
             Self { items: Some(_), .. } if single => {
                 "items cannot be combined with name or task_id"
+            }
+            Self { attempts: Some(count), .. } if *count > Attempts::MAX => {
+                "attempts is at most 32"
+            }
+            Self { attempts: Some(count), items: Some(items), .. }
+                if items.len() * *count as usize > MAX_ITEMS =>
+            {
+                "items and attempts make over 100,000 tries: split the list"
+            }
+            Self { attempts: Some(_), .. } if single => {
+                "attempts cannot be combined with name or task_id: each try starts afresh"
             }
             Self { require_plan: true, name: None, .. } => {
                 "require_plan needs a name: only a teammate can ask for approval"
@@ -149,6 +167,13 @@ impl Task {
             schema: self.schema.clone(),
             reviews: self.reviews,
             shows: self.shows.clone(),
+            attempts: self.attempts.map(|count| Attempts {
+                count,
+                thrifty: self.thrifty,
+                models: self.model.as_deref().map(Attempts::models_in).unwrap_or_default(),
+                remote: self.remote,
+            }),
+            part: self.part,
         };
         let Some(items) = &self.items else { return vec![assignment] };
         let for_item = |item: &Value| {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::aim::{AimKind, AimStage};
 use crate::{
-    AgentId, Answer, Api, Assignment, CallKey, Change, CheckRun, Clarification, Commit, Content,
-    CutShort, Fingerprint, JobId, Mail, Mode, Question, Reply, Report, ReviewRun, Run, Span, Spec,
-    Stage, Status, StopReason, StoredRule, TodoItem, ToolResult, ToolSpec, Usage,
+    AgentId, Answer, Api, Assignment, CallKey, Change, CheckRun, Choice, Clarification, Commit,
+    Content, CutShort, Fingerprint, JobId, Mail, Mode, Question, Reply, Report, ReviewRun, Run,
+    Span, Spec, Stage, Status, StopReason, StoredRule, TodoItem, ToolResult, ToolSpec, Usage,
 };
 
 /// An event with its position in the log.
@@ -212,6 +212,15 @@ pub enum Event {
     Reviewed {
         review: ReviewRun,
     },
+    /// A chooser has chosen, and merges the winner next. `diffs` holds the start of each try's diff, for people.
+    Chose {
+        choice: Choice,
+        diffs: Vec<String>,
+    },
+    /// The user takes this try in place of the one that was merged. For undo, this begins a turn.
+    Took {
+        taken: AgentId,
+    },
     /// An undo is about to apply `changes`, which revert the work since the user's message in entry `turn`.
     Undoing {
         turn: u64,
@@ -266,6 +275,17 @@ pub enum Event {
 }
 
 impl Event {
+    /// Records the changes that come from a child's worktree.
+    pub fn merged(changes: Vec<Change>, child: AgentId) -> Self {
+        Self::Changed {
+            changes,
+            uncertain: false,
+            fingerprint: None,
+            merged: Some(child),
+            during: None,
+        }
+    }
+
     /// Returns `None` if no line was shown.
     pub fn shown(spans: Vec<Span>) -> Option<Self> {
         (!spans.is_empty()).then_some(Self::Shown { spans })

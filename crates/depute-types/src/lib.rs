@@ -7,6 +7,7 @@
 //! Internal to depute: no stable API.
 
 mod aim;
+mod attempts;
 mod change;
 mod clarification;
 mod event;
@@ -27,6 +28,7 @@ mod todo;
 mod tokens;
 
 pub use aim::{AimKind, AimStage};
+pub use attempts::{Attempts, Choice, Part, Standing};
 pub use change::{BlobId, Change, FileKind, Version};
 pub use clarification::{Clarification, Response};
 pub use event::{

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, LineKind};
+use crate::{AgentId, Choice, LineKind};
 
 /// A receipt shows what was done and that a citation is real. It cannot prove a conclusion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,15 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewRun>,
     pub warnings: Vec<Warning>,
+    /// The choice among several tries. The rest of the receipt is then the winner's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<Choice>,
+}
+
+impl Receipt {
+    pub fn warns_of(&self, code: WarningCode) -> bool {
+        self.warnings.iter().any(|warning| warning.code == code)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AgentId, CallKey, Span, StoredRights};
+use crate::{AgentId, Attempts, CallKey, Part, Span, StoredRights};
 
 /// An agent's definition. A child's is fixed at its start, so no later change to a file can widen its rights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,9 +64,13 @@ pub struct Assignment {
     pub schema: Option<Value>,
     /// For a reviewer, the report that is under review.
     pub reviews: Option<CallKey>,
-    /// For a reviewer, the lines of files that the prompt shows.
+    /// For a reviewer or a try, the lines of files that the prompt shows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shows: Vec<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<Attempts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<Part>,
 }
 
 /// Finds each `{report:a1}` in a prompt, and returns its range with the agent that it names.

@@ -7,7 +7,8 @@ use depute_log::{During, Entry, Event, LogError, SessionInfo, State, Store};
 use depute_snapshot::{Change, Version, net_changes};
 
 /// The types of the events that the journal is folded from.
-const EVENTS: [&str; 7] = ["defined", "said", "changed", "undoing", "undone", "redoing", "redone"];
+const EVENTS: [&str; 8] =
+    ["defined", "said", "took", "changed", "undoing", "undone", "redoing", "redone"];
 const TITLE_CHARS: usize = 60;
 
 #[derive(Default)]
@@ -130,6 +131,10 @@ fn turns(session: &SessionInfo, entries: &[Arc<Entry>]) -> Vec<Turn> {
         let turn = match &entry.event {
             Event::Said { content, .. } if entry.agent.is_main() => {
                 turns.push(begin(entry.seq, &content.text));
+                None
+            }
+            Event::Took { taken } => {
+                turns.push(begin(entry.seq, &format!("take {taken}")));
                 None
             }
             Event::Changed { .. } if state.worktree_of(entry.agent).is_none() => turns.last_mut(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use depute_display::{count, list};
 use depute_log::{AgentId, Event, Log, LogError, Redactor, SessionInfo, Store};
-use depute_snapshot::{Change, Reversal, Tracker, net_changes};
+use depute_snapshot::{Change, Reversal, Tracker, is_test_cache, net_changes};
 
 use crate::recorder::{folder_in, unfinished};
 use crate::{Error, Journal, Result, Turn, recover_pending};
@@ -179,10 +179,6 @@ impl Undo<'_> {
     fn plan(&self, verb: &'static str, turn: &Turn, changes: &[Change]) -> Result<Outcome> {
         let Reversal { changes, changed_since, not_kept } =
             self.tracker.reversal(changes, &turn.session.id, self.conflicts == Conflicts::Force)?;
-        // Running the tests once more rewrites these, and nobody wants them back.
-        let is_cache = |path: &String| {
-            path.split('/').any(|name| matches!(name, "__pycache__" | ".pytest_cache"))
-        };
         let mut skipped = vec![
             ("they have been changed since", changed_since),
             (
@@ -190,7 +186,7 @@ impl Undo<'_> {
                 not_kept,
             ),
         ];
-        skipped.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_cache(path)));
+        skipped.iter_mut().for_each(|(_, paths)| paths.retain(|path| !is_test_cache(path)));
         skipped.retain(|(_, paths)| !paths.is_empty());
         if self.conflicts == Conflicts::Refuse && !skipped.is_empty() {
             let reasons: Vec<_> = skipped

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use crate::attempts::AttemptFlags;
 use crate::commands;
 use crate::flags::RunFlags;
 use crate::resume::ResumeFlags;
@@ -20,6 +21,8 @@ pub struct Cli {
     pub prompt: Option<String>,
     #[command(flatten)]
     pub resume: ResumeFlags,
+    #[command(flatten)]
+    pub attempts: AttemptFlags,
     /// The workspace
     #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
     pub workspace: PathBuf,

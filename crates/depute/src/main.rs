@@ -1,5 +1,6 @@
 //! The `depute` command: one file for each subcommand, under `commands`.
 
+mod attempts;
 mod bar;
 mod cli;
 mod commands;

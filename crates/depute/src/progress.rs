@@ -4,7 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use depute_config::Config;
-use depute_display::{activity, cost, count, elapsed, one_line, printable, tokens, truncate_line};
+use depute_display::{
+    activity, cost, count, describe_choice, elapsed, one_line, printable, tokens, truncate_line,
+};
 use depute_log::{
     AgentId, AgentState, Entry, Event, Log, Report, RunResult, Status, Update, WarningCode,
 };
@@ -14,6 +16,7 @@ use unicode_width::UnicodeWidthChar;
 use crate::output::note;
 
 const MAX_LIVE_LINES: usize = 12;
+const CHOICE_BYTES: usize = 1_200;
 
 pub struct Progress {
     log: Arc<Log>,
@@ -142,6 +145,14 @@ impl Progress {
         let has_live_line = self.live.is_some() && !id.is_main();
         let line = match &entry.event {
             Event::Reported { report, .. } => return self.report_lines(id, report),
+            Event::Chose { choice, .. } => {
+                let mut lines = describe_choice(choice, CHOICE_BYTES);
+                let kept = choice.tries.iter().find_map(|it| it.worktree.as_ref());
+                lines.extend(
+                    kept.map(|name| format!("to take another: depute worktrees take {name}")),
+                );
+                return lines.iter().map(|line| format!("[{id}] {}", one_line(line))).collect();
+            }
             Event::Assigned { .. } | Event::CallStarted { .. } | Event::CallFinished { .. }
                 if has_live_line =>
             {

@@ -101,6 +101,14 @@ impl Holds {
                 }
             }
         }
+        if !holds.contains_key(&id) && cannot_see_try_through(state, id, input, &funds) {
+            let reason = "what is left of the budget would not see another try through";
+            return if others_will_settle {
+                Ok(None)
+            } else {
+                Err(Stop::new(Status::BudgetLimit, reason))
+            };
+        }
         let affordable = |input: u64| {
             let output = |funds: &Funds| match funds.free - funds.cost(input, 0) {
                 left if left < 0.0 => 0,
@@ -171,11 +179,25 @@ fn must_wait_for_siblings(
         });
         let siblings = at_work
             .filter_map(|(other, _)| state.agent(*other))
-            .filter(|other| other.spec.parent == Some(parent));
+            .filter(|other| state.delegator(other.id) == state.delegator(id));
         let to_come = siblings
             .map(|sibling| each.saturating_sub(sibling.round.spent))
             .reduce(u64::saturating_add);
         to_come.is_some_and(|to_come| funds.free < funds.cost(to_come.saturating_add(each), 0))
+    })
+}
+
+/// Whether a try that has not started would run out of funds, to judge by the costliest rival that has ended.
+fn cannot_see_try_through(state: &State, id: AgentId, input: u64, funds: &[Funds]) -> bool {
+    let new_try = state.agent(id).filter(|agent| agent.is_try() && agent.round.turns == 0);
+    let rivals =
+        new_try.and_then(|agent| agent.spec.parent).into_iter().flat_map(|it| state.tries_of(it));
+    let ended = rivals.filter(|rival| !rival.status.is_alive() && rival.round.turns > 0);
+    ended.map(|rival| rival.round.spent).max().is_some_and(|spent| {
+        // Tries differ, and each request holds funds back for a last report.
+        let needed =
+            [spent, spent / 4, input, LAST_REPORT_TOKENS].into_iter().fold(0, u64::saturating_add);
+        funds.iter().any(|funds| funds.free < funds.cost(needed, 0))
     })
 }
 

@@ -178,7 +178,7 @@ fn setup_digest(options: &Options, model: &str, run_time_limit: Duration) -> Str
         (&flags.effort, flags.context_window, flags.max_output_tokens, flags.mode),
         (flags.max_turns, flags.max_depth, flags.budget_tokens, flags.budget_usd),
         (&options.agent_type, &options.check, options.review, &options.allow, &options.deny),
-        (options.experiment.remote, run_time_limit.as_secs()),
+        (options.experiment.remote, run_time_limit.as_secs(), &options.attempts),
     ]);
     digest(setup.to_string())
 }

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use depute_log::ContextMode;
+use depute_log::{Attempts, ContextMode};
 use depute_tree::Options;
 use serde::{Deserialize, Serialize};
 
 /// Every strategy that delegates adds this same sentence, so that they differ only in what the harness does.
 const DELEGATE: &str =
     "Main agent: give this work to a sub-agent with the task tool, then answer from its report.";
+const USUAL_TRIES: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,19 +23,37 @@ pub enum Strategy {
     Brief,
     /// Children start as under `Brief`, and the audit, receipts, checks and reviews apply.
     Checked,
+    /// Several tries do the task in the main agent's place, and the best is merged.
+    Attempts,
 }
 
 impl Strategy {
-    pub const ALL: [Self; 4] = [Self::None, Self::Bare, Self::Brief, Self::Checked];
+    /// The strategies that make one attempt.
+    pub const USUAL: [Self; 4] = [Self::None, Self::Bare, Self::Brief, Self::Checked];
 
     pub(super) fn prompt(self, task: &str) -> String {
-        if self == Self::None { task.to_owned() } else { format!("{task}\n\n{DELEGATE}") }
+        if matches!(self, Self::None | Self::Attempts) {
+            task.to_owned()
+        } else {
+            format!("{task}\n\n{DELEGATE}")
+        }
+    }
+
+    pub(super) fn checks_reports(self) -> bool {
+        matches!(self, Self::Checked | Self::Attempts)
     }
 
     pub(super) fn configure(self, options: &mut Options) {
         let context = if self == Self::Bare { ContextMode::Bare } else { ContextMode::Brief };
         options.experiment.context = Some(context);
-        if self != Self::Checked {
+        let usual = Attempts {
+            count: USUAL_TRIES,
+            remote: options.experiment.remote,
+            ..Attempts::default()
+        };
+        options.attempts =
+            (self == Self::Attempts).then(|| options.attempts.take().unwrap_or(usual));
+        if !self.checks_reports() {
             (options.experiment.unchecked, options.check, options.review) = (true, None, false);
         }
         let depth = options.flags.max_depth.unwrap_or(1).max(1);
@@ -52,7 +71,7 @@ impl FromStr for Strategy {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let named = Self::ALL.into_iter().find(|strategy| strategy.to_string() == name.trim());
-        named.ok_or("the strategies are none, bare, truncate_line and checked")
+        serde_json::from_value(name.trim().into())
+            .map_err(|_| "the strategies are none, bare, brief, checked and attempts")
     }
 }

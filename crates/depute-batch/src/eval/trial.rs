@@ -137,9 +137,12 @@ impl Score {
         let is_wrong = |report: &Report| !verdict.accepted || is_refuted(report);
         let is_flagged = |report: &Report| {
             !matches!(report.status, Status::Completed | Status::Idle)
-                || (trial.strategy == Strategy::Checked && !report.receipt.warnings.is_empty())
+                || (trial.strategy.checks_reports() && !report.receipt.warnings.is_empty())
         };
-        let reports = workers().filter_map(|child| child.report.as_deref());
+        // Of several tries, only the winner's report reaches anybody.
+        let winner = state.agent(AgentId::MAIN).and_then(|root| root.round.choice.as_ref()?.winner);
+        let heard = workers().filter(|child| !child.is_try() || Some(child.id) == winner);
+        let reports = heard.filter_map(|child| child.report.as_deref());
         Self {
             task: trial.task.name.clone(),
             strategy: trial.strategy,

@@ -8,7 +8,7 @@ mod template;
 use std::collections::HashMap;
 
 use depute_config::Dirs;
-use depute_log::{AgentId, AgentState, Receipt, RunResult, Status, Store, WorktreeOutcome};
+use depute_log::{AgentId, AgentState, Receipt, RunResult, State, Status, Store, WorktreeOutcome};
 use depute_model::Usage;
 use depute_tree::{Options, Session, SessionError};
 use futures::{StreamExt, stream};
@@ -197,7 +197,7 @@ impl Map {
         let reported = async {
             let child = child?;
             let report = self.session.report_of(child).await?;
-            Ok::<_, SessionError>((report, self.session.log().about(child, |child| child.usage)))
+            Ok::<_, SessionError>((report, self.session.log().read(|state| usage_of(state, child))))
         };
         match reported.await {
             Ok((report, usage)) => ItemResult {
@@ -224,6 +224,17 @@ fn unfinished_session(options: &Options, fingerprint: &str) -> Result<Option<Str
     let latest = sessions
         .find(|info| info.workspace == options.workspace && info.title.starts_with(fingerprint));
     Ok(latest.filter(|info| info.status != Status::Completed).map(|info| info.id))
+}
+
+/// A chooser makes no request, so its item is charged with those of its tries and judges.
+fn usage_of(state: &State, child: AgentId) -> Usage {
+    let mut agents = state.subtree(child);
+    if agents.first().is_some_and(|child| child.assignment.attempts.is_none()) {
+        agents.truncate(1);
+    }
+    let mut usage = Usage::default();
+    agents.iter().for_each(|agent| usage += agent.usage);
+    usage
 }
 
 fn severity(status: Status) -> u8 {

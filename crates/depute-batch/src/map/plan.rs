@@ -80,7 +80,8 @@ impl MapRequest {
         let Task { prompt, agent_type, check, review, schema, isolation, .. } = &self.task;
         let (source, model) = (self.source.to_string_lossy(), &options.flags.model);
         let meaning = json!([prompt, source, model, agent_type, check, review, schema, isolation]);
-        format!("map {}:", digest(meaning.to_string()))
+        let tried = if self.task.attempts.is_some() { " by attempts" } else { "" };
+        format!("map {}:", digest(format!("{meaning}{tried}")))
     }
 
     fn templates(&self) -> (Template<'_>, Option<Template<'_>>) {

@@ -125,7 +125,7 @@ impl<'a> Attempt<'a> {
         let scope = self.scope;
         let child =
             state.agent(scope.id).ok_or_else(|| LinkError::fatal("there is no such agent"))?;
-        let parent = state.lineage(scope.id).nth(1).unwrap_or(child);
+        let parent = state.delegator(scope.id).and_then(|id| state.agent(id)).unwrap_or(child);
         let history = history(child, entries, prompt);
         history.iter().for_each(|entry| self.importer.note_sent(entry.number));
         self.sent_at = state.seq;

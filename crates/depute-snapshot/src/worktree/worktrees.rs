@@ -236,6 +236,24 @@ impl Worktrees {
             .into_owned())
     }
 
+    /// Each changed file with its part of the diff, as the work was last saved.
+    pub fn patches(&self, name: &str) -> Result<Vec<(String, String)>> {
+        let parent = self.parent()?;
+        let worktree = parent.store.lock_worktree(name)?;
+        let work = worktree.saved()?;
+        let diff = worktree.diff(&work, "--patch --no-renames")?;
+        let paths = worktree.files(&work)?.into_iter().map(|path| parent.format_path(&path));
+        Ok(paths.zip(crate::diff::by_file(&String::from_utf8_lossy(&diff))).collect())
+    }
+
+    /// Frees the checkout's disk space. The work stays on the ref, and what is not on the ref is set aside.
+    pub fn shelve(&self, name: &str) -> Result<()> {
+        let parent = self.parent()?;
+        let worktree = parent.store.lock_worktree(name)?;
+        worktree.back_up_leftovers(&worktree.save()?)?;
+        worktree.remove_checkout()
+    }
+
     /// Lists every worktree of the repository by name, including those of nested children.
     pub fn list(&self) -> Result<Vec<WorktreeInfo>> {
         let parent = self.parent()?;

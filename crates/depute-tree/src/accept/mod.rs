@@ -17,7 +17,7 @@ pub(crate) use check::Check;
 use depute_agent::{Agent, Finish, Stop};
 use depute_log::{Objection, Status};
 pub(crate) use schema::{Schema, json_in};
-pub(crate) use verdict::{ClearVerdict, verdict};
+pub(crate) use verdict::{ClearVerdict, prefers_first, verdict};
 
 const MAX_SEND_BACKS: usize = 3;
 

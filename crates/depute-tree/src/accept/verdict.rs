@@ -1,8 +1,8 @@
-//! Reads a reviewer's verdict.
+//! Reads a reviewer's or a judge's verdict.
 
 use async_trait::async_trait;
 use depute_agent::{Agent, Extension, Finish, Stop};
-use depute_log::Objection;
+use depute_log::{Objection, Part};
 
 /// A pass that is directly followed by one of these words is conditional. Any other word begins its reason.
 const CONDITIONS: [&str; 9] =
@@ -16,12 +16,35 @@ pub(crate) struct ClearVerdict;
 #[async_trait]
 impl Extension for ClearVerdict {
     async fn at_finish(&self, agent: &mut Agent) -> Result<Finish, Stop> {
-        let is_reviewer = agent.scope.about(|agent| agent.assignment.reviews.is_some());
-        if !is_reviewer || verdict(agent.answer()).is_some() {
-            return Ok(Finish::Accept);
+        let assignment = agent.scope.about(|agent| agent.assignment.clone());
+        let (is_clear, demand) = match assignment.part {
+            _ if assignment.reviews.is_none() => return Ok(Finish::Accept),
+            Some(Part::Judge) => {
+                (prefers_first(agent.answer()).is_some(), include_str!("../../prompts/winner.md"))
+            }
+            _ => (verdict(agent.answer()).is_some(), include_str!("../../prompts/verdict.md")),
+        };
+        if is_clear {
+            Ok(Finish::Accept)
+        } else {
+            agent.send_back(Objection::Verdict, 1, demand.trim())
         }
-        agent.send_back(Objection::Verdict, 1, include_str!("../../prompts/verdict.md").trim())
     }
+}
+
+/// Returns whether a judge's last clear word is for A and not for B.
+pub(crate) fn prefers_first(judgement: &str) -> Option<bool> {
+    let words: Vec<_> = judgement.split(is_mark).filter(|word| !word.is_empty()).collect();
+    let is_filler = |word: &&&str| ["is", "change"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    let labels = (0..words.len()).rev().filter(|at| words[*at].eq_ignore_ascii_case("winner"));
+    labels.into_iter().find_map(|at| {
+        let mut rest = words[at + 1..].iter().skip_while(is_filler).copied();
+        match (rest.next()?, rest.next()) {
+            (_, Some("or" | "and")) => None,
+            (letter @ ("A" | "B"), _) => Some(letter == "A"),
+            _ => None,
+        }
+    })
 }
 
 /// Returns `Some(true)` only for a plain pass. A labelled verdict beats a bare word, and among equals a failure wins.
@@ -75,7 +98,15 @@ fn bare(sentence: &str) -> Option<bool> {
 
 #[cfg(test)]
 mod tests {
-    use super::verdict;
+    use super::{prefers_first, verdict};
+
+    #[test]
+    fn a_judges_last_clear_word_counts() {
+        assert_eq!(prefers_first("A is shorter.\n**WINNER: B**"), Some(false));
+        assert_eq!(prefers_first("Winner: B, I thought. No.\n## Winner\n\nChange A"), Some(true));
+        assert_eq!(prefers_first("WINNER: A or WINNER: neither"), None);
+        assert_eq!(prefers_first("The winner is a matter of taste"), None);
+    }
 
     #[test]
     fn only_a_plain_pass_is_a_pass() {

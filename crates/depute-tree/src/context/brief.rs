@@ -24,7 +24,9 @@ pub(crate) async fn open(
 ) -> Result<Agent, Stop> {
     let agent = Agent::load(scope.clone()).await?;
     let lacks_task = !scope.id.is_main() && !agent.round(|round| round.has_task);
-    let from_hooks = if lacks_task { scope.on_child_start().await?.0 } else { None };
+    // Hooks see a chooser's tries start and stop, and not the chooser.
+    let starts_work = lacks_task && scope.about(|agent| agent.assignment.attempts.is_none());
+    let from_hooks = if starts_work { scope.on_child_start().await?.0 } else { None };
     // A fork has no history yet, and may inherit a note that is still true.
     let needs_note = lacks_task && scope.spec.context != ContextMode::Fork;
     let place = if needs_note { surroundings.note(&agent).await? } else { None };
@@ -104,8 +106,9 @@ fn identity(tool: &ToolSpec) -> &str {
 
 fn forked(log: &Log, scope: &Scope, model: String, window: u64) -> Result<Event, Stop> {
     let missing = || Stop::failed("there is no history to fork");
-    let (agent, call) =
-        scope.spec.parent.zip(scope.about(|agent| agent.assignment.call)).ok_or_else(missing)?;
+    let call =
+        log.read(|state| state.delegator(scope.id).zip(state.assignee(scope.id)?.assignment.call));
+    let (agent, call) = call.ok_or_else(missing)?;
     let entries = log.entries(Some(agent))?;
     let mut earlier = entries.iter().rev().filter(|entry| entry.seq < call.reply);
     let head = earlier.find_map(|entry| match &entry.event {
@@ -123,11 +126,12 @@ fn system_prompt(scope: &Scope) -> String {
     if scope.has_tool("task") && !lean {
         parts.push(include_str!("../../prompts/delegating.md").trim().to_owned());
     }
-    parts.push(format!(
-        "Workspace: {} ({}). Paths are relative to it.",
-        scope.workspace().root().display(),
-        std::env::consts::OS
-    ));
+    // A checkout's path would keep siblings from sharing a cached prefix, so it follows the task instead.
+    let place = match scope.spec.worktree {
+        true => "your checkout".into(),
+        false => scope.workspace().root().to_string_lossy(),
+    };
+    parts.push(format!("Workspace: {place} ({}). Paths are relative to it.", std::env::consts::OS));
     for folder in scope.workspace().folders().iter().skip(1) {
         parts.push(format!("Also part of it: {}", folder.display()));
     }
@@ -190,18 +194,6 @@ fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
     if is_new && spec.context == ContextMode::Fork {
         notes.push(format!("{}\n{}", include_str!("../../prompts/fork.md").trim(), spec.role));
     }
-    if spec.worktree {
-        let lent = match scope.workdir.lent {
-            Some(_) => {
-                " Your commands may show it under your parent's path. It has your parent's installed packages."
-            }
-            None => "",
-        };
-        notes.push(format!(
-            "You work in a checkout of your own, {}. Use paths relative to it. It started as your parent's files, uncommitted changes included.{lent}",
-            scope.workspace().root().display()
-        ));
-    }
     if let Some(name) = spec.name.as_ref().filter(|_| is_new) {
         notes.push(format!(
             "You are the teammate \"{name}\". {}",
@@ -222,5 +214,20 @@ fn task(scope: &Scope, prompt: &str, is_new: bool) -> String {
     } else {
         frame::wrap("task", "", prompt)
     };
-    if notes.is_empty() { task } else { format!("{}\n{task}", frame::harness(&notes.join("\n"))) }
+    let notes = (!notes.is_empty()).then(|| frame::harness(&notes.join("\n")));
+    let parts = [notes, Some(task), spec.worktree.then(|| checkout_note(scope))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+fn checkout_note(scope: &Scope) -> String {
+    let lent = match scope.workdir.lent {
+        Some(_) => {
+            " Your commands may show it under your parent's path. It has your parent's installed packages."
+        }
+        None => "",
+    };
+    frame::harness(&format!(
+        "You work in a checkout of your own, {}. Use paths relative to it. It started as your parent's files, uncommitted changes included.{lent}",
+        scope.workspace().root().display()
+    ))
 }

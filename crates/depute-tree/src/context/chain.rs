@@ -18,10 +18,12 @@ pub(crate) async fn filled_prompt(
         log.about(id, |agent| (agent.assignment.clone(), agent.round.since, agent.spec.parent));
     let (prompt, mut filled, mut from) = (&assignment.prompt, String::new(), 0);
     let mut spans = assignment.shows.clone();
-    let is_mapped = assignment.item.is_some() && assignment.call.is_none();
+    // An item of a map is data, and a try gets a prompt that its chooser has filled in.
+    let is_literal =
+        assignment.part.is_some() || (assignment.item.is_some() && assignment.call.is_none());
     let max_bytes =
         log.read(|state| bytes_for_reports(state, id)) / report_links(prompt).count().max(1);
-    for (link, source) in report_links(prompt).filter(|_| !is_mapped) {
+    for (link, source) in report_links(prompt).filter(|_| !is_literal) {
         // An item of a fan-out may hold such text by chance.
         if source == id || log.about(source, |agent| agent.spec.parent) != parent {
             continue;

@@ -3,6 +3,7 @@
 //! An agent's tools and its reviewer start further agents, so these files refer to one another.
 
 mod agents_tool;
+mod attempts;
 mod experiment;
 mod remote;
 mod review;

@@ -6,7 +6,8 @@ use depute_agent::{Scope, ToolError};
 use depute_config::{AgentType, Config};
 use depute_display::truncate_line;
 use depute_log::{
-    AgentId, AgentState, Assignment, CallKey, ContextMode, Event, Spec, State, report_links,
+    AgentId, AgentState, Assignment, Attempts, CallKey, ContextMode, Event, Part, Spec, State,
+    report_links,
 };
 use depute_model::Model;
 
@@ -75,6 +76,9 @@ async fn define(
     if task.context == ContextMode::Fork && call.is_none() {
         return Err(ToolError::new("there is no history to fork here"));
     }
+    if task.remote {
+        remote::validate(tree, parent, task)?;
+    }
     let spec = Arc::new(parent.unless_cancelled(child_spec(tree, parent, task, kind)).await??);
     let assignments = assignments_for(tree, task, Some(kind), call, spec.name.is_some());
     tree.log().transact(|state, events| {
@@ -110,23 +114,27 @@ fn assignments_for(
     assignments
 }
 
-async fn child_spec(
+pub(super) async fn child_spec(
     tree: &Tree,
     parent: &Scope,
     task: &Task,
     kind: &AgentType,
 ) -> Result<Spec, ToolError> {
-    if task.remote {
-        remote::validate(tree, parent, task)?;
-    }
-    let is_reviewer = task.reviews.is_some();
-    let worktree = task.wants_worktree() || task.remote || (kind.worktree && !is_reviewer);
+    // A chooser stays in its parent's files, since that is where the winner goes. Its tries are the ones to move.
+    let (is_reviewer, is_chooser) = (task.reviews.is_some(), task.attempts.is_some());
+    let remote = task.remote && !is_chooser;
+    let worktree =
+        remote || (!is_chooser && (task.wants_worktree() || (kind.worktree && !is_reviewer)));
     let rights = parent.rights().child(kind.read_only || is_reviewer, &kind.restriction);
     let rights = if worktree { rights.isolated() } else { rights };
     if rights.is_read_only() && !task.remote {
         parent.warn_if_unconfined()?;
     }
-    let named = task.model.as_ref().or(kind.model.as_ref());
+    let asked = match &task.model {
+        Some(list) if is_chooser => Attempts::models_in(list).into_iter().next(),
+        one => one.clone(),
+    };
+    let named = asked.as_ref().or(kind.model.as_ref());
     let model = match named {
         Some(name) => match permitted_model(tree, parent, name).await {
             Ok(model) => Some(model),
@@ -139,8 +147,12 @@ async fn child_spec(
         },
         None => None,
     };
-    let is_leaf = is_reviewer || task.remote;
-    let depth = if is_leaf { u32::MAX } else { parent.about(|agent| agent.depth) + 1 };
+    let level = parent.read(|state| state.level(parent.id));
+    let depth = match task.part {
+        _ if is_reviewer || remote => u32::MAX,
+        Some(Part::Try) => level.max(1),
+        _ => level + 1,
+    };
     let candidate = Candidate {
         kind: Some(kind),
         rights: &rights,
@@ -158,14 +170,14 @@ async fn child_spec(
         // An alias that resolves to the parent's model leaves a worker free to use its own model.
         model: model
             .map(|model| model.reference().to_owned())
-            .filter(|name| !task.remote || name != parent.model.reference() || named == Some(name)),
+            .filter(|name| !remote || name != parent.model.reference() || named == Some(name)),
         model_from_file: task.model.is_none() && kind.model.is_some(),
         effort: kind.effort.clone().or(parent.spec.effort.clone()),
         context: task.context,
         instructions: kind.instructions && task.context != ContextMode::Bare,
         decisions: [parent.spec.decisions.as_slice(), &task.decisions].concat(),
         worktree,
-        remote: task.remote,
+        remote,
         require_plan: task.require_plan,
     })
 }

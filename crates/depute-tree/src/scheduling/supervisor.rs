@@ -10,7 +10,7 @@ use depute_log::{
 use depute_receipt::{Findings, shown};
 
 use super::review::Review;
-use super::{RemoteEnding, Tree, remote};
+use super::{RemoteEnding, Tree, attempts, remote};
 use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, FinishedBoard, MetAims, Schema};
 use crate::context::reversals::Reversals;
 use crate::context::surroundings::Surroundings;
@@ -25,6 +25,8 @@ enum ReceiptSource {
     Files(Arc<Scope>),
     /// The log, and what a worker found in the files there.
     Worker(Findings),
+    /// The receipt of the try that won.
+    Tries(Box<Receipt>),
 }
 
 /// The Tokio task that runs one agent.
@@ -137,7 +139,12 @@ impl Supervisor {
             brief::open(&scope, prompt, &surroundings).await
         };
         let ending = match opened.await {
-            Ok(mut agent) => agent.run(&self.extensions(surroundings)).await,
+            Ok(mut agent) => match Box::pin(attempts::run(tree, &mut agent, prompt)).await? {
+                Some((ending, receipt)) => {
+                    return Ok((ending, ReceiptSource::Tries(receipt.into())));
+                }
+                None => agent.run(&self.extensions(surroundings)).await,
+            },
             Err(stop) => stop.into(),
         };
         Ok((ending, ReceiptSource::Files(scope)))
@@ -169,6 +176,7 @@ impl Supervisor {
                 depute_receipt::write(log, scope, &ending.text, ending.truncated).await?
             }
             ReceiptSource::Worker(findings) => findings.added_to(logged()),
+            ReceiptSource::Tries(receipt) => (**receipt).clone(),
         };
         let lives_on = if id.is_main() { self.tree.services.interactive } else { rests };
         if !lives_on {

@@ -38,6 +38,8 @@ pub fn task_spec(types: &str) -> ToolSpec {
         "task_id": {"type": "string", "description": "Continue this sub-agent"},
         "items": {"type": "array", "items": {"type": "string"}, "description": "One sub-agent each, filling {item}"},
         "isolation": {"type": "string", "enum": ["worktree"]},
+        "attempts": {"type": "integer", "description": "Tries; the best is merged"},
+        "thrifty": {"type": "boolean", "description": "The first pass wins"},
         "name": {"type": "string", "description": "Makes a lasting teammate"},
         "require_plan": {"type": "boolean"},
         "remote": {"type": "boolean"},

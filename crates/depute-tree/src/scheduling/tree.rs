@@ -68,8 +68,11 @@ impl Tree {
 
     /// A foreground child is cancelled with its parent's work. A background child lasts as long as its parent.
     fn new_controls(&self, id: AgentId) -> Controls {
-        let (parent, background, is_remote) = (self.log())
-            .about(id, |agent| (agent.spec.parent, agent.assignment.background, agent.spec.remote));
+        let (parent, background, needs_no_slot) = self.log().about(id, |agent| {
+            // A remote child uses a worker's slot, and a chooser only waits.
+            let needs_no_slot = agent.spec.remote || agent.assignment.attempts.is_some();
+            (agent.spec.parent, agent.assignment.background, needs_no_slot)
+        });
         let lifetime = match parent.and_then(|parent| self.running.lock().get(&parent).cloned()) {
             Some(parent) if background => parent.lifetime.child_token(),
             Some(parent) => parent.cancel.child_token(),
@@ -77,8 +80,7 @@ impl Tree {
             None => self.lifetime.child_token(),
         };
         let cancel = if id.is_main() { lifetime.child_token() } else { lifetime.clone() };
-        // A remote child uses a worker's slot, not one of this machine's.
-        let slot = if id.is_main() || is_remote {
+        let slot = if id.is_main() || needs_no_slot {
             Slot::default()
         } else {
             Slot::within(self.slots.clone())

@@ -2,11 +2,11 @@
 
 use depute_agent::{Agent, HookVerdict};
 use depute_display::{list, truncate_line};
-use depute_log::{AgentState, ContextMode, Event, State};
+use depute_log::{AgentId, AgentState, ContextMode, Event, State};
 use depute_undo::{Conflicts, Outcome, Undo};
 
 use super::{MAIN, Session, is_unassigned};
-use crate::SessionError;
+use crate::{SessionError, Take, worktrees};
 
 /// What a rewind takes back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,15 @@ impl Session {
             );
             Ok(outcomes)
         })
+    }
+
+    /// Takes a try in place of the one that was merged, and returns its files.
+    pub fn take(&self, taken: AgentId) -> Result<Vec<String>, SessionError> {
+        self.require_idle()?;
+        let (log, tracker) = (self.log(), self.tracker());
+        let store = &worktrees(self.dirs(), log.workspace(), log.redactor());
+        let take = Take { log, recorder: &self.services().recorder, tracker, store };
+        take.take(taken).map_err(SessionError::usage)
     }
 
     fn require_idle(&self) -> Result<(), SessionError> {

@@ -22,7 +22,9 @@ pub use build::{reading_policy, shell_config};
 use depute_agent::{HookContext, HookVerdict, Services};
 use depute_config::{Config, Dirs};
 use depute_files::Workspace;
-use depute_log::{AgentId, AgentState, Assignment, CutShort, Event, Log, RunResult, Status};
+use depute_log::{
+    AgentId, AgentState, Assignment, Attempts, CutShort, Event, Log, RunResult, Status,
+};
 use depute_model::Model;
 use depute_shell::Shell;
 use depute_snapshot::Tracker;
@@ -36,7 +38,7 @@ use tokio_util::sync::CancellationToken;
 use self::build::{build, root_assignment};
 use crate::scheduling::Tree;
 use crate::team::{expects_report, has_mail};
-use crate::workspace::worktrees;
+use crate::workspace::{worktree_name, worktrees};
 
 const MAIN: AgentId = AgentId::MAIN;
 
@@ -44,6 +46,8 @@ pub struct Session {
     tree: Arc<Tree>,
     /// The assignment that the root gets for each of the user's messages.
     root_assignment: Arc<Assignment>,
+    /// The tries that the root's first assignment asks for.
+    attempts: Option<Attempts>,
     has_resumed: AtomicBool,
     /// A check or a review was asked for now, and has not judged the stored work yet.
     is_acceptance_due: AtomicBool,
@@ -56,6 +60,7 @@ impl Session {
         let session = Self {
             root_assignment: Arc::new(root_assignment(options, &tree.services)),
             tree,
+            attempts: options.attempts.clone(),
             has_resumed: AtomicBool::new(false),
             is_acceptance_due: AtomicBool::new(
                 options.resume.is_some() && (options.check.is_some() || options.review),
@@ -119,18 +124,19 @@ impl Session {
         self.services().refused_key.get()
     }
 
-    /// Returns the names of this session's worktrees that still hold work.
+    /// Returns the names of this session's worktrees that still hold work, other than tries that lost to a merged one.
     pub fn unmerged_worktrees(&self) -> Vec<String> {
         let log = self.log();
-        if log.read(|state| state.agents().iter().all(|agent| agent.checkout.is_none())) {
-            return Vec::new();
-        }
-        let all =
-            worktrees(self.dirs(), log.workspace(), log.redactor()).list().unwrap_or_default();
-        all.into_iter()
-            .map(|worktree| worktree.name)
-            .filter(|name| name.starts_with(log.id()))
-            .collect()
+        let owners = log.read(|state| {
+            let has_lost = |agent: &AgentState| {
+                let chooser = state.lineage(agent.id).nth(1);
+                agent.is_try() && chooser.is_some_and(|it| it.status == Status::Completed)
+            };
+            state.ids_where(|agent| agent.checkout.is_some() && !has_lost(agent))
+        });
+        let store = worktrees(self.dirs(), log.workspace(), log.redactor());
+        let names = owners.into_iter().map(|id| worktree_name(log, id));
+        names.filter(|name| store.exists(name).unwrap_or(false)).collect()
     }
 
     pub fn model(&self) -> Model {
@@ -155,7 +161,13 @@ impl Session {
                 .is_none_or(|root| root.status == Status::Completed || root.round.since == 0);
             has_answered && !has_mail(state, MAIN) && !expects_report(state, MAIN)
         });
-        if !self.is_acceptance_due.swap(false, Ordering::SeqCst) && is_finished {
+        // The try that was merged has met these conditions already.
+        let was_tried = self.log().about(MAIN, |root| {
+            let (done, asked) = (&root.assignment, &self.root_assignment);
+            done.attempts.is_some() && (&done.check, done.review) == (&asked.check, asked.review)
+        });
+        let is_acceptance_due = self.is_acceptance_due.swap(false, Ordering::SeqCst) && !was_tried;
+        if !is_acceptance_due && is_finished {
             self.launch_live_agents(None);
             return Ok(());
         }

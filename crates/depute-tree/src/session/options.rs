@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use depute_config::{Config, McpServer, Settings};
-use depute_log::{Log, RunOptions, StoredRule};
+use depute_log::{Attempts, Log, RunOptions, StoredRule};
 use depute_model::Selection;
 use depute_policy::Rule;
 
@@ -36,6 +36,8 @@ pub struct Options {
     pub agent_type: Option<String>,
     pub check: Option<String>,
     pub review: bool,
+    /// Has tries do the first request in the root's place.
+    pub attempts: Option<Attempts>,
     /// An editor's MCP servers. A configured server with the same name takes precedence.
     pub mcp_servers: Vec<(String, McpServer)>,
     /// Whether a user is there to answer questions and to send more messages.

@@ -60,10 +60,19 @@ impl Session {
             let assignment = Arc::new(Assignment {
                 check: given.check.clone().or(earlier.and_then(|earlier| earlier.check.clone())),
                 review: given.review || earlier.is_some_and(|earlier| earlier.review),
+                // Tries that came to nothing are made again, unless the user has something else to say.
+                attempts: self
+                    .attempts
+                    .clone()
+                    .filter(|_| is_first && (has_words || earlier.is_some()))
+                    .or(earlier
+                        .filter(|_| !has_words)
+                        .and_then(|earlier| earlier.attempts.clone())),
                 ..(**given).clone()
             });
-            let is_superseded =
-                assignment != root.assignment || (has_words && root.round.last_turn.is_some());
+            // Tries that are under way keep their chooser.
+            let is_superseded = root.assignment.attempts.is_none()
+                && (assignment != root.assignment || (has_words && root.round.last_turn.is_some()));
             if is_unassigned(root) || (is_first && is_superseded) {
                 events.push((MAIN, Event::Assigned { assignment }));
             }

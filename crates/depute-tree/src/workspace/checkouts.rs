@@ -130,12 +130,14 @@ impl Checkouts {
 fn unmerged_below(state: &State, id: AgentId) -> Vec<String> {
     let can_merge =
         state.agent(id).is_none_or(|agent| agent.spec.tools.iter().any(|tool| tool == "agents"));
-    let notes = state.children(id).filter(|_| !can_merge).filter_map(|child| {
-        match child.report.as_ref()?.worktree.as_ref()? {
-            WorktreeOutcome::Unchanged => None,
-            WorktreeOutcome::Unmerged(note) => Some(format!("its child {}: {note}", child.id)),
-        }
-    });
+    // A chooser's receipt names the worktrees of its tries.
+    let notes =
+        state.children(id).filter(|child| !can_merge && !child.is_try()).filter_map(|child| {
+            match child.report.as_ref()?.worktree.as_ref()? {
+                WorktreeOutcome::Unchanged => None,
+                WorktreeOutcome::Unmerged(note) => Some(format!("its child {}: {note}", child.id)),
+            }
+        });
     notes.collect()
 }
 

@@ -51,7 +51,8 @@ pub(crate) async fn merge(
         (store.merge(&name, on_conflict, (&scope.workdir.tracker, log.id()), announce), pending)
     });
     // Only its own parent can continue a child.
-    let is_own = services.log.about(child, |child| child.spec.parent) == Some(parent.id);
+    let is_own =
+        services.log.about(child, |child| child.spec.parent == Some(parent.id) && !child.is_try());
     match merged.await {
         (Ok(merged), pending) => record(parent, child, merged, pending),
         (Err(Error::Conflict(_)), _) if strategy == ConflictStrategy::Rebase && is_own => {
@@ -113,14 +114,7 @@ fn record(
     pending: Pending,
 ) -> Result<String, ToolError> {
     let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
-    let changed = Event::Changed {
-        changes,
-        uncertain: false,
-        fingerprint: None,
-        merged: Some(child),
-        during: None,
-    };
-    parent.finish_write(pending, changed)?;
+    parent.finish_write(pending, Event::merged(changes, child))?;
     let mut files =
         if paths.is_empty() { "nothing changed".to_owned() } else { list(&paths, 2_000) };
     if paths.iter().any(|path| MANIFESTS.iter().any(|name| Path::new(path).ends_with(name))) {

@@ -1,7 +1,7 @@
 //! Slash commands.
 
 use depute_config::{InvocationError, Settings};
-use depute_display::{count, duration, truncate_line};
+use depute_display::{count, duration, list, truncate_line};
 use depute_files::write_atomic;
 use depute_log::{AimKind, Store, now};
 use depute_policy::Mode;
@@ -31,6 +31,7 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("diff", "Each agent's changes, beside its receipt"),
     ("undo", "Revert the last turn's changes"),
     ("redo", "Take back the last undo"),
+    ("take", "ID Take another try in place of the merged one"),
     ("rewind", "Take the files, the conversation or both back"),
     ("goal", "[CONDITION|clear] Work until a reviewer finds it met"),
     ("check", "[COMMAND|clear] Require a command to pass"),
@@ -97,6 +98,14 @@ impl App<'_> {
             ("diff", _) => self.diff()?,
             ("undo", flag) => self.undo(flag)?,
             ("redo", flag) => self.redo(flag)?,
+            ("take", "") => return Err(TuiError::refused("Name a try, as in /take a3.")),
+            ("take", _) => {
+                let files = session.take(agent?)?;
+                view.note(
+                    FAINT,
+                    format!("Took {argument}: {}. /undo takes this back.", list(&files, 300)),
+                );
+            }
             ("rewind", flag) => self.offer_rewind(flag)?,
             ("goal", _) => self.aim(AimKind::Goal, argument)?,
             ("check", _) => self.aim(AimKind::Check, argument)?,
@@ -124,7 +133,8 @@ impl App<'_> {
             ("resume", "") => self.offer_sessions()?,
             ("resume", id) => {
                 // The resumed session keeps its own model, whatever flags this process was started with.
-                let mut options = Options { resume: Some(id.into()), ..self.options.clone() };
+                let mut options =
+                    Options { resume: Some(id.into()), attempts: None, ..self.options.clone() };
                 let flags = &mut options.flags;
                 (flags.model, flags.api, flags.base_url, flags.effort) = (None, None, None, None);
                 self.switch(options).await?
@@ -197,7 +207,7 @@ impl App<'_> {
             ..self.options.flags.clone()
         };
         let workspace = self.session.log().workspace().to_owned();
-        Options { resume: None, flags, workspace, ..self.options.clone() }
+        Options { resume: None, flags, workspace, attempts: None, ..self.options.clone() }
     }
 
     /// Opens another session. The present session ends only once that has succeeded.

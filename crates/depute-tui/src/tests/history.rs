@@ -62,3 +62,20 @@ fn changes_beside_their_receipts() {
     stage.view.print(Block::Changes(changes));
     assert_snapshot!("changes", stage.screen(80, 40));
 }
+
+#[test]
+fn tries_side_by_side() {
+    let mut stage = Stage::new();
+    let standing = |agent, outcome, worktree: Option<&str>| {
+        json!({"agent": agent, "model": "sonnet", "status": "completed", "outcome": outcome,
+               "changed": ["app.py"], "tokens": 18_400, "worktree": worktree})
+    };
+    let tries = [
+        standing("a1", "failed the check", Some("s-a1")),
+        standing("a2", "won", None),
+        standing("a3", "made the same change as a2", None),
+    ];
+    let choice = json!({"winner": "a2", "why": "a2 won, since 2 of 3 tries made the same change.", "tries": tries});
+    stage.log("main", json!({"type": "chose", "choice": choice, "diffs": [DIFF, DIFF, DIFF]}));
+    assert_snapshot!("tries", [stage.screen(110, 28), stage.screen(60, 40)].join("\n"));
+}

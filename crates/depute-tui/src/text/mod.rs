@@ -9,4 +9,5 @@ mod wrap;
 pub use diff::diff;
 pub use highlight::code;
 pub use markdown::markdown;
+pub use table::columns;
 pub use wrap::{Row, fit, fold, fold_start, hang, paragraph, span, spread, wrap};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use depute_log::{AgentId, Report, TodoItem};
+use depute_log::{AgentId, Choice, Report, TodoItem};
 use depute_snapshot::Change;
 use ratatui::style::Style;
 
@@ -36,6 +36,8 @@ pub enum Block {
     },
     /// The end of this agent's own assignment.
     Receipt(Arc<Report>),
+    /// The tries of one choice, each with its diff.
+    Attempts(Choice, Vec<String>),
     Note(Style, String),
     /// What a slash command printed, as Markdown.
     Page(String),

@@ -150,7 +150,14 @@ impl Transcript {
             Event::Reported { report, .. } => {
                 (self.streamed_thinking, self.streamed_text, self.repeats) = (None, None, 0);
                 self.last_call.clear();
+                // A chooser's answer is the winner's, which did not stream here.
+                if report.receipt.attempts.is_some() && !report.text.is_empty() {
+                    self.push(Block::Answer(report.text.clone()));
+                }
                 ending(entry.agent, report).into_iter().for_each(|block| self.push(block));
+            }
+            Event::Chose { choice, diffs } => {
+                self.push(Block::Attempts(choice.clone(), diffs.clone()))
             }
             Event::Mail { mail } => {
                 let from = state.agent(mail.from).map_or_else(String::new, |from| from.handle());

@@ -1,5 +1,6 @@
 //! One agent's transcript: its events as blocks, the blocks as rows, and the place that the user has scrolled to.
 
+mod attempts;
 mod block;
 mod changes;
 mod fold;

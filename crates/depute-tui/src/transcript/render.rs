@@ -5,6 +5,7 @@ use depute_log::{JobId, TodoItem, TodoStatus};
 use depute_snapshot::Change;
 use ratatui::style::Style;
 
+use super::attempts::attempts;
 use super::block::{Block, Call};
 use super::receipt::{handback, receipt};
 use crate::input::without_attachments;
@@ -66,6 +67,7 @@ pub fn render(block: &Block, options: RenderOptions<'_>) -> Vec<Row> {
         ),
         Block::Handback { agent, title, report } => handback(*agent, title, report, options),
         Block::Receipt(report) => receipt(report, options),
+        Block::Attempts(choice, diffs) => attempts(choice, diffs, options),
         Block::Note(style, text) => hang(span("· ", *style), plain(text, *style, room)),
         Block::Page(text) => hang("  ".into(), markdown(text, room)),
         Block::Changes(changes) => changes.rows(options.width),

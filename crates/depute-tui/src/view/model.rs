@@ -117,6 +117,13 @@ impl View {
                     self.transcript_of(parent).push(Block::Handback { agent, title, report });
                 }
             }
+            Event::Chose { choice, diffs } => {
+                let chooser =
+                    self.state.agent(entry.agent).filter(|it| it.assignment.item.is_none());
+                if let Some(parent) = chooser.and_then(|chooser| chooser.spec.parent) {
+                    self.transcript_of(parent).push(Block::Attempts(choice.clone(), diffs.clone()));
+                }
+            }
             Event::Clarified { clarification } if !entry.agent.is_main() => {
                 let Some(response) = &clarification.response else { return };
                 let title = format!("{} asked you", clarification.asker);

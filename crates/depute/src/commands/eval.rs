@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use clap::value_parser;
 use depute_batch::{Eval, EvalRequest, Row, Score, Strategy};
-use depute_display::{cost, duration, one_line, tokens};
+use depute_display::{cost, duration, one_line, percent_range, tokens};
 use depute_log::Status;
 use depute_report::{EvalRow, eval_page};
 use serde_json::json;
 
+use crate::attempts::AttemptFlags;
 use crate::bar::bar;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
@@ -25,8 +26,8 @@ pub struct Args {
     /// The tasks to run, in this order [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     tasks: Vec<String>,
-    /// The strategies to compare
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_values_t = Strategy::ALL)]
+    /// The strategies to compare. There is also `attempts`, which --attempts adds
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_values_t = Strategy::USUAL)]
     strategies: Vec<Strategy>,
     /// Runs of each task under each strategy
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1_000))]
@@ -50,12 +51,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
+    attempts: AttemptFlags,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let as_json = args.json || args.flags.output != Format::Text;
-    let mut options = args.flags.into_options(context)?;
+    let mut options = args.attempts.added_to(args.flags.into_options(context)?, args.remote);
     if args.remote {
         options.flags.nats = Some(context.require_workers(&options)?);
         options.experiment.remote = true;
@@ -69,7 +72,11 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let request = EvalRequest {
         dir: args.dir,
         tasks: args.tasks,
-        strategies: args.strategies,
+        strategies: args
+            .strategies
+            .into_iter()
+            .chain(args.attempts.attempts.map(|_| Strategy::Attempts))
+            .collect(),
         repeats: args.repeats,
         run_time_limit: Duration::from_secs(args.run_time_limit.into()),
         fresh: args.fresh,
@@ -144,6 +151,7 @@ fn print_rows(rows: &[Row]) -> io::Result<()> {
     let header = [
         "STRATEGY",
         "PASSED",
+        "95% INTERVAL",
         "MAIN PEAK",
         "TOKENS",
         "COST",
@@ -157,6 +165,7 @@ fn print_rows(rows: &[Row]) -> io::Result<()> {
         [
             row.strategy.to_string(),
             format!("{}/{} ({percent:.0}%)", row.passed, row.runs),
+            percent_range(row.pass_interval),
             tokens(row.main_peak),
             tokens(row.total_tokens),
             row.cost_usd.map_or_else(|| "unknown".to_owned(), |usd| cost(Some(usd))),
@@ -175,6 +184,7 @@ fn page_row(row: Row) -> EvalRow {
         strategy: row.strategy.to_string(),
         runs: row.runs,
         passed: row.passed,
+        pass_interval: row.pass_interval,
         main_peak: row.main_peak,
         total_tokens: row.total_tokens,
         cost_usd: row.cost_usd,

@@ -9,6 +9,7 @@ use depute_log::Status;
 use depute_tree::{Isolation, Task};
 use serde_json::Value;
 
+use crate::attempts::AttemptFlags;
 use crate::bar::bar;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
@@ -48,11 +49,14 @@ pub struct Args {
     #[arg(long)]
     fresh: bool,
     #[command(flatten)]
+    attempts: AttemptFlags,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    let mut options = args.flags.into_options(context)?;
+    let mut options = args.attempts.added_to(args.flags.into_options(context)?, args.remote);
+    let attempts = options.attempts.take();
     if args.remote {
         context.require_workers(&options)?;
     }
@@ -65,6 +69,9 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         schema: args.schema.as_deref().map(read_schema).transpose()?,
         isolation: args.isolation.map(|_| Isolation::Worktree),
         remote: args.remote,
+        attempts: attempts.as_ref().map(|attempts| attempts.count),
+        thrifty: attempts.as_ref().is_some_and(|attempts| attempts.thrifty),
+        model: attempts.map(|attempts| attempts.models.join(",")),
         ..Task::default()
     };
     let source = if is_stdin(&args.items) { args.items } else { std::path::absolute(args.items)? };

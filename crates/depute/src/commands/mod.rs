@@ -32,7 +32,11 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     let Some(command) = cli.command else {
         return tui::run(&context, cli).await;
     };
-    if cli.flags != RunFlags::default() || cli.resume.session().is_some() || cli.prompt.is_some() {
+    if cli.flags != RunFlags::default()
+        || cli.resume.session().is_some()
+        || cli.prompt.is_some()
+        || cli.attempts.attempts.is_some()
+    {
         return Err(Failure::usage(
             "put options and the prompt after the command, as in `depute run --model NAME PROMPT`",
         ));

@@ -8,6 +8,7 @@ use depute_tree::{Options, Session, UserMessage};
 use serde_json::{Value, json};
 use tokio::time::MissedTickBehavior;
 
+use crate::attempts::AttemptFlags;
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
 use crate::flags::{Format, RunFlags};
@@ -25,6 +26,11 @@ pub struct Args {
     #[command(flatten)]
     resume: ResumeFlags,
     #[command(flatten)]
+    attempts: AttemptFlags,
+    /// Run the tries on workers
+    #[arg(long, requires = "attempts")]
+    remote: bool,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
@@ -38,7 +44,11 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         ));
     }
     let format = args.flags.output;
-    let session = Session::open(&Options { resume, ..args.flags.into_options(context)? }).await?;
+    let options = Options { resume, ..args.flags.into_options(context)? };
+    if args.remote {
+        context.require_workers(&options)?;
+    }
+    let session = Session::open(&args.attempts.added_to(options, args.remote)).await?;
     note_warnings(session.config());
     let shutdown = session.interruption();
     signals::on_interrupt(move || shutdown.cancel())?;

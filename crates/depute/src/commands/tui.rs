@@ -22,6 +22,7 @@ pub async fn run(context: &Context, cli: Cli) -> Result<ExitCode, Failure> {
         ));
     }
     let options = Options { resume: cli.resume.session(), ..cli.flags.into_options(context)? };
+    let options = cli.attempts.added_to(options, false);
     let exit = depute_tui::run(options, cli.prompt).await.map_err(|error| match error {
         TuiError::Session(error) => error.into(),
         TuiError::Terminal(error) => Failure::failed(error),

@@ -2,7 +2,8 @@ use depute_display::{count, list};
 use depute_log::{AgentId, Event, Redactor};
 use depute_model::Content;
 use depute_snapshot::{Change, Conflict, Error, Merged, OnConflict, Worktrees};
-use depute_undo::{Pending, Recorder};
+use depute_tree::Take;
+use depute_undo::{Pending, Recorder, recover_pending};
 
 use crate::context::Context;
 use crate::error::Failure;
@@ -31,6 +32,8 @@ enum Action {
         #[arg(long)]
         markers: bool,
     },
+    /// Take another try in place of the one that was merged
+    Take(Named),
     /// Remove a worktree and its work
     #[command(alias = "discard")]
     Drop(Named),
@@ -88,6 +91,11 @@ pub fn run(context: &Context, args: Args) -> Result<(), Failure> {
                 ))?;
             }
         }
+        Action::Take(named) => {
+            let name = find(named)?;
+            let files = take(context, &store, keys, name)?;
+            print(format!("Took {name}: {}", list(&files, 500)))?;
+        }
         Action::Drop(named) => {
             let name = find(named)?;
             store.discard(name).map_err(Failure::failed)?;
@@ -129,4 +137,30 @@ fn merge(
     pending.finish(&log, AgentId::MAIN, changed)?;
     recorder.close();
     Ok((files, conflicts))
+}
+
+/// Records the exchange in the session of the tries, which knows what is merged. Returns the files of the new try.
+fn take(
+    context: &Context,
+    store: &Worktrees,
+    keys: Redactor,
+    name: &str,
+) -> Result<Vec<String>, Failure> {
+    let named = name.rsplit_once('-').and_then(|(session, id)| Some((session, id.parse().ok()?)));
+    let (session, taken) = named.ok_or_else(|| Failure::usage(format!("{name} is not a try")))?;
+    let (sessions, root) = (context.store()?, context.workspace.root());
+    let info = sessions.find(session, root)?;
+    if info.workspace != root {
+        return Err(Failure::usage(format!(
+            "{name} was made in another folder. Add -C {}",
+            info.workspace.display()
+        )));
+    }
+    let tracker = &depute_tree::tracker(&context.workspace, &context.dirs()?, &keys);
+    let log = &sessions.resume(info, keys)?;
+    recover_pending(log, tracker).map_err(Failure::failed)?;
+    let recorder = &Recorder::new(log);
+    let files = Take { log, recorder, tracker, store }.take(taken);
+    recorder.close();
+    files.map_err(Failure::failed)
 }

@@ -4,6 +4,7 @@
 mod acceptance;
 mod agent_files;
 mod architecture;
+mod attempts;
 mod budget;
 mod catalogue;
 mod checks;

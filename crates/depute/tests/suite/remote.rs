@@ -348,3 +348,24 @@ fn included_files_and_setup_reach_a_worker_whose_rules_allow_it() {
         }
     }
 }
+
+#[test]
+fn tries_run_on_workers_and_the_winner_is_merged_here() {
+    use crate::attempts::Conduct::{Cheats, Writes};
+    let Some(nats) = Nats::start() else { return };
+    let project = crate::attempts::repository();
+    let arguments = json!({"attempts": 3, "check": "sh tests/check.sh", "model": "m0,m1,m2"});
+    let root = delegating(remotely(arguments), |_| say("no try runs here"));
+    let elsewhere = Mock::start(|request| {
+        [Cheats, Writes("wrong\n"), Writes("right\n")][request.model[1..].parse::<usize>().unwrap()]
+            .reply(request)
+    });
+    let _worker = Worker::start(&nats.url(), &elsewhere, &[]);
+    start_run(&project, &root, &nats.url(), &["go"]).wait().assert_code(0);
+    assert_contains(
+        &root_results(&root)[0],
+        "a2 passed only with tests changed, a3 failed the check",
+    );
+    assert_eq!(project.git(["status", "--short"]).trim(), "M answer.txt");
+    assert_eq!(project.read("answer.txt"), "right\n");
+}

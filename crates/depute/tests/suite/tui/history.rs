@@ -193,3 +193,21 @@ fn a_summary_keeps_no_reminder_of_a_plan_mode_that_has_ended() {
     tui.keys("/compact\r").sees("was summarised").idle().turn(3, "nothing");
     assert!(last_told(&mock).contains("#1 why?") && !last_told(&mock).contains("Plan mode:"));
 }
+
+#[test]
+fn the_first_message_is_tried_and_the_user_takes_another_try() {
+    let project = crate::attempts::repository();
+    let mock = Mock::start(|request| match request.is_child() {
+        true if request.contains("# Change A") => say("WINNER: A"),
+        true => {
+            let text = if request.user_text().contains("-a1/") { "one" } else { "other" };
+            step(request, [write("a.txt", text), say("TRIED")])
+        }
+        false => say("BY_THE_ROOT"),
+    });
+    let mut tui = Tui::open(&project, &mock, &["--attempts", "2"]);
+    tui.idle().keys("go\r").sees("/take a2").idle().keys("/take a2\r").sees("Took a2");
+    assert_eq!(project.read("a.txt"), "other");
+    tui.keys("and now?\r").sees("BY_THE_ROOT");
+    assert_contains(&last_told(&mock), "The user took the work of a2");
+}
