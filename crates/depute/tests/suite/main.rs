@@ -14,6 +14,7 @@ mod conflicts;
 mod control;
 mod crash;
 mod delegation;
+mod demo;
 mod eval;
 mod facts;
 mod fallback;

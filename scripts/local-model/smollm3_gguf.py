@@ -1,17 +1,15 @@
-"""Download a SmolLM2 instruct model and write it as one F16 GGUF file.
+"""Writes SmolLM3's checkpoint as one F16 GGUF file, for a mirror of the hub that has no GGUF of it.
 
-usage: to_gguf.py HUB_REPO OUT.gguf
+llama.cpp's own converter would add PyTorch to the download.
 """
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -22,10 +20,6 @@ def interleave_rope(weight: Weight, heads: int) -> Weight:
     """Hub checkpoints keep each head's rotary halves apart; llama.cpp wants them in pairs."""
     rows, cols = weight.shape
     return weight.reshape(heads, 2, rows // heads // 2, cols).swapaxes(1, 2).reshape(rows, cols)
-
-
-def download_json(repo: str, name: str) -> Any:
-    return json.loads(Path(hf_hub_download(repo, name)).read_bytes())
 
 
 def add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -43,22 +37,23 @@ def add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
-    vocab = tokenizer["model"]["vocab"]
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    added = tokenizer["added_tokens"]
+    vocab = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    kinds = {t["content"]: gguf.TokenType.CONTROL if t["special"] else gguf.TokenType.USER_DEFINED for t in added}
     tokens = sorted(vocab, key=vocab.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("llama-bpe")
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
 
 
-def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], checkpoint: str) -> None:
+def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], shard: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    with safe_open(checkpoint, "np") as weights:
+    with safe_open(shard, "np") as weights:
         for name in weights.keys():  # noqa: SIM118  (not a dict)
             weight = weights.get_tensor(name).astype(np.float32)
             if name.endswith("q_proj.weight"):
@@ -68,24 +63,19 @@ def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], checkpoint: str
             stored = weight if weight.ndim == 1 else weight.astype(np.float16)
             gguf_name = names.get_name(name, try_suffixes=(".weight",))
             if gguf_name is None:
-                sys.exit(f"{name} is not a tensor of a Llama model")
+                raise ValueError(f"{name} is not a tensor of SmolLM3")
             writer.add_tensor(gguf_name, stored)
 
 
-def main(repo: str, out: str) -> None:
-    config = download_json(repo, "config.json")
-    writer = gguf.GGUFWriter(out, "llama", use_temp_file=True)
-    writer.add_name(repo)
+def convert(checkpoint: Path, out: Path) -> None:
+    config = json.loads((checkpoint / "config.json").read_bytes())
+    writer = gguf.GGUFWriter(out, "smollm3", use_temp_file=True)
+    writer.add_name("SmolLM3-3B")
     add_architecture(writer, config)
-    add_tokenizer(writer, config, download_json(repo, "tokenizer.json"))
-    add_weights(writer, config, hf_hub_download(repo, "model.safetensors"))
+    add_tokenizer(writer, config, json.loads((checkpoint / "tokenizer.json").read_bytes()))
+    for shard in sorted(checkpoint.glob("model*.safetensors")):
+        add_weights(writer, config, shard)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
