@@ -67,16 +67,16 @@ def read_by(agent: Json) -> list[str]:
 
 
 def add_agent_types(folder: Path) -> None:
-    """Leaves the root one kind of child to start, so that a small model has no choice to get wrong."""
+    """Lists one kind of child for the root, so that a small model has no choice to get wrong."""
     shutil.copytree(Path(__file__).with_name("agents"), folder)
     for built_in in ("explore", "plan", "review"):
-        (folder / f"{built_in}.md").write_text("---\ndisabled: true\n---\n")
+        (folder / f"{built_in}.md").write_text("---\ndescription: Unused\nhidden: true\ntools: read_file\n---\n")
 
 
 def play(binary: Path, scratch: Path, page: Path, gguf: Path | None) -> None:
     stage = Stage(binary, scratch, users_environment())
-    stage.copy_example()
     add_agent_types(stage.project / ".depute/agents")
+    stage.copy_example()
     with ExitStack() as servers:
         if gguf or not finds_a_model(stage):
             if not gguf:

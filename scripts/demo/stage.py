@@ -52,9 +52,12 @@ class Stage:
     def copy_example(self) -> None:
         if not shutil.which("git"):
             raise CannotStart("git is missing. Install it and run this again.")
-        shutil.copytree(ROOT / "docs/example", self.project, ignore=shutil.ignore_patterns("__pycache__"))
-        for command in (["git", "init", "-q"], ["git", "add", "."]):
-            subprocess.run(command, cwd=self.project, env=private_environment(self.scratch), check=True)
+        caches = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / "docs/example", self.project, ignore=caches, dirs_exist_ok=True)
+        git = ["git", "-c", "user.name=demo", "-c", "user.email=demo@example.invalid"]
+        environment = private_environment(self.scratch) | {"GIT_CONFIG_NOSYSTEM": "1"}
+        for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+            subprocess.run([*git, *command], cwd=self.project, env=environment, check=True)
 
     def run(self, *command: str | Path, quiet: bool) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

@@ -124,8 +124,9 @@ fn a_running_local_server_is_used() {
 fn a_key_in_dot_env_is_used() {
     let Some(user) = User::new() else { return };
     let mock = Mock::builder().key(Project::KEY).start(capable);
-    user.project.write(".env", format!("\u{feff}export GROQ_API_KEY=\"{}\"\r\n", Project::KEY));
-    user.demo(&[], &[("GROQ_BASE_URL", &mock.url())]).assert_code(0);
+    user.project
+        .write(".env", format!("\u{feff}export ANTHROPIC_API_KEY=\"{}\"\r\n", Project::KEY));
+    user.demo(&[], &[("ANTHROPIC_BASE_URL", &mock.url())]).assert_code(0);
 }
 
 #[test]
