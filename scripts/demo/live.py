@@ -11,7 +11,7 @@ import local_server
 from stage import CannotStart, Failed, Json, Stage, private_environment, say
 
 FILE = "shipping.py"
-PROMPT = f"Have a sub-agent read {FILE} and report the value of FLAT_RATE."
+PROMPT = f"What is the value of FLAT_RATE in {FILE}?"
 # Only the file tells the answer, so a model cannot guess it.
 ANSWER = re.compile(r"\b4\.?95\b")
 
@@ -67,7 +67,10 @@ def read_by(agent: Json) -> list[str]:
 
 
 def add_agent_types(folder: Path) -> None:
-    """Lists one kind of child for the root, so that a small model has no choice to get wrong."""
+    """Lists one kind of child for the root, so that a small model has no choice to get wrong.
+
+    The root's type spells out a check, because such a model would fill that argument with words that are no command.
+    """
     shutil.copytree(Path(__file__).with_name("agents"), folder)
     for built_in in ("explore", "plan", "review"):
         (folder / f"{built_in}.md").write_text("---\ndescription: Unused\nhidden: true\ntools: read_file\n---\n")
@@ -87,10 +90,11 @@ def play(binary: Path, scratch: Path, page: Path, gguf: Path | None) -> None:
             if not finds_a_model(stage):
                 raise CannotStart(f"depute found no model at {address}.")
         say(
-            "The task is kept small, in a copy of docs/example: the root can only delegate, and its child can only\n"
-            "read. A local model without a GPU may still take a few minutes."
+            "The task is kept small, in a copy of docs/example. The root can only delegate, and is told which type\n"
+            "of child and which check to ask for. The child can only read. Without a GPU, allow a minute or two."
         )
-        code = stage.show("run", "--agent", "lead", PROMPT)
+        # The rule is for a system without a sandbox, where depute would ask before it ran the check.
+        code = stage.show("run", "--agent", "lead", "--allow", f"Bash(test -f {FILE})", PROMPT)
     result = stage.result()
     for child in result["agents"][1:]:
         say(f"The root got this report from {child['id']}. depute wrote the receipt from what the child really did.")

@@ -70,7 +70,9 @@ def catch_a_false_report(stage: Stage) -> None:
 
 def enforce_a_check(stage: Stage) -> None:
     say("2. A check. The next child has its own worktree. Its first fix is wrong, so its check sends it back.")
-    child = delegate(stage, "a2", "--continue", f"Try again in a worktree, with {TESTS} as the check.")
+    # The rule is for a system without a sandbox, where depute would ask before it ran the check.
+    options = ["--continue", "--allow", f"Bash({TESTS})"]
+    child = delegate(stage, "a2", *options, f"Try again in a worktree, with {TESTS} as the check.")
     stage.show_receipt(child)
     outcomes = [run["outcome"] for run in child["receipt"]["runs"]]
     expect(outcomes == ["failed", "passed"] and child["status"] == "completed", "the check failed and then passed")

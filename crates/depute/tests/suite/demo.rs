@@ -113,7 +113,7 @@ fn the_scripted_demo_fails_when_a_step_does_not_happen() {
 fn a_running_local_server_is_used() {
     let Some(user) = User::new() else { return };
     let mock = Mock::builder().keyless().start(capable);
-    let run = user.demo(&[], &[("LLAMACPP_BASE_URL", &mock.url())]);
+    let run = user.demo(&[], &[("LLAMACPP_BASE_URL", mock.url().as_str())]);
     run.assert_code(0);
     assert_contains(&run.stdout, "--- receipt\nchanged: none; ran: none; read: shipping.py");
     assert_contains(&run.stdout, "The answer is right (495): yes");
@@ -126,7 +126,7 @@ fn a_key_in_dot_env_is_used() {
     let mock = Mock::builder().key(Project::KEY).start(capable);
     user.project
         .write(".env", format!("\u{feff}export ANTHROPIC_API_KEY=\"{}\"\r\n", Project::KEY));
-    user.demo(&[], &[("ANTHROPIC_BASE_URL", &mock.url())]).assert_code(0);
+    user.demo(&[], &[("ANTHROPIC_BASE_URL", mock.url().as_str())]).assert_code(0);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn a_model_that_fails_is_not_called_a_success() {
     let Some(user) = User::new() else { return };
     let assert_fails = |model: fn(&Request) -> Reply, verdict: &str| {
         let mock = Mock::builder().keyless().start(model);
-        let run = user.demo(&[], &[("LLAMACPP_BASE_URL", &mock.url())]);
+        let run = user.demo(&[], &[("LLAMACPP_BASE_URL", mock.url().as_str())]);
         run.assert_code(1);
         assert_contains(&run.stdout, verdict);
     };
@@ -152,7 +152,8 @@ fn without_a_model_the_downloaded_one_is_served_and_its_failure_is_shown() {
     let mock = Mock::builder().keyless().start(capable);
     let address = format!("{}/absent", mock.url());
 
-    let run = user.demo(&[], &[("LLAMACPP_BASE_URL", &address), ("LOCAL_MODEL_DIR", "models")]);
+    let run =
+        user.demo(&[], &[("LLAMACPP_BASE_URL", address.as_str()), ("LOCAL_MODEL_DIR", "models")]);
 
     run.assert_code(2);
     assert_contains(&run.stderr, "cannot load models/smollm3-Q4_K_M.gguf");
