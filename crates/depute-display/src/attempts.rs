@@ -6,10 +6,10 @@ use crate::{count, list, tokens, truncate_line};
 
 /// Returns the line on the winner, a line on how the others fared, and a line for each that answered differently.
 pub fn describe_choice(choice: &Choice, max_bytes: usize) -> Vec<String> {
-    let losers = || choice.tries.iter().filter(|it| Some(it.agent) != choice.winner);
-    let outcomes = Vec::from_iter(losers().map(|it| format!("{} {}", it.agent, it.outcome)));
-    let kept =
-        Vec::from_iter(losers().filter(|it| it.worktree.is_some()).map(|it| it.agent.to_string()));
+    let outcomes = Vec::from_iter(choice.losers().map(|it| format!("{} {}", it.agent, it.outcome)));
+    let kept = Vec::from_iter(
+        choice.losers().filter(|it| it.worktree.is_some()).map(|it| it.agent.to_string()),
+    );
     let mut rows = vec![format!("attempts: {}", choice.why)];
     rows.extend(
         (!outcomes.is_empty()).then(|| format!("other tries: {}", list(&outcomes, max_bytes / 2))),
@@ -18,7 +18,8 @@ pub fn describe_choice(choice: &Choice, max_bytes: usize) -> Vec<String> {
         (!kept.is_empty())
             .then(|| format!("kept in worktrees, not merged: {}", list(&kept, max_bytes / 4))),
     );
-    let dissents = Vec::from_iter(losers().filter_map(|it| Some((it.agent, it.dissent.as_ref()?))));
+    let dissents =
+        Vec::from_iter(choice.losers().filter_map(|it| Some((it.agent, it.dissent.as_ref()?))));
     let each = (max_bytes / dissents.len().max(1)).max(40);
     rows.extend(dissents.into_iter().map(|(agent, text)| {
         // A model wrote this, so it is quoted and cannot be mistaken for a row of the receipt.

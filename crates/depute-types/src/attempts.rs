@@ -41,6 +41,16 @@ pub struct Choice {
     pub tries: Vec<Standing>,
 }
 
+impl Choice {
+    pub fn is_won_by(&self, agent: AgentId) -> bool {
+        self.winner == Some(agent)
+    }
+
+    pub fn losers(&self) -> impl Iterator<Item = &Standing> {
+        self.tries.iter().filter(|standing| !self.is_won_by(standing.agent))
+    }
+}
+
 /// How one try fared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standing {

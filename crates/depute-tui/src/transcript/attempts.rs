@@ -16,12 +16,7 @@ pub fn attempts(choice: &Choice, diffs: &[String], options: RenderOptions<'_>) -
     let abreast = ((room + GAP) / (MIN_COLUMN + GAP)).clamp(1, choice.tries.len().max(1));
     let width = ((room + GAP) / abreast - GAP).max(2);
     let draw = |(standing, diff): (&Standing, &String)| {
-        column(
-            standing,
-            diff,
-            choice.winner == Some(standing.agent),
-            RenderOptions { width, ..options },
-        )
+        column(standing, diff, choice.is_won_by(standing.agent), RenderOptions { width, ..options })
     };
     let drawn: Vec<_> = choice.tries.iter().zip(diffs).map(draw).collect();
     let mut body = paragraph(&choice.why, if choice.winner.is_some() { PLAIN } else { BAD }, room);

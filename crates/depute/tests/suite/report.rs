@@ -245,6 +245,7 @@ fn long_lanes_and_wide_fan_outs_are_folded_and_a_link_reaches_into_them() {
 fn the_eval_page_puts_all_tasks_first_and_draws_each_column_to_one_scale() {
     let Some(mut browser) = Browser::start() else { return };
     let row = |task: Option<&str>, strategy: &str, passed, main_peak| EvalRow {
+        pass_interval: [0.1, 0.9],
         task: task.map(str::to_owned),
         strategy: strategy.to_owned(),
         runs: 4,

@@ -91,7 +91,7 @@ async fn choose(
     let diffs = entrants.iter().map(|it| clip(&it.diff, SHOWN_DIFF_BYTES).into_owned()).collect();
     // The chooser's own model needs this if it is ever asked for more.
     let mut text = format!("You did not do this work yourself: several tries did. {}", choice.why);
-    if let Some(winner) = entrants.iter().find(|it| Some(it.id) == choice.winner) {
+    if let Some(winner) = entrants.iter().find(|it| choice.is_won_by(it.id)) {
         let report = handback::quotation(&tree.services, winner.id, &winner.report, REPORT_BYTES);
         text += &format!(" Any change of its is in your files. Its report:\n{report}");
     }
@@ -148,8 +148,7 @@ async fn merge_once(tree: &Tree, scope: &Arc<Scope>, winner: AgentId) -> Result<
 /// A thousand items would otherwise leave thousands of checkouts. A failure here costs only disk space.
 async fn put_losers_away(tree: &Tree, scope: &Scope, choice: &Choice) {
     let has_checkout = |id| tree.log().about(id, |agent| agent.checkout.is_some());
-    let losers = choice.tries.iter().filter(|it| Some(it.agent) != choice.winner);
-    let losers = losers.filter(|loser| has_checkout(loser.agent));
+    let losers = choice.losers().filter(|loser| has_checkout(loser.agent));
     let names = losers.map(|it| (worktree_name(tree.log(), it.agent), it.worktree.is_some()));
     let (store, names) = (store_of(scope), Vec::from_iter(names));
     blocking(move || {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use depute_agent::{Scope, Stop, ToolError};
-use depute_config::AgentType;
 use depute_log::{AgentId, Assignment, Attempts, Event, LogError, Part, Spec, State};
 use depute_policy::Mode;
 
@@ -75,9 +74,9 @@ async fn specs(
     if task.remote {
         remote::validate(tree, chooser, &task)?;
     }
-    let kind = find_type(&tree.services.config, task.type_name())?;
+    let mut kind = find_type(&tree.services.config, task.type_name())?.clone();
     // The session's model already stands for the root's type, unless a flag overruled that.
-    let kind = AgentType { model: kind.model.clone().filter(|_| !is_root), ..kind.clone() };
+    kind.model.take_if(|_| is_root);
     let mut specs = Vec::new();
     for place in 0..attempts.models.len().clamp(1, attempts.count.max(1) as usize) {
         task.model = attempts.models.get(place).cloned();

@@ -35,18 +35,18 @@ fn the_user_takes_another_try_and_undoes_that() {
     assert_eq!(page.matches("<article").count(), 5);
     assert!(page.contains("+right4") && page.contains("worktrees take") && !page.contains("+<b>"));
 
-    let take = |id| project.depute(["worktrees", "take", id]);
+    let take = |id: &str| project.depute(["worktrees", "take", id]);
     for own in [2, 3] {
-        take(format!("a{own}")).assert_code(0);
+        take(&format!("a{own}")).assert_code(0);
         assert_holds_only(&project, own);
     }
     project.depute(["undo"]).assert_code(0);
     assert_holds_only(&project, 2);
-    take("a4".to_owned()).assert_code(0);
+    take("a4").assert_code(0);
     assert_holds_only(&project, 4);
 
     project.write("only4.txt", "the user's\n");
-    assert_contains(&take("a5".to_owned()).assert_code(1).stderr, "only4.txt");
+    assert_contains(&take("a5").assert_code(1).stderr, "only4.txt");
     assert_holds_only(&project, 4);
 }
 
