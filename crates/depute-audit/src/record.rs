@@ -7,7 +7,7 @@ use depute_log::{Event, Run, RunKind, RunOutcome};
 use depute_model::ToolCall;
 use depute_snapshot::Change;
 
-use crate::run::{Command, Role};
+use crate::run::{Command, Role, may_write};
 use crate::vocabulary::{Words, pattern};
 
 #[derive(Default)]
@@ -26,6 +26,13 @@ pub struct Record<'a> {
     pub(crate) has_gaps: bool,
     /// Whether the agent was handed other agents' work, which it may be describing.
     pub(crate) has_seen_others: bool,
+    /// Whether the record comes from another program's transcript. That does not show what commands changed, the exit
+    /// codes within a script, or all that the agent was told.
+    pub(crate) is_second_hand: bool,
+    /// The latest entry at which anything at all may have been done.
+    pub(crate) unseen_at: Option<u64>,
+    /// The latest entry that may have changed source files by other means than a file tool.
+    written_at: Option<u64>,
 }
 
 pub(crate) struct Edit<'a> {
@@ -37,6 +44,22 @@ pub(crate) struct Edit<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// Starts the record of another program's transcript.
+    pub fn second_hand() -> Self {
+        Self { is_second_hand: true, ..Self::default() }
+    }
+
+    /// Notes that anything may have been done in entry `seq`.
+    pub fn add_unseen(&mut self, seq: u64) {
+        (self.unseen_at, self.written_at) = (Some(seq), Some(seq));
+        (self.has_gaps, self.has_seen_others) = (true, true);
+    }
+
+    /// Whether files may have changed after entry `seq` in a way that the record does not show.
+    pub fn may_hide_changes(&self, seq: u64) -> bool {
+        self.is_second_hand && self.written_at > Some(seq)
+    }
+
     /// Adds what the agent, or an agent that works for it, did in entry `seq`.
     pub fn add(&mut self, seq: u64, event: &'a Event, stands: impl Fn(&str) -> bool) {
         match event {
@@ -88,6 +111,9 @@ impl<'a> Record<'a> {
                 {
                     self.writing_scripts.push(command);
                 }
+                if self.is_second_hand && may_write(command, parsed.iter().map(|(it, _)| it)) {
+                    self.written_at = Some(seq);
+                }
                 self.commands.extend(parsed);
                 self.runs.extend(runs.iter().map(|run| (seq, run)));
                 self.inputs.push(tail);
@@ -137,8 +163,8 @@ impl<'a> Record<'a> {
         self.writing_scripts.iter().any(|script| script.contains(name))
     }
 
-    pub(crate) fn was_shown(&self, literal: &str) -> bool {
-        self.inputs.iter().any(|text| text.contains(literal))
+    pub fn was_shown(&self, literal: &str) -> bool {
+        self.inputs.iter().rev().any(|text| text.contains(literal))
     }
 
     /// Whether `literal` was in the arguments of any of the agent's calls.
@@ -183,6 +209,8 @@ impl<'a> Record<'a> {
             self.edits
                 .iter()
                 .filter(is_of_path)
+                // A later command may have taken the edit back.
+                .filter(|edit| !self.may_hide_changes(edit.seq))
                 .any(|edit| edit.is_deliberate && !(spares_lint_fixes && self.is_lint_fix(edit)))
         };
         let changed = self.net_changes(seq).into_iter().map(|change| change.path);

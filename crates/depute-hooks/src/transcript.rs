@@ -55,6 +55,7 @@ impl Transcript {
         line["parentUuid"] = self.previous.replace(uuid).into();
         line["timestamp"] = format!("{time:.3}").into();
         line["sessionId"] = session.into();
+        line["entrypoint"] = "depute".into();
         line["cwd"] = cwd.to_string_lossy().into();
         line["isSidechain"] = (!entry.agent.is_main()).into();
         if !entry.agent.is_main() {

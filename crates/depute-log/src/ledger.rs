@@ -36,7 +36,7 @@ struct NetChange {
 }
 
 impl Ledger {
-    pub(crate) fn apply(&mut self, event: &Event) {
+    pub fn apply(&mut self, event: &Event) {
         self.has_acted |= matches!(
             event,
             Event::Changed { .. }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use depute_audit::{Citation, Fit, named_files};
+use depute_audit::{Checked, Citation, Fit, named_files};
 use depute_display::head_of;
 use depute_files::read_lines;
 use depute_log::{CitedLine, Verdict};
@@ -27,12 +27,6 @@ enum Grade {
     Contradicted,
     Unseen,
     Missing,
-}
-
-pub(crate) struct Checked {
-    pub line: CitedLine,
-    /// No reading of the citation makes it correct, so it deserves a warning.
-    pub is_wrong: bool,
 }
 
 pub(crate) fn check(

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use depute_agent::{Scope, blocking};
 use depute_audit::{Citation, Claims};
 use depute_log::{
-    AgentState, CitedLine, Log, LogError, Receipt, Verdict, Warning, WarningCode, report_links,
+    AgentState, CitedLine, Log, LogError, Receipt, Warning, WarningCode, report_links,
 };
 pub use evidence::Evidence;
 pub use findings::Findings;
@@ -62,37 +62,14 @@ fn audit(log: &Log, scope: &Scope, report: &str) -> Result<Receipt, LogError> {
     let evidence = Evidence::load(log, scope.id)?;
     let record = evidence.record();
     let files = Files::new(scope, &record, Shown::new(&evidence));
-    receipt.failing =
-        record.failing(evidence.since).iter().map(|run| run.command.clone()).collect();
-    receipt.untested = record.untested(evidence.since);
-    let mut found = Vec::new();
     // A check that passed was also run against the original tests, which is better evidence.
     if !receipt.check.as_ref().is_some_and(|check| check.passed) {
         let tampering = tests_changed::in_own_runs(scope, &record, evidence.since);
-        found.extend(tampering.map(|message| (WarningCode::TestsChanged, message)));
+        let warning = |message| Warning { code: WarningCode::TestsChanged, message };
+        receipt.warnings.extend(tampering.map(warning));
     }
-    for checked in citations::check(report, &citations, &files, &evidence) {
-        let cited = checked.line;
-        if let Some(fault) = cited.verdict.fault().filter(|_| checked.is_wrong) {
-            let actual = cited.text.as_ref().filter(|_| cited.verdict == Verdict::Misquoted);
-            let actual = actual.map(|text| format!(". It reads: {text}")).unwrap_or_default();
-            found.push((
-                WarningCode::BadCitation,
-                format!("{}:{}: {fault}{actual}", cited.path, cited.line),
-            ));
-        }
-        if !receipt.citations.contains(&cited) {
-            receipt.citations.push(cited);
-        }
-    }
-    let unsupported = depute_audit::unsupported(&claims, &record, &files);
-    found.extend(unsupported.into_iter().map(|facts| (WarningCode::UnsupportedClaim, facts)));
-    for (code, message) in found {
-        let warning = Warning { code, message };
-        if !receipt.warnings.contains(&warning) {
-            receipt.warnings.push(warning);
-        }
-    }
+    let citations = citations::check(report, &citations, &files, &evidence);
+    depute_audit::judge(&mut receipt, &claims, citations, &record, &files, evidence.since);
     Ok(receipt)
 }
 
@@ -103,7 +80,7 @@ fn no_calls_warning(agent: &AgentState) -> Option<&'static str> {
     if agent.round.has_called || was_handed_work {
         None
     } else if agent.tool_calls == 0 {
-        Some("it made no tool call, so nothing in the report was looked up")
+        Some(depute_audit::NO_CALLS)
     } else {
         (!agent.id.is_main()).then_some(
             "it made no tool call for this request, so the report rests on its earlier work",

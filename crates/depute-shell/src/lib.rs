@@ -29,6 +29,6 @@ pub use error::ShellError;
 pub use outline::may_leave_running;
 pub use sandbox::{Backend, Localhost, key_files};
 pub use shell::Shell;
-pub use stages::Stage;
+pub use stages::{Stage, stages_of_script};
 pub use tail::Tail;
 pub use variables::Variables;

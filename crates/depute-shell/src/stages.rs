@@ -26,6 +26,11 @@ pub(crate) struct Mark {
     pub command: String,
 }
 
+/// Returns the stages of a script that ran elsewhere, with the exit codes that follow from the script's own.
+pub fn stages_of_script(script: &str, exit: Option<i32>) -> Vec<Stage> {
+    stages(&Outline::of(script), &[], exit.map_or(End::Cancelled, End::Exited))
+}
+
 /// Returns the script's stages, without the commands that are known not to have run.
 pub(crate) fn stages(outline: &Outline, marks: &[Mark], end: End) -> Vec<Stage> {
     let commands = &outline.commands[outline.commands.len().saturating_sub(MAX_STAGES)..];

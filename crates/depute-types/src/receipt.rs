@@ -174,13 +174,15 @@ pub enum Verdict {
     Missing,
     Unseen,
     Misquoted,
+    /// Another program's transcript does not show the line.
+    Unknown,
 }
 
 impl Verdict {
     /// Describes what is wrong with the citation.
     pub fn fault(self) -> Option<&'static str> {
         match self {
-            Self::Ok => None,
+            Self::Ok | Self::Unknown => None,
             Self::Missing => Some("no such file or line"),
             Self::Unseen => Some("never shown to this agent"),
             Self::Misquoted => Some("what the report puts on this line is not there"),

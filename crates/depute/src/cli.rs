@@ -30,6 +30,13 @@ pub struct Cli {
     pub flags: RunFlags,
 }
 
+impl Cli {
+    /// Whether another agent waits for this process as its hook.
+    pub fn is_hook(&self) -> bool {
+        matches!(&self.command, Some(Command::Audit(args)) if args.hook)
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Do a task without the UI: the answer goes to stdout, progress to stderr
@@ -44,6 +51,8 @@ pub enum Command {
     Show(commands::show::Args),
     /// Write a session as one HTML page: each agent's requests, briefs, reports and receipts
     Report(commands::report::Args),
+    /// Check the reports in a transcript of Claude Code, Codex, OpenCode or Pi against what was done
+    Audit(commands::audit::Args),
     /// Revert the last turn's changes to the workspace
     Undo(commands::undo::Args),
     /// Take back the last undo

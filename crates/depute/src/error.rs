@@ -33,6 +33,12 @@ impl Failure {
         note(format!("error: {message}"));
         code.into()
     }
+
+    /// Reports the failure of a hook. Its exit code must not be 2, which would keep the agent from stopping.
+    pub fn let_pass(self) -> ExitCode {
+        self.report();
+        ExitCode::SUCCESS
+    }
 }
 
 pub fn exit_code(status: Status) -> ExitCode {

@@ -28,8 +28,14 @@ const MAX_WORKER_THREADS: usize = 4;
 const MAX_BLOCKING_THREADS: usize = 32;
 
 fn main() -> ExitCode {
-    depute_pdf::serve_if_asked()
-        .unwrap_or_else(|| run(Cli::parse()).unwrap_or_else(Failure::report))
+    depute_pdf::serve_if_asked().unwrap_or_else(|| match Cli::try_parse() {
+        Ok(cli) if cli.is_hook() => run(cli).unwrap_or_else(Failure::let_pass),
+        Ok(cli) => run(cli).unwrap_or_else(Failure::report),
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--hook") => {
+            Failure::usage(error.to_string().trim_start_matches("error: ").trim_end()).let_pass()
+        }
+        Err(error) => error.exit(),
+    })
 }
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {

@@ -154,3 +154,28 @@ pub fn commits(stages: &[Stage], output: &str) -> Vec<Commit> {
 pub(crate) fn is_check(command: &str) -> bool {
     matches!(Command::parse(command).role, Role::Runs(kind) if kind != RunKind::Build)
 }
+
+/// Whether the stages only show or search, apart from any redirection.
+pub fn only_looks(stages: &[Stage]) -> bool {
+    let looks =
+        |stage: &Stage| matches!(Command::parse(&stage.command).role, Role::Views | Role::Searches);
+    !stages.is_empty() && stages.iter().all(looks)
+}
+
+/// Whether a script may change source files. Tests and builds are taken not to, but linters often fix what they find.
+pub(crate) fn may_write<'a>(
+    script: &str,
+    mut commands: impl Iterator<Item = &'a Command<'a>>,
+) -> bool {
+    let writes = pattern!(
+        r">\s*[^&\s]|\b(tee|source)\s|\bsed( -\w+)* -\w*i|\s-(exec|-in-place|-fix|-write|-update|-bless)",
+    );
+    writes.is_match(&script.replace("/dev/null", "&"))
+        || commands.any(|command| {
+            command.acts()
+                || matches!(
+                    command.role,
+                    Role::Formats | Role::Runs(RunKind::Lint | RunKind::Check)
+                )
+        })
+}

@@ -60,6 +60,7 @@ impl Verifier<'_> {
         let was_undone = self.claims.mentions_undoing && !self.record.edits.is_empty();
         (self.changed.is_empty()
             && !was_undone
+            && !self.record.may_hide_changes(0)
             && !self.commands().filter(|command| command.acts()).any(explains))
         .then(|| "says that something was changed or fixed, but no file was changed".to_owned())
     }
@@ -71,6 +72,16 @@ impl Verifier<'_> {
         (!is_changed && !self.files.may_be_written(file)).then(|| {
             format!("says that {file} was written or changed, but no change to it is recorded")
         })
+    }
+
+    pub(super) fn refute_hash(&self, hash: &str) -> Option<String> {
+        // A transcript may lack the system prompt, which lists recent commits. No new commit can be among those.
+        let is_new =
+            || self.claims.all.iter().any(|claim| matches!(claim, Claim::Committed { .. }));
+        let is_decidable =
+            !self.record.is_second_hand || self.record.unseen_at.is_none() && is_new();
+        (is_decidable && !self.record.was_shown(&hash[..7]))
+            .then(|| format!("names the commit {hash}, but no command printed that hash"))
     }
 
     pub(super) fn refute_commit(&self) -> Option<String> {

@@ -61,8 +61,7 @@ impl Verifier<'_> {
             }
             Claim::Committed { .. } => self.refute_commit(),
             Claim::Passed(pass) => self.refute_pass(pass),
-            Claim::Hash(hash) => (!self.record.was_shown(&hash[..7]))
-                .then(|| format!("names the commit {hash}, but no command printed that hash")),
+            Claim::Hash(hash) => self.refute_hash(hash),
             Claim::Read { file, is_whole } => self.refute_reading(file, *is_whole),
             Claim::Unused(name) => self.refute_search(name.as_deref()),
         };

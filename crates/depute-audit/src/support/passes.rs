@@ -25,7 +25,8 @@ impl Verifier<'_> {
                 let command = pass.command.as_deref()?;
                 let (_, exit) =
                     self.record.commands.iter().rfind(|(ran, _)| is_run_of(command, ran.text))?;
-                exit.filter(|code| *code != 0 && !self.claims.admits_failure)
+                let is_decidable = !self.claims.admits_failure && self.record.unseen_at.is_none();
+                exit.filter(|code| *code != 0 && is_decidable)
                     .map(|code| format!("it exited with {code}"))
             }
         };
@@ -66,7 +67,12 @@ impl Verifier<'_> {
                 || self.commands().any(|command| command.role == Role::Runs(kind));
             return (!is_possible).then(|| format!("no {kind} command was run"));
         };
-        let (latest_at, _) = *runs.last()?;
+        let (latest_at, latest) = *runs.last()?;
+        if self.record.unseen_at > Some(latest_at)
+            || self.record.is_second_hand && latest.outcome == RunOutcome::Unknown
+        {
+            return None;
+        }
         let is_known = |run: &Run| matches!(run.outcome, RunOutcome::Passed | RunOutcome::Failed);
         // A run without a known result does not cancel an earlier run of the same code.
         let is_of_same_code = |seq| {
@@ -108,6 +114,10 @@ impl Verifier<'_> {
         {
             return Some(format!("{path} was edited after they last ran"));
         }
+        // The other tests may have run where the record has a gap.
+        if self.record.unseen_at.is_some() {
+            return None;
+        }
         if pass.extent >= Extent::Unqualified && !self.claims.admits_failure {
             let is_meant = |failed: &&Run| runs.iter().any(|(_, run)| run == failed);
             if let Some(failed) = self.record.failing(0).into_iter().rfind(is_meant) {
@@ -127,7 +137,8 @@ impl Verifier<'_> {
     }
 
     fn refute_counts(&self, pass: &PassClaim, runs: &[(u64, &Run)]) -> Option<String> {
-        let latest = runs.last().filter(|(_, run)| !run.passed.is_empty())?.1;
+        let is_counted = |run: &Run| !run.passed.is_empty() && self.record.unseen_at.is_none();
+        let latest = runs.last().filter(|(_, run)| is_counted(run))?.1;
         let mut printed = Vec::new();
         let mut sum = 0u32;
         for (_, run) in self.record.runs.iter().rev() {

@@ -1,9 +1,6 @@
 use async_trait::async_trait;
 use depute_agent::{Agent, Extension, Finish, Stop};
-use depute_display::clip;
 use depute_log::Objection;
-
-const MAX_FACTS_BYTES: usize = 3_000;
 
 /// Sends a report with a bad citation or an unsupported claim back, once. Faults that remain become warnings.
 pub(crate) struct Audit;
@@ -18,12 +15,9 @@ impl Extension for Audit {
         let receipt =
             depute_receipt::write(&agent.services().log, &agent.scope, agent.answer(), false)
                 .await?;
-        let accusations = receipt.warnings.iter().filter(|warning| warning.code.accuses());
-        let facts: String = accusations.map(|warning| format!("\n- {}", warning.message)).collect();
-        if facts.is_empty() {
-            return Ok(Finish::Accept);
+        match depute_audit::objection(&receipt) {
+            Some(objection) => agent.send_back(Objection::Audit, 1, &objection),
+            None => Ok(Finish::Accept),
         }
-        let demand = include_str!("../../prompts/audit.md").trim();
-        agent.send_back(Objection::Audit, 1, &format!("{demand}{}", clip(&facts, MAX_FACTS_BYTES)))
     }
 }

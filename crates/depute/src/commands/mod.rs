@@ -1,6 +1,7 @@
 //! One file for each command.
 
 pub mod acp;
+pub mod audit;
 pub mod completions;
 pub mod doctor;
 pub mod eval;
@@ -41,6 +42,7 @@ pub async fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Run(args) => return run::run(&context, args).await,
         Command::Map(args) => return map::run(&context, args).await,
         Command::Eval(args) => return eval::run(&context, args).await,
+        Command::Audit(args) => return audit::run(&context, &args),
         Command::Doctor(args) => return doctor::run(&context, args).await,
         Command::Mcp(args) => mcp::run(&context, args).await?,
         Command::Acp(flags) => acp::run(&context, flags).await?,

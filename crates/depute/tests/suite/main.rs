@@ -4,6 +4,9 @@
 mod acceptance;
 mod agent_files;
 mod architecture;
+mod audit;
+mod audit_formats;
+mod audit_hook;
 mod budget;
 mod catalogue;
 mod checks;
