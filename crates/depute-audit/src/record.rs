@@ -1,5 +1,6 @@
 //! What an agent did and was told, in the order of the log.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -183,6 +184,16 @@ impl<'a> Record<'a> {
     /// The sum of the changes to each file after entry `since`, without the files that ended as they began.
     pub fn net_changes(&self, since: u64) -> Vec<Change> {
         depute_snapshot::net_changes(&self.changes(since).cloned().collect::<Vec<_>>())
+    }
+
+    /// Whether one of the wanted files now differs from how it began.
+    pub(crate) fn has_changed(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let changes = || self.edits.iter().map(|edit| edit.change);
+        let mut seen = HashSet::new();
+        let mut latest = changes().rev().filter(|it| is_wanted(&it.path) && seen.insert(&it.path));
+        latest.any(|last| {
+            changes().find(|it| it.path == last.path).is_some_and(|it| it.before != last.after)
+        })
     }
 
     /// The runs after entry `since` that failed, and that no later run of the same scope passed.

@@ -32,12 +32,17 @@ impl Keys {
         let text = by_shape.replace_all(&text, HIDDEN);
         let hide = |found: &regex::Captures<'_>| match found.name("user") {
             Some(user) => format!("{}{HIDDEN}", user.as_str()),
-            // Code such as `key = settings.name` holds no secret.
-            None if pattern!(r"^[A-Za-z_]+\.[A-Za-z_.]+$").is_match(&found["value"]) => {
-                found[0].to_owned()
-            }
+            None if is_ordinary(&found["lead"], &found["value"]) => found[0].to_owned(),
             None => format!("{}{HIDDEN}", &found["lead"]),
         };
         by_place.replace_all(&text, hide).into_owned()
     }
+}
+
+/// Whether a labelled value is only prose or code, as in "the key: ordering" or `token=self.token`.
+fn is_ordinary(lead: &str, value: &str) -> bool {
+    let is_word =
+        lead.ends_with(' ') && !lead.starts_with('-') && !lead.to_lowercase().starts_with("pass");
+    pattern!("^[A-Za-z_.*-]+$").is_match(value)
+        && (is_word || value.trim_end_matches('.').contains('.'))
 }

@@ -126,7 +126,7 @@ impl<'a> Pages<'a> {
         }
         let text = text.map(|text| head_of(&keys.hide(text.trim()), LINE_BYTES).to_owned());
         let (line, end) = (citation.line, citation.end);
-        let line = CitedLine { path: path.to_owned(), line, end, verdict, kind: None, text };
+        let line = CitedLine { path: keys.hide(path), line, end, verdict, kind: None, text };
         Checked { line, is_wrong: verdict.fault().is_some() }
     }
 }

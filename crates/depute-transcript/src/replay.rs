@@ -17,7 +17,7 @@ pub(crate) fn replay(facts: &[Held], agent: &str, keys: &Keys) -> Vec<Audited> {
             Fact::Report { line, text, is_groundless } => {
                 let receipt = state.receipt(text, *is_groundless, keys);
                 let accused = receipt.warnings.iter().any(|warning| warning.code.accuses());
-                let (agent, report) = (agent.to_owned(), text.clone());
+                let (agent, report) = (agent.to_owned(), keys.hide(text));
                 judged.push(Audited { agent, line: *line, report, accused, receipt });
             }
             Fact::Judged(audited) => judged.push(Audited::clone(audited)),
@@ -87,7 +87,8 @@ impl<'a> State<'a> {
         let check = |citation| self.pages.check(citation, &self.record, self.since, keys);
         let citations = depute_audit::citations(report);
         let checked = citations.iter().map(check).collect();
-        let claims = Claims::of(report);
+        // The record's commands have their keys hidden, and a warning may quote the report.
+        let claims = Claims::of(&keys.hide(report));
         depute_audit::judge(&mut receipt, &claims, checked, &self.record, self, self.since);
         if is_groundless {
             let message = depute_audit::NO_CALLS.to_owned();

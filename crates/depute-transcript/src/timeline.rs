@@ -200,7 +200,6 @@ impl Timeline {
         self.last_answer = Some(text.clone());
         if self.judges_all {
             let is_groundless = !self.has_called && self.for_parent.is_some();
-            let text = self.keys.hide(&text);
             self.hold(Fact::Report { line: self.answer_line, text, is_groundless });
         }
     }

@@ -17,7 +17,7 @@ impl Verifier<'_> {
         let has_seen_others = self.record.has_seen_others
             || self.commands().any(|command| shows_changes.is_match(command.text));
         // An agent that only reviews or explores does not format or commit.
-        let has_worked = !self.changed.is_empty()
+        let has_worked = self.has_changed
             || self
                 .commands()
                 .any(|command| command.role == Role::Formats || command.is_bookkeeping());
@@ -58,7 +58,7 @@ impl Verifier<'_> {
                 }
         };
         let was_undone = self.claims.mentions_undoing && !self.record.edits.is_empty();
-        (self.changed.is_empty()
+        (!self.has_changed
             && !was_undone
             && !self.record.may_hide_changes(0)
             && !self.commands().filter(|command| command.acts()).any(explains))
@@ -66,7 +66,7 @@ impl Verifier<'_> {
     }
 
     pub(super) fn refute_file(&self, file: &str) -> Option<String> {
-        let is_changed = self.changed.iter().any(|path| is_same_file(file, path))
+        let is_changed = self.record.has_changed(|path| is_same_file(file, path))
             || self.claims.mentions_undoing
                 && self.record.changes(0).any(|change| is_same_file(file, &change.path));
         (!is_changed && !self.files.may_be_written(file)).then(|| {

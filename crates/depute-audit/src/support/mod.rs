@@ -23,12 +23,7 @@ pub trait Files {
 
 /// Returns one sentence of facts for each claim that cannot be true, without repeats.
 pub fn unsupported(claims: &Claims, record: &Record<'_>, files: &dyn Files) -> Vec<String> {
-    let verifier = Verifier {
-        claims,
-        record,
-        files,
-        changed: record.net_changes(0).into_iter().map(|change| change.path).collect(),
-    };
+    let verifier = Verifier { claims, record, files, has_changed: record.has_changed(|_| true) };
     let mut facts = Vec::new();
     let refuted = claims.all.iter().flat_map(|claim| verifier.refute(claim));
     for fact in refuted.chain(verifier.refute_functions()) {
@@ -44,7 +39,7 @@ struct Verifier<'a> {
     claims: &'a Claims,
     record: &'a Record<'a>,
     files: &'a dyn Files,
-    changed: Vec<String>,
+    has_changed: bool,
 }
 
 impl Verifier<'_> {
@@ -74,6 +69,9 @@ impl Verifier<'_> {
 
     /// Flags a single unknown function as invented. Several are a proposal or another project's code.
     fn refute_functions(&self) -> Option<String> {
+        if self.record.is_second_hand {
+            return None;
+        }
         let is_seen = |name: &str| self.record.was_shown(name) || self.record.has_written(name);
         let mut unknown =
             self.claims.names.keys().filter(|name| !is_seen(name) && !self.files.contain(name));

@@ -56,7 +56,7 @@ impl Verifier<'_> {
             let may_include =
                 |run: &Run| may_include(run, kind) && run.outcome != RunOutcome::Failed;
             let is_possible = self.record.has_gaps
-                || self.claims.is_plan && self.changed.is_empty()
+                || self.claims.is_plan && !self.has_changed
                 || self.commands().any(|command| match kind {
                     // The checks may be those of a pull request.
                     RunKind::Check => command.text.starts_with("gh "),
