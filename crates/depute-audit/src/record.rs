@@ -1,5 +1,6 @@
 //! What an agent did and was told, in the order of the log.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use depute_log::{Event, Run, RunKind, RunOutcome};
 use depute_model::ToolCall;
 use depute_snapshot::Change;
 
-use crate::run::{Command, Role};
+use crate::run::{Command, Role, may_write};
 use crate::vocabulary::{Words, pattern};
 
 #[derive(Default)]
@@ -26,6 +27,13 @@ pub struct Record<'a> {
     pub(crate) has_gaps: bool,
     /// Whether the agent was handed other agents' work, which it may be describing.
     pub(crate) has_seen_others: bool,
+    /// Whether the record comes from another program's transcript. That does not show what commands changed, the exit
+    /// codes within a script, or all that the agent was told.
+    pub(crate) is_second_hand: bool,
+    /// The latest entry at which anything at all may have been done.
+    pub(crate) unseen_at: Option<u64>,
+    /// The latest entry that may have changed source files by other means than a file tool.
+    written_at: Option<u64>,
 }
 
 pub(crate) struct Edit<'a> {
@@ -37,6 +45,22 @@ pub(crate) struct Edit<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// Starts the record of another program's transcript.
+    pub fn second_hand() -> Self {
+        Self { is_second_hand: true, ..Self::default() }
+    }
+
+    /// Notes that anything may have been done in entry `seq`.
+    pub fn add_unseen(&mut self, seq: u64) {
+        (self.unseen_at, self.written_at) = (Some(seq), Some(seq));
+        (self.has_gaps, self.has_seen_others) = (true, true);
+    }
+
+    /// Whether files may have changed after entry `seq` in a way that the record does not show.
+    pub fn may_hide_changes(&self, seq: u64) -> bool {
+        self.is_second_hand && self.written_at > Some(seq)
+    }
+
     /// Adds what the agent, or an agent that works for it, did in entry `seq`.
     pub fn add(&mut self, seq: u64, event: &'a Event, stands: impl Fn(&str) -> bool) {
         match event {
@@ -88,6 +112,9 @@ impl<'a> Record<'a> {
                 {
                     self.writing_scripts.push(command);
                 }
+                if self.is_second_hand && may_write(command, parsed.iter().map(|(it, _)| it)) {
+                    self.written_at = Some(seq);
+                }
                 self.commands.extend(parsed);
                 self.runs.extend(runs.iter().map(|run| (seq, run)));
                 self.inputs.push(tail);
@@ -137,8 +164,8 @@ impl<'a> Record<'a> {
         self.writing_scripts.iter().any(|script| script.contains(name))
     }
 
-    pub(crate) fn was_shown(&self, literal: &str) -> bool {
-        self.inputs.iter().any(|text| text.contains(literal))
+    pub fn was_shown(&self, literal: &str) -> bool {
+        self.inputs.iter().rev().any(|text| text.contains(literal))
     }
 
     /// Whether `literal` was in the arguments of any of the agent's calls.
@@ -157,6 +184,16 @@ impl<'a> Record<'a> {
     /// The sum of the changes to each file after entry `since`, without the files that ended as they began.
     pub fn net_changes(&self, since: u64) -> Vec<Change> {
         depute_snapshot::net_changes(&self.changes(since).cloned().collect::<Vec<_>>())
+    }
+
+    /// Whether one of the wanted files now differs from how it began.
+    pub(crate) fn has_changed(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let changes = || self.edits.iter().map(|edit| edit.change);
+        let mut seen = HashSet::new();
+        let mut latest = changes().rev().filter(|it| is_wanted(&it.path) && seen.insert(&it.path));
+        latest.any(|last| {
+            changes().find(|it| it.path == last.path).is_some_and(|it| it.before != last.after)
+        })
     }
 
     /// The runs after entry `since` that failed, and that no later run of the same scope passed.
@@ -183,6 +220,8 @@ impl<'a> Record<'a> {
             self.edits
                 .iter()
                 .filter(is_of_path)
+                // A later command may have taken the edit back.
+                .filter(|edit| !self.may_hide_changes(edit.seq))
                 .any(|edit| edit.is_deliberate && !(spares_lint_fixes && self.is_lint_fix(edit)))
         };
         let changed = self.net_changes(seq).into_iter().map(|change| change.path);
