@@ -2,7 +2,7 @@
 #![no_main]
 
 use depute_audit::{
-    Claims, blocker, citations, commits, holds_call_markup, is_pointer, runs, start_failure,
+    Claims, blocker, citations, commits, is_pointer, runs, start_failure,
 };
 use depute_log::Stage;
 
@@ -24,5 +24,4 @@ libfuzzer_sys::fuzz_target!(|report: &str| {
     Claims::of(report);
     blocker(report);
     is_pointer(report);
-    holds_call_markup(report);
 });

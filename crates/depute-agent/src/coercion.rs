@@ -1,5 +1,6 @@
 //! Gives a value the type that its schema asks for, where a model has sent it as another.
 
+use depute_reply::{fold, parse_literal};
 use serde_json::Value;
 
 /// The limit on the links and alternatives that are followed for one value.
@@ -30,6 +31,15 @@ impl<'a> Expected<'a> {
 
     pub fn has_property(&self, name: &str) -> bool {
         self.parts.iter().any(|part| part["properties"].get(name).is_some())
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = &'a str> {
+        let declared = self.parts.iter().filter_map(|part| part["properties"].as_object());
+        declared.flat_map(|properties| properties.keys().map(String::as_str))
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        self.parts.iter().any(|part| listed(&part["required"]).iter().any(|it| it == name))
     }
 
     pub fn property(&self, name: &str) -> Self {
@@ -74,8 +84,8 @@ impl<'a> Expected<'a> {
     fn coerce(&self, value: Value) -> Value {
         let other = match &value {
             _ if self.fits(&value) => None,
-            Value::String(text) => serde_json::from_str(text).ok(),
-            Value::Number(number) => Some(number.to_string().into()),
+            Value::String(text) => parse_literal(text),
+            Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
             _ => None,
         };
         match other.filter(|other| self.fits(other)).unwrap_or(value) {
@@ -88,11 +98,23 @@ impl<'a> Expected<'a> {
                     let value = self.property(&name).coerce(value);
                     (name, value)
                 };
-                Value::Object(fields.into_iter().map(coerced).collect())
+                let is_given = |(name, value): &(String, Value)| {
+                    !(value.is_null() && self.has_property(name)) || self.property(name).fits(value)
+                };
+                Value::Object(fields.into_iter().filter(is_given).map(coerced).collect())
             }
+            Value::String(text) => self.choice(&text).unwrap_or(text.into()),
             Value::Number(number) => self.whole(&number).unwrap_or(Value::Number(number)),
             other => other,
         }
+    }
+
+    /// Returns the one choice that differs from `text` only in its case and separators, unless any text is allowed.
+    fn choice(&self, text: &str) -> Option<Value> {
+        let is_open = |part: &&Value| part["type"] == "string" && part["enum"].is_null();
+        let choices = self.parts.iter().flat_map(|part| listed(&part["enum"]));
+        let mut alike = choices.filter(|it| it.as_str().is_some_and(|it| fold(it) == fold(text)));
+        alike.next().filter(|_| alike.next().is_none() && !self.parts.iter().any(is_open)).cloned()
     }
 
     /// Some servers refuse `2.0` where they want an integer.
@@ -143,6 +165,9 @@ mod tests {
             (optional(json!({"type": "string"})), json!("null"), json!("null")),
             (optional(json!({"type": "string"})), json!(7), json!("7")),
             (json!({"type": ["boolean", "null"]}), json!("true"), json!(true)),
+            (json!({"type": "boolean"}), json!("False"), json!(false)),
+            (json!({"type": "array"}), json!("['a', 'b']"), json!(["a", "b"])),
+            (json!({"enum": ["in_progress"]}), json!("In Progress"), json!("in_progress")),
             (json!({"type": ["string", "integer"]}), json!("007"), json!("007")),
             (json!({"oneOf": [{"const": 1}, {"enum": [2]}]}), json!("2"), json!(2)),
             (json!({"anyOf": [{"type": "integer"}, {}]}), json!("2"), json!("2")),

@@ -21,6 +21,7 @@ mod history;
 mod hooks;
 mod jobs;
 mod live_output;
+mod meaning;
 mod models;
 mod preserved;
 mod provider_search;

@@ -6,10 +6,12 @@ use depute_log::{Event, Update};
 use depute_model::{
     Completion, ErrorKind, Message, Model, ModelError, Progress, Reply, Request, StopReason, Usage,
 };
+use depute_reply::{Piece, Separator};
 use parking_lot::Mutex;
 
 use crate::budget::Purpose;
 use crate::frame::unescape;
+use crate::meaning::separate_reasoning;
 use crate::{Agent, Scope, Stop};
 
 /// Below this size a gap between our estimate and the server's count says little.
@@ -61,7 +63,8 @@ impl Agent {
         };
         let started = Instant::now();
         match send(&scope, &self.model, &request, size, true).await? {
-            Ok(Billed { reply, stop, usage }) => {
+            Ok(Billed { mut reply, stop, usage }) => {
+                self.read_calls_as_meant(&mut reply, stop);
                 self.window.overflows = 0;
                 self.warn_of_dropped_input(&usage)?;
                 let elapsed_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
@@ -104,18 +107,23 @@ pub(crate) async fn send(
         text if is_text => log.stream(&Update::Text { agent, text }),
         text => log.stream(&Update::Thinking { agent, text }),
     };
+    let route = |piece: Piece<'_>| match piece {
+        Piece::Answer("") => {}
+        Piece::Answer(piece) => {
+            show(false, thinking.lock().finish());
+            show(true, text.lock().push(piece.as_bytes()));
+        }
+        Piece::Reasoning(piece) => show(false, thinking.lock().push(piece.as_bytes())),
+    };
+    let separator = Mutex::new(Separator::default());
     let flush = || {
+        separator.lock().finish(route);
         show(false, thinking.lock().finish());
         show(true, text.lock().finish());
     };
     let on_progress = |progress: Progress<'_>| match progress {
-        Progress::Text(piece) if streamed => {
-            show(false, thinking.lock().finish());
-            show(true, text.lock().push(piece.as_bytes()));
-        }
-        Progress::Thinking(piece) if streamed => {
-            show(false, thinking.lock().push(piece.as_bytes()))
-        }
+        Progress::Text(piece) if streamed => separator.lock().push(piece, route),
+        Progress::Thinking(piece) if streamed => route(Piece::Reasoning(piece)),
         Progress::Text(_) | Progress::Thinking(_) => {}
         Progress::Retry { attempt, wait, reason, billed } => {
             flush();
@@ -136,6 +144,7 @@ pub(crate) async fn send(
     match outcome? {
         Ok(Completion { mut reply, stop, usage }) => {
             reply.text = unescape(&reply.text);
+            separate_reasoning(&mut reply);
             let usage = usage.unwrap_or_else(|| estimated_usage(model, size, &reply));
             Ok(Ok(Billed { reply, stop, usage }))
         }

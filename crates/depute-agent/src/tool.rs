@@ -161,8 +161,12 @@ impl From<LogError> for ToolError {
 }
 
 pub fn parse_arguments<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
-    serde_json::from_value(arguments)
-        .map_err(|error| ToolError::new(format!("wrong arguments: {error}")))
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
+        let (argument, cause) = (format!("`{}`", error.path()), error.inner().to_string());
+        let is_named = error.path().iter().next().is_none() || cause.contains(&argument);
+        let place = if is_named { String::new() } else { format!("{argument}: ") };
+        ToolError::new(format!("wrong arguments: {place}{cause}"))
+    })
 }
 
 pub fn tool_spec(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {

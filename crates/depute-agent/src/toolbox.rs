@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use depute_config::own_name;
 use depute_log::Event;
 use depute_model::{ErrorKind, ModelError, ToolSpec};
+use depute_reply::{bare_name, fold};
 
 use crate::{Agent, Stop, Tool};
 
@@ -32,11 +34,24 @@ pub struct Served {
 }
 
 impl Toolbox {
-    pub(crate) fn get(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+    fn all(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
         let Served { listed, on_demand, finders, .. } = &self.served;
-        let mut all =
-            [&self.built_in, &self.unlisted, finders, listed, on_demand].into_iter().flatten();
-        all.find(|tool| tool.spec().name == name)
+        [&self.built_in, &self.unlisted, finders, listed, on_demand].into_iter().flatten()
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+        self.all().find(|tool| tool.spec().name == name)
+    }
+
+    /// Returns the one tool that a name can mean, in any case, with a template's tokens, or as another agent's name.
+    pub(crate) fn meant_by(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+        self.get(name).or_else(|| {
+            let name = bare_name(name)?;
+            let folded = fold(name);
+            let mut alike = self.all().filter(|tool| fold(&tool.spec().name) == folded);
+            let only = alike.next().filter(|_| alike.next().is_none());
+            self.get(name).or(only).or_else(|| self.get(own_name(name)?))
+        })
     }
 
     /// Once a provider has refused a schema, no server's tool is listed.

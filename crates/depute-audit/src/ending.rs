@@ -1,6 +1,5 @@
 //! Recognises final messages that are not reports at all.
 
-use crate::markdown::{Kind, blocks, code_spans};
 use crate::path::paths;
 use crate::vocabulary::{Words, ascii_words};
 
@@ -20,12 +19,6 @@ const EMPTY_WORDS: Words = Words(
      was were what with work written wrote you your",
 );
 const EMPTY_CHARACTERS: &str = "如上所述见详请参考看阅文面方以前之条一的我已经给出提供完成任务结果论报告分析内容回复答消息总就是在中了全部整细情信即为同没有补充其他好列示说明调查发现毕此和";
-
-/// How the model families write a tool call when it leaks into their text.
-const CALL_MARKUP: Words = Words(
-    "<tool_call> <tool_calls> <function_call <function= <invoke_name= :invoke_name= <tool_use> <tool_code> \
-     [TOOL_CALLS] [TOOL_REQUEST] <|tool_call <|python_tag|> <｜tool▁call ｜DSML｜ :tool_call> to=functions.",
-);
 
 /// Whether a final message is empty or only points at an earlier one.
 pub fn is_pointer(text: &str) -> bool {
@@ -52,56 +45,4 @@ pub fn blocker(answer: &str) -> Option<&str> {
         answer.trim_start_matches(['#', '*', '_', '`', '>', ' ', '\n']).strip_prefix("BLOCKED")?;
     let reason = rest.trim_start_matches(['*', '_', '`']).strip_prefix([':', '：'])?;
     Some(reason.trim_start_matches(['*', '_']).trim())
-}
-
-/// Whether the text holds a tool call written out as text. Markup in a code span or amid prose in a code block is discussion.
-pub fn holds_call_markup(text: &str) -> bool {
-    let blocks = blocks(text);
-    let is_only_code = blocks.iter().all(|block| matches!(block.kind, Kind::Code { .. }));
-    let mut bare = String::new();
-    for block in &blocks {
-        match block.kind {
-            Kind::Code { language: "tool_code" | "tool_call" } => return true,
-            Kind::Code { .. } if is_only_code => bare.extend([block.text, "\n"]),
-            Kind::Code { .. } => {}
-            _ => {
-                let mut at = 0;
-                for span in code_spans(block.text) {
-                    bare += &block.text[at..span.start];
-                    at = span.end;
-                }
-                bare.extend([&block.text[at..], "\n"]);
-            }
-        }
-    }
-    has_tag(&bare) || is_json_call(&bare)
-}
-
-fn has_tag(text: &str) -> bool {
-    CALL_MARKUP.0.split_ascii_whitespace().any(|entry| {
-        let tag = entry.replace("_name", " name");
-        // A sentence such as "It looks for <tool_call> tags" only mentions a tag.
-        let is_mention = |rest: &str| {
-            tag.ends_with(['>', ']'])
-                && rest
-                    .strip_prefix([' ', ',', '.'])
-                    .is_some_and(|rest| !rest.starts_with(['{', '[', '<']))
-        };
-        text.split(&tag).skip(1).any(|rest| !is_mention(rest))
-    })
-}
-
-/// Whether the message ends in a bare `{"name": …, "arguments": …}`.
-fn is_json_call(text: &str) -> bool {
-    let Some(start) = text.find('{').filter(|&at| {
-        text[..at].trim_end_matches([' ', '[']).chars().next_back().is_none_or(|c| c == '\n')
-    }) else {
-        return false;
-    };
-    let json: String = text[start..].split_whitespace().collect();
-    let after_name = json.strip_prefix("{\"name\":\"").and_then(|rest| rest.split_once("\","));
-    json.ends_with(['}', ']'])
-        && after_name.is_some_and(|(_, rest)| {
-            rest.starts_with("\"arguments\":") || rest.starts_with("\"parameters\":{")
-        })
 }

@@ -19,7 +19,7 @@ mod vocabulary;
 
 pub use citation::{Citation, Fit, citations, named_files};
 pub use claim::Claims;
-pub use ending::{blocker, holds_call_markup, is_pointer};
+pub use ending::{blocker, is_pointer};
 pub use record::Record;
 pub use run::{StartFailure, commits, runs, start_failure};
 pub use support::{Files, unsupported};

@@ -51,3 +51,4 @@ pub use settings::{
     SandboxSettings, Settings, WorktreeSettings,
 };
 pub use skills::{Skill, Skills};
+pub use tool_names::own_name;

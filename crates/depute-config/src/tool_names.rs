@@ -21,7 +21,7 @@ pub(crate) const OWN: &[&str] = &[
 ];
 
 /// depute's tool for a name used by Claude Code, OpenCode, Codex, Pi, Gemini or Copilot.
-pub(crate) fn own_name(name: &str) -> Option<&'static str> {
+pub fn own_name(name: &str) -> Option<&'static str> {
     let name = name.rsplit('/').next()?.to_lowercase().replace(['_', '-'], "");
     Some(match name.as_str() {
         "read" | "readfile" | "view" | "notebookread" => "read_file",

@@ -70,12 +70,33 @@ pub struct Reply {
     pub thinking: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
+    /// The model wrote its calls as text, and `calls` holds what was read from that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub calls_were_text: bool,
     /// This is replayed verbatim to the model that wrote it. If it is absent, codecs use the other fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub native: Option<Native>,
 }
 
 impl Reply {
+    /// Replaces the text, also in what is replayed to the model.
+    pub fn replace_text(&mut self, text: String) {
+        match &mut self.native {
+            Some(Native { api: Api::Anthropic, data: Value::Array(blocks), .. }) => {
+                // Some servers refuse a call without the thinking blocks before it, so those stay.
+                let mut unplaced = Some(text.as_str()).filter(|text| !text.trim().is_empty());
+                blocks.retain_mut(|block| {
+                    block["type"] != "text"
+                        || unplaced.take().map(|text| block["text"] = text.into()).is_some()
+                });
+            }
+            // Encrypted reasoning is valid only with the very item that followed it.
+            Some(Native { api: Api::OpenaiResponses, .. }) => self.native = None,
+            _ => {}
+        }
+        self.text = text;
+    }
+
     /// Drops signed reasoning. A signature covers all earlier messages, so rewriting the history invalidates it.
     pub fn drop_signed_reasoning(&mut self) {
         self.native = self.native.take().and_then(|native| {

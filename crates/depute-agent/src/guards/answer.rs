@@ -1,10 +1,11 @@
 use async_trait::async_trait;
-use depute_audit::{holds_call_markup, is_pointer};
+use depute_audit::is_pointer;
 use depute_log::{Objection, Status};
 
 use crate::{Agent, Extension, Finish, Stop};
 
 const MAX_CONTINUATIONS: usize = 3;
+const MAX_CORRECTIONS: usize = 2;
 const CUT_OFF: &str = include_str!("../../prompts/cut-off.md");
 const CALL_AS_TEXT: &str = include_str!("../../prompts/call-as-text.md");
 const NO_REPORT: &str = include_str!("../../prompts/no-report.md");
@@ -18,6 +19,12 @@ impl Extension for RealAnswer {
         if agent.history.refused() {
             return Err(Stop::new(Status::Refused, "the model declined the request"));
         }
+        let (text, thinking) = (agent.history.last_text(), agent.history.last_thinking());
+        let has_only_reasoned = text.is_empty() && !thinking.is_empty();
+        // A reply that says nothing leaves an earlier one as the answer.
+        if agent.holds_written_call(agent.answer()) {
+            return correct_written_call(agent);
+        }
         if agent.history.truncated() {
             return match agent.send_back(Objection::CutOff, MAX_CONTINUATIONS, CUT_OFF.trim())? {
                 Finish::Continue => Ok(Finish::Continue),
@@ -26,26 +33,27 @@ impl Extension for RealAnswer {
                 )),
             };
         }
-        let text = agent.history.last_text();
-        if holds_call_markup(text)
-            || (text.is_empty() && holds_call_markup(agent.history.last_thinking()))
-        {
-            return match agent.send_back(Objection::CallAsText, 1, CALL_AS_TEXT.trim())? {
-                Finish::Continue => Ok(Finish::Continue),
-                Finish::Accept => Err(Stop::failed(
-                    "the model keeps writing tool calls as text, so they did not run and any results that it shows \
-                     are invented. Check that the model and its server support tool calling",
-                )),
-            };
+        if has_only_reasoned && agent.holds_written_call(thinking) {
+            return correct_written_call(agent);
         }
         if !is_pointer(text) {
             return Ok(Finish::Accept);
         }
         match agent.send_back(Objection::NoReport, 1, NO_REPORT.trim())? {
-            Finish::Accept if agent.answer().is_empty() => {
+            Finish::Accept if has_only_reasoned || agent.answer().is_empty() => {
                 Err(Stop::failed("the model twice ended without an answer"))
             }
             finish => Ok(finish),
         }
+    }
+}
+
+fn correct_written_call(agent: &mut Agent) -> Result<Finish, Stop> {
+    match agent.send_back(Objection::CallAsText, MAX_CORRECTIONS, CALL_AS_TEXT.trim())? {
+        Finish::Continue => Ok(Finish::Continue),
+        Finish::Accept => Err(Stop::failed(
+            "the model keeps writing tool calls as text, so they did not run and any results that it shows are \
+             invented. Check that the model and its server support tool calling",
+        )),
     }
 }

@@ -137,6 +137,11 @@ impl History {
         self.stop == Some(StopReason::Truncated)
     }
 
+    /// Whether the next reply goes on with a text that the output limit cut off.
+    pub fn is_mid_text(&self) -> bool {
+        !self.unfinished_text.is_empty()
+    }
+
     pub fn refused(&self) -> bool {
         self.stop == Some(StopReason::Refused)
     }

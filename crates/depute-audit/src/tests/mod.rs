@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use self::record::Scene;
-use crate::{blocker, citations, holds_call_markup, is_pointer};
+use crate::{blocker, citations, is_pointer};
 
 /// Compares all cases before failing, so that one run shows every difference.
 fn assert_cases(cases: &[(&str, &str)], actual: impl Fn(&str) -> String) {
@@ -47,27 +47,6 @@ fn pointers_are_told_from_short_answers() {
         "[]",
     ] {
         assert!(!is_pointer(text), "{text}");
-    }
-}
-
-#[test]
-fn call_markup_is_told_from_talk_of_it() {
-    for text in [
-        "Let me look.\n<tool_call>\n{\"name\": \"grep\"}\n</tool_call>",
-        "<function=read_file>\n<parameter=path>a</parameter>",
-        "<invoke name=\"bash\">",
-        "[TOOL_CALLS] [{\"name\": \"grep\"}]",
-        "```json\n{\n  \"name\": \"grep\",\n  \"arguments\": {}\n}\n```",
-    ] {
-        assert!(holds_call_markup(text), "{text}");
-    }
-    for text in [
-        "It parses `<tool_call>`.",
-        "It looks for <tool_call> tags.",
-        "The format:\n```\n<tool_call>\n```",
-        "{\"name\": \"x\", \"version\": 1}",
-    ] {
-        assert!(!holds_call_markup(text), "{text}");
     }
 }
 
@@ -146,6 +125,6 @@ proptest! {
         }
         let facts = Scene::default().ran(&text, Some(0), &text).facts(&text);
         prop_assert!(facts.iter().all(|fact| fact.starts_with("The report ")));
-        prop_assert!(!(is_pointer(&text) && holds_call_markup(&text)));
+        is_pointer(&text);
     }
 }

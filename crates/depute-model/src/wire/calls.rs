@@ -61,7 +61,10 @@ fn parse(arguments: &str) -> Result<Map<String, Value>, Fault> {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(Value::Null) => Ok(Map::new()),
         // Some models encode the object twice.
-        Ok(Value::String(inner)) if inner.starts_with('{') => parse(&inner),
+        Ok(Value::String(inner)) if inner.trim_start().starts_with(['{', '"']) => parse(&inner),
+        Ok(Value::Array(items)) if items.len() == 1 && items[0].is_object() => {
+            parse(&items[0].to_string())
+        }
         Ok(_) => Err(Fault::NotAnObject),
         Err(error) if error.is_eof() => Err(Fault::CutOff),
         Err(error) => Err(Fault::InvalidJson(error)),

@@ -4,6 +4,7 @@
 
 mod agents_tool;
 mod experiment;
+mod invented_id;
 mod remote;
 mod review;
 mod spawn;

@@ -8,8 +8,8 @@ use depute_model::ToolSpec;
 use depute_policy::Access;
 use serde_json::json;
 
-use super::Tree;
 use super::spawn::spawn;
+use super::{Tree, invented_id};
 use crate::Task;
 use crate::context::handback::{self, Allowance};
 
@@ -61,7 +61,14 @@ pub(crate) fn delegation_access(scope: &Scope, task: &Task) -> Access {
     }
 }
 
-async fn run(tree: Arc<Tree>, task: Task, call: Call) -> Result<Output, ToolError> {
+async fn run(tree: Arc<Tree>, mut task: Task, call: Call) -> Result<Output, ToolError> {
+    let note = invented_id::drop_from(&mut task, &call);
+    let mut output = delegate(tree, task, call).await?;
+    output.notes.extend(note);
+    Ok(output)
+}
+
+async fn delegate(tree: Arc<Tree>, task: Task, call: Call) -> Result<Output, ToolError> {
     let scope = &call.scope;
     let children = spawn(&tree, scope, task, Some(call.key)).await?;
     if let (Some(first), Some(last)) = (children.first(), children.last())

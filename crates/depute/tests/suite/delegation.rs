@@ -184,11 +184,11 @@ fn a_pointer_is_asked_about_once_and_then_the_earlier_text_stands_in() {
 }
 
 #[test]
-fn a_call_written_as_text_is_corrected_once_and_then_fails() {
-    let markup = r#"<tool_call>{"name": "bash", "arguments": {"command": "ls"}}</tool_call>"#;
+fn a_broken_call_written_as_text_is_corrected_twice_and_then_fails() {
+    let markup = r#"<tool_call>{"name": "bash", "arguments": {"command": ls}}</tool_call>"#;
     let mock = delegating(json!({"prompt": "p"}), move |_| say(markup));
     let child = project().run(&mock, ["go"]).agent("a1");
-    assert_eq!((&child["status"], &child["turns"]), (&json!("failed"), &json!(2)));
+    assert_eq!((&child["status"], &child["turns"]), (&json!("failed"), &json!(3)));
 }
 
 #[test]

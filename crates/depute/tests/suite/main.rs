@@ -56,6 +56,7 @@ mod surroundings;
 mod teams;
 mod tools;
 mod tui;
+mod understanding;
 mod undo;
 mod undo_property;
 mod variables;

@@ -21,7 +21,7 @@ fn reads_are_numbered_and_paged_and_failures_help() {
             ("read_file", json!({"path": "biling.py"})),
             ("read_file", json!({"path": "logo.bin"})),
             ("read_file", json!({})),
-            ("Read", json!({"path": "x"})),
+            ("open_sesame", json!({"path": "x"})),
         ],
     );
     assert!(results[0].starts_with("2|two\n") && !results[0].contains("three"), "{}", results[0]);

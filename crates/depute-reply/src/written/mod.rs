@@ -1,0 +1,186 @@
+//! Tool calls that a model wrote as text.
+//!
+//! `syntax` finds all that has the form of a call. What such a thing means does not depend on its spelling, only on
+//! its place in the Markdown, the words that lead to it, and whether the model has read it somewhere.
+
+mod json;
+mod lead;
+mod quoted;
+mod syntax;
+
+use serde_json::{Map, Value};
+
+use self::lead::Lead;
+use self::syntax::Found;
+use crate::layout::{Fence, Layout, Place};
+
+/// A code block in any other language holds a program or data.
+const CALL_LANGUAGES: [&str; 7] = ["", "json", "jsonc", "json5", "xml", "text", "plaintext"];
+/// A model marks a code block with one of these only to call a tool.
+const TOOL_LANGUAGES: [&str; 5] = ["tool_code", "tool_call", "tool_calls", "tool_use", "tool"];
+
+/// A tool that the agent may call.
+#[derive(Clone, Copy)]
+pub struct Tool<'a> {
+    pub name: &'a str,
+    /// The JSON Schema of its arguments.
+    pub parameters: &'a Value,
+}
+
+/// What the model had been given when it wrote.
+pub struct Context<'a> {
+    /// Returns the tool that a name means.
+    pub tool: &'a dyn Fn(&str) -> Option<Tool<'a>>,
+    /// Returns every text that the model has read but not written.
+    pub sources: &'a dyn Fn() -> Vec<String>,
+    /// What the model was last asked to do.
+    pub request: &'a str,
+    /// The schema that the answer must meet.
+    pub schema: Option<&'a Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Reading<'a> {
+    /// The text holds no call, or only shows some.
+    Answer,
+    /// The model means these calls to run. All that it wrote after them rests on results that it invented.
+    Calls { before: &'a str, calls: Vec<Call> },
+    /// The text is no answer, but it is not safe to run either.
+    Unclear,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Shown,
+    Unclear,
+    Meant,
+}
+
+pub fn read<'t>(text: &'t str, context: &Context<'_>) -> Reading<'t> {
+    let layout = Layout::of(text);
+    let (mut has_shown, mut from) = (false, 0);
+    for mut found in syntax::find(text, context) {
+        let mut place = layout.place(found.range.start);
+        let mut outer = found.range.clone();
+        if let Place::Fenced(Fence { whole, body, language }) = &place {
+            let is_first = text.get(*body..outer.start).is_none_or(|code| code.trim().is_empty());
+            if !is_first && !found.is_marked {
+                continue;
+            }
+            outer = whole.start..whole.end.max(outer.end);
+            if TOOL_LANGUAGES.contains(language) {
+                (found.is_marked, place) = (true, Place::Line);
+            } else if !is_first {
+                place = Place::Indented;
+            }
+        }
+        let (before, after) = (&text[..outer.start], &text[outer.end..]);
+        let lead = Lead::of(&before[from.min(before.len())..]);
+        let scene = Scene { found: &found, lead, after, has_shown, context };
+        match scene.judge(&place) {
+            Verdict::Meant => {
+                let calls = found.calls.into_iter().map(|(call, _)| call).collect();
+                return Reading::Calls { before: before.trim_end(), calls };
+            }
+            Verdict::Unclear => return Reading::Unclear,
+            Verdict::Shown if matches!(place, Place::Inline | Place::Span | Place::Quote) => {}
+            Verdict::Shown => (has_shown, from) = (true, outer.end),
+        }
+    }
+    Reading::Answer
+}
+
+/// Something in the form of a call, and what surrounds it.
+struct Scene<'a, 'c> {
+    found: &'a Found<'a>,
+    lead: Lead,
+    after: &'a str,
+    /// The text has already shown a call as an example.
+    has_shown: bool,
+    context: &'a Context<'c>,
+}
+
+impl Scene<'_, '_> {
+    fn judge(&self, place: &Place<'_>) -> Verdict {
+        match (place, self.lead) {
+            (Place::Quote, _) | (_, Lead::Exhibit) => Verdict::Shown,
+            (_, Lead::Nothing) if self.has_shown => Verdict::Shown,
+            (Place::Span, lead) => unclear_if(
+                self.is_whole()
+                    && (lead == Lead::Intent || self.is_alone())
+                    && !self.is_asked_for(),
+            ),
+            (Place::Indented, lead) => {
+                unclear_if(self.is_whole() && (lead == Lead::Intent || !self.is_explained()))
+            }
+            (Place::Fenced(fence), _) => self.in_fence(fence.language),
+            (Place::Line | Place::Inline, _) => self.in_prose(matches!(place, Place::Line)),
+        }
+    }
+
+    /// A code block is how an answer shows things, so it takes more for one to count as a call.
+    fn in_fence(&self, language: &str) -> Verdict {
+        let is_program = !CALL_LANGUAGES.contains(&language.to_lowercase().as_str());
+        let is_meant = self.lead == Lead::Intent || (self.is_alone() && !self.is_explained());
+        match (is_meant, is_program) {
+            (true, false) => self.meant_unless_in_doubt(),
+            (true, true) => unclear_if(self.is_whole()),
+            (false, _) => unclear_if(self.is_whole() && !is_program && !self.is_explained()),
+        }
+    }
+
+    fn in_prose(&self, starts_line: bool) -> Verdict {
+        let ends_line = self.after.lines().next().is_none_or(|rest| rest.trim().is_empty());
+        let is_marked = self.found.is_marked;
+        let stands_apart = is_marked || (starts_line && ends_line);
+        match self.lead {
+            _ if !self.is_whole() && (!stands_apart || self.found.is_mention) => Verdict::Shown,
+            Lead::Intent if stands_apart => self.meant_unless_in_doubt(),
+            Lead::Intent => Verdict::Unclear,
+            _ if lead::goes_on(self.after) => Verdict::Shown,
+            Lead::Statement | Lead::Label if self.is_quoted() => Verdict::Shown,
+            Lead::Nothing | Lead::Statement if stands_apart => self.meant_unless_in_doubt(),
+            _ => unclear_if((is_marked && starts_line) || !self.is_explained()),
+        }
+    }
+
+    fn meant_unless_in_doubt(&self) -> Verdict {
+        let is_in_doubt = self.found.calls.is_empty()
+            || self.has_shown
+            || self.is_quoted()
+            || self.is_asked_for()
+            || lead::points_back(self.after);
+        if is_in_doubt { Verdict::Unclear } else { Verdict::Meant }
+    }
+
+    fn is_whole(&self) -> bool {
+        !self.found.calls.is_empty()
+    }
+
+    fn is_alone(&self) -> bool {
+        self.lead == Lead::Nothing && self.after.trim_matches(['`', ' ', '\r', '\n']).is_empty()
+    }
+
+    /// Whether anything but the lead speaks for an example.
+    fn is_explained(&self) -> bool {
+        self.has_shown || self.is_asked_for() || lead::points_back(self.after) || self.is_quoted()
+    }
+
+    fn is_asked_for(&self) -> bool {
+        lead::asks_to_see_a_call(self.context.request)
+    }
+
+    fn is_quoted(&self) -> bool {
+        quoted::is_quoted(self.found, self.context)
+    }
+}
+
+fn unclear_if(is_unclear: bool) -> Verdict {
+    if is_unclear { Verdict::Unclear } else { Verdict::Shown }
+}
