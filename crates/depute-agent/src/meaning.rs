@@ -57,12 +57,15 @@ impl Agent {
             Some(depute_reply::Tool { name: &tool.spec().name, parameters: tool.argument_schema() })
         };
         let sources = || {
-            let given = self.history.messages.iter().filter_map(|message| match &**message {
-                Message::User(content) => Some(&content.text),
-                Message::Tool(result) => Some(&result.content.text),
-                Message::Assistant(_) => None,
+            let texts = self.history.messages.iter().map(|message| match &**message {
+                Message::User(content) => unescape(&content.text),
+                Message::Tool(result) => unescape(&result.content.text),
+                // What the model has put into a file is that file's text.
+                Message::Assistant(reply) => {
+                    reply.calls.iter().map(|call| call.arguments.to_string()).collect()
+                }
             });
-            given.chain(self.head().map(|head| &head.system)).map(|text| unescape(text)).collect()
+            texts.chain(self.head().map(|head| head.system.clone())).collect()
         };
         let schema = self.scope.about(|agent| agent.to_accept()?.schema.clone());
         let request = self.history.pinned.last().map_or("", String::as_str);

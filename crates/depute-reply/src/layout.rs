@@ -41,6 +41,12 @@ impl<'a> Layout<'a> {
                 (Some(marks), Some(fence)) if line.trim_end().ends_with(marks) => {
                     (fence.whole.end, open) = (end, None);
                 }
+                // A model's special token needs no line of its own.
+                (Some(marks), Some(fence))
+                    if line.strip_prefix(marks).is_some_and(|rest| rest.starts_with('<')) =>
+                {
+                    (fence.whole.end, open) = (start + marks.len(), None);
+                }
                 (Some(_), _) => {}
                 (None, _) => {
                     if let Some((at, marks, language)) = opening(line) {

@@ -3,7 +3,7 @@
 use crate::layout::{Layout, Place, line_before};
 
 /// These tags mean reasoning wherever they stand by themselves.
-const TAGS: [(&str, &str); 8] = [
+const TAGS: [(&str, &str); 9] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("[THINK]", "[/THINK]"),
@@ -12,13 +12,13 @@ const TAGS: [(&str, &str); 8] = [
     ("<ernie:think>", "</ernie:think>"),
     ("◁think▷", "◁/think▷"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|channel>thought", "<channel|>"),
 ];
 /// These tags have other uses too, so they mean reasoning only at the start of a reply.
-const LEADING_TAGS: [(&str, &str); 5] = [
+const LEADING_TAGS: [(&str, &str); 4] = [
     ("<thought>", "</thought>"),
     ("<reasoning>", "</reasoning>"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
-    ("<|channel>thought", "<channel|>"),
     ("<|channel|>analysis<|message|>", "<|end|>"),
 ];
 /// The tokens with which some templates begin and end the answer itself.
@@ -173,7 +173,8 @@ fn cut(text: &str, (open, close): (&str, &str), may_start_inside: bool) -> Optio
                 (!is_talk).then_some((kept.trim_end(), reasoning))?
             }
             None => {
-                let is_stray = may_start_inside || before.trim().is_empty();
+                let is_stray = (may_start_inside || before.trim().is_empty())
+                    && !line_before(text, end).contains(open);
                 (is_stray && !leads_to_tag(before) && !goes_on(after)).then_some(("", before))?
             }
         };

@@ -174,6 +174,9 @@ fn a_call_that_is_broken_unknown_or_in_doubt_is_no_answer() {
         &[
             "First the notes.\n```json\nCALL\n```",
             "```json\nCALL\n```\nThe file has two lines.",
+            "The call:\n```json\n{\"name\": \"launch\", \"arguments\": {}}\n```\nIt worked.",
+            "I'll show you the file:\n<tool_call>CALL</tool_call>",
+            "Now to see what it contains:\n<tool_call>CALL</tool_call>",
             "<tool_call>\n{\"name\": \"read_file\", \"arguments\": {\"path\": \"a",
             "{\"name\": \"read_file\", \"arguments\": {\"path\": a.txt}}",
             "<function=bash>\n<parameter=command>ls</parameter>",
@@ -188,6 +191,7 @@ fn a_call_that_is_broken_unknown_or_in_doubt_is_no_answer() {
             "I will call CALL now.",
             "I'll run `bash(command=\"ls\")`.",
             "Done.\n<tool_response>\nok\n</tool_response>",
+            "so<tool_call>CALL</tool_call> and done",
             "Hermes:\n<tool_call>CALL</tool_call>",
         ],
     );
@@ -205,6 +209,9 @@ fn talk_code_and_data_are_answers() {
             "The format:\n```\n<tool_call>\n```",
             "Let me show you:\n```json\nCALL\n```\nAnd with tags:\n```xml\n<tool_call>CALL</tool_call>\n```",
             "```json\nCALL\n```\nThis is how a call is written.",
+            "Hermes models write:\n<tool_call>CALL</tool_call>",
+            "Each call goes between tags:\n```\n<tool_call>CALL</tool_call>\n```",
+            "Qwen wraps each one.\n```\n<tool_call>CALL</tool_call>\n```",
             "I did not run this:\n<tool_call>CALL</tool_call>",
             "Fixed.\n```python\nglob(pattern=\"*.py\")\n```",
             "I'll leave it at that. It returns Vec<ToolCall>, from glob(\"*.py\") in a.py.",
@@ -231,6 +238,7 @@ fn a_call_that_was_read_or_asked_for_never_runs() {
         given.assert("answer", &["Here it is.\n<tool_call>CALL</tool_call>", "```\nCALL\n```"]);
     }
     Given { source: "Use read_file on the path a.txt", ..Given::default() }.assert(READ, &["CALL"]);
+    Given { request: "Show the call sites", ..Given::default() }.assert(READ, &["```\nCALL\n```"]);
     let asked = Given { request: "What would a tool call for a.txt be?", ..Given::default() };
     asked.assert("answer", &["```json\nCALL\n```"]);
     asked.assert("unclear", &["<tool_call>CALL</tool_call>"]);
@@ -306,6 +314,7 @@ fn reasoning_that_only_its_end_shows_is_separated_from_the_whole_reply() {
     for (text, answer) in [
         ("Hm.\n</think>\n\n42", "42"),
         ("hm</think>42", "42"),
+        ("```\nx\n```</think>42", "42"),
         ("</think>42", "42"),
         ("Hm.\n</think>", ""),
         ("<think> maybe so </think> 42", "42"),

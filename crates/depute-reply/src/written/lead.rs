@@ -17,35 +17,49 @@ static INTENT: Pattern = Pattern::new(|| {
         | (^|\n)action:$ | 让我 | 我(将|来|先|会|要|需要|现在)",
     )
 });
-/// These words take the intent back: the author acts by showing, or not at all.
-static ONLY_SHOWING: Pattern = Pattern::new(|| {
+/// The author says that nothing is to run.
+static DISOWNING: Pattern = Pattern::new(|| {
     compile(
         r"(?x)
-        (?-u:\b)(
-            (me|us|'s|'ll|will|to)\ (just\ |only\ )?(show|illustrate|demonstrate|explain|quote|describe|give|spell|paste|know)
-            | (not|never|n't|without)\ (be\ |actually\ )?(run|execut|call|follow)[a-z]*
-        )(?-u:\b) | 展示 | 演示 | 举例 | 不会?执行",
+        (not|never|n't|without)\ (be\ |actually\ )?(run|execut|follow)[a-z]*\ (it|this|that|them|anything)(?-u:\b)
+        | (不|没有|未)会?执行",
     )
 });
-/// What follows is an example, wherever in the sentence these words stand.
+/// The author is about to show something, which may be a call or a call's result.
+static SHOWING: Pattern = Pattern::new(|| {
+    compile(
+        r"(?x)
+        (me|us|'s|'ll|will)\ (just\ |only\ )?(show|illustrate|demonstrate|explain|quote|describe|give|spell|paste)
+        | let\ me\ know | 展示 | 演示",
+    )
+});
 static EXAMPLE: Pattern = Pattern::new(|| {
     compile(
         r"(?x)
-        (^|[\ (*_\#])(
-            examples? | e\.g\. | for\ instance | such\ as | samples? | (looks?|looked)\ like | format | syntax
-            | spell(ed|t|ing|s) | shape | form | would | verbatim | quoted? | you\ (can|could|might|may)
-        )([\ ,:)*]|\.?$) | 例如 | 比如 | 示例 | 例子 | 格式",
+        (^|[\ (*_\#])(examples? | e\.g\. | for\ instance | such\ as | look(s|ed)?\ like | verbatim)([\ ,:)*]|\.?$)
+        | 例如 | 比如 | 示例 | 例子 | 举例",
     )
 });
-/// What follows is somebody else's text, if the sentence ends in these words and a few more.
-static REPORTED: Pattern = Pattern::new(|| {
+/// The sentence tells how a text is written, or what some text holds.
+static DESCRIBING: Pattern = Pattern::new(|| {
     compile(
         r"(?x)
-        (?-u:\b)(
-            contain(s|ed)? | contents? | holds? | held | has | includes? | says? | said | reads | show(s|ed|n)?
-            | writes? | wrote | written | emit(s|ted)? | sends? | sent | outputs? | prints? | printed | produces?
-            | expects? | accepts? | parses? | uses | returns? | returned | found | replied | line\ [0-9]+
-        )(\ [^\ ]+){0,4}$ | (内容|包含|写着|输出)[^。]{0,12}$",
+        (^|[\ (*_\#])(
+            format | syntax | spell(ed|t|ing|s) | shape | form | sample | like\ (this|so) | would | quote[ds]? | wraps?
+            | you\ (can|could|might|may) | contain(s|ed)? | holds? | held | includes? | says? | said | reads | show[sn]
+            | writes? | wrote | written | emit(s|ted)? | sends? | sent | outputs? | prints? | produces? | expects?
+            | accepts? | parses? | uses? | returns? | returned
+        )([\ ,:)*]|$) | 格式 | 内容 | 包含 | 写着 | 输出",
+    )
+});
+/// Calls are the subject of the sentence.
+static ABOUT_CALLS: Pattern = Pattern::new(|| {
+    compile(
+        r"(?x)
+        (^|[\ (*_\#])(
+            models? | parsers? | templates? | tags | markup | protocol | fixture | hermes | qwen[0-9]* | llama | mistral
+            | deepseek | kimi | glm | gemma | harmony | openai | vllm
+        )([\ ,:)*'-]|$) | 模型 | 解析",
     )
 });
 /// The sentence after a call explains it.
@@ -57,10 +71,10 @@ static POINTING_BACK: Pattern = Pattern::new(|| {
     )
 });
 static ASKING_TO_SEE: Pattern = Pattern::new(|| {
-    let call = r"((tool|function)[ _-]?calls?|(json|markup|xml|the|a|that|this) call|you call|invocation|工具调用)";
+    let call = r"((tool|function)[ _-]?calls?|(json|markup|xml) call|you (would )?call|工具调用)";
     let see = r"(example|looks? like|would|explain|describe|show|format|syntax|spell|quote|as text|示例|格式|解释)";
     let dont = r"(do not|don't|without) (actually )?(run|execut|call)[a-z]* (it|anything|any tool)";
-    compile(&format!(r"{call}[^.\n]*{see}|{see}[^.\n]*{call}|{dont}"))
+    compile(&format!(r"{call}[^.\n]*{see}|{see}[^.\n]*{call}|{dont}|call (would|looks?)"))
 });
 
 /// How the text before a call leads to it.
@@ -69,8 +83,10 @@ pub(super) enum Lead {
     Nothing,
     /// "Let me read the file."
     Intent,
-    /// "For example:", or "The file contains:".
-    Exhibit,
+    /// "For example:"
+    Example,
+    /// "The file contains:", which is enough to explain a code block but not bare markup.
+    Description,
     /// A finished sentence that says neither.
     Statement,
     /// A heading or an unfinished sentence that could introduce either.
@@ -79,7 +95,6 @@ pub(super) enum Lead {
 
 impl Lead {
     pub fn of(before: &str) -> Self {
-        let starts_line = before.trim_end_matches([' ', '\t']).ends_with('\n');
         let near =
             plain(&before[before.ceil_char_boundary(before.len().saturating_sub(NEAR_BYTES))..]);
         let near = near.trim_end_matches([' ', '\t', '\n', '`', '*', '_']).trim_start();
@@ -90,22 +105,23 @@ impl Lead {
         if sentence.is_empty() {
             return if before.trim().len() < NEAR_BYTES { Self::Nothing } else { Self::Label };
         }
-        let is_finished = sentence.ends_with(['.', '!', '?', '…', '。', '！', '>'])
-            && !sentence.ends_with("e.g.");
-        let words = sentence.trim_end_matches([':', '：', '.', '。']);
+        let is_finished = sentence.starts_with("thought:")
+            || (sentence.ends_with(['.', '!', '?', '…', '。', '！', '>'])
+                && !sentence.ends_with("e.g."));
+        let is_disowned = DISOWNING.is_match(paragraph);
+        let is_showing = SHOWING.is_match(sentence);
         let is_example = EXAMPLE.is_match(sentence);
-        let is_exhibit = is_example || REPORTED.is_match(words);
-        let is_only_showing = ONLY_SHOWING.is_match(paragraph);
-        let has_intent = |text: &str| INTENT.is_match(text) && !is_only_showing;
+        let has_intent = |text: &str| INTENT.is_match(text) && !is_disowned && !is_showing;
+        let cues = || cues_in(sentence);
         if has_intent(sentence) {
             if is_example && !is_finished { Self::Label } else { Self::Intent }
-        } else if !is_finished && (is_exhibit || is_only_showing) {
-            Self::Exhibit
-        } else if is_example || is_only_showing {
-            Self::Label
-        } else if has_intent(paragraph) {
+        } else if !is_finished && (is_example || is_disowned || cues() == 2) {
+            Self::Example
+        } else if is_example || is_disowned || is_showing || cues() > usize::from(is_finished) {
+            if has_intent(paragraph) && !is_example { Self::Label } else { Self::Description }
+        } else if has_intent(paragraph) && is_finished {
             Self::Intent
-        } else if is_finished || (starts_line && sentence.starts_with("thought:")) {
+        } else if is_finished {
             Self::Statement
         } else {
             Self::Label
@@ -121,7 +137,13 @@ pub(super) fn goes_on(after: &str) -> bool {
 
 pub(super) fn points_back(after: &str) -> bool {
     let after = after.trim_start();
-    POINTING_BACK.is_match(&plain(&after[..after.floor_char_boundary(NEAR_BYTES)]))
+    let near = plain(&after[..after.floor_char_boundary(NEAR_BYTES)]);
+    POINTING_BACK.is_match(&near) || near.split(['.', '\n']).next().map(cues_in) == Some(2)
+}
+
+/// Counts the signs that a sentence is about a call's text: it may describe, and it may have calls as its subject.
+fn cues_in(sentence: &str) -> usize {
+    [&DESCRIBING, &ABOUT_CALLS].iter().filter(|cue| cue.is_match(sentence)).count()
 }
 
 /// Whether the request is for a call's text rather than its effect.

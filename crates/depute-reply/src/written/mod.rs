@@ -31,7 +31,7 @@ pub struct Tool<'a> {
 pub struct Context<'a> {
     /// Returns the tool that a name means.
     pub tool: &'a dyn Fn(&str) -> Option<Tool<'a>>,
-    /// Returns every text that the model has read but not written.
+    /// Returns every text that the model may be quoting.
     pub sources: &'a dyn Fn() -> Vec<String>,
     /// What the model was last asked to do.
     pub request: &'a str,
@@ -80,6 +80,13 @@ pub fn read<'t>(text: &'t str, context: &Context<'_>) -> Reading<'t> {
                 place = Place::Indented;
             }
         }
+        // No sentence joins markup to a word, so the model's special token came right after its text.
+        if matches!(place, Place::Inline)
+            && found.is_marked
+            && text[..outer.start].ends_with(|c: char| c.is_ascii_alphanumeric())
+        {
+            place = Place::Line;
+        }
         let (before, after) = (&text[..outer.start], &text[outer.end..]);
         let lead = Lead::of(&before[from.min(before.len())..]);
         let scene = Scene { found: &found, lead, after, has_shown, context };
@@ -109,7 +116,7 @@ struct Scene<'a, 'c> {
 impl Scene<'_, '_> {
     fn judge(&self, place: &Place<'_>) -> Verdict {
         match (place, self.lead) {
-            (Place::Quote, _) | (_, Lead::Exhibit) => Verdict::Shown,
+            (Place::Quote, _) | (_, Lead::Example) => Verdict::Shown,
             (_, Lead::Nothing) if self.has_shown => Verdict::Shown,
             (Place::Span, lead) => unclear_if(
                 self.is_whole()
@@ -131,7 +138,7 @@ impl Scene<'_, '_> {
         match (is_meant, is_program) {
             (true, false) => self.meant_unless_in_doubt(),
             (true, true) => unclear_if(self.is_whole()),
-            (false, _) => unclear_if(self.is_whole() && !is_program && !self.is_explained()),
+            (false, _) => unclear_if(!is_program && !self.found.is_mention && !self.is_explained()),
         }
     }
 
@@ -143,8 +150,8 @@ impl Scene<'_, '_> {
             _ if !self.is_whole() && (!stands_apart || self.found.is_mention) => Verdict::Shown,
             Lead::Intent if stands_apart => self.meant_unless_in_doubt(),
             Lead::Intent => Verdict::Unclear,
-            _ if lead::goes_on(self.after) => Verdict::Shown,
-            Lead::Statement | Lead::Label if self.is_quoted() => Verdict::Shown,
+            _ if lead::goes_on(self.after) => unclear_if(is_marked && starts_line),
+            Lead::Statement | Lead::Label | Lead::Description if self.is_quoted() => Verdict::Shown,
             Lead::Nothing | Lead::Statement if stands_apart => self.meant_unless_in_doubt(),
             _ => unclear_if((is_marked && starts_line) || !self.is_explained()),
         }
@@ -167,9 +174,13 @@ impl Scene<'_, '_> {
         self.lead == Lead::Nothing && self.after.trim_matches(['`', ' ', '\r', '\n']).is_empty()
     }
 
-    /// Whether anything but the lead speaks for an example.
+    /// Whether anything speaks for an example.
     fn is_explained(&self) -> bool {
-        self.has_shown || self.is_asked_for() || lead::points_back(self.after) || self.is_quoted()
+        self.lead == Lead::Description
+            || self.has_shown
+            || self.is_asked_for()
+            || lead::points_back(self.after)
+            || self.is_quoted()
     }
 
     fn is_asked_for(&self) -> bool {

@@ -4,13 +4,20 @@ use super::Context;
 use super::syntax::{self, Found};
 use crate::{Pattern, compile};
 
+/// A call that cannot be read has no known end, so only this much of it is compared.
+const BROKEN_CALL_BYTES: usize = 48;
+
 /// What `read_file`, `grep`, `cat -n` and a diff put before a line.
 static MARGIN: Pattern =
     Pattern::new(|| compile(r"(?m)^(?:[^ \n]*?[:-])?[ ]*[0-9]+[|:\t-]|^[+>] ?"));
 
 /// A source holds a call if it has the same text, or the same tool and arguments in any spelling.
 pub(super) fn is_quoted(found: &Found<'_>, context: &Context<'_>) -> bool {
-    let squeezed: Vec<_> = found.calls.iter().map(|(_, text)| squeeze(text)).collect();
+    let mut squeezed: Vec<_> = found.calls.iter().map(|(_, text)| squeeze(text)).collect();
+    if squeezed.is_empty() {
+        let start = &found.onward[..found.onward.floor_char_boundary(BROKEN_CALL_BYTES)];
+        squeezed.push(squeeze(start.split("\n`").next().unwrap_or(start)));
+    }
     let is_ours = |other: Found<'_>| {
         other.calls.iter().any(|(theirs, _)| found.calls.iter().any(|(ours, _)| ours == theirs))
     };
@@ -20,7 +27,7 @@ pub(super) fn is_quoted(found: &Found<'_>, context: &Context<'_>) -> bool {
         squeezed.iter().any(|call| whole.contains(call))
             || syntax::find_all(&source, context).any(is_ours)
     };
-    !found.calls.is_empty() && (context.sources)().iter().any(holds_it)
+    (context.sources)().iter().any(holds_it)
 }
 
 /// Drops what differs between a text and its copy in a string or with another layout.

@@ -27,6 +27,7 @@ static START: Pattern = Pattern::new(|| {
                   | START_ACTION | TOOLCALL )
                 (?:[_▁](?:section_)?(?:begin|start))? [|｜]?(?:>|\ name=)
             | <[|｜]DSML[|｜] | <(?:[a-z]+:)?invoke\ name= | <function= | <parameter= | <arg_key> | <\|open\|>(?:tools|call)
+            | <function\ name="[^"]*">[\ \r\n]*<(?:param|arguments)
             | \[TOOL_(?:CALLS?|REQUEST)\] | functools\[ | <tools?>[\ \r\n]*[{\[]
             | (?:(?:<\|channel\|>)?(?:commentary|analysis)\ ?|\ *)to=functions\. | <\|channel\|>(?:commentary|analysis\ to=)
             | (?m:^)Action:[^\n]*\n[\ \r\n]*Action\ Input: | ```tool_(?:code|calls?|use)
@@ -83,6 +84,8 @@ const NOT_THE_CALL: [&str; 8] =
 /// Something in the form of a call, or of several calls in a row.
 pub(super) struct Found<'t> {
     pub range: Range<usize>,
+    /// The text from its start on.
+    pub onward: &'t str,
     /// It is in markup that serves only to call a tool.
     pub is_marked: bool,
     /// It is only such markup, as a word of a sentence.
@@ -122,7 +125,13 @@ fn scan<'t>(
             from = end.max(matched.end());
             if let Some(calls) = calls.or(is_marked.then(Vec::new)) {
                 let is_mention = is_marked && is_mention(matched.as_str(), &text[from..]);
-                return Some(Found { range: at..from, is_marked, is_mention, calls });
+                return Some(Found {
+                    range: at..from,
+                    onward: &text[at..],
+                    is_marked,
+                    is_mention,
+                    calls,
+                });
             }
             let mut data = &text[at..];
             let is_data =
