@@ -34,7 +34,7 @@ pub(crate) enum Place<'a> {
 
 impl<'a> Layout<'a> {
     pub fn of(text: &'a str) -> Self {
-        let (mut fences, mut open, mut start) = (Vec::<Fence<'a>>::new(), None, 0);
+        let (mut fences, mut open, mut start) = (Vec::<Fence<'a>>::new(), None::<&str>, 0);
         for line in text.split_inclusive('\n') {
             let end = start + line.len();
             match (open, fences.last_mut()) {
@@ -61,8 +61,9 @@ impl<'a> Layout<'a> {
     }
 
     pub fn place(&self, at: usize) -> Place<'a> {
-        let line = line_before(self.text, at);
         let next = self.fences.partition_point(|fence| fence.whole.end <= at);
+        let prose = self.fences[..next].last().map_or(0, |fence| fence.whole.end);
+        let line = line_before(&self.text[prose..], at - prose);
         match self.fences.get(next).filter(|fence| fence.whole.contains(&at)) {
             Some(fence) => Place::Fenced(fence.clone()),
             None if line.trim_start().starts_with(['>', '|']) => Place::Quote,

@@ -275,8 +275,8 @@ impl<'t> Parser<'t, '_, '_> {
         loop {
             self.rest = self.rest.trim_start();
             let token = TOKEN.find(self.rest).map(|token| token.as_str()).filter(|token| {
-                !(within_call && is_closer(token))
-                    && !NOT_THE_CALL.iter().any(|word| token.contains(word))
+                let ends_turn = NOT_THE_CALL.iter().any(|word| token.contains(word));
+                !(ends_turn || (within_call && is_closer(token)))
             });
             let filler = || Some(FILLER.find(self.rest).filter(|_| self.is_marked)?.as_str());
             let Some(skipped) = token.or_else(filler) else { return };
