@@ -20,7 +20,7 @@ mod vocabulary;
 
 pub use citation::{Citation, Fit, citations, named_files};
 pub use claim::Claims;
-pub use ending::{blocker, holds_call_markup, is_pointer};
+pub use ending::{blocker, is_pointer};
 pub use judge::{Checked, NO_CALLS, judge, objection};
 pub use record::Record;
 pub use run::{StartFailure, commits, only_looks, runs, start_failure};

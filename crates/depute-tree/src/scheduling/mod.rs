@@ -5,6 +5,7 @@
 mod agents_tool;
 mod attempts;
 mod experiment;
+mod invented_id;
 mod remote;
 mod review;
 mod spawn;
