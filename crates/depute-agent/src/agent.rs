@@ -178,6 +178,11 @@ impl Agent {
         self.history.has_answered()
     }
 
+    /// Whether the user's latest message has been followed by no call, and by no demand for one.
+    pub fn is_idle(&self) -> bool {
+        self.history.conduct.is_idle
+    }
+
     /// Whether the history ends with something that the model has not replied to.
     pub fn awaits_reply(&self) -> bool {
         !self.history.messages.is_empty() && !self.history.ends_with_reply()

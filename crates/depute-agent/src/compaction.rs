@@ -69,17 +69,26 @@ impl Agent {
     pub(crate) fn note_overflow(&mut self, error: &ModelError) -> Result<(), Stop> {
         self.window.overflows += 1;
         let (size, asked) = (self.size(), self.window.output_for(self.size()));
+        let is_news = error.limit.is_some_and(|limit| limit < self.window.tokens);
         // A limit on bytes says nothing about the window.
         if error.kind == ErrorKind::Overflow {
             // If the server names no limit, the limit is at least known to be below this request's size.
             let guess = (size / 4 * 3).max(self.head_tokens() + LEAST_GUESSED_ROOM);
             self.window.tokens = self.window.tokens.min(error.limit.unwrap_or(guess));
+            self.window.is_strict = true;
         }
         // Some servers count the room for the reply too, and then asking for less is enough.
+        if error.limit.is_some() && !is_news && !self.can_shorten() {
+            self.window.max_output = (asked / 2).max(MIN_OUTPUT_TOKENS);
+        }
         let less_output_fits = error.limit.is_some()
             && size <= self.window.limit()
             && self.window.output_for(size) < asked;
         self.window.overflowed = !less_output_fits;
+        if (is_news || less_output_fits) && !self.can_shorten() {
+            // This was no try at a summary, and the head may yet be made to suit the window.
+            self.window.overflows = 0;
+        }
         if self.window.overflowed && self.window.overflows == 1 && !self.can_shorten() {
             return Err(Stop::failed(format!("its first request is too large: {error}")));
         }
@@ -157,7 +166,7 @@ impl Agent {
     }
 
     fn head_tokens(&self) -> u64 {
-        self.head().map_or(0, |head| head.estimated_tokens())
+        self.history.shown.as_ref().map_or(0, |head| head.estimated_tokens())
     }
 
     /// Asks for a summary of a clipped transcript, because the history itself may be too long to send.
@@ -185,6 +194,7 @@ impl Agent {
             max_output_tokens: reservation.output,
             effort: None,
             forbid_calls: false,
+            one_call: false,
             shared_prefix: None,
             cache_key: scope.log().id(),
             has_fallback: self.has_fallback(),
@@ -194,9 +204,10 @@ impl Agent {
         match send(scope, &self.model, &request, size, false).await? {
             Ok(Billed { reply, stop, usage }) => {
                 scope.append(Event::Billed { usage })?;
-                summary.extend((stop != StopReason::Refused).then(|| reply.text.trim()));
+                let is_usable = !matches!(stop, StopReason::Refused | StopReason::Runaway);
+                summary.extend(is_usable.then(|| reply.text.trim()));
             }
-            Err(error) if error.is_about_size() => {}
+            Err(error) if error.is_about_size() || error.kind == ErrorKind::BadCall => {}
             Err(error) => return Ok(Err(error)),
         }
         if summary.is_empty() {

@@ -28,6 +28,9 @@ impl Agent {
             if error.is_about_size() {
                 return self.note_overflow(&error);
             }
+            if error.kind == ErrorKind::BadCall && purpose == Purpose::Work {
+                return self.note_bad_call(error);
+            }
             if !self.unlist_refused_tools(&error)? {
                 self.fall_back(error).await?;
             }
@@ -38,7 +41,7 @@ impl Agent {
 
     async fn ask(&mut self, purpose: Purpose) -> Result<Result<(), ModelError>, Stop> {
         let scope = self.scope.clone();
-        let head = self.history.head.clone().filter(|_| !self.history.messages.is_empty());
+        let head = self.history.shown.clone().filter(|_| !self.history.messages.is_empty());
         let head = head
             .ok_or_else(|| Stop::failed("this session holds no prompt to go on with: give one"))?;
         let size = self.size();
@@ -54,6 +57,7 @@ impl Agent {
             max_output_tokens: reservation.output,
             effort: scope.config().guards.effort(scope.spec.effort.as_deref()),
             forbid_calls: purpose == Purpose::LastReport,
+            one_call: self.history.conduct.is_tight(),
             shared_prefix: self.history.shared_prefix,
             cache_key: scope.log().id(),
             has_fallback: self.has_fallback(),
@@ -108,6 +112,8 @@ pub(crate) async fn send(
         show(false, thinking.lock().finish());
         show(true, text.lock().finish());
     };
+    let spent = Mutex::new(None);
+    let bill = |usage| Event::Billed { usage: filled_in(usage, model, size) };
     let on_progress = |progress: Progress<'_>| match progress {
         Progress::Text(piece) if streamed => {
             show(false, thinking.lock().finish());
@@ -117,11 +123,13 @@ pub(crate) async fn send(
             show(false, thinking.lock().push(piece.as_bytes()))
         }
         Progress::Text(_) | Progress::Thinking(_) => {}
+        Progress::Spent(usage) => *spent.lock() = Some(usage),
         Progress::Retry { attempt, wait, reason, billed } => {
             flush();
+            *spent.lock() = None;
             let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
             let retried = Event::Retried { attempt, wait_ms, reason: reason.to_owned() };
-            for event in billed.map(|usage| Event::Billed { usage }).into_iter().chain([retried]) {
+            for event in billed.map(bill).into_iter().chain([retried]) {
                 // If the log has failed, it will also refuse the reply, and that ends the agent.
                 let _ = scope.append(event);
             }
@@ -129,19 +137,25 @@ pub(crate) async fn send(
     };
     let outcome = scope.unless_cancelled(model.complete(request, &on_progress)).await;
     flush();
-    if outcome.is_err() && scope.services.budget.is_limited(agent) {
-        // The provider may bill a request that was cancelled, and will never say so.
-        scope.append(Event::Billed { usage: estimated_usage(model, size, &Reply::default()) })?;
+    // The provider bills a stream that was cancelled, and will never say so. It may bill one that had not begun.
+    if outcome.is_err()
+        && let Some(usage) = (spent.into_inner())
+            .or_else(|| scope.services.budget.is_limited(agent).then(Usage::default))
+    {
+        scope.append(bill(usage))?;
     }
     match outcome? {
         Ok(Completion { mut reply, stop, usage }) => {
             reply.text = unescape(&reply.text);
-            let usage = usage.unwrap_or_else(|| estimated_usage(model, size, &reply));
-            Ok(Ok(Billed { reply, stop, usage }))
+            let usage = usage.unwrap_or_else(|| Usage {
+                output: Message::Assistant(reply.clone()).estimated_tokens(),
+                ..Usage::default()
+            });
+            Ok(Ok(Billed { reply, stop, usage: filled_in(usage, model, size) }))
         }
         Err(error) => {
             if let Some(usage) = error.billed {
-                scope.append(Event::Billed { usage })?;
+                scope.append(bill(usage))?;
             }
             if matches!(error.kind, ErrorKind::Auth) {
                 scope.services.refused_key.get_or_init(|| error.to_string());
@@ -151,12 +165,11 @@ pub(crate) async fn send(
     }
 }
 
-/// Estimates the usage, so that a budget still runs out on a server that reports none.
-fn estimated_usage(model: &Model, size: u64, reply: &Reply) -> Usage {
-    let usage = Usage {
-        input: size,
-        output: Message::Assistant(reply.clone()).estimated_tokens(),
-        ..Usage::default()
+/// Takes `size` for an input that the server has not stated, so that a budget runs out on any server.
+fn filled_in(usage: Usage, model: &Model, size: u64) -> Usage {
+    let usage = match usage.context() {
+        0 => Usage { input: size, cost_usd: None, ..usage },
+        _ => usage,
     };
-    Usage { cost_usd: model.price().map(|price| price.cost(&usage)), ..usage }
+    Usage { cost_usd: usage.cost_usd.or_else(|| Some(model.price()?.cost(&usage))), ..usage }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use depute_log::{Entry, Event};
-use depute_model::{Message, Request, ToolResult, estimate_tokens};
+use depute_model::{Message, Request, StopReason, ToolResult, estimate_tokens};
 
 use crate::history::{Head, OpenCall};
 use crate::request::{Billed, send};
@@ -16,7 +16,7 @@ const UNFINISHED: &str = "This call has not finished yet.";
 impl Agent {
     /// Asks the model `question` after the history so far, while the agent itself may be at work.
     pub async fn answer_side_question(mut self, question: &str) -> Result<String, Stop> {
-        let head = self.head().cloned().ok_or_else(|| {
+        let head = self.history.shown.clone().ok_or_else(|| {
             Stop::failed("There is no conversation to ask about yet. Send a message first.")
         })?;
         self.follow_model_of(&head).await;
@@ -43,16 +43,18 @@ impl Agent {
                 max_output_tokens: funds.output,
                 effort: scope.config().guards.effort(scope.spec.effort.as_deref()),
                 forbid_calls,
+                one_call: false,
                 shared_prefix: None,
                 cache_key: scope.log().id(),
                 has_fallback: false,
                 searches_web: false,
             };
-            let Billed { reply, usage, .. } =
+            let Billed { reply, stop, usage } =
                 send(scope, &self.model, &request, size, false).await??;
             scope.append(Event::Billed { usage })?;
             let text = reply.text.trim();
-            if !text.is_empty() && (forbid_calls || reply.calls.is_empty()) {
+            let is_answer = !text.is_empty() && stop != StopReason::Runaway;
+            if is_answer && (forbid_calls || reply.calls.is_empty()) {
                 return Ok(scope.redactor().redact(text).into_owned());
             }
         }

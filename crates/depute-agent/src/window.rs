@@ -1,8 +1,9 @@
 //! Divides an agent's context window between the history, tool results and the reply.
 
-use depute_model::Model;
+use depute_log::Event;
+use depute_model::{Model, ToolSpec};
 
-use crate::Agent;
+use crate::{Agent, Stop};
 
 const MAX_RESULT_BYTES: u64 = 30_000;
 const MIN_RESULT_BYTES: u64 = 200;
@@ -11,11 +12,13 @@ pub(crate) const MIN_OUTPUT_TOKENS: u64 = 256;
 #[derive(Default)]
 pub(crate) struct Window {
     pub tokens: u64,
-    max_output: u64,
+    pub max_output: u64,
     /// The number of consecutive requests that the server refused as too long.
     pub overflows: u32,
     /// The history has not been shortened since the latest overflow.
     pub overflowed: bool,
+    /// The server has refused a request as too long, and may count more tokens than we do.
+    pub is_strict: bool,
     /// The number of consecutive summaries that freed too little room.
     pub ineffective_summaries: u32,
     pub warned_of_dropped_input: bool,
@@ -36,7 +39,8 @@ impl Window {
     /// Returns the output limit for a request of `size` tokens. Some servers refuse a sum above the window.
     pub fn output_for(&self, size: u64) -> u64 {
         let room = self.tokens.saturating_sub(size.saturating_add(size / 20));
-        self.max_output.min(room.max(MIN_OUTPUT_TOKENS))
+        let doubt = if self.is_strict { (size / 4).min(room / 2) } else { 0 };
+        self.max_output.min((room - doubt).max(MIN_OUTPUT_TOKENS))
     }
 
     /// Returns the size limit for each of a turn's `calls` results. Together they fill about a quarter of the window.
@@ -56,6 +60,16 @@ impl Agent {
             }
             _ => self.history.estimated,
         }
+    }
+
+    /// Starts the requests anew with a head that suits the model's window, which has turned out to be smaller.
+    pub fn refit(&mut self, system: String, tools: Vec<ToolSpec>) -> Result<(), Stop> {
+        let (model, window) = (self.model.name().to_owned(), self.model.context_window());
+        let size = self.history.estimated;
+        self.record(Event::Opened { model, window, system, tools, fork: None })?;
+        self.window.tokens = self.window.tokens.min(window);
+        self.window.overflowed &= self.history.estimated >= size;
+        Ok(())
     }
 
     /// The tokens that can be added before the history must be shortened.

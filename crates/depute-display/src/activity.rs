@@ -32,6 +32,7 @@ pub fn line(event: &Event) -> Option<String> {
         Event::JobEnded { job, exit: None, cause, .. } => {
             format!("background command {job} {}", job_ending(None, *cause))
         }
+        Event::Tightened { .. } => "is now asked for one call at a time".to_owned(),
         Event::Compacted { .. } => "summarised its history".to_owned(),
         Event::Notice { text } => text.clone(),
         Event::Reported { report, .. } => report.status.to_string(),
@@ -55,5 +56,8 @@ fn describe(objection: Objection) -> &'static str {
         Objection::Review => "its reviewer found faults",
         Objection::Verdict => "its review has no clear verdict",
         Objection::Hook => "a hook says that it is not done",
+        Objection::Runaway => "its reply ran away and was cut short",
+        Objection::BadCall => "the server rejected its tool call",
+        Objection::NoWork => "it answered without doing the work",
     }
 }

@@ -86,7 +86,7 @@ impl Transcript {
         let stop_reason = match stop {
             StopReason::Done if reply.calls.is_empty() => "end_turn",
             StopReason::Done => "tool_use",
-            StopReason::Truncated => "max_tokens",
+            StopReason::Truncated | StopReason::Runaway => "max_tokens",
             StopReason::Paused => "pause_turn",
             StopReason::Refused => "refusal",
         };

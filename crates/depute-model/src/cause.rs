@@ -62,6 +62,49 @@ const BAD_KEY: &[&str] = &[
 /// The phrases of set-up faults that local servers report as a 500.
 const MISCONFIGURED: &[&str] =
     &["--jinja", "is not supported", "does not support", "cannot use both"];
+/// What chat templates raise. Servers pass it on under any status.
+const TEMPLATE: &[&str] = &[
+    "jinja exception",
+    "must alternate",
+    "after role 'tool'",
+    "only user and assistant roles",
+    "system role not supported",
+    "single tool-call",
+    "but not both",
+    "with length 9",
+    "with a length of 9",
+];
+/// How a server says that it cannot pass on a call that the model wrote.
+const BAD_CALL: &[&str] = &[
+    // Groq, also through a router.
+    "tool_use_failed",
+    "output_parse_failed",
+    "failed_generation",
+    "tool call validation failed",
+    "but model called a tool",
+    // llama.cpp and LM Studio.
+    "output that does not match the expected",
+    "failed to parse input at pos",
+    "failed to parse tool call",
+    "invalid diff: ",
+    "unexpected empty grammar stack",
+    // Ollama, which may pass on the bare error of its XML or JSON parser.
+    "error parsing tool call",
+    "tool call parsing failed",
+    "invalid tool call arguments",
+    "xml syntax error",
+    "expected element type",
+    "' after object key",
+    "' in string literal",
+    "' in string escape code",
+    // vLLM and SGLang.
+    "harmonyerror",
+    "unexpected tokens remaining in message header",
+    "while expecting start token",
+    "while waiting for message header",
+    "list[functiondefinition]",
+    "error in extracting tool call",
+];
 /// Throttles that OpenRouter and DashScope word like an empty account.
 const THROTTLE: &[&str] =
     &["in_flight_budget", "in-flight request", "#token-limit", "throttling.allocationquota"];
@@ -122,6 +165,8 @@ pub(crate) fn of(status: Option<u16>, body: &str, code: &str) -> Cause {
     let is_policy =
         code == ZAI_POLICY_CODE || POLICY_CODES.iter().any(|ending| code.ends_with(ending));
     Cause::Final(match status {
+        // This comes first, because the body may quote whatever the model wrote.
+        None | Some(400 | 422 | 500 | 502) if says(BAD_CALL) => ErrorKind::BadCall,
         // The request can succeed without the picture, even if a policy refused it.
         None | Some(400) if code.contains("image") => ErrorKind::Rejected,
         _ if is_policy => return Cause::Policy,
@@ -150,6 +195,7 @@ pub(crate) fn of(status: Option<u16>, body: &str, code: &str) -> Cause {
         }
         Some(400) | None if says(BAD_KEY) => ErrorKind::Auth,
         Some(500) if says(MISCONFIGURED) => ErrorKind::Rejected,
+        Some(500) | None if says(TEMPLATE) => ErrorKind::Rejected,
         None if says(&["invalid_request", "invalid_prompt", "not_found", "data_residency"]) => {
             ErrorKind::Rejected
         }

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Stalled,
     /// The server will never take this request as it is.
     Rejected,
+    /// The server could not read a call that the model wrote, or found it invalid.
+    BadCall,
     /// The server was unreachable, failing or busy on every attempt.
     Unavailable,
 }
@@ -30,7 +32,9 @@ pub struct ModelError {
     /// What happened, in whole sentences.
     pub summary: String,
     pub advice: String,
-    /// What the last attempt reported before it failed.
+    /// The server's own words, on one line.
+    pub reason: String,
+    /// What the last attempt cost. The input is 0 if the server did not state it.
     pub billed: Option<Usage>,
     /// The context window in tokens, if an overflow error states it.
     pub limit: Option<u64>,

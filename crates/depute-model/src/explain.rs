@@ -56,6 +56,10 @@ impl Model {
             (ErrorKind::Rejected, _) => {
                 ("rejected the request", "Check --model, --api and the base URL")
             }
+            (ErrorKind::BadCall, _) => (
+                "keeps writing tool calls that its server rejects",
+                "Check that the server's chat template and tool parser suit the model, or choose another --model",
+            ),
             (_, Cause::RateLimit) => {
                 ("is rate limited", "Try again later, or lower --max-parallel")
             }
@@ -75,6 +79,7 @@ impl Model {
             kind,
             summary: format!("{self:?} {what}{tries}: {}.{asked}", self.reason(failure)),
             advice: endpoint.advice(kind).unwrap_or_else(|| advice.to_owned()),
+            reason: self.reason(failure),
             billed,
             limit: failure.stated_limit().filter(|_| kind == ErrorKind::Overflow),
         }

@@ -22,6 +22,8 @@ const BEFORE_LIMIT: &[&str] = &[
     "context size (",
     "context length is ",
     "context length of ",
+    "context length of only ",
+    "n_ctx: ",
     "context length (",
     "prompt length is ",
     "model length of ",

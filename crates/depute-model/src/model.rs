@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,7 +15,7 @@ use crate::failure::Failure;
 use crate::limiter::Limiter;
 use crate::pictures::Pictures;
 use crate::retry::Retries;
-use crate::wire::{self, Assembler, Dialect, OnProgress};
+use crate::wire::{self, Assembler, Bounds, Dialect, OnProgress};
 use crate::{
     Api, Completion, ErrorKind, ModelError, Price, Progress, Request, Selection, Usage, attempt,
 };
@@ -24,6 +24,8 @@ use crate::{
 const MAX_ADAPTATIONS: u32 = 8;
 /// A window of this size is nearly filled by the tools and the system prompt.
 const CRAMPED_WINDOW: u64 = 4_096;
+/// A smaller number in an error is not the size of a window.
+const LEAST_WINDOW: u64 = 1_024;
 
 /// The settings that were fixed when a model was chosen.
 pub(crate) struct Profile {
@@ -45,6 +47,8 @@ pub struct Model(Arc<Shared>);
 struct Shared {
     profile: Profile,
     dialect: Mutex<Dialect>,
+    /// The profile's window, or a smaller one that an error has stated.
+    window: AtomicU64,
     pictures: Pictures,
     limiter: Arc<Limiter>,
     cache_warmup: CacheWarmup,
@@ -64,6 +68,7 @@ impl Model {
             Dialect::of(endpoint.api, endpoint.dialect_host(), &profile.name, profile.images);
         let dialect = Mutex::new(dialect);
         Self(Arc::new(Shared {
+            window: profile.window.into(),
             profile,
             dialect,
             pictures: Pictures::default(),
@@ -106,7 +111,7 @@ impl Model {
     }
 
     pub fn context_window(&self) -> u64 {
-        self.profile().window
+        self.0.window.load(Ordering::Relaxed)
     }
 
     pub fn max_output_tokens(&self) -> u64 {
@@ -156,7 +161,8 @@ impl Model {
             let messages = pictures.messages();
             let max_output_tokens = request.max_output_tokens.min(dialect.max_output);
             let request = &Request { messages: &messages, max_output_tokens, ..*request };
-            let mut assembler = Assembler::new(self.api(), self.name());
+            let bounds = Bounds::new(self.context_window(), request);
+            let mut assembler = Assembler::new(self.api(), self.name(), bounds);
             let sent = Instant::now();
             let outcome =
                 self.attempt(request, dialect, leader.take(), &mut assembler, on_progress).await;
@@ -170,6 +176,10 @@ impl Model {
                 }
                 Err(failure) => failure,
             };
+            // The model has been at work, even if none of that work arrived.
+            let has_worked = failure.cause == Cause::Final(ErrorKind::BadCall)
+                || failure.cause == Cause::Stalled && assembler.has_begun();
+            let billed = billed.or_else(|| has_worked.then(Usage::default));
             let mut wait = retries.after(&failure, self.0.ever_reached.load(Ordering::Relaxed));
             match wait {
                 Some(pause) if failure.cause == Cause::RateLimit => {
@@ -197,7 +207,11 @@ impl Model {
                 _ => false,
             };
             let Some(wait) = wait.or(is_changed.then_some(Duration::ZERO)) else {
-                return Err(self.error(&failure, attempt, billed));
+                let error = self.error(&failure, attempt, billed);
+                if let Some(limit) = error.limit.filter(|limit| *limit >= LEAST_WINDOW) {
+                    self.0.window.fetch_min(limit, Ordering::Relaxed);
+                }
+                return Err(error);
             };
             on_progress(Progress::Retry { attempt, wait, reason: &reason, billed });
             tokio::time::sleep(wait).await;
@@ -221,8 +235,13 @@ impl Model {
         if dialect.drop_unbound_thinking {
             http = http.header("anthropic-beta", "thinking-binding-controls-2026-08-01");
         }
-        attempt::exchange(http, *stall_timeout, leader, assembler, on_progress).await?;
-        assembler.finish(on_progress)
+        match attempt::exchange(http, *stall_timeout, leader, assembler, on_progress).await {
+            // A reply that was running away when it broke would run away again.
+            Err(failure) if failure.cause == Cause::Policy || !assembler.is_running_away() => {
+                Err(failure)
+            }
+            _ => assembler.finish(on_progress),
+        }
     }
 
     fn priced(&self, usage: Usage, dialect: Dialect) -> Usage {

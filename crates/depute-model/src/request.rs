@@ -14,6 +14,8 @@ pub struct Request<'a> {
     pub effort: Option<&'a str>,
     /// Asks for text only. The tools are still sent, so that the cached prefix holds.
     pub forbid_calls: bool,
+    /// Asks for at most one call, and ends the reply if the server lets a second one begin.
+    pub one_call: bool,
     /// How many leading messages sibling agents share.
     pub shared_prefix: Option<usize>,
     /// Sends requests with one prefix to one cache, where the provider takes such a hint.
@@ -38,7 +40,9 @@ impl Request<'_> {
 pub enum Progress<'a> {
     Text(&'a str),
     Thinking(&'a str),
-    /// Attempt number `attempt` failed after reporting `billed`. Discard its text: the next one starts over.
+    /// The stream is open, and this is what it has cost so far. The input is 0 if the server has not stated it.
+    Spent(Usage),
+    /// Attempt number `attempt` failed at the cost of `billed`. Discard its text: the next one starts over.
     Retry {
         attempt: u32,
         wait: Duration,
@@ -51,7 +55,7 @@ pub enum Progress<'a> {
 pub struct Completion {
     pub reply: Reply,
     pub stop: StopReason,
-    /// `None` if the server reported none.
+    /// `None` if the server reported none. A reply that was cut short may have only an estimate of its output.
     pub usage: Option<Usage>,
 }
 

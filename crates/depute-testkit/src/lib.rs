@@ -24,6 +24,7 @@ mod rules;
 mod server;
 mod skip;
 mod stream;
+mod template;
 #[cfg(test)]
 mod tests;
 
@@ -38,6 +39,7 @@ pub use reply::{Latch, Reply};
 pub use request::Request;
 pub use rustix::process::Signal;
 pub use skip::{program_or_skip, shared_or_skip, skip_without};
+pub use template::Template;
 
 /// How long any wait may take before it fails the test.
 const DEADLINE: std::time::Duration = std::time::Duration::from_secs(300);

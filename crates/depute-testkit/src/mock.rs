@@ -11,7 +11,7 @@ use tokio::net::TcpSocket;
 use tokio::runtime::{self, Runtime};
 
 use crate::server::{Server, router};
-use crate::{DEADLINE, Reply, Request, Usage};
+use crate::{DEADLINE, Reply, Request, Template, Usage};
 
 const MAX_CONNECTIONS: u32 = 4096;
 
@@ -29,6 +29,7 @@ pub struct Mock {
 #[must_use]
 pub struct Builder {
     pub(crate) window: Option<u64>,
+    pub(crate) template: Option<Template>,
     pub(crate) key: KeyRule,
     pub(crate) forgets_requests: bool,
 }
@@ -55,6 +56,11 @@ impl Builder {
     /// Refuses requests of more tokens than this. By default there is no limit.
     pub fn window(self, tokens: u64) -> Self {
         Self { window: Some(tokens), ..self }
+    }
+
+    /// Refuses the conversations that this template raises an error for. That does not fail the test.
+    pub fn template(self, template: Template) -> Self {
+        Self { template: Some(template), ..self }
     }
 
     /// Accepts only this key. By default any key will do, but there must be one.

@@ -42,6 +42,7 @@ pub enum Delivery {
     Whole,
     Status(u16, String),
     Cut,
+    Unending,
     Silent,
     KeepAlivesOnly,
     ErrorMidstream,
@@ -152,6 +153,11 @@ impl Reply {
     /// Ends the stream halfway through the last text or call.
     pub fn cut(self) -> Self {
         self.delivered(Delivery::Cut)
+    }
+
+    /// Stays open for ever, halfway through the last text or call.
+    pub fn unending(self) -> Self {
+        self.delivered(Delivery::Unending)
     }
 
     /// Opens the stream, then sends nothing for ever.

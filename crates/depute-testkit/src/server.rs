@@ -100,6 +100,7 @@ fn deliver(reply: &Reply, events: Events, guard: InFlightGuard) -> Response<Body
         Delivery::Whole => events.whole().into(),
         Delivery::Cut => events.unfinished().into(),
         Delivery::ErrorMidstream => (events.unfinished() + &events.failure).into(),
+        Delivery::Unending => endless(events.unfinished(), None, guard),
         Delivery::Silent => endless(events.opening(), None, guard),
         Delivery::KeepAlivesOnly => endless(events.opening(), Some(events.keep_alive), guard),
         // A body that fails at once makes hyper close the connection before it has flushed the headers.
@@ -141,6 +142,10 @@ impl Server {
         let request = Request::parse(api, headers, body, &recent)
             .and_then(|request| rules::check(&request).map(|()| Arc::new(request)))
             .map_err(|fault| self.reject(api, &fault))?;
+
+        if let Some(refusal) = self.options.template.and_then(|it| it.refusal(&request.body)) {
+            return Err(refusal);
+        }
 
         let mut record = self.record.lock();
         if let Some(window) = self.options.window.filter(|&window| request.tokens() > window) {

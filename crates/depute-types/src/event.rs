@@ -95,6 +95,10 @@ pub enum Event {
     Billed {
         usage: Usage,
     },
+    /// Until its model changes, the agent is asked for one call at a time, and is not shown the `unlisted` tools.
+    Tightened {
+        unlisted: Vec<String>,
+    },
     /// Tool results became stubs, except in the last `keep` messages.
     Trimmed {
         keep: usize,
@@ -365,4 +369,7 @@ pub enum Objection {
     Review,
     Verdict,
     Hook,
+    Runaway,
+    BadCall,
+    NoWork,
 }

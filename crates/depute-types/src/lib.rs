@@ -51,7 +51,7 @@ pub use span::{LineSet, Span};
 pub use spec::{Assignment, ContextMode, Spec, report_links};
 pub use team::{Board, BoardTask, Mail, MailKind};
 pub use todo::{TodoItem, TodoStatus};
-pub use tokens::estimate_tokens;
+pub use tokens::{estimate_tokens, tokens_in};
 
 /// The error for a text that is not a valid value of the requested type.
 #[derive(Debug, thiserror::Error)]

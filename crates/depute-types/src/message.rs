@@ -170,6 +170,8 @@ pub enum StopReason {
     Paused,
     /// The model declined. The reply's text holds only the reason.
     Refused,
+    /// The reply repeated itself or would not end, and was cut short. It holds only its distinct whole calls.
+    Runaway,
 }
 
 /// The tokens that were billed. `input` excludes cached tokens on every protocol.

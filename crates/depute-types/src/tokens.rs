@@ -8,9 +8,13 @@ const IMAGE: u64 = 1_600;
 /// The role markers and brackets around a message, a call or a tool.
 const FRAMING: u64 = 8;
 
-/// Counts one token for three bytes. Code and prose come a little under that, and a CJK character is one token.
 pub fn estimate_tokens(text: &str) -> u64 {
-    (text.len() as u64).div_ceil(3)
+    tokens_in(text.len())
+}
+
+/// Counts one token for three bytes. Code and prose come a little under that, and a CJK character is one token.
+pub fn tokens_in(bytes: usize) -> u64 {
+    (bytes as u64).div_ceil(3)
 }
 
 impl Message {

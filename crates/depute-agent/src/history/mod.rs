@@ -1,8 +1,10 @@
 //! The fold of one agent's events into the messages that its model sees.
 
+mod conduct;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -11,6 +13,8 @@ use depute_log::{AgentId, Entry, Event, ForkPoint, Log, LogError, Objection, Ori
 use depute_model::{
     Content, Message, Reply, StopReason, ToolCall, ToolResult, ToolSpec, estimate_tokens,
 };
+
+use self::conduct::Conduct;
 
 /// Results up to this many bytes are not worth replacing by a stub.
 const STUB_BYTES: usize = 200;
@@ -44,6 +48,9 @@ pub(crate) struct OpenCall {
 #[derive(Default)]
 pub(crate) struct History {
     pub head: Option<Arc<Head>>,
+    /// The head that requests start with, which lacks the tools that `conduct` has unlisted.
+    pub shown: Option<Arc<Head>>,
+    pub conduct: Conduct,
     pub messages: Vec<Arc<Message>>,
     /// The calls of the latest reply, until they all have results.
     pub open: Vec<OpenCall>,
@@ -64,6 +71,8 @@ pub(crate) struct History {
     /// The answer up to where the output limit cut it off, including trailing whitespace.
     unfinished_text: String,
     last_exchange: u64,
+    /// The exchanges since the latest input, if calls come one at a time. A cycle of calls then spans several turns.
+    single_exchanges: HashSet<u64>,
 }
 
 impl History {
@@ -86,20 +95,28 @@ impl History {
     }
 
     pub fn apply(&mut self, entry: &Entry) {
+        self.conduct.apply(&entry.event);
         match &entry.event {
             Event::Opened { model, system, tools, .. } => {
                 let head =
                     Head { model: model.clone(), system: system.clone(), tools: tools.clone() };
+                if self.head.as_ref().is_some_and(|earlier| earlier.model != head.model) {
+                    self.conduct.forgive();
+                }
                 if self.head.as_deref() != Some(&head) {
                     self.head = Some(Arc::new(head));
-                    self.rewrite(|_, _| None);
+                    self.show_head();
                 }
             }
+            Event::Tightened { .. } => self.show_head(),
             Event::Input { origin, content, .. } => self.add_input(*origin, content),
             Event::Replied { reply, stop, usage, .. } => {
                 self.add_reply(reply, *stop);
                 self.last_reply = entry.seq;
-                self.measured = Some((usage.total(), self.estimated));
+                // The usage of a reply that ran away covers much that is not in the history.
+                if *stop != StopReason::Runaway {
+                    self.measured = Some((usage.total(), self.estimated));
+                }
             }
             Event::CallStarted { call, .. } => {
                 if let Some(open) = self.open.get_mut(call.index) {
@@ -130,7 +147,8 @@ impl History {
     }
 
     pub fn has_answered(&self) -> bool {
-        self.ends_with_reply() && self.open.is_empty() && self.stop != Some(StopReason::Paused)
+        let is_unfinished = matches!(self.stop, Some(StopReason::Paused | StopReason::Runaway));
+        self.ends_with_reply() && self.open.is_empty() && !is_unfinished
     }
 
     pub fn truncated(&self) -> bool {
@@ -169,6 +187,14 @@ impl History {
         self.messages.iter().take(count).filter_map(saving).sum()
     }
 
+    fn show_head(&mut self) {
+        self.shown = self.head.clone();
+        if let Some((head, unlisted)) = self.shown.as_mut().zip(self.conduct.unlisted.as_ref()) {
+            Arc::make_mut(head).tools.retain(|tool| !unlisted.contains(&tool.name));
+        }
+        self.rewrite(|_, _| None);
+    }
+
     fn push(&mut self, message: Message) {
         self.estimated += message.estimated_tokens();
         self.messages.push(Arc::new(message));
@@ -189,6 +215,7 @@ impl History {
             Origin::User | Origin::Task | Origin::Parent | Origin::Agent | Origin::LastTurn(_)
         ) {
             self.repeats = 0;
+            self.single_exchanges.clear();
         }
         if origin != Origin::SentBack(Objection::CutOff) {
             self.unfinished_text.clear();
@@ -201,7 +228,11 @@ impl History {
 
     fn add_reply(&mut self, reply: &Reply, stop: StopReason) {
         (self.stop, self.shared_prefix) = (Some(stop), None);
-        let text = std::mem::take(&mut self.unfinished_text) + &reply.text;
+        let mut text = std::mem::take(&mut self.unfinished_text) + &reply.text;
+        // Such text must not become the answer, even of an agent that fails.
+        if stop == StopReason::Runaway {
+            text.clear();
+        }
         text.trim().clone_into(&mut self.last_text);
         if stop == StopReason::Truncated && reply.calls.is_empty() {
             self.unfinished_text = text;
@@ -234,7 +265,9 @@ impl History {
             self.push(Message::Tool(result));
         }
         let exchange = exchange.finish();
-        self.repeats = if exchange == self.last_exchange { self.repeats + 1 } else { 1 };
+        let is_cycle = self.conduct.is_tight() && !self.single_exchanges.insert(exchange);
+        self.repeats =
+            if exchange == self.last_exchange || is_cycle { self.repeats + 1 } else { 1 };
         self.last_exchange = exchange;
     }
 
@@ -260,7 +293,7 @@ impl History {
                 reply.drop_signed_reasoning();
             }
         }
-        let head = self.head.as_deref().map_or(0, Head::estimated_tokens);
+        let head = self.shown.as_deref().map_or(0, Head::estimated_tokens);
         self.estimated =
             head + self.messages.iter().map(|message| message.estimated_tokens()).sum::<u64>();
         (self.measured, self.shared_prefix) = (None, None);

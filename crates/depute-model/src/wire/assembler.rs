@@ -1,8 +1,10 @@
 //! Turns the bytes of a response, streamed or whole, into a reply, for any protocol.
 
+use depute_types::tokens_in;
 use serde_json::Value;
 
 use super::calls::{MAX_DEPTH, depth};
+use super::runaway::{Bounds, Watch, repeats_calls};
 use super::sse::Splitter;
 use super::{anthropic, chat, responses};
 use crate::cause::Cause;
@@ -28,9 +30,16 @@ pub(super) struct Draft {
     pub stop: Option<StopReason>,
     /// Whether the stream has ended.
     pub ended: bool,
+    pub watch: Watch,
 }
 
 impl Draft {
+    /// Shows the watch what an event has added, and returns the bytes that have been written in all.
+    fn take_stock(&mut self) -> usize {
+        self.watch.read(&self.reply);
+        self.reply.text.len() + self.reply.thinking.len() + self.watch.call_bytes
+    }
+
     /// Returns whether there was anything to add.
     pub fn add_text(&mut self, text: &str, on_progress: OnProgress<'_>) -> bool {
         if !text.is_empty() {
@@ -64,6 +73,9 @@ pub(super) trait Decode: Send {
     /// Takes the `[DONE]` line.
     fn done(&mut self, _draft: &mut Draft) {}
 
+    /// Forgets all that came after the first call.
+    fn end_after_first_call(&mut self);
+
     /// Completes the reply, and returns what must be replayed with it.
     fn finish(&mut self, reply: &mut Reply, truncated: bool) -> Option<Value>;
 }
@@ -76,6 +88,10 @@ pub(crate) struct Assembler {
     draft: Draft,
     body: Body,
     size: usize,
+    /// The bytes of text, reasoning and calls that the model has written.
+    written: usize,
+    /// The reply lacks some of what was written.
+    is_shortened: bool,
 }
 
 /// Gateways mislabel their bodies, so the first visible byte decides what one is.
@@ -86,7 +102,7 @@ enum Body {
 }
 
 impl Assembler {
-    pub fn new(api: Api, model: &str) -> Self {
+    pub fn new(api: Api, model: &str, bounds: Bounds) -> Self {
         let decoder: Box<dyn Decode> = match api {
             Api::Anthropic => Box::<anthropic::Decoder>::default(),
             Api::OpenaiChat => Box::<chat::Decoder>::default(),
@@ -97,9 +113,11 @@ impl Assembler {
             model: model.to_owned(),
             splitter: Splitter::default(),
             decoder,
-            draft: Draft::default(),
+            draft: Draft { watch: Watch::new(bounds), ..Draft::default() },
             body: Body::Blank,
             size: 0,
+            written: 0,
+            is_shortened: false,
         }
     }
 
@@ -119,7 +137,7 @@ impl Assembler {
             body.extend_from_slice(bytes);
             return Ok(first.is_some());
         }
-        let Self { splitter, decoder, draft, .. } = self;
+        let Self { splitter, decoder, draft, written, .. } = self;
         let mut progressed = false;
         splitter.feed(bytes, &mut |data, is_all| {
             if draft.ended {
@@ -135,7 +153,8 @@ impl Assembler {
                     return Err(Failure::from_event(&event));
                 }
                 Ok(event) if event.is_object() => {
-                    progressed |= decoder.event(event, draft, on_progress)?
+                    progressed |= decoder.event(event, draft, on_progress)?;
+                    *written = draft.take_stock();
                 }
                 // Skipping a damaged event would leave a hole in the text or in a call.
                 Err(error) if is_all && data.starts_with(b"{") => {
@@ -160,8 +179,24 @@ impl Assembler {
         self.draft.stop.is_some()
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.size > 0
+    }
+
+    /// Whether the reply is still open, and is not worth waiting for.
+    pub fn is_running_away(&self) -> bool {
+        !self.is_whole() && self.draft.watch.is_suspect()
+    }
+
+    /// What the server reported. It counts the output only at the end, so until then that is an estimate.
     pub fn usage(&self) -> Option<Usage> {
-        self.draft.usage.filter(|usage| usage.total() > 0)
+        let reported = self.draft.usage.filter(|usage| usage.total() > 0);
+        if self.is_whole() && (reported.is_some() || !self.is_shortened) {
+            return reported;
+        }
+        let estimate = tokens_in(self.written).min(self.draft.watch.bounds.output_tokens);
+        let usage = reported.unwrap_or_default();
+        Some(Usage { output: usage.output.max(estimate), ..usage }).filter(|it| it.total() > 0)
     }
 
     pub fn finish(&mut self, on_progress: OnProgress<'_>) -> Result<Completion, Failure> {
@@ -170,23 +205,34 @@ impl Assembler {
             // The last event may lack its line ends.
             _ => self.feed(b"\n\n", on_progress).map(drop),
         };
-        let Some(stop) = self.draft.stop else {
+        let cut = self.is_running_away().then_some(StopReason::Truncated);
+        let Some(mut stop) = self.draft.stop.or(cut) else {
             flushed?;
             return Err(Failure::new(Cause::Transient, "the stream was cut off"));
         };
         let mut reply = std::mem::take(&mut self.draft.reply);
-        let usage = self.usage();
         if stop == StopReason::Refused || !self.draft.refusal.is_empty() {
             let reason = Some(self.draft.refusal.as_str()).filter(|reason| !reason.is_empty());
             let reason = reason.unwrap_or("The model declined and gave no reason.");
-            return Ok(Completion::refusal(reason, usage));
+            return Ok(Completion::refusal(reason, self.usage()));
+        }
+        let watch = &self.draft.watch;
+        if watch.bounds.one_call {
+            self.decoder.end_after_first_call();
+        }
+        if watch.has_unwanted_call() {
+            (stop, self.is_shortened) = (StopReason::Done, true);
         }
         let data = self
             .decoder
             .finish(&mut reply, stop == StopReason::Truncated)
             .filter(|data| depth(data) <= MAX_DEPTH);
         reply.native = data.map(|data| Native { api: self.api, model: self.model.clone(), data });
-        Ok(Completion { reply, stop, usage })
+        if (stop == StopReason::Truncated && watch.is_suspect()) || repeats_calls(&reply) {
+            watch.salvage(&mut reply);
+            (stop, self.is_shortened) = (StopReason::Runaway, true);
+        }
+        Ok(Completion { reply, stop, usage: self.usage() })
     }
 
     fn read_whole(&mut self, body: &[u8], on_progress: OnProgress<'_>) -> Result<(), Failure> {
@@ -204,8 +250,11 @@ impl Assembler {
             let message = format!("the body is not an event stream or a reply: {start}");
             Failure::new(Cause::Final(ErrorKind::Rejected), message)
         })?;
-        let Self { decoder, draft, .. } = self;
-        events.into_iter().try_for_each(|event| decoder.event(event, draft, on_progress).map(drop))
+        for event in events {
+            self.decoder.event(event, &mut self.draft, on_progress)?;
+            self.written = self.draft.take_stock();
+        }
+        Ok(())
     }
 }
 
@@ -248,7 +297,7 @@ pub fn assemble_stream<'a>(
     api: Api,
     chunks: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<Completion, String> {
-    let mut assembler = Assembler::new(api, "model");
+    let mut assembler = Assembler::new(api, "model", Bounds::default());
     let fed = chunks.into_iter().try_for_each(|chunk| assembler.feed(chunk, &|_| {}).map(drop));
     fed.and_then(|()| assembler.finish(&|_| {})).map_err(|failure| failure.message)
 }

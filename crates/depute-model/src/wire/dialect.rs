@@ -1,5 +1,6 @@
 //! How servers differ within a protocol. A dialect is first guessed from names, then learnt from rejections.
 
+use super::chat::Template;
 use super::effort::Efforts;
 use crate::{Api, Request, pictures};
 
@@ -58,7 +59,9 @@ pub(crate) struct Dialect {
     /// Whether to have the server drop thinking that no longer fits the history, rather than reject it.
     pub drop_unbound_thinking: bool,
     pub openrouter: bool,
-    pub mistral: bool,
+    pub(super) template: Template,
+    /// Whether the server takes the option that asks for one call at a time.
+    one_call_option: bool,
     /// Whether the body names the protocol's version in place of the model.
     pub vertex: bool,
 }
@@ -92,9 +95,9 @@ impl Dialect {
         // These two refuse fields that they do not know, whichever model they serve.
         let strict = mistral || host == "api.groq.com";
         let mistral = mistral
-            || ["mistral-", "ministral-", "codestral-", "devstral-", "magistral-"]
+            || ["mistral", "ministral", "mixtral", "codestral", "devstral", "magistral"]
                 .iter()
-                .any(|name| model.starts_with(name));
+                .any(|name| model.contains(name));
         let kimi = model.contains("kimi") || host.contains("moonshot") || host == "api.kimi.com";
         let zai = host == "api.z.ai" || host.ends_with(".bigmodel.cn");
         let gpt = model
@@ -140,7 +143,8 @@ impl Dialect {
             signed_calls: !openrouter && model.contains("gemini"),
             drop_unbound_thinking: false,
             openrouter,
-            mistral,
+            template: Template::new(mistral),
+            one_call_option: true,
             vertex: host == "aiplatform.googleapis.com",
         }
     }
@@ -157,6 +161,13 @@ impl Dialect {
         self.efforts.nearest(request.effort.filter(|_| self.reasons)?)
     }
 
+    pub fn asks_for_one_call(&self, request: &Request<'_>) -> bool {
+        self.one_call_option
+            && request.one_call
+            && !request.forbid_calls
+            && !request.tools.is_empty()
+    }
+
     /// Changes whatever `message` objects to. Returns whether anything changed.
     pub fn adapt(&mut self, message: &str, request: &Request<'_>) -> bool {
         let before = *self;
@@ -165,7 +176,12 @@ impl Dialect {
         let unknown = ["unsupported", "not support", "unknown", "unrecognized", "not permitted"]
             .into_iter()
             .any(says);
-        if says("bound to a different conversation") {
+        if self.api == Api::OpenaiChat && self.template.adapt(&message) {
+            return true;
+        }
+        if says("with length 9") || says("with a length of 9") {
+            self.ids = Ids::Nine;
+        } else if says("bound to a different conversation") {
             self.drop_unbound_thinking = true;
         } else if says("max_completion_tokens") && unknown {
             self.max_completion_tokens = says("max_tokens");
@@ -199,6 +215,9 @@ impl Dialect {
             || (unknown && words(&message).any(|word| word == "stream" || word == "streaming"))
         {
             self.stream = false;
+        } else if self.asks_for_one_call(request) {
+            // Not every server names the field that it does not know, and the stream can be ended without it.
+            self.one_call_option = false;
         }
         *self != before
     }

@@ -7,12 +7,15 @@ mod chat;
 mod dialect;
 mod effort;
 mod history;
+mod repetition;
 mod responses;
+mod runaway;
 mod sse;
 
 pub use assembler::assemble_stream;
 pub(crate) use assembler::{Assembler, OnProgress};
 pub(crate) use dialect::{Dialect, min_cached_tokens};
+pub(crate) use runaway::Bounds;
 
 use crate::{Api, Request};
 

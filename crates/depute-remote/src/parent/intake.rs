@@ -115,6 +115,7 @@ impl Importer {
             | Event::Input { .. }
             | Event::Retried { .. }
             | Event::CaughtUp { .. }
+            | Event::Tightened { .. }
             | Event::Trimmed { .. }
             | Event::Compacted { .. }
             | Event::CallStarted { .. }

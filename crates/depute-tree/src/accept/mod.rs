@@ -5,9 +5,11 @@ mod audit;
 mod blocked;
 mod board;
 mod check;
+mod nudge;
 mod original_tests;
 mod schema;
 mod verdict;
+mod wish;
 
 pub(crate) use aims::MetAims;
 pub(crate) use audit::Audit;
@@ -16,6 +18,7 @@ pub(crate) use board::FinishedBoard;
 pub(crate) use check::Check;
 use depute_agent::{Agent, Finish, Stop};
 use depute_log::{Objection, Status};
+pub(crate) use nudge::Nudge;
 pub(crate) use schema::{Schema, json_in};
 pub(crate) use verdict::{ClearVerdict, verdict};
 

@@ -10,7 +10,7 @@ use depute_model::ToolSpec;
 use depute_receipt::shown;
 use depute_tools::mcp::SEARCH_TOOL;
 
-use super::lean::{advertised, is_lean};
+use super::lean::{advertised, is_lean, listed};
 use super::surroundings::Surroundings;
 
 const MAX_USER_WORDS_BYTES: u64 = 24_000;
@@ -81,7 +81,7 @@ fn opening(log: &Log, scope: &Scope, head: Option<&Head>) -> Result<Option<Event
     let (model, window) = (scope.model.name().to_owned(), scope.model.context_window());
     let is_fork = scope.spec.context == ContextMode::Fork;
     let still_serves = |head: &Head| {
-        let same_tools = head.tools.iter().map(identity).eq(scope.tool_specs().map(identity));
+        let same_tools = head.tools.iter().map(identity).eq(listed(scope).map(identity));
         is_fork || (same_tools && head.system.starts_with(&scope.spec.role))
     };
     let (system, tools) = match head {
@@ -117,7 +117,7 @@ fn forked(log: &Log, scope: &Scope, model: String, window: u64) -> Result<Event,
     Ok(Event::Opened { model, window, system, tools, fork })
 }
 
-fn system_prompt(scope: &Scope) -> String {
+pub(super) fn system_prompt(scope: &Scope) -> String {
     let lean = is_lean(&scope.model);
     let mut parts = vec![scope.spec.role.clone()];
     if scope.has_tool("task") && !lean {

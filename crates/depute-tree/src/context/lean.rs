@@ -1,7 +1,11 @@
 //! A shorter prompt and fewer tools, for a model with a small window.
 
-use depute_agent::Scope;
+use async_trait::async_trait;
+use depute_agent::{Agent, Extension, Scope, Stop};
+use depute_log::ContextMode;
 use depute_model::{Model, ToolSpec};
+
+use super::brief::system_prompt;
 
 /// At this window or below, every token of the prompt counts.
 const LEAN_WINDOW: u64 = 8_192;
@@ -15,9 +19,33 @@ pub(crate) fn is_lean(model: &Model) -> bool {
     model.context_window() <= LEAN_WINDOW
 }
 
+/// Gives an agent the lean prompt and tools once an error has shown its window to be small.
+pub(crate) struct Refit;
+
+#[async_trait]
+impl Extension for Refit {
+    async fn before_request(&self, agent: &mut Agent) -> Result<(), Stop> {
+        let scope = agent.scope.clone();
+        let was_opened_wide =
+            scope.about(|state| state.window > LEAN_WINDOW && state.model == scope.model.name());
+        // A fork's head is its parent's, and shares that cache.
+        if was_opened_wide && is_lean(&scope.model) && scope.spec.context != ContextMode::Fork {
+            agent.refit(system_prompt(&scope), advertised(&scope))?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the tools that the model is shown. An agent may have been given more before its window was known.
+pub(crate) fn listed(scope: &Scope) -> impl Iterator<Item = &ToolSpec> {
+    let leads_team = scope.read(|state| state.children(scope.id).any(|it| it.is_teammate()));
+    let shows_all = !is_lean(&scope.model) || scope.spec.name.is_some() || leads_team;
+    scope.tool_specs().filter(move |spec| shows_all || !NOT_WHEN_LEAN.contains(&spec.name.as_str()))
+}
+
 /// Returns the tool schemas that the model is shown.
 pub(crate) fn advertised(scope: &Scope) -> Vec<ToolSpec> {
-    let mut specs: Vec<_> = scope.tool_specs().cloned().collect();
+    let mut specs: Vec<_> = listed(scope).cloned().collect();
     let built_in = |spec: &&mut ToolSpec| {
         !spec.name.starts_with("mcp__") && !NOT_WHEN_LEAN.contains(&spec.name.as_str())
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use depute_agent::guards::{Limits, RealAnswer, StopHook, TodoReminder};
+use depute_agent::guards::{Limits, OnTrack, RealAnswer, StopHook, TodoReminder};
 use depute_agent::{Compaction, Controls, Ending, Extension, Scope, Stop, catch_panic};
 use depute_log::{
     AgentId, CommandRun, CutShort, Event, Job, LogError, Receipt, Report, State, Status,
@@ -11,7 +11,10 @@ use depute_receipt::{Findings, shown};
 
 use super::review::Review;
 use super::{RemoteEnding, Tree, remote};
-use crate::accept::{self, Audit, Blocked, Check, ClearVerdict, FinishedBoard, MetAims, Schema};
+use crate::accept::{
+    self, Audit, Blocked, Check, ClearVerdict, FinishedBoard, MetAims, Nudge, Schema,
+};
+use crate::context::lean::Refit;
 use crate::context::reversals::Reversals;
 use crate::context::surroundings::Surroundings;
 use crate::context::{brief, chain};
@@ -54,12 +57,14 @@ pub(crate) fn launch(tree: &Arc<Tree>, id: AgentId) {
 
 impl Supervisor {
     /// Returns the extensions in the order in which they run, both before a request and at a finish.
-    fn extensions(&self, surroundings: Surroundings) -> [Arc<dyn Extension>; 16] {
+    fn extensions(&self, surroundings: Surroundings) -> [Arc<dyn Extension>; 19] {
         [
+            Arc::new(Refit),
             Arc::new(surroundings),
             Arc::new(Reversals(self.tree.checkouts.root.tracker.clone())),
             Arc::new(Mailbox),
             Arc::new(Limits),
+            Arc::new(OnTrack),
             Arc::new(TodoReminder),
             Arc::new(RealAnswer),
             Arc::new(Blocked),
@@ -68,6 +73,7 @@ impl Supervisor {
             Arc::new(Schema),
             Arc::new(Check),
             Arc::new(Audit),
+            Arc::new(Nudge),
             Arc::new(Review(self.tree.clone())),
             Arc::new(StopHook),
             Arc::new(MetAims),

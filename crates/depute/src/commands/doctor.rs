@@ -133,6 +133,7 @@ async fn probe(model: &Model) -> Result<(), String> {
         max_output_tokens: 64,
         effort: None,
         forbid_calls: false,
+        one_call: false,
         shared_prefix: None,
         cache_key: "doctor",
         has_fallback: false,

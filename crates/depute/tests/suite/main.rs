@@ -32,6 +32,7 @@ mod memory;
 mod models;
 mod network;
 mod notebooks;
+mod on_track;
 mod other_agents;
 mod packages;
 mod patches;

@@ -38,6 +38,12 @@ impl Decode for Decoder {
                 let fields = event["content_block"].take();
                 draft.add_text(text(&fields["text"]), on_progress);
                 draft.add_thinking(text(&fields["thinking"]), on_progress);
+                if fields["type"] == "tool_use" {
+                    draft.watch.begin_call(text(&fields["name"]));
+                    if fields["input"] != json!({}) {
+                        draft.watch.add_arguments(&arguments_text(&fields["input"]));
+                    }
+                }
                 self.blocks.push(Block { index, fields, partial_json: String::new() });
             }
             "content_block_delta" => {
@@ -82,6 +88,11 @@ impl Decode for Decoder {
             json!({ "type": "message_stop" }),
         ];
         Some(starts.chain(end).collect())
+    }
+
+    fn end_after_first_call(&mut self) {
+        let first = self.blocks.iter().position(|block| block.fields["type"] == "tool_use");
+        self.blocks.truncate(first.map_or(usize::MAX, |at| at + 1));
     }
 
     fn finish(&mut self, reply: &mut Reply, truncated: bool) -> Option<Value> {
@@ -146,6 +157,7 @@ impl Block {
         }
         if field == "partial_json" {
             self.partial_json.push_str(piece);
+            draft.watch.add_arguments(piece);
         } else if let Value::String(so_far) = &mut self.fields[field] {
             so_far.push_str(piece);
         } else {

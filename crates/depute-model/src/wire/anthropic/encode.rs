@@ -134,6 +134,10 @@ pub(in crate::wire) fn body<'a>(
     if request.forbid_calls && dialect.tool_choice && !request.tools.is_empty() {
         options.insert("tool_choice".into(), json!({ "type": "none" }));
     }
+    if dialect.asks_for_one_call(request) {
+        let choice = json!({ "type": "auto", "disable_parallel_tool_use": true });
+        options.insert("tool_choice".into(), choice);
+    }
     if request.searches_web {
         let tool = json!({ "type": "web_search_20250305", "name": "web_search", "max_uses": 1 });
         options.insert("tools".into(), json!([tool]));

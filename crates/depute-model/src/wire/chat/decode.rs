@@ -6,6 +6,7 @@ use crate::cause::Cause;
 use crate::failure::Failure;
 use crate::wire::assembler::{Decode, Draft, MAX_PARTS, OnProgress, openai_usage, text, too_large};
 use crate::wire::calls::{arguments_text, finish_call};
+use crate::wire::runaway::Watch;
 use crate::{Reply, StopReason};
 
 /// The suffixes of the finish reasons that mean a failed reply.
@@ -68,7 +69,7 @@ impl Decode for Decoder {
             progressed = true;
         }
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
-            progressed |= self.add_to_call(piece)?;
+            progressed |= self.add_to_call(piece, &mut draft.watch)?;
         }
 
         let stop = match text(&choice["finish_reason"]) {
@@ -108,6 +109,11 @@ impl Decode for Decoder {
         }
     }
 
+    fn end_after_first_call(&mut self) {
+        let first = self.calls.iter().position(|call| !call.name.is_empty());
+        self.calls.truncate(first.map_or(usize::MAX, |at| at + 1));
+    }
+
     fn finish(&mut self, reply: &mut Reply, truncated: bool) -> Option<Value> {
         self.calls.retain(|call| !(call.name.is_empty() && call.arguments.is_empty()));
         let count = self.calls.len();
@@ -137,7 +143,7 @@ impl Decode for Decoder {
 
 impl Decoder {
     /// Adds a delta to its call. A new id starts a call. Otherwise the index picks the call, or the last continues.
-    fn add_to_call(&mut self, piece: &Value) -> Result<bool, Failure> {
+    fn add_to_call(&mut self, piece: &Value, watch: &mut Watch) -> Result<bool, Failure> {
         let (index, id, name) =
             (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));
         let arguments = arguments_text(&piece["function"]["arguments"]);
@@ -167,12 +173,16 @@ impl Decoder {
         }
 
         let call = &mut self.calls[at];
+        if call.name.is_empty() && !name.is_empty() {
+            watch.begin_call(name);
+        }
         for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
             if field.is_empty() {
                 value.clone_into(field);
             }
         }
         call.arguments.push_str(&arguments);
+        watch.add_arguments(&arguments);
         let fields = piece.as_object().into_iter().flatten();
         let extra = fields.filter(|(key, value)| {
             !value.is_null() && !matches!(key.as_str(), "index" | "id" | "type" | "function")

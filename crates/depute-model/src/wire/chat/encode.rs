@@ -34,7 +34,7 @@ struct Tool<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
-enum Turn<'a> {
+pub(super) enum Turn<'a> {
     System { content: &'a str },
     User { content: Content<'a> },
     Assistant(Assistant<'a>),
@@ -42,51 +42,51 @@ enum Turn<'a> {
 }
 
 #[derive(Default, Serialize)]
-struct Assistant<'a> {
+pub(super) struct Assistant<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    content: Option<&'a str>,
+    pub content: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reasoning_content: Option<&'a str>,
+    pub reasoning_content: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reasoning: Option<&'a str>,
+    pub reasoning: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<Call<'a>>,
+    pub tool_calls: Vec<Call<'a>>,
     #[serde(flatten)]
-    extra: Option<&'a Map<String, Value>>,
+    pub extra: Option<&'a Map<String, Value>>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Content<'a> {
+pub(super) enum Content<'a> {
     Text(Cow<'a, str>),
     Parts(Vec<Part<'a>>),
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Part<'a> {
+pub(super) enum Part<'a> {
     Text { text: Cow<'a, str> },
     ImageUrl { image_url: ImageUrl<'a> },
 }
 
 #[derive(Serialize)]
-struct ImageUrl<'a> {
+pub(super) struct ImageUrl<'a> {
     url: AsString<DataUrl<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Call<'a> {
+pub(super) struct Call<'a> {
     id: &'a str,
-    function: Function<'a>,
+    pub function: Function<'a>,
     #[serde(flatten)]
     extra: Option<&'a Map<String, Value>>,
 }
 
 #[derive(Serialize)]
-struct Function<'a> {
-    name: &'a str,
-    arguments: AsString<&'a Value>,
+pub(super) struct Function<'a> {
+    pub name: &'a str,
+    pub arguments: AsString<&'a Value>,
 }
 
 pub(in crate::wire) fn body<'a>(
@@ -104,7 +104,7 @@ pub(in crate::wire) fn body<'a>(
     for (index, entry) in entries.iter().enumerate() {
         match &entry.kind {
             Kind::User(content) => {
-                add_user(&mut messages, dialect, &content.text, content.images.iter().collect())
+                messages.push(user(&content.text, content.images.iter().collect()))
             }
             Kind::Assistant { reply, ids, native } => {
                 messages.push(Turn::Assistant(assistant(dialect, reply, ids, *native)))
@@ -117,51 +117,25 @@ pub(in crate::wire) fn body<'a>(
                     Some(Entry { kind: Kind::Result { .. }, .. })
                 );
                 if is_last && !result_images.is_empty() {
-                    add_user(
-                        &mut messages,
-                        dialect,
-                        "The images of the tool results above:",
-                        std::mem::take(&mut result_images),
-                    );
+                    let images = std::mem::take(&mut result_images);
+                    messages.push(user("The images of the tool results above:", images));
                 }
             }
         }
     }
+    let messages = dialect.template.fit(messages);
     let tools = request.tools.iter().map(|function| Tool { function }).collect();
     Body { model, stream: dialect.stream, tools, messages, options: options(dialect, request) }
 }
 
-/// Joins neighbouring user messages, since many chat templates insist that roles alternate.
-fn add_user<'a>(
-    messages: &mut Vec<Turn<'a>>,
-    dialect: Dialect,
-    text: &'a str,
-    images: Vec<&'a Image>,
-) {
-    if dialect.mistral && matches!(messages.last(), Some(Turn::Tool { .. })) {
-        messages
-            .push(Turn::Assistant(Assistant { content: Some("Noted."), ..Assistant::default() }));
+fn user<'a>(text: &'a str, images: Vec<&'a Image>) -> Turn<'a> {
+    if images.is_empty() {
+        return Turn::User { content: Content::Text(text.into()) };
     }
-    let earlier = messages.pop_if(|turn| matches!(turn, Turn::User { .. }));
-    let mut parts = match earlier {
-        Some(Turn::User { content: Content::Parts(parts) }) => parts,
-        Some(Turn::User { content: Content::Text(mut earlier) }) if images.is_empty() => {
-            earlier.to_mut().extend(["\n\n", text]);
-            return messages.push(Turn::User { content: Content::Text(earlier) });
-        }
-        Some(Turn::User { content: Content::Text(text) }) => vec![Part::Text { text }],
-        _ if images.is_empty() => {
-            return messages.push(Turn::User { content: Content::Text(text.into()) });
-        }
-        _ => Vec::new(),
-    };
-    parts.push(Part::Text { text: text.into() });
-    parts.extend(
-        images
-            .into_iter()
-            .map(|image| Part::ImageUrl { image_url: ImageUrl { url: AsString(DataUrl(image)) } }),
-    );
-    messages.push(Turn::User { content: Content::Parts(parts) });
+    let images = (images.into_iter())
+        .map(|image| Part::ImageUrl { image_url: ImageUrl { url: AsString(DataUrl(image)) } });
+    let parts = [Part::Text { text: text.into() }].into_iter().chain(images);
+    Turn::User { content: Content::Parts(parts.collect()) }
 }
 
 fn assistant<'a>(
@@ -191,7 +165,7 @@ fn assistant<'a>(
     });
     let omits_content = dialect.omit_empty_content && is_blank(&reply.text) && !ids.is_empty();
     Assistant {
-        content: (!omits_content).then_some(&reply.text),
+        content: (!omits_content).then(|| reply.text.as_str().into()),
         reasoning_content: (field == Some("reasoning_content")).then_some(thinking),
         reasoning: (field == Some("reasoning")).then_some(thinking),
         tool_calls: calls.collect(),
@@ -209,6 +183,9 @@ fn options(dialect: Dialect, request: &Request<'_>) -> Value {
     }
     if request.forbid_calls && dialect.tool_choice && has_tools {
         options["tool_choice"] = "none".into();
+    }
+    if dialect.asks_for_one_call(request) {
+        options["parallel_tool_calls"] = false.into();
     }
     if dialect.eager_arguments && has_tools {
         options["tool_stream"] = true.into();

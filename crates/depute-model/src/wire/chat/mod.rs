@@ -2,6 +2,8 @@
 
 mod decode;
 mod encode;
+mod template;
 
 pub(super) use decode::Decoder;
 pub(super) use encode::body;
+pub(super) use template::Template;

@@ -13,6 +13,7 @@ pub(in crate::wire) struct Decoder {
     items: Vec<Value>,
     /// A call that has begun but not ended.
     open_call: Option<Value>,
+    finished_calls: usize,
 }
 
 impl Decode for Decoder {
@@ -33,14 +34,27 @@ impl Decode for Decoder {
             }
             "refusal.delta" => draft.refusal.push_str(delta),
             "output_item.added" if event["item"]["type"] == "function_call" => {
+                draft.watch.begin_call(text(&event["item"]["name"]));
                 self.open_call = Some(event["item"].take())
+            }
+            "function_call_arguments.delta" if !delta.is_empty() => {
+                draft.watch.add_arguments(delta)
             }
             "created" | "output_item.added" => {}
             "output_item.done" if event["item"].is_object() => {
                 if self.items.len() == MAX_PARTS {
                     return Err(too_large(&format!("{MAX_PARTS} items")));
                 }
-                self.open_call.take_if(|open| open["call_id"] == event["item"]["call_id"]);
+                let item = &event["item"];
+                self.open_call.take_if(|open| open["call_id"] == item["call_id"]);
+                if item["type"] == "function_call" {
+                    self.finished_calls += 1;
+                    // A server may send a call only once it is whole.
+                    if draft.watch.calls < self.finished_calls {
+                        draft.watch.begin_call(text(&item["name"]));
+                    }
+                    draft.watch.end_call(&arguments_text(&item["arguments"]));
+                }
                 self.items.push(event["item"].take());
             }
             "completed" | "incomplete" | "failed" | "done" => self.end(&event, draft)?,
@@ -53,6 +67,13 @@ impl Decode for Decoder {
         let is_whole =
             body["output"].is_array() && !matches!(text(&body["status"]), "queued" | "in_progress");
         is_whole.then(|| vec![json!({ "type": "response.done", "response": body })])
+    }
+
+    fn end_after_first_call(&mut self) {
+        if let Some(at) = self.items.iter().position(|item| item["type"] == "function_call") {
+            self.items.truncate(at + 1);
+            self.open_call = None;
+        }
     }
 
     fn finish(&mut self, reply: &mut Reply, truncated: bool) -> Option<Value> {

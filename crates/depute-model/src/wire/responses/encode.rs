@@ -110,6 +110,9 @@ pub(in crate::wire) fn body<'a>(
     if request.forbid_calls && dialect.tool_choice && !request.tools.is_empty() {
         options["tool_choice"] = "none".into();
     }
+    if dialect.asks_for_one_call(request) {
+        options["parallel_tool_calls"] = false.into();
+    }
     if request.searches_web {
         options["tools"] = json!([{ "type": "web_search" }]);
         options["max_tool_calls"] = 1.into();
