@@ -43,7 +43,7 @@ impl Extension for OnTrack {
         if agent.history.conduct.ran_away {
             agent.tell(Origin::SentBack(Objection::Runaway), frame::harness(RUNAWAY.trim()))?;
         }
-        if agent.history.conduct.has_strayed || agent.history.conduct.is_tight() {
+        if agent.history.conduct.has_strayed {
             agent.tighten()?;
         }
         Ok(())
@@ -52,7 +52,7 @@ impl Extension for OnTrack {
 
 impl Agent {
     /// Asks for one call at a time from now on, and lists only the tools that the work needs. The others still run.
-    pub fn tighten(&mut self) -> Result<(), Stop> {
+    fn tighten(&mut self) -> Result<(), Stop> {
         let mut unlisted = self.needless_tools();
         if let Some(earlier) = &self.history.conduct.unlisted {
             // Each change voids the provider's cache, so a tool that has come back stays.

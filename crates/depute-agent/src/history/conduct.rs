@@ -10,6 +10,7 @@ const MAX_STRAIN: u32 = 4 * TROUBLE_WEIGHT;
 
 #[derive(Default)]
 pub(crate) struct Conduct {
+    /// Once this is set, the agent is asked more tightly.
     pub has_strayed: bool,
     /// The tools that the model is not shown, once it is asked for one call at a time.
     pub unlisted: Option<Vec<String>>,

@@ -13,6 +13,9 @@ const MAX_ALIKE: usize = 80;
 /// A file has better reasons to repeat itself than prose has.
 const ARGUMENTS_FACTOR: usize = 4;
 
+/// In such a window the results of a turn share a few kilobytes.
+const SMALL_WINDOW: u64 = 8_192;
+
 /// What one reply may hold before it is suspected of running away.
 #[derive(Clone, Copy)]
 pub(crate) struct Bounds {
@@ -26,7 +29,7 @@ impl Bounds {
     /// A small window has no room for many results, and is soon filled by a loop.
     pub fn new(window: u64, request: &Request<'_>) -> Self {
         Self {
-            calls: (window / 512).clamp(16, 256) as usize,
+            calls: if window <= SMALL_WINDOW { 8 } else { (window / 512).min(256) as usize },
             loop_bytes: (window / 16).clamp(1_024, 4_096) as usize,
             one_call: request.one_call,
             output_tokens: request.max_output_tokens,

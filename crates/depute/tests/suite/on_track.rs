@@ -84,7 +84,7 @@ fn a_loop_in_text_reasoning_or_arguments_is_cut_and_is_no_answer() {
 
 #[test]
 fn endless_different_calls_are_cut_sooner_in_a_small_window() {
-    for (window, kept) in [("200000", 80), ("8192", 16)] {
+    for (window, kept) in [("200000", 80), ("8192", 8)] {
         let page = |offset| ("read_file", json!({"path": "a.txt", "offset": offset}));
         let mock =
             Mock::start(in_order(vec![Reply::calls((1..100).map(page)).unending(), say("done")]));
