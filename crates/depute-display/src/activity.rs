@@ -33,6 +33,7 @@ pub fn line(event: &Event) -> Option<String> {
             format!("background command {job} {}", job_ending(None, *cause))
         }
         Event::Chose { choice, .. } => choice.why.clone(),
+        Event::Tightened { .. } => "is now asked for one call at a time".to_owned(),
         Event::Compacted { .. } => "summarised its history".to_owned(),
         Event::Notice { text } => text.clone(),
         Event::Reported { report, .. } => report.status.to_string(),
@@ -56,5 +57,8 @@ fn describe(objection: Objection) -> &'static str {
         Objection::Review => "its reviewer found faults",
         Objection::Verdict => "its review has no clear verdict",
         Objection::Hook => "a hook says that it is not done",
+        Objection::Runaway => "its reply ran away and was cut short",
+        Objection::BadCall => "the server rejected its tool call",
+        Objection::NoWork => "it answered without doing the work",
     }
 }
