@@ -75,7 +75,7 @@ impl Agent {
             // If the server names no limit, the limit is at least known to be below this request's size.
             let guess = (size / 4 * 3).max(self.head_tokens() + LEAST_GUESSED_ROOM);
             self.window.tokens = self.window.tokens.min(error.limit.unwrap_or(guess));
-            self.window.is_strict = true;
+            self.window.refusal = Some(error.reason.clone());
         }
         // Some servers count the room for the reply too, and then asking for less is enough.
         if error.limit.is_some() && !is_news && !self.can_shorten() {
@@ -101,11 +101,13 @@ impl Agent {
     }
 
     fn too_large(&self, what: &str) -> Stop {
+        let refusal = self.window.refusal.as_ref().map(|said| format!(". The server said: {said}"));
         Stop::failed(format!(
             "the context window is too small: {what} takes about {} tokens of {}. Use a model with a larger window, \
-             check --context-window, or shorten the prompt, the instruction files or the tool list",
+             check --context-window, or shorten the prompt, the instruction files or the tool list{}",
             self.size(),
-            self.window.tokens
+            self.window.tokens,
+            refusal.unwrap_or_default()
         ))
     }
 

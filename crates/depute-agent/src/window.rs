@@ -17,8 +17,8 @@ pub(crate) struct Window {
     pub overflows: u32,
     /// The history has not been shortened since the latest overflow.
     pub overflowed: bool,
-    /// The server has refused a request as too long, and may count more tokens than we do.
-    pub is_strict: bool,
+    /// The words with which the server last refused a request as too long. It may count more tokens than we do.
+    pub refusal: Option<String>,
     /// The number of consecutive summaries that freed too little room.
     pub ineffective_summaries: u32,
     pub warned_of_dropped_input: bool,
@@ -39,7 +39,7 @@ impl Window {
     /// Returns the output limit for a request of `size` tokens. Some servers refuse a sum above the window.
     pub fn output_for(&self, size: u64) -> u64 {
         let room = self.tokens.saturating_sub(size.saturating_add(size / 20));
-        let doubt = if self.is_strict { (size / 4).min(room / 2) } else { 0 };
+        let doubt = if self.refusal.is_some() { size.min(room / 2) } else { 0 };
         self.max_output.min((room - doubt).max(MIN_OUTPUT_TOKENS))
     }
 

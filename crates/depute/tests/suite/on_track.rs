@@ -56,7 +56,8 @@ fn a_cycle_of_calls_is_cut_and_then_one_call_at_a_time_is_enforced() {
         }
         assert!(!is_tight(&requests[0]) && requests[1..].iter().all(|it| is_tight(it)));
         assert!(requests[0].offers("glob") && !requests[1].offers("glob"));
-        assert!(requests[1].offers("edit_file") && requests[1].tools == requests[3].tools);
+        assert!(requests[1].offers("edit_file") && requests[1].tools == requests[2].tools);
+        assert!(requests[3].offers("glob"), "a tool that it uses comes back");
         assert!(tokens(&run, "output") > 300, "{api:?}");
     }
 }
