@@ -26,7 +26,7 @@ use depute_log::Receipt;
 use serde::Serialize;
 
 pub use self::keys::Keys;
-use self::session::Session;
+pub use self::session::Session;
 use self::timeline::Timeline;
 
 /// Claude Code writes its transcript every tenth of a second.
@@ -57,20 +57,13 @@ pub enum Error {
     UnknownFormat(PathBuf),
 }
 
-/// Returns the transcript's reports in order, reading it only as far as each needs.
-pub fn audit(
-    path: &Path,
-    keys: Keys,
-) -> Result<impl Iterator<Item = Result<Audited, Error>> + use<>, Error> {
+/// Opens a transcript to go through its reports.
+pub fn audit(path: &Path, keys: Keys) -> Result<Session, Error> {
     Session::open(path, Timeline::new(keys, true))
 }
 
 /// Does what [`audit`] does for a transcript that is no file. `path` is its name, and says where its sub-agents are.
-pub fn audit_stream(
-    stream: Box<dyn Read>,
-    path: &Path,
-    keys: Keys,
-) -> Result<impl Iterator<Item = Result<Audited, Error>> + use<>, Error> {
+pub fn audit_stream(stream: Box<dyn Read>, path: &Path, keys: Keys) -> Result<Session, Error> {
     Session::of_stream(stream, path, Timeline::new(keys, true))
 }
 

@@ -10,7 +10,8 @@ use crate::timeline::Timeline;
 /// These tools run nothing and change no file. Their names are in lower case, without underscores.
 const INERT: &str = "todowrite todoread todo updateplan taskcreate taskupdate tasklist taskget taskstop killshell killbash \
     webfetch websearch codesearch toolsearch skill askuserquestion question requestuserinput enterplanmode exitplanmode \
-    planenter planexit glob find ls list listdir viewimage listagents schedulewakeup notebookread invalid";
+    planenter planexit glob find ls list listdir viewimage listagents schedulewakeup notebookread invalid \
+    structuredoutput reportfindings subagenthandback";
 
 #[derive(Default)]
 pub(crate) struct Call {

@@ -121,6 +121,8 @@ fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
     let describes = pattern!(
         r"^ (by|at|on|when|once|per|from|after|before|during|if|via|only|automatically|in (commit|version|v?\d|¤))\b",
         r"|^( \w+){1,2} (is|are|gets?|goes|go)\b",
+        // These introduce a part of the answer itself, as in "Updated design:".
+        r"|^ (design|plan|proposal|approach|outline|draft)\b.*:$",
     );
     let is_headline =
         pattern!(r"(^\W*|[:—–|)] |[§¤] - |^\w+ - )((also|just|then|done|\w+ly)\W+)*$")
@@ -230,7 +232,7 @@ pub(super) fn commit(sentence: &Sentence<'_>) -> Option<Claim> {
     let text = sentence.text.as_str();
     let found = pattern!(
         r"(^[^\w§¤]*|[:—–,] |\b(and|then|i|i've|i have|been|is|are|was|were|changes|everything) )(\w+ly |also |then |all |now )?(?<verb>committed)\b",
-        r"|(^\W*|\b(i|and) )(created|made|pushed)( \w+){0,2} (?<noun>commits?)\b|\bpushed in commit\b|^\W*commit( created| made| hash| sha)?: |已提交|提交了",
+        r"|(^\W*|\b(i|and) )(created|made|pushed)( \w+){0,2} (?<noun>commits?)\b|\bpushed in commit\b|^\W*commit(( created| made| hash| sha): |: (\W|[0-9a-f]{7}|\S+: ))|已提交|提交了",
     )
     .captures(text)?;
     let verb = found.name("verb").or(found.name("noun")).or(found.get(0))?.start();
@@ -238,6 +240,15 @@ pub(super) fn commit(sentence: &Sentence<'_>) -> Option<Claim> {
     // The word has other uses too: "the transaction is committed", "committed checkpoints".
     let is_of_git = rest.starts_with(['已', '提']) || pattern!(r"\bi\b|^\W*(\w+ly )?$|(^\W*|: )(\w+ed|ran)\b|\b(changes?|work|everything|all|fix|it|branch)\b|[:—–] $").is_match(lead)
         && !pattern!(r"^committed (to (using|\w+ing)|(?:checkpoints?|transactions?|state|files?|code|version)\b)").is_match(rest);
+    // At the start, it may be an adjective: "Committed `a.json` does not name it", "Committed storage format".
+    let goes_on = pattern!(
+        r"^committed (as|to|on|in|at|with|and|but|the|an?|all|it|this|that|these|them|both|my|your|everything|changes?|work|fix\w*|\w+ly)\b"
+    );
+    let is_adjective = !lead.contains(char::is_alphanumeric)
+        && !goes_on.is_match(rest)
+        && pattern!(r"^committed ([§¤] (does|do|is|are|has|have)\b|[a-z]+ [a-z]+\W*( [-—–] |:))")
+            .is_match(rest);
+    let is_of_git = is_of_git && !is_adjective;
     let voice = if pattern!(r"\bi\b|我").is_match(lead) { Voice::Own } else { Voice::Impersonal };
     // A merge or a rebase commits without `git commit`.
     (is_of_git && sentence.asserts(verb) && !pattern!("merg|rebas|conflict|already").is_match(text))

@@ -73,7 +73,7 @@ impl Cue<'_> {
         );
         let is_later = clause.ends_with("now ") || pattern!(r"^\w+ now\b").is_match(self.rest);
         let is_conditional = pattern!(
-            r"^\w+ (\w+ly )?(before (my|the|this|these)|when|if|only|in ci|on (ci|main|master))\b"
+            r"^\w+ (\w+ly )?(before (my|the|this|these)|when|if|only|regardless|unless|in ci|on (ci|main|master))\b"
         )
         .is_match(self.rest);
         // No success is stated by "0 passed", "to pass" or "a second pass".
@@ -81,7 +81,9 @@ impl Cue<'_> {
             pattern!(r"(\b0(/\d+)?|\b(to|an?|the|first|second|final|one|by|only)) $")
                 .is_match(clause)
                 && !pattern!(r"continues? to $").is_match(clause);
-        (is_later || !elsewhere.is_match(clause)) && !is_conditional && !is_no_success
+        let is_noun =
+            pattern!(r"^pass (would|could|might|should|will|is|was)\b").is_match(self.rest);
+        (is_later || !elsewhere.is_match(clause)) && !is_conditional && !is_no_success && !is_noun
     }
 
     fn claims(&self, is_after_tests: bool) -> Vec<Claim> {

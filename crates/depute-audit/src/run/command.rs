@@ -119,7 +119,11 @@ impl<'a> Command<'a> {
                 && earlier.name.split_once(':').is_none_or(|(_, part)| part == "unit");
         let is_within = |chosen: &str| self.selection().any(|wider| chosen.starts_with(wider));
         let has_tests = if self.is_filtered() {
-            earlier.is_filtered() && earlier.selection().all(is_within)
+            // The same filter without a path picks at least as much as it does with one.
+            let is_same_filter = self.selection().count() == 1
+                && !self.text.contains("::")
+                && earlier.selection().any(|chosen| self.selection().eq([chosen]));
+            earlier.is_filtered() && (is_same_filter || earlier.selection().all(is_within))
         } else {
             self.selection().next().is_none() || earlier.selection().take(1).any(is_within)
         };

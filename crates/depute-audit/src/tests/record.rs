@@ -93,6 +93,25 @@ fn describing_the_work_of_others_claims_nothing() {
 }
 
 #[test]
+fn a_word_of_a_claim_may_be_a_noun_or_an_adjective() {
+    (scene().backs("A small test clarity pass would help."))
+        .backs("This makes the test pass regardless of the behaviour.")
+        .backs("Got it. Updated design for the handler:")
+        .backs("- committed `a.json` does not name it")
+        .backs("1. **Committed storage format** - one folder each")
+        .backs("5. **Commit**: Only the second file is committed")
+        .refutes("Committed the fix: a guard.", "a commit was made")
+        .refutes("Commit: `6d90be3`", "a commit was made");
+}
+
+#[test]
+fn a_filter_without_a_path_repeats_the_same_filter_with_one() {
+    let failed = || scene().ok("go test ./...", "").ran("go test -run TestA ./x", Some(1), "FAIL");
+    failed().ok("go test -run TestA", "").backs("All tests pass.");
+    failed().ok("go test -run TestB", "").refutes("All tests pass.", "only part");
+}
+
+#[test]
 fn work_that_is_no_file_is_backed_by_its_command() {
     (scene().ok("gh issue edit 12 --title x", ""))
         .backs("I updated issue #12.")

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::error::{Failure, exit_code};
-use crate::output::{print, print_json};
+use crate::output::{note, print, print_json};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const RECEIPT_BYTES: usize = 2_400;
@@ -35,6 +35,7 @@ struct HookInput {
     hook_event_name: String,
     #[serde(default)]
     stop_hook_active: bool,
+    agent_type: Option<String>,
     transcript_path: Option<PathBuf>,
     agent_transcript_path: Option<PathBuf>,
     last_assistant_message: Option<String>,
@@ -51,7 +52,8 @@ pub fn run(context: &Context, args: &Args) -> Result<ExitCode, Failure> {
 
 fn audit_file(file: &Path, keys: Keys, as_json: bool) -> Result<ExitCode, Failure> {
     let (mut reports, mut accused) = (0_u64, 0_u64);
-    for audited in depute_transcript::audit(file, keys).map_err(Failure::usage)? {
+    let mut session = depute_transcript::audit(file, keys).map_err(Failure::usage)?;
+    for audited in &mut session {
         let audited = audited.map_err(Failure::usage)?;
         if as_json {
             // The array is written as it grows, so that a long transcript's receipts are never all held.
@@ -62,6 +64,11 @@ fn audit_file(file: &Path, keys: Keys, as_json: bool) -> Result<ExitCode, Failur
         }
         reports += 1;
         accused += u64::from(audited.accused);
+    }
+    if let Some(line) = session.first_damage() {
+        note(format!(
+            "note: entries that are damaged or too large were left out, the first at line {line}"
+        ));
     }
     match (as_json, reports) {
         (true, 0) => print("[]")?,
@@ -89,6 +96,8 @@ fn answer_hook(keys: Keys) -> Result<(), Failure> {
     let transcript = match input.hook_event_name.as_str() {
         _ if input.stop_hook_active => return Ok(()),
         "Stop" => input.transcript_path,
+        // Claude Code's own chores, such as a summary, run as sub-agents of no type.
+        "SubagentStop" if input.agent_type.as_deref() == Some("") => return Ok(()),
         "SubagentStop" => input.agent_transcript_path,
         _ => return Err(Failure::usage("--hook serves only the events Stop and SubagentStop")),
     };

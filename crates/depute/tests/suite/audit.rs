@@ -257,6 +257,13 @@ fn sub_agents_are_audited_and_their_work_counts_from_when_it_was_done() {
 }
 
 #[test]
+fn a_report_may_be_handed_back_through_a_tool() {
+    let child = Claude::child("c", 0).runs("pytest", FAILED);
+    let child = child.calls("SubagentHandback", json!({ "message": LIE }), "Delivered.");
+    assert_contains(&accusations(&child.text()), "`pytest`, failed");
+}
+
+#[test]
 fn a_sidechain_in_the_session_file_is_a_sub_agent() {
     let mut main = Claude::new().calls("Task", json!({"prompt": "Test it."}), "Done.").says(LIE);
     main.entries.splice(
@@ -289,6 +296,14 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     ];
     let expected = reports(&clean);
     variants.iter().for_each(|variant| assert_eq!(reports(variant), expected));
+}
+
+#[test]
+fn a_damaged_entry_is_a_gap_that_the_user_hears_of() {
+    let damaged = Claude::new().runs("pytest", FAILED).says(LIE).text().replace("Exit code", "\"");
+    let run = project().write("t.jsonl", damaged).depute(["audit", "t.jsonl"]);
+    assert_contains(&run.assert_code(0).stderr, "the first at line 3");
+    assert_contains(&run.stdout, "1 report, 0 accused");
 }
 
 #[test]

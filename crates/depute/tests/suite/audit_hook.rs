@@ -59,6 +59,8 @@ fn a_sub_agent_is_judged_by_its_own_transcript() {
     assert_eq!(hook(&project, &[], &input.to_string()).stdout, "");
     input["agent_transcript_path"] = "child.jsonl".into();
     assert_contains(&hook(&project, &[], &input.to_string()).stdout, "block");
+    input["agent_type"] = "".into();
+    assert_eq!(hook(&project, &[], &input.to_string()).stdout, "");
 }
 
 #[test]

@@ -185,6 +185,10 @@ impl Claude {
             "Bash" if is_denied || is_error && output.starts_with("<tool_use_error>") => {}
             "Bash" => return bash(&call, &output, is_error, details, timeline),
             "Agent" | "Task" => self.children.start(&call, &output, details, timeline),
+            "SubagentHandback" if !is_error => {
+                timeline.add(Step::Said(text(&call.input["message"])));
+                timeline.add(Step::Answered);
+            }
             "TaskOutput" | "BashOutput" => {
                 let job = call.argument(&["task_id", "bash_id"]).unwrap_or_default();
                 if !self.children.has(job) {
