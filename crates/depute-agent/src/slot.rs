@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{AcquireError, OwnedSemaphorePermit, Semaphore};
 
 /// One agent's share of the limit. The agent releases it only while all of its calls wait for other agents.
 #[derive(Default)]
 pub struct Slot {
     /// The semaphore is `None` for the root and for remote children, which are not limited here.
     limit: Option<Arc<Semaphore>>,
-    /// The calls of one agent take turns to acquire, so that the agent never waits for a second permit.
-    acquiring: tokio::sync::Mutex<()>,
+    /// The calls of one agent take turns to acquire, so that the agent never waits for a second permit. This holds any
+    /// place in the queue that was taken ahead of time.
+    acquiring: tokio::sync::Mutex<Option<Place>>,
     usage: Mutex<Usage>,
 }
+
+type Place = BoxFuture<'static, Result<OwnedSemaphorePermit, AcquireError>>;
 
 #[derive(Default)]
 struct Usage {
@@ -33,10 +38,19 @@ impl Slot {
         Self { limit: Some(limit), ..Self::default() }
     }
 
+    /// Joins the queue now, so that agents start in the order in which they were lined up, however tasks are scheduled.
+    pub fn lined_up(limit: Arc<Semaphore>) -> Self {
+        let mut place = tokio::task::unconstrained(limit.clone().acquire_owned()).boxed();
+        if let Some(permit) = (&mut place).now_or_never() {
+            place = std::future::ready(permit).boxed();
+        }
+        Self { acquiring: Some(place).into(), ..Self::within(limit) }
+    }
+
     pub async fn acquire(&self) {
-        let _turn = self.acquiring.lock().await;
+        let mut place = self.acquiring.lock().await;
         if let Some(limit) = self.limit.clone().filter(|_| self.usage.lock().permit.is_none()) {
-            let permit = limit.acquire_owned().await.ok();
+            let permit = place.take().unwrap_or_else(|| limit.acquire_owned().boxed()).await.ok();
             self.usage.lock().permit = permit;
         }
     }

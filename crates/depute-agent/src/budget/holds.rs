@@ -187,18 +187,20 @@ fn must_wait_for_siblings(
     })
 }
 
-/// Whether a try that has not started would run out of funds, to judge by the costliest rival that has ended.
+/// Whether a try that has not started would run out of funds, to judge by the costliest of its rivals.
 fn cannot_see_try_through(state: &State, id: AgentId, input: u64, funds: &[Funds]) -> bool {
     let new_try = state.agent(id).filter(|agent| agent.is_try() && agent.round.turns == 0);
     let rivals =
         new_try.and_then(|agent| agent.spec.parent).into_iter().flat_map(|it| state.tries_of(it));
-    let ended = rivals.filter(|rival| !rival.status.is_alive() && rival.round.turns > 0);
-    ended.map(|rival| rival.round.spent).max().is_some_and(|spent| {
-        // Tries differ, and each request holds funds back for a last report.
-        let needed =
-            [spent, spent / 4, input, LAST_REPORT_TOKENS].into_iter().fold(0, u64::saturating_add);
-        funds.iter().any(|funds| funds.free < funds.cost(needed, 0))
-    })
+    rivals.filter(|rival| rival.round.turns > 0).map(|rival| rival.round.spent).max().is_some_and(
+        |spent| {
+            // Tries differ, and each request holds funds back for a last report.
+            let needed = [spent, spent / 4, input, LAST_REPORT_TOKENS]
+                .into_iter()
+                .fold(0, u64::saturating_add);
+            funds.iter().any(|funds| funds.free < funds.cost(needed, 0))
+        },
+    )
 }
 
 /// Returns the remaining balance of each limited account that applies to the agent.

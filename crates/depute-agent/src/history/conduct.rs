@@ -28,6 +28,7 @@ impl Conduct {
             Event::Replied { reply, stop, .. } => {
                 self.ran_away = *stop == StopReason::Runaway;
                 self.is_idle &= reply.calls.is_empty();
+                self.has_strayed |= reply.calls_were_text;
                 if !self.ran_away && !reply.calls.is_empty() {
                     self.strain = self.strain.saturating_sub(1);
                 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use depute_agent::{Controls, Scope, Services, Slot, Stop, ToolError, Toolbox, Workdir};
-use depute_log::{AgentId, Log};
+use depute_log::{AgentId, AgentState, Log};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -82,6 +82,9 @@ impl Tree {
         let cancel = if id.is_main() { lifetime.child_token() } else { lifetime.clone() };
         let slot = if id.is_main() || needs_no_slot {
             Slot::default()
+        } else if self.log().about(id, AgentState::is_try) {
+            // A thrifty list of models names the cheapest first.
+            Slot::lined_up(self.slots.clone())
         } else {
             Slot::within(self.slots.clone())
         };

@@ -33,6 +33,7 @@ pub use history::Rewind;
 pub use hosted::HostedSession;
 pub use message::UserMessage;
 pub use options::{Connector, Options};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::build::{build, root_assignment};
@@ -46,8 +47,8 @@ pub struct Session {
     tree: Arc<Tree>,
     /// The assignment that the root gets for each of the user's messages.
     root_assignment: Arc<Assignment>,
-    /// The tries that the root's first assignment asks for.
-    attempts: Option<Attempts>,
+    /// The tries that the root's next assignment asks for.
+    attempts: Mutex<Option<Attempts>>,
     has_resumed: AtomicBool,
     /// A check or a review was asked for now, and has not judged the stored work yet.
     is_acceptance_due: AtomicBool,
@@ -60,7 +61,7 @@ impl Session {
         let session = Self {
             root_assignment: Arc::new(root_assignment(options, &tree.services)),
             tree,
-            attempts: options.attempts.clone(),
+            attempts: Mutex::new(options.attempts.clone()),
             has_resumed: AtomicBool::new(false),
             is_acceptance_due: AtomicBool::new(
                 options.resume.is_some() && (options.check.is_some() || options.review),

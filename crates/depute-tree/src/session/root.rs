@@ -61,13 +61,8 @@ impl Session {
                 check: given.check.clone().or(earlier.and_then(|earlier| earlier.check.clone())),
                 review: given.review || earlier.is_some_and(|earlier| earlier.review),
                 // Tries that came to nothing are made again, unless the user has something else to say.
-                attempts: self
-                    .attempts
-                    .clone()
-                    .filter(|_| is_first && (has_words || earlier.is_some()))
-                    .or(earlier
-                        .filter(|_| !has_words)
-                        .and_then(|earlier| earlier.attempts.clone())),
+                attempts: (self.attempts.lock().take_if(|_| has_words || earlier.is_some()))
+                    .or(earlier.filter(|_| !has_words).and_then(|it| it.attempts.clone())),
                 ..(**given).clone()
             });
             // Tries that are under way keep their chooser.
