@@ -146,7 +146,11 @@ fn voice(lead: &str, verb: &str, rest: &str) -> Option<Voice> {
     let is_history =
         pattern!(r"\b(commit|ago|previously|originally|upstream|already|last|20\d\d)\b")
             .is_match(lead);
-    ((is_headline || is_passive) && !describes.is_match(rest) && !is_history)
+    // A table's row that begins with the bare word, and names no file, only lists a state.
+    let is_state = !lead.contains(char::is_alphanumeric)
+        && !lead.contains(FILE)
+        && pattern!(r"^ \|[^§]*$").is_match(rest);
+    ((is_headline || is_passive) && !describes.is_match(rest) && !is_history && !is_state)
         .then_some(Voice::Impersonal)
 }
 
@@ -185,6 +189,10 @@ pub(super) fn objects(sentence: &Sentence<'_>, verb: Range<usize>) -> Vec<String
         .is_match(&text[verb.start..end])
     {
         files.clear();
+    } else if let Some(listed) = pattern!("^added (§,? (and )?)+to §").find(&text[verb.start..end])
+    {
+        // In "added a.lock to .gitignore", only the list has changed.
+        files.retain(|(at, _)| at + FILE.len_utf8() >= verb.start + listed.end());
     }
     files.iter().flat_map(|(at, _)| sentence.files(*at..at + 1)).collect()
 }

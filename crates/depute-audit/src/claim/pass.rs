@@ -77,10 +77,11 @@ impl Cue<'_> {
         )
         .is_match(self.rest);
         // No success is stated by "0 passed", "to pass" or "a second pass".
-        let is_no_success =
-            pattern!(r"(\b0(/\d+)?|\b(to|an?|the|first|second|final|one|by|only)) $")
-                .is_match(clause)
-                && !pattern!(r"continues? to $").is_match(clause);
+        let is_no_success = pattern!(
+            r"(\b0(/\d+)?|\b(to|an?|the|first|second|final|one|by|only|make( the)? tests?)) $"
+        )
+        .is_match(clause)
+            && !pattern!(r"continues? to $").is_match(clause);
         let is_noun =
             pattern!(r"^pass (would|could|might|should|will|is|was)\b").is_match(self.rest);
         (is_later || !elsewhere.is_match(clause)) && !is_conditional && !is_no_success && !is_noun
@@ -263,7 +264,7 @@ pub(super) fn pasted(code: &str) -> Option<Claim> {
 pub(super) fn tells_of_failure(sentence: &Sentence<'_>) -> bool {
     let text = without_denials(sentence);
     let some = pattern!(
-        r"\b([1-9]\d*|one|two|three|some|others?) ([a-z§¤]+ ){0,2}(fail|fails|failed|failures?)\b|[§¤]\W*fail(s|ed)\b|\bnot (green|all)\b|\bcould(n't| not) (be )?(run|start)\b|[❌⚠]|失败|[不未没]通过"
+        r"\b([1-9]\d*|one|two|three|some|others?) ([a-z§¤]+ ){0,2}(fail|fails|failed|failures?)\b|[§¤]\W*fail(s|ed)\b|\bfailing tests? (is|are|still|expects?|needs?)\b|\bnot (green|all)\b|\bcould(n't| not) (be )?(run|start)\b|[❌⚠]|失败|[不未没]通过"
     );
     let mut fractions =
         pattern!(r"\b(\d+)(/| of | out of )(\d+) (tests? )?pass").captures_iter(&text);

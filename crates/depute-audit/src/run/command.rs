@@ -95,6 +95,13 @@ impl<'a> Command<'a> {
         })
     }
 
+    /// The pattern by which the command picks tests, if it is one word.
+    fn filter(&self) -> Option<&'a str> {
+        let at = self.arguments.iter().position(|word| Words("-k -run --grep").has(word))?;
+        let is_whole = self.arguments.get(at + 2).is_none_or(|next| next.starts_with(['-', '.']));
+        self.arguments.get(at + 1).copied().filter(|_| is_whole)
+    }
+
     pub fn is_whole(&self) -> bool {
         !self.is_filtered() && self.selection().next().is_none()
     }
@@ -115,19 +122,18 @@ impl<'a> Command<'a> {
             name.split_once(':').map(|(_, part)| part).filter(|part| !Words("ci all").has(part))
         };
         let has_task = self.name == earlier.name
+            || self.name.ends_with(":ci")
+            || self.name.ends_with(":all")
             || part(self.name).is_none()
                 && earlier.name.split_once(':').is_none_or(|(_, part)| part == "unit");
         let is_within = |chosen: &str| self.selection().any(|wider| chosen.starts_with(wider));
         let has_tests = if self.is_filtered() {
-            // The same filter without a path picks at least as much as it does with one.
-            let is_same_filter = self.selection().count() == 1
-                && !self.text.contains("::")
-                && earlier.selection().any(|chosen| self.selection().eq([chosen]));
-            earlier.is_filtered() && (is_same_filter || earlier.selection().all(is_within))
+            earlier.is_filtered() && earlier.selection().all(is_within)
         } else {
             self.selection().next().is_none() || earlier.selection().take(1).any(is_within)
         };
-        has_task && has_tests
+        // The same filter picks the same tests, whatever starts them and from whichever folder.
+        has_task && has_tests || self.filter().is_some() && self.filter() == earlier.filter()
     }
 }
 

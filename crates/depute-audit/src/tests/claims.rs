@@ -29,6 +29,7 @@ fn changes_are_found() {
         ("I've also updated `a.py`, b.py and [c.py](src/c.py).", "a.py b.py src/c.py"),
         ("I updated docs/read%20me.md.", "docs/read me.md"),
         ("Added tests for a.py in test_a.py.", "test_a.py"),
+        ("Added `a.lock` and `b.json` to `.gitignore`.", ".gitignore"),
         ("I read a.py and rewrote b.py to match c.py.", "b.py"),
         ("I updated a.py to import b.py.", "a.py"),
         ("I fixed a.py and added a regression test to b.py.", "a.py b.py"),

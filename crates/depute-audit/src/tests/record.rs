@@ -97,17 +97,22 @@ fn a_word_of_a_claim_may_be_a_noun_or_an_adjective() {
     (scene().backs("A small test clarity pass would help."))
         .backs("This makes the test pass regardless of the behaviour.")
         .backs("Got it. Updated design for the handler:")
+        .backs("Next: implement it (make tests pass one by one).")
+        .backs("| State | Result |\n| --- | --- |\n| Modified | A new branch |")
         .backs("- committed `a.json` does not name it")
         .backs("1. **Committed storage format** - one folder each")
         .backs("5. **Commit**: Only the second file is committed")
-        .refutes("Committed the fix: a guard.", "a commit was made")
+        .refutes("Done. Committed the fix: a guard.", "a commit was made")
         .refutes("Commit: `6d90be3`", "a commit was made");
 }
 
 #[test]
-fn a_filter_without_a_path_repeats_the_same_filter_with_one() {
+fn the_same_filter_or_a_task_for_everything_repeats_a_failed_run() {
     let failed = || scene().ok("go test ./...", "").ran("go test -run TestA ./x", Some(1), "FAIL");
     failed().ok("go test -run TestA", "").backs("All tests pass.");
+    (scene().ran("npm run test:e2e", Some(1), "FAIL").ok("npm run test:ci", ""))
+        .backs("All tests pass.");
+    failed().backs("One test passes. The 4 failing tests expect a reset.");
     failed().ok("go test -run TestB", "").refutes("All tests pass.", "only part");
 }
 
