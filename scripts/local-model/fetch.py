@@ -3,13 +3,14 @@
 usage: fetch.py FOLDER QUANTIZATION MODEL...
 """
 
+import json
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, snapshot_download
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError
 
 import smollm3_gguf
@@ -76,7 +77,10 @@ def convert_checkpoint(quantization: str, out: Path) -> None:
     work = out.with_name("checkpoint")
     whole, quantized = work / "f16.gguf", work / "quantized.gguf"
     say(f"downloading {SMOLLM3} into {work} (6.2 GB, once; converting it needs 16 GB of disk for a while)")
-    snapshot_download(SMOLLM3, local_dir=work, allow_patterns=["config.json", "tokenizer.json", "model*.safetensors"])
+    # Each file is asked for by name, because a mirror may not list a model's files.
+    index = json.loads(Path(hf_hub_download(SMOLLM3, "model.safetensors.index.json", local_dir=work)).read_bytes())
+    for name in sorted({"config.json", "tokenizer.json", *index["weight_map"].values()}):
+        hf_hub_download(SMOLLM3, name, local_dir=work)
     say(f"converting it to {quantization}, which takes a few minutes")
     smollm3_gguf.convert(work, whole)
     done = subprocess.run(["llama-quantize", whole, quantized, quantization], capture_output=True)
