@@ -67,10 +67,7 @@ def read_by(agent: Json) -> list[str]:
 
 
 def add_agent_types(folder: Path) -> None:
-    """Lists one kind of child for the root, so that a small model has no choice to get wrong.
-
-    The root's type spells out a check, because such a model would fill that argument with words that are no command.
-    """
+    """Lists one kind of child for the root, so that a small model has no choice to get wrong."""
     shutil.copytree(Path(__file__).with_name("agents"), folder)
     for built_in in ("explore", "plan", "review"):
         (folder / f"{built_in}.md").write_text("---\ndescription: Unused\nhidden: true\ntools: read_file\n---\n")
@@ -91,10 +88,9 @@ def play(binary: Path, scratch: Path, page: Path, gguf: Path | None) -> None:
                 raise CannotStart(f"depute found no model at {address}.")
         say(
             "The task is kept small, in a copy of docs/example. The root can only delegate, and is told which type\n"
-            "of child and which check to ask for. The child can only read. Without a GPU, allow a minute or two."
+            "of child to ask for. The child can only read. Without a GPU, allow a minute or two."
         )
-        # The rule is for a system without a sandbox, where depute would ask before it ran the check.
-        code = stage.show("run", "--agent", "lead", "--allow", f"Bash(test -f {FILE})", PROMPT)
+        code = stage.show("run", "--agent", "lead", PROMPT)
     result = stage.result()
     for child in result["agents"][1:]:
         say(f"The root got this report from {child['id']}. depute wrote the receipt from what the child really did.")

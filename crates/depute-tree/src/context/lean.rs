@@ -12,8 +12,8 @@ const LEAN_WINDOW: u64 = 8_192;
 pub(crate) const NOT_WHEN_LEAN: [&str; 6] =
     ["web_fetch", "web_search", "remember", "send", "agents", "board"];
 /// The optional arguments that are still advertised in a lean window. The others work all the same.
-const LEAN_ARGUMENTS: [&str; 6] =
-    ["path", "offset", "agent_type", "check", "replace_all", "unsandboxed"];
+/// They lose their descriptions, so each name must explain itself: a bare `check` gets filled with prose.
+const LEAN_ARGUMENTS: [&str; 5] = ["path", "offset", "agent_type", "replace_all", "unsandboxed"];
 
 pub(crate) fn is_lean(model: &Model) -> bool {
     model.context_window() <= LEAN_WINDOW
