@@ -3,17 +3,20 @@
 //! The log then holds ordinary calls under the tools' own names, so the gate, hooks, receipts and a resume see what
 //! really runs, and the model's history shows it the right form.
 
-use depute_model::{Message, Reply, StopReason, ToolCall};
-use depute_reply::{Call, Context, Reading, Separated};
+use depute_model::{Message, Reply, Request, StopReason, ToolCall};
+use depute_reply::{Call, Context, Reading, Separated, opens_as_requested};
 
 use crate::Agent;
 use crate::arguments::{unwrapped, write_out_json};
 use crate::frame::unescape;
 
 /// Moves reasoning that came between tags out of the text.
-pub(crate) fn separate_reasoning(reply: &mut Reply) {
+pub(crate) fn separate_reasoning(reply: &mut Reply, request: &Request<'_>) {
+    let is_requested = request.messages.iter().any(|message| {
+        matches!(&**message, Message::User(content) if opens_as_requested(&reply.text, &content.text))
+    });
     let separated = depute_reply::separate(&reply.text, reply.thinking.is_empty());
-    let Some(Separated { reasoning, answer }) = separated else { return };
+    let Some(Separated { reasoning, answer }) = separated.filter(|_| !is_requested) else { return };
     if !reply.thinking.contains(&reasoning) {
         reply.thinking.push_str(&reasoning);
     }
@@ -68,8 +71,13 @@ impl Agent {
             texts.chain(self.head().map(|head| head.system.clone())).collect()
         };
         let schema = self.scope.about(|agent| agent.to_accept()?.schema.clone());
-        let request = self.history.pinned.last().map_or("", String::as_str);
-        let context = Context { tool: &tool, sources: &sources, request, schema: schema.as_ref() };
+        let context = Context {
+            tool: &tool,
+            sources: &sources,
+            request: self.history.pinned.last().map_or("", String::as_str),
+            schema: schema.as_ref(),
+            writes_calls: self.history.conduct.writes_calls,
+        };
         depute_reply::read(text, &context)
     }
 }

@@ -155,7 +155,7 @@ pub(crate) async fn send(
     match outcome? {
         Ok(Completion { mut reply, stop, usage }) => {
             reply.text = unescape(&reply.text);
-            separate_reasoning(&mut reply);
+            separate_reasoning(&mut reply, request);
             let usage = usage.unwrap_or_else(|| Usage {
                 output: Message::Assistant(reply.clone()).estimated_tokens(),
                 ..Usage::default()

@@ -16,8 +16,8 @@ use regex::Regex;
 
 pub use literal::parse_literal;
 pub use name::{bare_name, fold};
-pub use reasoning::{Piece, Separated, Separator, separate};
-pub use written::{Call, Context, Reading, Tool, read};
+pub use reasoning::{Piece, Separated, Separator, opens_as_requested, separate};
+pub use written::{Call, Context, Reading, Tool, announces_action, read};
 
 /// A pattern that is compiled at its first use.
 type Pattern = LazyLock<Regex>;

@@ -148,6 +148,11 @@ pub fn separate(text: &str, may_start_inside: bool) -> Option<Separated> {
     (parts.answer != text).then_some(parts)
 }
 
+/// Whether a reply opens with a tag that has other uses too, and that its `request` names.
+pub fn opens_as_requested(text: &str, request: &str) -> bool {
+    LEADING_TAGS.iter().any(|(tag, _)| text.trim_start().starts_with(tag) && request.contains(tag))
+}
+
 /// Restores harmony's channels in a text from which the server dropped the special tokens.
 fn with_channel_tokens(text: &str) -> Option<String> {
     let rest = text.strip_prefix("analysis").filter(|rest| !rest.starts_with(' '))?;

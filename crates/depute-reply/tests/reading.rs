@@ -11,6 +11,7 @@ struct Given {
     source: &'static str,
     request: &'static str,
     schema: Option<Value>,
+    writes_calls: bool,
 }
 
 impl Given {
@@ -29,9 +30,13 @@ impl Given {
             Some(Tool { name, parameters })
         };
         let sources = || vec![self.source.replace("CALL", CALL)];
-        let (request, schema) = (self.request, self.schema.as_ref());
+        let Self { request, writes_calls, .. } = *self;
+        let schema = self.schema.as_ref();
         let text = text.replace("TOOL_CALL", "\0").replace("CALL", CALL).replace('\0', "TOOL_CALL");
-        match read(&text, &Context { tool: &tool, sources: &sources, request, schema }) {
+        match read(
+            &text,
+            &Context { tool: &tool, sources: &sources, request, schema, writes_calls },
+        ) {
             Reading::Answer => "answer".to_owned(),
             Reading::Unclear => "unclear".to_owned(),
             Reading::Calls { calls, .. } => {
@@ -133,7 +138,7 @@ fn a_models_own_call_runs_after_other_words() {
     Given::default().assert(
         READ,
         &[
-            "Handing this over.\n\nCALL\n\nIt has two lines.",
+            "Let me read package.json:\n\nCALL\n\nIt has two lines.",
             "Let me check.<tool_call>CALL</tool_call>",
             "Let me see what example.py contains:\n<tool_call>CALL</tool_call>",
             "Reading the file:\r\n<tool_call>\r\nCALL\r\n</tool_call>",
@@ -141,6 +146,52 @@ fn a_models_own_call_runs_after_other_words() {
             "Thought: the file matters\nAction:\n```\n{\"action\": \"read_file\", \"action_input\": {\"path\": \"a.txt\"}}\n```",
             "<tool_call>CALL</tool_call>\n<tool_call>CALL</tool_call>",
             "<tool_call>CALL</tool_call>\n<tool_response>{\"name\": \"bash\", \"arguments\": {}}</tool_response>",
+        ],
+    );
+}
+
+#[test]
+fn after_a_sentence_that_announces_nothing_only_a_known_writer_of_calls_is_obeyed() {
+    let texts = [
+        "Handing this over.\n\nCALL",
+        "Earlier I ran this call.\n\n<tool_call>CALL</tool_call>",
+        "Voici un exemple d'appel.\n\n<tool_call>CALL</tool_call>",
+    ];
+    Given::default().assert("unclear", &texts);
+    Given { writes_calls: true, ..Given::default() }.assert(READ, &texts);
+}
+
+#[test]
+fn a_call_in_an_unknown_spelling_is_no_answer_unless_it_is_shown() {
+    for spelling in [
+        "call:write_file{content:hello,path:a.txt}",
+        "<execute_command>\n<command>ls</command>\n</execute_command>",
+        "<execute_bash>\nls\n</execute_bash>",
+        "<bash>ls</bash>",
+        "Tool: bash\nInput: {\"command\": \"ls\"}",
+        "[Calling tool: bash({\"command\": \"ls\"})]",
+        "[Tool call: bash]\n{\"command\": \"ls\"}",
+        "<read_file path=\"a.txt\" />",
+        "<function name=\"bash\" arguments='{\"command\": \"ls\"}'/>",
+        "{\"bash\": {\"command\": \"ls\"}}",
+        "{\n  \"bash\": {\n    \"command\": \"ls\"\n  }\n}",
+        "tool: bash\narguments:\n  command: ls",
+        "✿FUNCTION✿: bash\n✿ARGS✿: {\"command\": \"ls\"}",
+    ] {
+        let announced = format!("I'll look.\n\n{spelling}\n\nIt is empty.");
+        let fenced = format!("Let me look:\n```\n{spelling}\n```");
+        Given::default().assert("unclear", &[spelling, &announced, &fenced]);
+        Given::default().assert("answer", &[&format!("For example:\n```\n{spelling}\n```")]);
+    }
+    Given::default().assert("unclear", &["I'll look.bash{\"command\": \"ls\"}"]);
+    Given::default().assert(
+        "answer",
+        &[
+            "It printed:\nbash: command not found",
+            "- bash, command: ls",
+            "Use `bash` with `command: ls`.",
+            "glob\npaths: 3",
+            "{\n  \"a\": 1,\n  \"glob\": {\"pattern\": \"*.py\"}\n}",
         ],
     );
 }
@@ -193,6 +244,8 @@ fn a_call_that_is_broken_unknown_or_in_doubt_is_no_answer() {
             "Done.\n<tool_response>\nok\n</tool_response>",
             "so<tool_call>CALL</tool_call> and done",
             "Hermes:\n<tool_call>CALL</tool_call>",
+            "I'll write out the payload for you:\n```json\nCALL\n```",
+            "Let me draft the JSON:\n```json\nCALL\n```",
         ],
     );
 }
@@ -242,6 +295,8 @@ fn a_call_that_was_read_or_asked_for_never_runs() {
     let asked = Given { request: "What would a tool call for a.txt be?", ..Given::default() };
     asked.assert("answer", &["```json\nCALL\n```"]);
     asked.assert("unclear", &["<tool_call>CALL</tool_call>"]);
+    Given { request: "Convert this to Hermes format: read a.txt", ..Given::default() }
+        .assert("unclear", &["<tool_call>CALL</tool_call>"]);
 }
 
 #[test]

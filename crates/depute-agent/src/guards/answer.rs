@@ -1,6 +1,7 @@
 use async_trait::async_trait;
 use depute_audit::is_pointer;
 use depute_log::{Objection, Status};
+use depute_reply::announces_action;
 
 use crate::{Agent, Extension, Finish, Stop};
 
@@ -33,7 +34,7 @@ impl Extension for RealAnswer {
                 )),
             };
         }
-        if has_only_reasoned && agent.holds_written_call(thinking) {
+        if (text.is_empty() || announces_action(text)) && agent.holds_written_call(thinking) {
             return correct_written_call(agent);
         }
         if !is_pointer(text) {

@@ -12,6 +12,8 @@ const MAX_STRAIN: u32 = 4 * TROUBLE_WEIGHT;
 pub(crate) struct Conduct {
     /// Once this is set, the agent is asked more tightly.
     pub has_strayed: bool,
+    /// A call that the model wrote as text has run.
+    pub writes_calls: bool,
     /// The tools that the model is not shown, once it is asked for one call at a time.
     pub unlisted: Option<Vec<String>>,
     /// The latest reply was cut short, and the model has not been told.
@@ -29,6 +31,7 @@ impl Conduct {
                 self.ran_away = *stop == StopReason::Runaway;
                 self.is_idle &= reply.calls.is_empty();
                 self.has_strayed |= reply.calls_were_text;
+                self.writes_calls |= reply.calls_were_text;
                 if !self.ran_away && !reply.calls.is_empty() {
                     self.strain = self.strain.saturating_sub(1);
                 }
@@ -53,6 +56,7 @@ impl Conduct {
     /// Another model starts with a clean record.
     pub(super) fn forgive(&mut self) {
         (self.has_strayed, self.unlisted, self.strain) = (false, None, 0);
+        self.writes_calls = false;
     }
 
     pub fn is_tight(&self) -> bool {

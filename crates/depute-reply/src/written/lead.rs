@@ -33,6 +33,14 @@ static SHOWING: Pattern = Pattern::new(|| {
         | let\ me\ know | 展示 | 演示",
     )
 });
+/// The text of a call is what the author speaks of, and not its effect.
+static DRAFTING: Pattern = Pattern::new(|| {
+    compile(
+        r"(?x)
+        \ (draft|sketch|compose|construct|reproduce|(write|type|print|lay)\ (it\ )?out)[\ :.]
+        | \ (json|xml|payload|snippet|markup|syntax)(\ (for|of|that|you|to)\ |\ ?[:.]?$)",
+    )
+});
 static EXAMPLE: Pattern = Pattern::new(|| {
     compile(
         r"(?x)
@@ -72,9 +80,12 @@ static POINTING_BACK: Pattern = Pattern::new(|| {
 });
 static ASKING_TO_SEE: Pattern = Pattern::new(|| {
     let call = r"((tool|function)[ _-]?calls?|(json|markup|xml) call|you (would )?call|工具调用)";
-    let see = r"(example|looks? like|would|explain|describe|show|format|syntax|spell|quote|as text|示例|格式|解释)";
+    let see = r"(example|looks? like|would|explain|describe|show|format|syntax|spell|quote|as text|convert|translate|示例|格式|解释)";
     let dont = r"(do not|don't|without) (actually )?(run|execut|call)[a-z]* (it|anything|any tool)";
-    compile(&format!(r"{call}[^.\n]*{see}|{see}[^.\n]*{call}|{dont}|call (would|looks?)"))
+    let spelling = r"(in|into|to|as) (the |a )?(hermes|harmony|chatml|qwen|mistral|llama)('s)?[ -](format|syntax|style)";
+    compile(&format!(
+        r"{call}[^.\n]*{see}|{see}[^.\n]*{call}|{dont}|{spelling}|call (would|looks?)"
+    ))
 });
 
 /// How the text before a call leads to it.
@@ -114,7 +125,8 @@ impl Lead {
         let has_intent = |text: &str| INTENT.is_match(text) && !is_disowned && !is_showing;
         let cues = || cues_in(sentence);
         if has_intent(sentence) {
-            if is_example && !is_finished { Self::Label } else { Self::Intent }
+            let may_show = is_example && !is_finished || DRAFTING.is_match(sentence);
+            if may_show { Self::Label } else { Self::Intent }
         } else if !is_finished && (is_example || is_disowned || cues() == 2) {
             Self::Example
         } else if is_example || is_disowned || is_showing || cues() > usize::from(is_finished) {

@@ -1,12 +1,14 @@
 //! Tool calls that a model wrote as text.
 //!
-//! `syntax` finds all that has the form of a call. What such a thing means does not depend on its spelling, only on
-//! its place in the Markdown, the words that lead to it, and whether the model has read it somewhere.
+//! `syntax` finds all that has the form of a call, and `unknown` what only resembles one. What such a thing means does
+//! not depend on its spelling, only on its place in the Markdown, the words that lead to it, and whether the model has
+//! read it somewhere.
 
 mod json;
 mod lead;
 mod quoted;
 mod syntax;
+mod unknown;
 
 use serde_json::{Map, Value};
 
@@ -37,6 +39,8 @@ pub struct Context<'a> {
     pub request: &'a str,
     /// The schema that the answer must meet.
     pub schema: Option<&'a Value>,
+    /// Earlier calls of the model came as text, so its server does not parse them.
+    pub writes_calls: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,9 +67,31 @@ enum Verdict {
 }
 
 pub fn read<'t>(text: &'t str, context: &Context<'_>) -> Reading<'t> {
+    match first_not_shown(text, syntax::find(text, context), context) {
+        Reading::Answer => {
+            let known: Vec<_> = syntax::find(text, context).map(|found| found.range).collect();
+            let is_new = |found: &Found<'_>| {
+                known.iter().all(|it| it.end <= found.range.start || found.range.end <= it.start)
+            };
+            first_not_shown(text, unknown::find(text, context).filter(is_new), context)
+        }
+        reading => reading,
+    }
+}
+
+/// Whether the text ends by saying what its author is about to do.
+pub fn announces_action(text: &str) -> bool {
+    Lead::of(text) == Lead::Intent
+}
+
+fn first_not_shown<'t>(
+    text: &'t str,
+    all: impl Iterator<Item = Found<'t>>,
+    context: &Context<'_>,
+) -> Reading<'t> {
     let layout = Layout::of(text);
     let (mut has_shown, mut from) = (false, 0);
-    for mut found in syntax::find(text, context) {
+    for mut found in all {
         let mut place = layout.place(found.range.start);
         let mut outer = found.range.clone();
         if let Place::Fenced(Fence { whole, body, language }) = &place {
@@ -152,6 +178,8 @@ impl Scene<'_, '_> {
             Lead::Intent => Verdict::Unclear,
             _ if lead::goes_on(self.after) => unclear_if(is_marked && starts_line),
             Lead::Statement | Lead::Label | Lead::Description if self.is_quoted() => Verdict::Shown,
+            // Any sentence in any language may be the lead to an example.
+            Lead::Statement if stands_apart && !self.context.writes_calls => Verdict::Unclear,
             Lead::Nothing | Lead::Statement if stands_apart => self.meant_unless_in_doubt(),
             _ => unclear_if((is_marked && starts_line) || !self.is_explained()),
         }

@@ -14,7 +14,7 @@ use crate::{Pattern, compile};
 /// The most calls that are taken from one reply.
 const MAX_CALLS: usize = 64;
 /// The most things in the form of a call that are looked at in one text.
-const MAX_FOUND: usize = 512;
+pub(super) const MAX_FOUND: usize = 512;
 
 /// Where a call may start. A `marker` is markup that serves only to call a tool.
 static START: Pattern = Pattern::new(|| {

@@ -57,6 +57,32 @@ fn reasoning_alone_is_no_answer_even_after_earlier_words() {
 }
 
 #[test]
+fn tags_that_the_user_asks_for_stay_in_the_answer() {
+    let text = "<reasoning>Six sevens.</reasoning>\n42";
+    let answer = |prompt| run_saying(&project(), prompt, text.to_owned()).json()["text"].clone();
+    assert_eq!(answer("6*7? Explain in <reasoning> tags."), text);
+    assert_eq!(answer("6*7?"), "42");
+}
+
+#[test]
+fn an_announcement_of_a_call_that_is_only_in_the_reasoning_is_no_answer() {
+    let text = format!("<think>{WRITE}</think>Let me create the file.");
+    assert_eq!(run_saying(&project(), "go", text).json()["status"], "failed");
+}
+
+#[test]
+fn a_call_after_any_sentence_runs_once_the_model_is_known_to_write_its_calls() {
+    let after_words = |name| format!("Bien.\n{}", WRITE.replace("out.txt", name));
+    let mock = scripted(move || {
+        vec![say(&after_words("1.txt")), say(WRITE), say(&after_words("2.txt")), say("Fini.")]
+    });
+    let project = project();
+    project.run(&mock, ["go"]).assert_code(0);
+    let made = ["1.txt", "out.txt", "2.txt"].map(|name| project.path(name).exists());
+    assert_eq!(made, [false, true, true]);
+}
+
+#[test]
 fn a_written_call_becomes_a_real_one_on_any_protocol_and_its_invented_result_goes() {
     for api in Api::ALL {
         let mock = scripted(|| {
