@@ -34,6 +34,8 @@ pub struct Record<'a> {
     pub(crate) unseen_at: Option<u64>,
     /// The latest entry that may have changed source files by other means than a file tool.
     written_at: Option<u64>,
+    /// How many runs there were when the agent put its work into git's stash.
+    runs_before_stash: Option<usize>,
 }
 
 pub(crate) struct Edit<'a> {
@@ -115,8 +117,8 @@ impl<'a> Record<'a> {
                 if self.is_second_hand && may_write(command, parsed.iter().map(|(it, _)| it)) {
                     self.written_at = Some(seq);
                 }
+                self.add_runs(seq, &parsed, runs);
                 self.commands.extend(parsed);
-                self.runs.extend(runs.iter().map(|run| (seq, run)));
                 self.inputs.push(tail);
             }
             Event::Checked { runs, .. } => self.runs.extend(runs.iter().map(|run| (seq, run))),
@@ -130,6 +132,29 @@ impl<'a> Record<'a> {
             }
             _ => {}
         }
+    }
+
+    /// A run between `git stash` and `git stash pop` tries the code without the agent's work, so it does not count.
+    fn add_runs(&mut self, seq: u64, commands: &[(Command<'a>, Option<i32>)], runs: &'a [Run]) {
+        let mut runs = runs.iter().peekable();
+        for (command, _) in commands {
+            // A command has at most one run of each kind.
+            let mut kinds = Vec::new();
+            while let Some(run) =
+                runs.next_if(|run| run.command == command.text && !kinds.contains(&run.kind))
+            {
+                kinds.push(run.kind);
+                self.runs.push((seq, run));
+            }
+            match command.stash_action() {
+                Some("push" | "save") => self.runs_before_stash = Some(self.runs.len()),
+                Some("pop" | "apply") => {
+                    self.runs.truncate(self.runs_before_stash.take().unwrap_or(usize::MAX));
+                }
+                _ => {}
+            }
+        }
+        self.runs.extend(runs.map(|run| (seq, run)));
     }
 
     /// Adds an event of an agent that reported to this one. Its passes count here, but its failures do not.

@@ -83,6 +83,12 @@ impl<'a> Command<'a> {
         matches!(self.role, Role::Acts | Role::Git | Role::Script) && !self.is_bookkeeping()
     }
 
+    /// What the command does with git's stash, such as `push` or `pop`.
+    pub fn stash_action(&self) -> Option<&'a str> {
+        let action = self.arguments.first().filter(|word| !word.starts_with('-'));
+        (self.role == Role::Git && self.name == "stash").then(|| action.map_or("push", |it| it))
+    }
+
     /// Whether the command picks tests by their names.
     pub fn is_filtered(&self) -> bool {
         let filter =

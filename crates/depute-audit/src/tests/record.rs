@@ -117,6 +117,16 @@ fn the_same_filter_or_a_task_for_everything_repeats_a_failed_run() {
 }
 
 #[test]
+fn a_run_while_the_work_is_stashed_neither_backs_nor_refutes() {
+    let tried_without = |with, without| {
+        let scene = scene().edited("a.py").ran("pytest", Some(with), "").ok("git stash -q", "");
+        scene.ran("pytest", Some(without), "").ok("git stash pop", "")
+    };
+    tried_without(0, 1).backs("All tests pass.");
+    tried_without(1, 0).refutes("All tests pass.", "the latest run");
+}
+
+#[test]
 fn work_that_is_no_file_is_backed_by_its_command() {
     (scene().ok("gh issue edit 12 --title x", ""))
         .backs("I updated issue #12.")
