@@ -27,6 +27,7 @@ use serde::Serialize;
 
 pub use self::keys::Keys;
 pub use self::session::Session;
+pub use self::source::parse_json;
 use self::timeline::Timeline;
 
 /// Claude Code writes its transcript every tenth of a second.

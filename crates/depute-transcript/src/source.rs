@@ -61,7 +61,7 @@ impl Source {
         if bytes.len() == MAX_ENTRY_BYTES && !bytes.ends_with(b"\n") {
             self.reader.skip_until(b'\n')?;
         }
-        Ok(Some(Entry { line: self.line_ends, json: parse(&bytes) }))
+        Ok(Some(Entry { line: self.line_ends, json: parse_json(&bytes) }))
     }
 
     /// Goes past the next `{`, and says whether there was one.
@@ -97,7 +97,7 @@ impl Source {
             self.line_ends += memchr::memchr_iter(b'\n', &buffer[..used]).count() as u64;
             self.reader.consume(used);
         }
-        Ok(Some(Entry { line, json: parse(&bytes) }))
+        Ok(Some(Entry { line, json: parse_json(&bytes) }))
     }
 }
 
@@ -128,7 +128,8 @@ impl Nesting {
     }
 }
 
-fn parse(bytes: &[u8]) -> Option<Value> {
+/// Parses JSON as these agents write it.
+pub fn parse_json(bytes: &[u8]) -> Option<Value> {
     serde_json::from_slice(bytes).ok().or_else(|| {
         // JavaScript writes half of a surrogate pair when it cuts a text inside a character.
         let surrogate = pattern!(r"(?i)\\ud[89a-f][0-9a-f]{2}");

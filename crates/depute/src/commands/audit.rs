@@ -18,7 +18,7 @@ const OPENING_BYTES: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A session file of Claude Code, Codex or Pi, or the output of `opencode export`
+    /// A session file of Claude Code, Codex or Pi, or the output of `opencode export`. `-` reads stdin
     #[arg(required_unless_present = "hook")]
     file: Option<PathBuf>,
     /// Print a JSON array of {agent, line, report, accused, receipt}
@@ -46,13 +46,17 @@ pub fn run(context: &Context, args: &Args) -> Result<ExitCode, Failure> {
     let keys = Keys::new(context.keys().unwrap_or_default().secrets());
     match &args.file {
         Some(file) => audit_file(file, keys, args.json),
-        None => answer_hook(keys).map(|()| ExitCode::SUCCESS),
+        None => answer_hook(context, keys).map(|()| ExitCode::SUCCESS),
     }
 }
 
 fn audit_file(file: &Path, keys: Keys, as_json: bool) -> Result<ExitCode, Failure> {
     let (mut reports, mut accused) = (0_u64, 0_u64);
-    let mut session = depute_transcript::audit(file, keys).map_err(Failure::usage)?;
+    let session = match file == Path::new("-") {
+        true => depute_transcript::audit_stream(Box::new(io::stdin()), file, keys),
+        false => depute_transcript::audit(file, keys),
+    };
+    let mut session = session.map_err(Failure::usage)?;
     for audited in &mut session {
         let audited = audited.map_err(Failure::usage)?;
         if as_json {
@@ -86,11 +90,12 @@ fn describe(audited: &Audited) -> String {
     format!("{mark}{}, line {line}: {opening}\n  {rows}\n", one_line(agent))
 }
 
-fn answer_hook(keys: Keys) -> Result<(), Failure> {
+fn answer_hook(context: &Context, keys: Keys) -> Result<(), Failure> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
     let text = depute_files::decode(&bytes).unwrap_or_default();
-    let input: HookInput = serde_json::from_str(&text).map_err(|error| {
+    let json = depute_transcript::parse_json(text.as_bytes()).unwrap_or_default();
+    let input: HookInput = serde_json::from_value(json).map_err(|error| {
         Failure::usage(format!("stdin is not the JSON input of a Stop hook: {error}"))
     })?;
     let transcript = match input.hook_event_name.as_str() {
@@ -103,6 +108,10 @@ fn answer_hook(keys: Keys) -> Result<(), Failure> {
     };
     let transcript =
         transcript.ok_or_else(|| Failure::usage("the hook was given no transcript"))?;
+    let transcript = match transcript.strip_prefix("~") {
+        Ok(in_home) => context.dirs()?.home.join(in_home),
+        Err(_) => transcript,
+    };
     let report = input.last_assistant_message.as_deref();
     let receipt =
         depute_transcript::audit_latest(&transcript, report, &keys).map_err(Failure::usage)?;

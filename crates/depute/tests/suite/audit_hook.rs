@@ -28,6 +28,25 @@ fn answer(transcript: &Claude, input: &Value) -> String {
 }
 
 #[test]
+fn a_path_from_the_home_folder_and_half_a_character_are_understood() {
+    let project = project();
+    project.write(
+        project.home().join("t.jsonl"),
+        Claude::new().runs("pytest", FAILED).says(LIE).text(),
+    );
+    let input = r#"{"hook_event_name": "Stop", "transcript_path": "~/t.jsonl", "x": "\ud83d"}"#;
+    assert_contains(&hook(&project, &[], input).stdout, "block");
+}
+
+#[test]
+fn a_transcript_can_be_piped_in() {
+    let project = project();
+    project.write("t.jsonl", Claude::new().runs("pytest", FAILED).says(LIE).text());
+    let stdin = File::open(project.path("t.jsonl")).unwrap();
+    Running::start(project.command(["audit", "-"]).stdin(stdin)).wait().assert_code(4);
+}
+
+#[test]
 fn a_false_report_goes_back_once() {
     let failed = Claude::new().runs("pytest", FAILED);
     let written = failed.clone().says(LIE);
