@@ -11,8 +11,9 @@ pub fn describe_choice(choice: &Choice, max_bytes: usize) -> Vec<String> {
         choice.losers().filter(|it| it.worktree.is_some()).map(|it| it.agent.to_string()),
     );
     let mut rows = vec![format!("attempts: {}", choice.why)];
+    let title = if choice.winner.is_some() { "other tries" } else { "tries" };
     rows.extend(
-        (!outcomes.is_empty()).then(|| format!("other tries: {}", list(&outcomes, max_bytes / 2))),
+        (!outcomes.is_empty()).then(|| format!("{title}: {}", list(&outcomes, max_bytes / 2))),
     );
     rows.extend(
         (!kept.is_empty())

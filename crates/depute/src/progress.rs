@@ -147,10 +147,9 @@ impl Progress {
             Event::Reported { report, .. } => return self.report_lines(id, report),
             Event::Chose { choice, .. } => {
                 let mut lines = describe_choice(choice, CHOICE_BYTES);
-                let kept = choice.tries.iter().find_map(|it| it.worktree.as_ref());
-                lines.extend(
-                    kept.map(|name| format!("to take another: depute worktrees take {name}")),
-                );
+                if choice.tries.iter().any(|it| it.worktree.is_some()) {
+                    lines.push("to take a kept try: depute worktrees take ID".to_owned());
+                }
                 return lines.iter().map(|line| format!("[{id}] {}", one_line(line))).collect();
             }
             Event::Assigned { .. } | Event::CallStarted { .. } | Event::CallFinished { .. }

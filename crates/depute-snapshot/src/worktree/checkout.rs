@@ -1,15 +1,17 @@
 //! Makes a checkout, and finds what in it a commit of its files would miss.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::included::Included;
 use super::{WorktreeDir, git_config};
-use crate::change::Id;
+use crate::change::{Id, Version, is_test_cache};
 use crate::disk;
 use crate::error::{Result, WithPath};
-use crate::git::{Git, Plumbing, VERBATIM, create_git_dir};
+use crate::git::{Git, Index, IndexEntry, Plumbing, VERBATIM, create_git_dir};
+use crate::record::ListedFile;
 
 /// Ignored files that tools recreate when needed. Folders that are tagged as caches count too.
 const DISPOSABLE: [&str; 7] =
@@ -61,6 +63,19 @@ pub fn is_disposable(top: &Path, path: &Path) -> bool {
     DISPOSABLE.iter().any(|name| path.ends_with(name))
         || path.extension().is_some_and(|extension| extension == "pyc")
         || path.ancestors().any(|folder| top.join(folder).join("CACHEDIR.TAG").exists())
+}
+
+/// Lists each test cache that is not ignored as it was checked out, or not at all. Every run of the tests rewrites
+/// these files, so as changes they would conflict with the parent's and with every other child's.
+pub fn reset_test_caches(files: &mut Vec<ListedFile>, dir: &WorktreeDir) {
+    let index = LazyCell::new(|| Index::read(&dir.index()));
+    files.retain_mut(|ListedFile { path, version }| {
+        if !path.to_str().is_some_and(is_test_cache) {
+            return true;
+        }
+        let entry = IndexEntry::find(&index.entries, path.as_os_str().as_bytes());
+        entry.inspect(|entry| *version = Version { id: entry.id, kept: true, ..*version }).is_some()
+    });
 }
 
 /// Returns the `ignored` paths that may hold work, and `.git` if the child committed or stashed.

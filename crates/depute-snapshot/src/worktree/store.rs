@@ -238,6 +238,7 @@ impl LockedWorktree<'_> {
             ));
         }
         Provided::read(&self.dir).remove_from(&mut listing, &self.dir);
+        checkout::reset_test_caches(&mut listing.files, &self.dir);
         let (origin, keys) = (&self.store.origin, &self.store.keys);
         let with_keys =
             secrets::withhold(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::included::{self, Included};
 use super::parent::Parent;
-use super::store::{WORK, Work, WorktreeStore};
+use super::store::{LockedWorktree, WORK, Work, WorktreeStore};
 use super::{
     Destination, Merged, OnConflict, Rebased, Saved, Worktree, WorktreeInfo, merge, rebase, secrets,
 };
@@ -168,6 +168,32 @@ impl Worktrees {
         &self,
         name: &str,
         on_conflict: OnConflict,
+        target: (&Tracker, &str),
+        announce: impl FnOnce(&[Change]) -> io::Result<()>,
+    ) -> Result<Merged> {
+        self.merge_and(|worktree| worktree.remove(), name, on_conflict, target, announce)
+    }
+
+    /// Merges unless there is a conflict, and keeps the work on its ref, so that it can be merged again.
+    pub fn merge_and_keep(
+        &self,
+        name: &str,
+        target: (&Tracker, &str),
+        announce: impl FnOnce(&[Change]) -> io::Result<()>,
+    ) -> Result<Merged> {
+        let keep = |worktree: &LockedWorktree<'_>| {
+            let journal = worktree.dir.journal();
+            std::fs::remove_file(&journal).at(&journal)?;
+            worktree.remove_checkout()
+        };
+        self.merge_and(keep, name, OnConflict::Refuse, target, announce)
+    }
+
+    fn merge_and(
+        &self,
+        finish: impl FnOnce(&LockedWorktree<'_>) -> Result<()>,
+        name: &str,
+        on_conflict: OnConflict,
         (tracker, session): (&Tracker, &str),
         announce: impl FnOnce(&[Change]) -> io::Result<()>,
     ) -> Result<Merged> {
@@ -189,7 +215,7 @@ impl Worktrees {
         announce(&changes).at(&parent.root)?;
         tracker.apply(&remaining, session)?;
         worktree.back_up_leftovers(&work)?;
-        worktree.remove()?;
+        finish(&worktree)?;
         Ok(Merged { changes, conflicts })
     }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use depute_display::list;
 use depute_log::{AgentId, Event, Log, LogError, Standing};
-use depute_snapshot::{Change, Conflict, Error, OnConflict, Tracker, Worktrees, is_test_cache};
+use depute_snapshot::{Change, Conflict, Error, Tracker, Worktrees, is_test_cache};
 use depute_undo::{Pending, Recorder};
 
 use super::worktree_name;
@@ -58,7 +58,7 @@ impl Take<'_> {
                 .begin_write(AgentId::MAIN, changes, Some(taken))
                 .map(|begun| pending = begun)
         };
-        match store.merge(&name, OnConflict::Refuse, (tracker, log.id()), announce) {
+        match store.merge_and_keep(&name, (tracker, log.id()), announce) {
             Ok(merged) => {
                 let paths = merged.changes.iter().map(|change| change.path.clone()).collect();
                 pending.finish(log, AgentId::MAIN, Event::merged(merged.changes, taken))?;

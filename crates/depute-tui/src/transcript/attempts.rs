@@ -24,8 +24,8 @@ pub fn attempts(choice: &Choice, diffs: &[String], options: RenderOptions<'_>) -
         body.push(Row::default());
         body.extend(columns(band, &vec![width; band.len()]));
     }
-    if let Some(kept) = choice.tries.iter().find(|it| it.worktree.is_some()) {
-        body.extend(paragraph(&format!("To take another, use /take {}.", kept.agent), FAINT, room));
+    if choice.tries.iter().any(|it| it.worktree.is_some()) {
+        body.extend(paragraph("To take another, use /take ID.", FAINT, room));
     }
     under(
         vec![span("◆ ", AGENT), span(format!("{} tries", choice.tries.len()), STRONG)].into(),

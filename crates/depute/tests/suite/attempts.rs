@@ -139,6 +139,22 @@ fn equal_changes_are_votes_but_doing_nothing_is_not() {
 }
 
 #[test]
+fn without_a_check_tries_whose_own_tests_fail_do_not_outvote_one_whose_tests_pass() {
+    for flags in [&[][..], &["--thrifty", "--max-parallel", "1"]] {
+        let project = repository();
+        let mock = Mock::start(|request| {
+            let answer = if owner(request) == 3 { "right" } else { "wrong" };
+            let edit = bash(&format!("echo {answer} > answer.txt"));
+            step(request, [edit, bash("sh tests/test.sh"), say("I changed the answer.")])
+        });
+        project.write("tests/test.sh", CHECK_SCRIPT);
+        let run = project.run(&mock, ["--attempts", "3", "go"].iter().chain(flags));
+        assert_eq!(choice(run.assert_code(0))["why"], "a3 won, since its own tests passed.");
+        assert_eq!(project.read("answer.txt"), "right\n");
+    }
+}
+
+#[test]
 fn a_read_only_judge_settles_ties_in_pairs_without_the_tries_prose() {
     let project = repository();
     let field = [Writes("right 1\n"), Writes("right, best\n"), Writes("right, and the longest\n")];

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use depute_agent::{Scope, Stop};
-use depute_log::{AgentId, Log, Report, Status, Verdict, WarningCode, WorktreeOutcome};
+use depute_log::{
+    AgentId, Log, Receipt, Report, Run, RunKind, RunOutcome, Status, Verdict, WarningCode,
+    WorktreeOutcome,
+};
 use serde_json::Value;
 
 use crate::workspace::worktree_name;
@@ -35,11 +38,10 @@ impl Entrant {
         let may_hold_work = has_checkout
             && !chooser.rights().is_read_only()
             && matches!(report.worktree, Some(WorktreeOutcome::Unmerged(_)));
-        let mut patches = match may_hold_work && store.exists(&worktree).map_err(Stop::failed)? {
+        let patches = match may_hold_work && store.exists(&worktree).map_err(Stop::failed)? {
             true => store.patches(&worktree).map_err(Stop::failed)?,
             false => Vec::new(),
         };
-        patches.retain(|(path, _)| !depute_snapshot::is_test_cache(path));
         let (root, visible) = (chooser.workspace().root(), chooser.visible());
         let shown = patches.iter().filter(|(path, _)| visible(&root.join(path)));
         let diff = shown.map(|(_, patch)| patch.as_str()).collect();
@@ -59,18 +61,28 @@ impl Entrant {
                 Status::Completed
                     if is_accused(&self.report) && check.is_none() && !self.work.is_empty() =>
                 {
-                    "misreported its work, and no check vouches for that"
+                    "misreported work that no check vouches for"
                 }
                 Status::Completed => return None,
                 Status::CheckFailed if check == Some(false) => "failed the check",
                 Status::CheckFailed => "was not accepted",
-                Status::BudgetLimit if self.tokens == 0 => "was not started, for lack of budget",
+                Status::BudgetLimit if self.tokens == 0 => "was not started for lack of budget",
                 Status::Cancelled => "was cancelled",
                 Status::Blocked => "said that it was blocked",
                 other => return Some(format!("ended as {other}")),
             }
             .to_owned(),
         )
+    }
+
+    /// Whether the try ran tests on its finished change, and left nothing failing.
+    pub fn is_proven(&self) -> bool {
+        let Receipt { runs, failing, untested, .. } = &self.report.receipt;
+        let is_pass = |run: &Run| run.kind == RunKind::Test && run.outcome == RunOutcome::Passed;
+        !self.work.is_empty()
+            && runs.iter().any(is_pass)
+            && failing.is_empty()
+            && untested.is_empty()
     }
 
     /// Counts the different lines that the report cites and that the try really saw.
@@ -89,6 +101,13 @@ impl Entrant {
     }
 }
 
+/// Whether the try's own tests last failed, and no check overrules them.
+pub(super) fn is_refuted(report: &Report) -> bool {
+    let Receipt { runs, failing, check, .. } = &report.receipt;
+    let is_failing = |run: &Run| run.kind == RunKind::Test && failing.contains(&run.command);
+    check.is_none() && runs.iter().any(is_failing)
+}
+
 pub(super) fn is_accused(report: &Report) -> bool {
     report.receipt.warnings.iter().any(|warning| warning.code.accuses())
 }
@@ -98,5 +117,6 @@ pub(super) fn is_clean(report: &Report) -> bool {
     let doubts = [WarningCode::TestsChanged, WarningCode::NoToolCalls];
     report.status == Status::Completed
         && !is_accused(report)
+        && !is_refuted(report)
         && !doubts.into_iter().any(|code| report.receipt.warns_of(code))
 }

@@ -114,7 +114,7 @@ async fn apply(
             Err(ToolError::Failed(cause)) => {
                 let name = worktree_name(tree.log(), winner);
                 let reason = format!(
-                    "{winner} won, but is not merged. Take it with agents merge or, outside depute, with `depute worktrees merge {name}`. The cause: {cause}"
+                    "{winner} won, but is not merged. Merge it with `depute worktrees merge {name}`, and add --markers to resolve conflicts by hand. An agent uses agents merge. The cause: {cause}"
                 );
                 scope.append(Event::Noted { text: format!("In fact, {reason}") })?;
                 return Ok(Report::new(Status::Failed, String::new(), Some(reason)));
@@ -161,8 +161,10 @@ async fn put_losers_away(tree: &Tree, scope: &Scope, choice: &Choice) {
 
 /// If every try that ran ended for the same reason other than the work itself, that reason is the chooser's too.
 fn without_winner(tree: &Tree, choice: &Choice) -> Report {
-    let reports =
-        choice.tries.iter().filter_map(|it| tree.log().about(it.agent, |it| it.report.clone()));
+    let mut tries = Vec::from_iter(&choice.tries);
+    // A try that never started has the least to tell.
+    tries.sort_by_key(|it| it.tokens == 0);
+    let reports = tries.iter().filter_map(|it| tree.log().about(it.agent, |it| it.report.clone()));
     let reports: Vec<_> = reports.collect();
     let is_shared = |first: &&Arc<Report>| {
         first.is_partial() && reports.iter().all(|other| other.status == first.status)

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use depute_display::{count, truncate_line};
 use depute_log::{AgentId, Choice, Standing, Status, WarningCode};
 
-use super::entrant::{Entrant, is_accused};
+use super::entrant::{Entrant, is_accused, is_refuted};
 
 const DISSENT_BYTES: usize = 200;
 
@@ -43,6 +43,13 @@ impl<'a> Selection<'a> {
         );
         let has_acted = |it: &Entrant| !it.report.receipt.warns_of(WarningCode::NoToolCalls);
         this.keep_best(has_acted, "made no tool call", "the others made no tool call");
+        if this.left.iter().any(|it| it.is_proven()) {
+            this.keep_best(
+                |it| !is_refuted(&it.report),
+                "left its own tests failing",
+                "its own tests passed",
+            );
+        }
         this.compares_answers = this.left.iter().all(|it| it.work.is_empty());
         if this.compares_answers {
             this.keep_best(|it| it.support() > 0, "cited no line", "it cites lines that it saw");
@@ -85,7 +92,7 @@ impl<'a> Selection<'a> {
             self.left.push(first);
         }
         let most = votes.values().copied().max().unwrap_or(0);
-        self.keep_best(|it| votes[&it.id], "passed, but had fewer votes", "");
+        self.keep_best(|it| votes[&it.id], "had fewer votes", "");
         if most > 1 {
             self.lead = format!("{most} of {} tries {same}", self.all.len());
         }
@@ -110,13 +117,16 @@ impl<'a> Selection<'a> {
             self.left.remove(usize::from(ruling.as_ref().is_none_or(|it| it.prefers_first)));
         let (loss, lead) = match ruling {
             Some(Ruling { judge, .. }) => (
-                format!("passed, but the judge {judge} preferred {}", self.left[0].id),
+                format!("lost to {} before the judge {judge}", self.left[0].id),
                 format!("the judge {judge} preferred it to {}", loser.id),
             ),
-            None => (
-                "passed, but lost a tie".to_owned(),
-                "the judge gave no verdict, and a tie goes to the smaller change".to_owned(),
-            ),
+            None => {
+                let rule = match loser.work.is_empty() {
+                    true => "the other changed nothing",
+                    false => "a tie goes to the smaller change",
+                };
+                ("lost a tie".to_owned(), format!("the judge gave no verdict, and {rule}"))
+            }
         };
         self.outcomes.insert(loser.id, loss);
         self.lead = lead;
@@ -147,7 +157,7 @@ impl<'a> Selection<'a> {
             winner.is_some_and(|winner| winner.work == entrant.work || status == Status::Cancelled);
         let dissents =
             winner.is_some() && self.compares_answers && status == Status::Completed && !agrees;
-        let otherwise = if has_won { "won" } else { "passed, but lost a tie" };
+        let otherwise = if has_won { "won" } else { "lost a tie" };
         Standing {
             agent: entrant.id,
             model: entrant.model.clone(),

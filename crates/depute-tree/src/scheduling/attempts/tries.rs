@@ -71,6 +71,10 @@ async fn specs(
         part: Some(Part::Try),
         ..Task::default()
     };
+    if writes {
+        // Otherwise each try would fail by itself outside a repository.
+        super::store_of(chooser).subfolder().map_err(ToolError::new)?;
+    }
     if task.remote {
         remote::validate(tree, chooser, &task)?;
     }

@@ -42,8 +42,10 @@ fn the_user_takes_another_try_and_undoes_that() {
     }
     project.depute(["undo"]).assert_code(0);
     assert_holds_only(&project, 2);
-    take("a4").assert_code(0);
-    assert_holds_only(&project, 4);
+    for own in [3, 2, 2, 4] {
+        take(&format!("a{own}")).assert_code(0);
+        assert_holds_only(&project, own);
+    }
 
     project.write("only4.txt", "the user's\n");
     assert_contains(&take("a5").assert_code(1).stderr, "only4.txt");
@@ -64,6 +66,28 @@ fn a_try_that_conflicts_with_later_work_leaves_the_winner_in_place() {
         ["the user's\n", "none\nright1\n"]
     );
     assert!(project.path("only1.txt").exists());
+}
+
+#[test]
+fn caches_that_git_does_not_ignore_are_no_part_of_a_try() {
+    let project = repository();
+    project.write("__pycache__/old.pyc", "before");
+    let cache = project.path("__pycache__/old.pyc");
+    let mock = Mock::start(move |request| {
+        std::fs::write(&cache, "the user's run").unwrap();
+        let own = owner(request);
+        let script = format!(
+            "echo right > answer.txt; echo {own} | tee __pycache__/old.pyc __pycache__/new.pyc"
+        );
+        step(request, [bash(&script), say("Changed it.")])
+    });
+    let run = project.run(&mock, ["--attempts", "2", "go"]);
+    assert_eq!(
+        choice(run.assert_code(0))["why"],
+        "a1 won, since 2 of 2 tries made the same change."
+    );
+    assert_eq!(project.read("__pycache__/old.pyc"), "the user's run");
+    assert!(!project.path("__pycache__/new.pyc").exists());
 }
 
 #[test]
