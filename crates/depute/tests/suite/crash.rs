@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use depute_testkit::{Api, Mock, Project, Reply, Request, Run};
 use serde_json::json;
@@ -10,6 +10,16 @@ use serde_json::json;
 use crate::script::*;
 
 const THREADS: u64 = 4;
+
+/// Kills the run once it has announced `events` events. Returns how many it did announce.
+pub fn kill_after(command: &mut Command, events: usize) -> usize {
+    let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+    let announced = lines.by_ref().take(events).count();
+    process.kill().unwrap();
+    process.wait().unwrap();
+    announced
+}
 
 struct Scenario {
     points: u64,
@@ -33,18 +43,14 @@ impl Scenario {
         });
     }
 
-    /// Kills the run once it has announced `events` events. Returns how many it did announce.
+    /// Returns how many events the run announced before it was killed.
     fn kill_and_resume(&self, api: Api, events: usize) -> usize {
         let (project, mock) = (project(), Mock::start(self.script));
         (self.prepare)(&project);
         let flags = ["--api", api.flag(), "--max-depth", "2", "--budget-tokens", "5000000"];
         let mut command =
             project.run_command(&mock, flags.iter().chain(&["--output", "stream-json", "go"]));
-        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let announced = lines.by_ref().take(events).count();
-        process.kill().unwrap();
-        process.wait().unwrap();
+        let announced = kill_after(&mut command, events);
 
         let run = project.run(&mock, ["--api", api.flag(), "--resume", "last"]);
         assert_eq!(run.assert_code(0).json()["text"], "ALL_DONE", "{api:?} after {events} events");

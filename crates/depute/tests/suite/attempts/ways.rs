@@ -1,9 +1,7 @@
 //! The other ways to attempts and their results: `map`, taking another try, the report page and a crash.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
-
 use super::*;
+use crate::crash::kill_after;
 
 /// Each try changes the answer and adds a file of its own. The first wins.
 fn rivals() -> Mock {
@@ -142,17 +140,13 @@ fn tries_that_are_forks_start_from_the_parents_history() {
     );
 }
 
-/// Kills the run once it has announced `events` events, and returns how many it did announce.
+/// Returns how many events the run announced before it was killed.
 fn kill_and_resume(events: usize) -> usize {
     let (project, mock) = (repository(), rivals());
     let flags = ["--attempts", "2", "--check", CHECK];
     let mut command =
         project.run_command(&mock, flags.iter().chain(&["--output", "stream-json", "go"]));
-    let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-    let announced = lines.by_ref().take(events).count();
-    process.kill().unwrap();
-    process.wait().unwrap();
+    let announced = kill_after(&mut command, events);
 
     let repeated = if events.is_multiple_of(2) { &flags[..] } else { &[] };
     let run = project.run(&mock, ["--resume", "last"].iter().chain(repeated));
