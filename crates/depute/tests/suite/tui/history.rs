@@ -206,7 +206,7 @@ fn the_first_message_is_tried_and_the_user_takes_another_try() {
         false => say("BY_THE_ROOT"),
     });
     let mut tui = Tui::open(&project, &mock, &["--attempts", "2"]);
-    tui.idle().keys("go\r").sees("/take a2").idle().keys("/take a2\r").sees("Took a2");
+    tui.idle().keys("go\r").sees("use /take ID").idle().keys("/take a2\r").sees("Took a2");
     assert_eq!(project.read("a.txt"), "other");
     tui.keys("and now?\r").sees("BY_THE_ROOT");
     assert_contains(&last_told(&mock), "The user took the work of a2");
