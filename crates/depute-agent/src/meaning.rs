@@ -77,6 +77,7 @@ impl Agent {
             request: self.history.pinned.last().map_or("", String::as_str),
             schema: schema.as_ref(),
             writes_calls: self.history.conduct.writes_calls,
+            owes_work: self.history.conduct.owes_work,
         };
         depute_reply::read(text, &context)
     }

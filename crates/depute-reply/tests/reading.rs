@@ -12,6 +12,7 @@ struct Given {
     request: &'static str,
     schema: Option<Value>,
     writes_calls: bool,
+    owes_work: bool,
 }
 
 impl Given {
@@ -30,12 +31,12 @@ impl Given {
             Some(Tool { name, parameters })
         };
         let sources = || vec![self.source.replace("CALL", CALL)];
-        let Self { request, writes_calls, .. } = *self;
+        let Self { request, writes_calls, owes_work, .. } = *self;
         let schema = self.schema.as_ref();
         let text = text.replace("TOOL_CALL", "\0").replace("CALL", CALL).replace('\0', "TOOL_CALL");
         match read(
             &text,
-            &Context { tool: &tool, sources: &sources, request, schema, writes_calls },
+            &Context { tool: &tool, sources: &sources, request, schema, writes_calls, owes_work },
         ) {
             Reading::Answer => "answer".to_owned(),
             Reading::Unclear => "unclear".to_owned(),
@@ -112,7 +113,7 @@ fn every_spelling_runs_alone_and_after_an_announcement_without_what_was_invented
 #[test]
 fn no_spelling_runs_or_blocks_an_answer_as_an_example() {
     for spelling in SPELLINGS {
-        let quoted = format!("> {}", spelling.replace('\n', "\n> "));
+        let quoted = format!("Done.\n> {}", spelling.replace('\n', "\n> "));
         let fenced = format!(
             "Such a call looks like this:\n\n````\n{spelling}\n````\n\nThe server parses it."
         );
@@ -159,6 +160,21 @@ fn after_a_sentence_that_announces_nothing_only_a_known_writer_of_calls_is_obeye
     ];
     Given::default().assert("unclear", &texts);
     Given { writes_calls: true, ..Given::default() }.assert(READ, &texts);
+}
+
+#[test]
+fn an_example_takes_the_place_of_neither_an_answer_nor_work() {
+    let examples = [
+        "> CALL",
+        "Sorry.\n\n> <tool>\n> CALL\n> </tool>",
+        "The tool call would be:\n\n```xml\n<tools>\nCALL\n</tools>\n```\n\nIt is on line 42.",
+    ];
+    Given::default().assert("unclear", &examples[..1]);
+    Given::default().assert("answer", &examples[1..]);
+    let owing = || Given { owes_work: true, ..Given::default() };
+    owing().assert("unclear", &examples);
+    Given { source: "CALL", ..owing() }.assert("answer", &examples);
+    Given { request: "Show the tool call.", ..owing() }.assert("answer", &examples);
 }
 
 #[test]

@@ -20,6 +20,8 @@ pub(crate) struct Conduct {
     pub ran_away: bool,
     /// The user has spoken, and no call and no nudge has followed.
     pub is_idle: bool,
+    /// The model has been nudged, and no call has followed.
+    pub owes_work: bool,
     strain: u32,
 }
 
@@ -30,6 +32,7 @@ impl Conduct {
             Event::Replied { reply, stop, .. } => {
                 self.ran_away = *stop == StopReason::Runaway;
                 self.is_idle &= reply.calls.is_empty();
+                self.owes_work &= reply.calls.is_empty();
                 self.has_strayed |= reply.calls_were_text;
                 self.writes_calls |= reply.calls_were_text;
                 if !self.ran_away && !reply.calls.is_empty() {
@@ -39,10 +42,13 @@ impl Conduct {
             Event::Assigned { .. } => self.strain = 0,
             Event::Input { origin, .. } => match origin {
                 Origin::User | Origin::Task => {
-                    (self.strain, self.ran_away, self.is_idle) = (0, false, true)
+                    (self.strain, self.ran_away) = (0, false);
+                    (self.is_idle, self.owes_work) = (true, false);
                 }
                 Origin::SentBack(Objection::Runaway) => self.ran_away = false,
-                Origin::SentBack(Objection::NoWork) => self.is_idle = false,
+                Origin::SentBack(Objection::NoWork) => {
+                    (self.is_idle, self.owes_work) = (false, true)
+                }
                 _ => {}
             },
             _ => {}

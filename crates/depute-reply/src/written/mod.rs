@@ -41,6 +41,8 @@ pub struct Context<'a> {
     pub schema: Option<&'a Value>,
     /// Earlier calls of the model came as text, so its server does not parse them.
     pub writes_calls: bool,
+    /// The model was told that it has done nothing, and has still made no call.
+    pub owes_work: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +92,9 @@ fn first_not_shown<'t>(
     context: &Context<'_>,
 ) -> Reading<'t> {
     let layout = Layout::of(text);
+    // An example stands beside an answer, or beside work. It cannot take their place.
+    let is_only_a_quote = text.lines().all(|line| line.trim().is_empty() || line.starts_with('>'));
+    let may_invent_examples = !context.owes_work && !is_only_a_quote;
     let (mut has_shown, mut from) = (false, 0);
     for mut found in all {
         let mut place = layout.place(found.range.start);
@@ -122,6 +127,7 @@ fn first_not_shown<'t>(
                 return Reading::Calls { before: before.trim_end(), calls };
             }
             Verdict::Unclear => return Reading::Unclear,
+            Verdict::Shown if !may_invent_examples && scene.is_own() => return Reading::Unclear,
             Verdict::Shown if matches!(place, Place::Inline | Place::Span | Place::Quote) => {}
             Verdict::Shown => (has_shown, from) = (true, outer.end),
         }
@@ -196,6 +202,11 @@ impl Scene<'_, '_> {
 
     fn is_whole(&self) -> bool {
         !self.found.calls.is_empty()
+    }
+
+    /// Whether the model made the call up, without being asked to show one.
+    fn is_own(&self) -> bool {
+        self.is_whole() && !self.is_asked_for() && !self.is_quoted()
     }
 
     fn is_alone(&self) -> bool {

@@ -133,6 +133,19 @@ fn a_call_that_is_quoted_shown_or_cut_off_never_runs() {
 }
 
 #[test]
+fn a_call_shown_in_place_of_the_work_is_no_success() {
+    let example = || say(&format!("For example:\n```\n{WRITE}\n```\nThe file now exists."));
+    let project = project();
+    let run = project.run(&scripted(move || vec![example()]), ["Create out.txt"]);
+    assert_contains(run.assert_code(1).json()["error"].as_str().unwrap(), "tool calls as text");
+    assert!(!project.path("out.txt").exists());
+
+    let mock = scripted(move || vec![example(), write("out.txt", "other"), example()]);
+    project.run(&mock, ["Create out.txt"]).assert_code(0);
+    assert_eq!(project.read("out.txt"), "other");
+}
+
+#[test]
 fn silence_after_a_broken_call_does_not_make_it_the_answer() {
     let mock =
         scripted(|| vec![say("<tool_call>{\"name\": \"bash\", \nAll done."), say("See above.")]);
