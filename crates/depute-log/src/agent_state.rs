@@ -43,7 +43,8 @@ pub struct AgentState {
     pub cwd: Option<PathBuf>,
     pub checkout: Option<Checkout>,
     pub instructed: Vec<PathBuf>,
-    pub plan_approved: bool,
+    /// The entry that approved the agent's plan.
+    approval: Option<u64>,
     /// The agent has agreed to shut down.
     pub leaving: bool,
     /// The length of the chain of messages that led to the present work. A user's message or a finished task resets it.
@@ -121,7 +122,7 @@ impl AgentState {
             cwd: None,
             checkout: None,
             instructed: Vec::new(),
-            plan_approved: false,
+            approval: None,
             leaving: false,
             hops: 0,
             last_sent: None,
@@ -135,7 +136,7 @@ impl AgentState {
 
     /// Whether the agent still needs an approved plan before it may work.
     pub fn is_planning(&self) -> bool {
-        self.spec.require_plan && !self.plan_approved
+        self.spec.require_plan && self.approval.is_none()
     }
 
     /// Returns the agent's current rights, which are read-only while it plans.
@@ -146,7 +147,9 @@ impl AgentState {
 
     /// Returns the assignment whose conditions an answer must meet. A plan does not have to meet them.
     pub fn to_accept(&self) -> Option<&Assignment> {
-        (!self.is_planning()).then_some(&self.assignment)
+        // An approval can arrive between an answer and its check, and that answer is still part of the plan.
+        let has_unread_approval = self.inbox.iter().any(|entry| Some(entry.seq) == self.approval);
+        (!self.is_planning() && !has_unread_approval).then_some(&self.assignment)
     }
 
     /// Returns the call that started the agent, if the agent works on one item of a fan-out.
@@ -260,8 +263,9 @@ impl AgentState {
                 self.inbox.push_back(entry.clone());
             }
             Event::Mail { mail } => {
-                self.plan_approved |=
-                    mail.kind == MailKind::PlanApprovalResponse && mail.approve == Some(true);
+                if mail.kind == MailKind::PlanApprovalResponse && mail.approve == Some(true) {
+                    self.approval.get_or_insert(entry.seq);
+                }
                 self.inbox.push_back(entry.clone());
             }
             _ => {}

@@ -150,3 +150,22 @@ fn text_for_a_model_loses_its_keys_even_after_a_cut_and_a_command_keeps_them() {
     log.append(AgentId::MAIN, event(schema)).unwrap();
     assert!(!json!(log.entries(None).unwrap()).to_string().contains(KEY));
 }
+
+#[test]
+fn an_answer_is_part_of_the_plan_until_the_approval_has_been_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, id) = (new_log(folder.path()), AgentId::MAIN);
+    let mut planner = json!(defined(None));
+    planner["spec"]["require_plan"] = true.into();
+    let append = |json| log.append(id, event(json)).unwrap().seq;
+    let is_judged = || log.about(id, |agent| agent.to_accept().is_some());
+    let approval = json!({"type": "mail", "from": id, "kind": "plan_approval_response", "approve": true,
+        "message": "", "call": {"reply": 1, "index": 0}});
+    append(planner);
+    let seq = append(approval.clone());
+    assert!(!is_judged());
+    append(json!({"type": "input", "origin": "agent", "content": {"text": ""}, "delivers": seq}));
+    assert!(is_judged());
+    append(approval);
+    assert!(is_judged());
+}
