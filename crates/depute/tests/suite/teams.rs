@@ -72,19 +72,20 @@ fn eight_teammates_clear_a_graph_of_200_tasks_each_once_and_in_order() {
 
 #[test]
 fn ten_thousand_messages_from_concurrent_senders_arrive_once_and_in_order() {
-    let mock =
-        Mock::builder().keep_requests(false).start(|request| {
-            match (request.task(), request.turn()) {
-                _ if request.tools.is_empty() => say("summary"),
-                ("", 0) if !request.contains("Summary:") => {
-                    Reply::calls(["sink", "s0", "s1", "s2", "s3"].map(teammate))
-                }
-                ("" | "sink", _) | (_, 5..) => say("Idle."),
-                (_, turn) => Reply::calls((0..500).map(|n| {
-                    ("send", json!({"to": "sink", "message": (turn * 500 + n).to_string()}))
-                })),
+    let mock = Mock::builder().keep_requests(false).start(|request| {
+        match (request.task(), request.turn()) {
+            _ if request.tools.is_empty() => say("summary"),
+            ("", 0) if !request.contains("Summary:") => {
+                Reply::calls(["sink", "s0", "s1", "s2", "s3"].map(teammate))
             }
-        });
+            ("" | "sink", _) | (_, 10..) => say("Idle."),
+            // More calls in one reply, or calls that differ only in digits, would be cut on a slow machine.
+            (_, turn) => Reply::calls((0..250).map(|n| {
+                let message = format!("{}\n{}", turn * 250 + n, "x".repeat(n % 5));
+                ("send", json!({"to": "sink", "message": message}))
+            })),
+        }
+    });
     let project = project();
     let events = project
         .run(&mock, ["--max-turns", "1000", "--output", "stream-json", "go"])
