@@ -69,9 +69,10 @@ enum Verdict {
 }
 
 pub fn read<'t>(text: &'t str, context: &Context<'_>) -> Reading<'t> {
-    match first_not_shown(text, syntax::find(text, context), context) {
+    let mut known = Vec::new();
+    let found = syntax::find(text, context).inspect(|found| known.push(found.range.clone()));
+    match first_not_shown(text, found, context) {
         Reading::Answer => {
-            let known: Vec<_> = syntax::find(text, context).map(|found| found.range).collect();
             let is_new = |found: &Found<'_>| {
                 known.iter().all(|it| it.end <= found.range.start || found.range.end <= it.start)
             };
