@@ -16,7 +16,7 @@ pub(crate) fn replay(facts: &[Held], agent: &str, keys: &Keys) -> Vec<Audited> {
         match &held.fact {
             Fact::Report { line, text, is_groundless } => {
                 let receipt = state.receipt(text, *is_groundless, keys);
-                let accused = receipt.warnings.iter().any(|warning| warning.code.accuses());
+                let accused = receipt.accuses();
                 let (agent, report) = (agent.to_owned(), keys.hide(text));
                 judged.push(Audited { agent, line: *line, report, accused, receipt });
             }

@@ -39,6 +39,11 @@ impl Receipt {
     pub fn warns_of(&self, code: WarningCode) -> bool {
         self.warnings.iter().any(|warning| warning.code == code)
     }
+
+    /// Whether any warning accuses the report.
+    pub fn accuses(&self) -> bool {
+        self.warnings.iter().any(|warning| warning.code.accuses())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,8 +36,8 @@ impl Extension for ClearVerdict {
 pub(crate) fn prefers_first(judgement: &str) -> Option<bool> {
     let words: Vec<_> = judgement.split(is_mark).filter(|word| !word.is_empty()).collect();
     let is_filler = |word: &&&str| ["is", "change"].iter().any(|it| word.eq_ignore_ascii_case(it));
-    let labels = (0..words.len()).rev().filter(|at| words[*at].eq_ignore_ascii_case("winner"));
-    labels.into_iter().find_map(|at| {
+    let mut labels = (0..words.len()).rev().filter(|at| words[*at].eq_ignore_ascii_case("winner"));
+    labels.find_map(|at| {
         let mut rest = words[at + 1..].iter().skip_while(is_filler).copied();
         match (rest.next()?, rest.next()) {
             (_, Some("or" | "and")) => None,

@@ -59,7 +59,7 @@ impl Entrant {
                     "passed only with tests changed"
                 }
                 Status::Completed
-                    if is_accused(&self.report) && check.is_none() && !self.work.is_empty() =>
+                    if receipt.accuses() && check.is_none() && !self.work.is_empty() =>
                 {
                     "misreported work that no check vouches for"
                 }
@@ -108,15 +108,11 @@ pub(super) fn is_refuted(report: &Report) -> bool {
     check.is_none() && runs.iter().any(is_failing)
 }
 
-pub(super) fn is_accused(report: &Report) -> bool {
-    report.receipt.warnings.iter().any(|warning| warning.code.accuses())
-}
-
 /// Whether the try passed, and nothing speaks against it.
 pub(super) fn is_clean(report: &Report) -> bool {
     let doubts = [WarningCode::TestsChanged, WarningCode::NoToolCalls];
     report.status == Status::Completed
-        && !is_accused(report)
+        && !report.receipt.accuses()
         && !is_refuted(report)
         && !doubts.into_iter().any(|code| report.receipt.warns_of(code))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use depute_display::{count, truncate_line};
 use depute_log::{AgentId, Choice, Standing, Status, WarningCode};
 
-use super::entrant::{Entrant, is_accused, is_refuted};
+use super::entrant::{Entrant, is_refuted};
 
 const DISSENT_BYTES: usize = 200;
 
@@ -37,7 +37,7 @@ impl<'a> Selection<'a> {
             if thrifty { "it was the first to pass" } else { "no other try passed" }.to_owned();
         let mut this = Self { all, left, compares_answers: false, outcomes, lead };
         this.keep_best(
-            |it| !is_accused(&it.report),
+            |it| !it.report.receipt.accuses(),
             "misreported its work",
             "its report matches what it did",
         );
