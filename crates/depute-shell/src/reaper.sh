@@ -12,7 +12,8 @@ marked() {
     if [ -e /proc/self/environ ]; then
         grep -lsF "$1=" /proc/[0-9]*/environ | cut -d / -f 3
     else
-        # macOS has no /proc. The brackets keep awk from finding its own arguments.
+        # macOS has no /proc, and hides the environment of Apple's own programs.
+        # The brackets keep awk from finding its own arguments.
         ps -AEww -o pid= -o command= | awk "/ $1[=]/ { print \$1 }"
     fi
 }

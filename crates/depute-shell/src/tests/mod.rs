@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod confinement;
+mod every_system;
 #[cfg(target_os = "linux")]
 mod lifetime;
 mod running;

@@ -58,14 +58,17 @@ impl Site {
         }
     }
 
-    /// Returns a site for each Linux back end, and skips those that do not work here.
+    /// Returns a site for each back end of this system, and skips those that do not work here.
     pub fn each() -> impl Iterator<Item = Self> {
         Self::each_with(|_, _| {})
     }
 
     pub fn each_with(adjust: impl Fn(&mut ShellConfig, &Path)) -> impl Iterator<Item = Self> {
-        let backends = [Preference::Namespaces, Preference::Landlock];
-        backends.into_iter().filter_map(move |backend| Self::sandboxed(backend, &adjust))
+        let backends: &[_] = match cfg!(target_os = "linux") {
+            true => &[Preference::Namespaces, Preference::Landlock],
+            false => &[Preference::Auto],
+        };
+        backends.iter().filter_map(move |&backend| Self::sandboxed(backend, &adjust))
     }
 
     /// Returns a site under the namespaces back end, or skips the test.

@@ -10,7 +10,7 @@ async fn each_stage_has_its_own_code() {
             if site.shell.backend().confines() { site.writing() } else { Confinement::Unconfined };
         for (script, code, stages) in [
             ("false | tail -1", 0, "false=1 tail=0"),
-            ("cd . && ls nothing 2>&1 | cat 2>&1 | tail # why", 0, "cd=0 ls=2 cat=0 tail=0"),
+            ("cd . && grep a nothing 2>&1 | cat 2>&1 | tail # why", 0, "cd=0 grep=2 cat=0 tail=0"),
             ("false >/dev/null 2>&1; echo done", 0, "false=1 echo=0"),
             ("false || true", 0, "false=1 true=0"),
             ("false && true | cat", 1, "false=1"),
