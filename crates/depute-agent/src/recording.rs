@@ -2,12 +2,24 @@
 
 use std::sync::Arc;
 
-use depute_log::{AgentId, Event, State, now};
+use depute_log::{AgentId, During, Event, State, now};
 use depute_snapshot::{Change, Snapshot};
 use depute_undo::{Pending, Program};
 
 use crate::workdir::Writing;
 use crate::{Scope, Services, Stop, Workdir, blocking};
+
+/// The clock that stamps files lags by up to this many milliseconds.
+const FILE_CLOCK_LAG: u64 = 10;
+
+/// A program that has ended.
+#[derive(Clone)]
+pub(crate) struct Ran {
+    agent: AgentId,
+    program: Program,
+    ended: u64,
+    uncertain: bool,
+}
 
 /// The workspace as it was before a program ran.
 pub struct Recording<'a> {
@@ -47,6 +59,33 @@ impl Scope {
             recording.finish().await
         });
         let _ = begun.await;
+    }
+
+    /// Logs the changes of which the kernel gave no notice, such as a write through a hard link in an ignored folder.
+    /// Each goes to the program that was running at its time. Call this before the agent's work is judged.
+    pub async fn record_overlooked(&self) -> Result<(), Stop> {
+        if !self.workdir.unverified.lock().iter().any(|ran| ran.agent == self.id) {
+            return Ok(());
+        }
+        let begun = now();
+        let found = self.try_to_record(|workdir, _| Ok(workdir.tracker.overlooked()?));
+        let mut found = found.await?.unwrap_or_default();
+        let programs = {
+            let mut unverified = self.workdir.unverified.lock();
+            let programs = unverified.clone();
+            unverified.retain(|ran| ran.ended > begun);
+            programs
+        };
+        for Ran { agent, program, ended, uncertain } in programs {
+            let period = program.began.saturating_sub(FILE_CLOCK_LAG)..=ended;
+            let own = found.extract_if(.., |(_, time)| period.contains(time));
+            let changes: Vec<_> = own.map(|(change, _)| change).collect();
+            if !changes.is_empty() {
+                let during = program.during(ended, &changes, Vec::new());
+                self.log().append(agent, changed(changes, uncertain, during))?;
+            }
+        }
+        Ok(())
     }
 
     /// Call this before a file tool or a merge writes its first file.
@@ -92,7 +131,9 @@ impl Recording<'_> {
         let Self { scope, writing, program, before } = self;
         let Some((before, pending)) = before else { return Ok(()) };
         let uncertain = program.in_background || writing.overlapped();
+        let ran = Ran { agent: scope.id, program: program.clone(), ended: now(), uncertain };
         let found = scope.try_to_record(move |workdir, _| {
+            workdir.unverified.lock().extend(workdir.tracker.is_watching().then_some(ran));
             let after = workdir.tracker.snapshot()?;
             let changes = workdir.tracker.changes(&before, &after)?;
             Ok((workdir.tracker.ignored_losses(&before, &after, &changes), changes))
@@ -102,9 +143,11 @@ impl Recording<'_> {
         if changes.is_empty() && during.lost.is_empty() {
             return Ok(());
         }
-        let during = Some(Box::new(during));
-        let changed =
-            Event::Changed { changes, uncertain, fingerprint: None, merged: None, during };
-        scope.finish_write(pending, changed)
+        scope.finish_write(pending, changed(changes, uncertain, during))
     }
+}
+
+fn changed(changes: Vec<Change>, uncertain: bool, during: During) -> Event {
+    let during = Some(Box::new(during));
+    Event::Changed { changes, uncertain, fingerprint: None, merged: None, during }
 }

@@ -12,6 +12,8 @@ use depute_shell::key_files;
 use depute_snapshot::Tracker;
 use parking_lot::Mutex;
 
+use crate::recording::Ran;
+
 /// A tree of files that agents work in: the user's workspace, or a worktree.
 pub struct Workdir {
     pub workspace: Workspace,
@@ -21,6 +23,8 @@ pub struct Workdir {
     pub git_memo: Mutex<GitMemo>,
     /// A file tool holds this lock from its check of a file until it has written the file.
     pub file_lock: Mutex<()>,
+    /// The programs whose changes are known only from the kernel's notices, until the next full walk.
+    pub(crate) unverified: Mutex<Vec<Ran>>,
     writers: Mutex<Writers>,
 }
 
@@ -54,8 +58,9 @@ impl Workdir {
             .withholding(&keys.secrets());
         let tracker =
             Self::never_copied(dirs).fold(tracker, |tracker, path| tracker.excluding(&path));
-        let (git_memo, file_lock, writers) = Default::default();
-        Self { workspace, tracker: Arc::new(tracker), lent: None, git_memo, file_lock, writers }
+        let (tracker, (git_memo, file_lock, unverified, writers)) =
+            (tracker.into(), <_>::default());
+        Self { workspace, tracker, lent: None, git_memo, file_lock, unverified, writers }
     }
 
     #[must_use]

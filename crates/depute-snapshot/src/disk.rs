@@ -4,13 +4,16 @@ use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::fd::BorrowedFd;
 use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use rustix::fs::{CWD, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tempfile::TempDir;
 
 use crate::change::{Id, Kind, Version};
 use crate::error::{Result, WithPath};
@@ -23,6 +26,8 @@ pub struct Stamp {
     pub inode: u64,
     pub size: u64,
     pub mode: u32,
+    /// Whether the file has other names, by which it can be changed too.
+    pub has_hard_links: bool,
 }
 
 /// The part of a stamp that survives a rename.
@@ -44,6 +49,7 @@ impl Stamp {
             inode: stat.st_ino as u64,
             size: stat.st_size as u64,
             mode: stat.st_mode as u32,
+            has_hard_links: stat.st_nlink > 1,
         }
     }
 
@@ -189,6 +195,18 @@ pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
     };
     file.write_all(content).at(path)?;
     file.persist(path).at(path).map(drop)
+}
+
+/// Deletes a folder in a process of its own, which goes on if this one ends.
+pub fn delete_in_background(folder: TempDir) {
+    let mut command = Command::new("/bin/rm");
+    command.arg("-rf").arg(folder.path()).env_clear().current_dir("/").process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // If the process cannot be started, dropping the folder deletes it.
+    if let Ok(mut process) = command.spawn() {
+        drop(folder.keep());
+        let _ = std::thread::Builder::new().spawn(move || process.wait());
+    }
 }
 
 /// Takes a lock that the kernel releases when the file is dropped or the process dies.

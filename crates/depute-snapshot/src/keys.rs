@@ -8,7 +8,7 @@ use rustix::fs::{CWD, OFlags};
 use crate::change::Id;
 use crate::disk;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Keys {
     keys: Vec<String>,
     /// The text that replaces each key in a copy. A mask identifies its key without revealing it.

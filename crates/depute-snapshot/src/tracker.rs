@@ -87,11 +87,37 @@ impl Tracker {
         if let Some((_, snapshot)) = state.newest.as_ref().filter(|(begun, _)| *begun > asked) {
             return Ok(snapshot.clone());
         }
+        self.scan(&mut state)
+    }
+
+    fn scan(&self, state: &mut State) -> Result<Snapshot> {
         let begun = Instant::now();
-        let new_scanner = || Scanner::new(self.root(), &self.excluded, Some(self.contents.clone()));
+        let new_scanner =
+            || Scanner::new(self.root(), &self.excluded, Some(self.contents.clone())).watching();
         let snapshot = state.scanner.get_or_insert_with(new_scanner).scan()?;
         state.newest = Some((begun, snapshot.clone()));
         Ok(snapshot)
+    }
+
+    /// Whether snapshots rely on the kernel's notices, so that [`Self::overlooked`] may find something.
+    pub fn is_watching(&self) -> bool {
+        self.state.lock().scanner.as_ref().is_some_and(Scanner::is_watching)
+    }
+
+    /// Walks the whole workspace for the changes of which the kernel gave no notice. Each comes with its time, in
+    /// milliseconds since 1970.
+    pub fn overlooked(&self) -> Result<Vec<(Change, u64)>> {
+        let (noticed, walked) = {
+            let mut state = self.state.lock();
+            let noticed = self.scan(&mut state)?;
+            state.scanner.iter().for_each(Scanner::distrust_watcher);
+            (noticed, self.scan(&mut state)?)
+        };
+        let dated = |change: Change| {
+            let stamp = Stamp::at(rustix::fs::CWD, &self.file_of(&change)).ok()?;
+            Some((change, u64::try_from(stamp.changed / 1_000_000).ok()?))
+        };
+        Ok(self.changes(&noticed, &walked)?.into_iter().filter_map(dated).collect())
     }
 
     /// The files that differ between two snapshots, in the order of their paths.

@@ -37,7 +37,7 @@ pub struct Program {
     names: HashSet<String>,
     pub in_background: bool,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) began: u64,
+    pub began: u64,
 }
 
 #[derive(Serialize, Deserialize)]

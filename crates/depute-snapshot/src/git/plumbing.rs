@@ -5,12 +5,11 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::Git;
+use super::{Git, Tree};
 use crate::change::{Id, Version};
 use crate::disk;
 use crate::error::{Result, WithPath};
@@ -122,20 +121,9 @@ impl Plumbing {
     }
 
     /// Writes the listed files under `top` as a tree.
-    pub fn write_tree(&self, top: &Path, files: Vec<ListedFile>) -> Result<Id> {
-        let mut files = self.store(top, files)?;
-        // Git adds to its index fastest at the end.
-        files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        let mut entries = Vec::new();
-        for ListedFile { path, version } in files {
-            entries.extend(format!("{} {}\t", version.kind.git_mode(), version.id).as_bytes());
-            entries.extend(path.as_os_str().as_bytes());
-            entries.push(0);
-        }
-        // Writing an earlier tree may have left an index.
-        let _ = fs::remove_file(self.path("index"));
-        self.git("update-index -z --index-info").feed(&entries)?;
-        self.git("write-tree").id()
+    pub fn write_tree(&self, top: &Path, files: Vec<ListedFile>) -> Result<Tree> {
+        let tree = Tree::of(self.store(top, files)?);
+        tree.write(self).map(|()| tree)
     }
 
     /// The author and date are fixed, so that the id depends on the arguments alone.

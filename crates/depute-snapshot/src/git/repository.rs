@@ -1,11 +1,11 @@
 //! Finds the repository around a workspace and decides how far its index can be believed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Git, Index};
+use super::{Git, Index, IndexEntry};
 use crate::Result;
 use crate::change::Id;
 use crate::disk;
@@ -154,9 +154,13 @@ pub fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
     }
     let own = repository.checkout.as_ref().map(|(_, index)| index.clone());
     let index = Index::read(&own.unwrap_or_else(|| repository.git_dir.join("index")));
-    let files = index.entries.iter().map(|entry| Path::new(OsStr::from_bytes(&entry.path)));
-    let files = files.filter(|file| file.ancestors().any(|above| inside.contains(above)));
-    files.map(|file| repository.top.join(file)).collect()
+    let at_or_below = |path: &Path| {
+        let entries = IndexEntry::under(&index.entries, path.as_os_str().as_bytes()).iter();
+        let files = entries.map(|entry| Path::new(OsStr::from_bytes(&entry.path)));
+        files.filter(|file| file.starts_with(path)).collect::<Vec<_>>()
+    };
+    let files: BTreeSet<_> = inside.into_iter().flat_map(at_or_below).collect();
+    files.into_iter().map(|file| repository.top.join(file)).collect()
 }
 
 /// The user's global ignore rules, followed by a rule for each of `paths` in the repository around `root`. Returns

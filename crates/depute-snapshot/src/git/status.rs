@@ -10,24 +10,28 @@ use crate::Result;
 
 /// An agent's start waits for this, and the agent can run `git status` itself.
 const DEADLINE: Duration = Duration::from_millis(750);
+/// An index of this size has about 50,000 files, and then every start would wait noticeably.
+const MAX_INDEX_BYTES: u64 = 5 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Status {
     /// It is `None` on a detached HEAD.
     pub branch: Option<String>,
-    /// The absolute paths that are changed or untracked. It is `None` if git was slow or failed.
+    /// The absolute paths that are changed or untracked. It is `None` if git would be slow, was slow or failed.
     pub uncommitted: Option<Vec<PathBuf>>,
 }
 
 /// Returns `None` outside a repository, and in a child's checkout, where git must not be run.
 pub fn status(root: &Path) -> Option<Status> {
     let repository = Repository::around(root).filter(|found| found.checkout.is_none())?;
+    let index = repository.git_dir.join("index").metadata();
+    let is_small = !index.is_ok_and(|index| index.len() > MAX_INDEX_BYTES);
     let (branch, uncommitted) = rayon::join(
         || Git::new(&repository.git_dir, "branch --show-current").text(),
-        || uncommitted(&repository, root),
+        || is_small.then(|| uncommitted(&repository, root).ok()).flatten(),
     );
     let branch = Some(branch.ok()?.trim().to_owned()).filter(|name| !name.is_empty());
-    Some(Status { branch, uncommitted: uncommitted.ok() })
+    Some(Status { branch, uncommitted })
 }
 
 fn uncommitted(repository: &Repository, root: &Path) -> Result<Vec<PathBuf>> {

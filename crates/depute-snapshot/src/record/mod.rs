@@ -3,10 +3,13 @@
 mod baseline;
 mod rules;
 mod scanner;
+mod stale;
 mod tree;
 mod walk;
+mod watcher;
 
 pub use baseline::Baseline;
 pub use rules::RuleFile;
 pub use scanner::Scanner;
 pub use tree::{ListedFile, Listing, Snapshot};
+pub use watcher::Watcher;

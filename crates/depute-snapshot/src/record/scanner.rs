@@ -7,14 +7,17 @@ use std::sync::LazyLock;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::rules::{RuleFile, Rules};
+use super::stale::Stale;
 use super::tree::{Node, Snapshot};
-use super::walk;
+use super::{Watcher, walk};
 use crate::contents::ContentStore;
 use crate::git::{Index, IndexEntry, Repository};
 use crate::{Error, Result, disk};
 
 const MAX_FILES_IN_GIT: usize = 2_000_000;
 const MAX_FILES_OUTSIDE_GIT: usize = 250_000;
+/// A walk of fewer files takes only a few milliseconds.
+const MIN_WATCHED_FILES: usize = 5_000;
 const IGNORED_OUTSIDE_GIT: &str = "node_modules/\n__pycache__/\n.venv/\n";
 
 /// More threads than this only queue in the kernel.
@@ -34,6 +37,9 @@ pub struct Scanner {
     /// The content store. Without a store, files that differ from the index are left unread.
     pub(super) contents: Option<ContentStore>,
     pub(super) max_files: usize,
+    pub(super) watcher: Option<Watcher>,
+    /// Whether a watcher is to be started once the tree turns out to be large.
+    wants_watcher: bool,
     last: Node,
     overflowed: bool,
 }
@@ -50,6 +56,8 @@ impl Scanner {
             excluded: excluded.filter(|path| path.starts_with(root)).collect(),
             contents,
             max_files: MAX_FILES_OUTSIDE_GIT,
+            watcher: None,
+            wants_watcher: false,
             last: Node::Absent,
             overflowed: false,
         };
@@ -85,13 +93,45 @@ impl Scanner {
         }
     }
 
+    /// Watches a large tree, so that later scans visit only what has changed.
+    #[must_use]
+    pub fn watching(mut self) -> Self {
+        self.wants_watcher = true;
+        self.watch_if_large(IndexEntry::under(&self.index.entries, &self.prefix).len());
+        self
+    }
+
+    fn watch_if_large(&mut self, files: usize) {
+        if files >= MIN_WATCHED_FILES && std::mem::take(&mut self.wants_watcher) {
+            self.watcher = Watcher::start(&self.root);
+        }
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.watcher.is_some()
+    }
+
+    /// Returns the watcher, which knows what has changed since the last scan began.
+    pub fn into_watcher(self) -> Option<Watcher> {
+        self.watcher
+    }
+
+    /// Has the next scan visit everything.
+    pub fn distrust_watcher(&self) {
+        self.watcher.iter().for_each(|watcher| watcher.mark(&self.root));
+    }
+
     pub fn scan(&mut self) -> Result<Snapshot> {
         if self.overflowed {
             return Err(Error::TooManyFiles { root: self.root.clone(), limit: self.max_files });
         }
-        let walked = in_pool(|| walk::walk(self, &self.last));
+        let stale = self.watcher.as_mut().map_or(Stale::Whole, Watcher::take_stale);
+        let walked = in_pool(|| walk::walk(self, &self.last, &stale));
+        self.watcher.take_if(|watcher| !watcher.is_complete());
         self.overflowed = matches!(walked, Err(Error::TooManyFiles { .. }));
-        self.last = walked?;
+        let (tree, files) = walked.inspect_err(|_| self.distrust_watcher())?;
+        self.last = tree;
+        self.watch_if_large(files);
         Ok(Snapshot(self.last.clone()))
     }
 }

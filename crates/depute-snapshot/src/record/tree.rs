@@ -218,6 +218,14 @@ impl Snapshot {
         changed
     }
 
+    /// Returns the stamp that the file had, if the snapshot knows it to have held this version.
+    pub(crate) fn stamp_of(&self, ListedFile { path, version }: &ListedFile) -> Option<Stamp> {
+        match path.iter().fold(&self.0, Node::child) {
+            Node::File(file) if file.version == *version => Some(file.stamp),
+            _ => None,
+        }
+    }
+
     pub(crate) fn listing(&self) -> Listing {
         let mut listing = Listing::default();
         self.0.list(PathBuf::new(), &mut listing);

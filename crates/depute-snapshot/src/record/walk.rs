@@ -1,4 +1,4 @@
-//! One parallel walk. A folder whose stamp is unchanged is not listed again, nor is such a file read.
+//! One parallel walk of what is stale. A folder whose stamp is unchanged is not listed again, nor is such a file read.
 
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -14,6 +14,7 @@ use rustix::io::Errno;
 
 use super::rules::{RuleFile, Rules};
 use super::scanner::Scanner;
+use super::stale::Stale;
 use super::tree::{File, Folder, Node};
 use crate::change::{Kind, Version};
 use crate::contents::MAX_KEPT_BYTES;
@@ -42,12 +43,14 @@ struct OpenDir<'a> {
     tracked: &'a [IndexEntry],
     rules: Rules,
     rules_changed: bool,
+    stale: &'a Stale,
     /// Whether the folder is ignored, and entered only for the tracked files in it.
     ignored: bool,
     depth: usize,
 }
 
-pub fn walk(scanner: &Scanner, last: &Node) -> Result<Node> {
+/// Returns the tree, and the number of entries in the folders that were visited.
+pub fn walk(scanner: &Scanner, last: &Node, stale: &Stale) -> Result<(Node, usize)> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let started = i64::try_from(now.as_nanos()).unwrap_or(0);
     let walk = Walk { scanner, started, files: 0.into(), new_files: 0.into(), new_bytes: 0.into() };
@@ -58,10 +61,11 @@ pub fn walk(scanner: &Scanner, last: &Node) -> Result<Node> {
         tracked: IndexEntry::under(&scanner.index.entries, &scanner.prefix),
         rules: scanner.rules.clone(),
         rules_changed: false,
+        stale,
         ignored: false,
         depth: 0,
     };
-    walk.folder(root, last.folder())
+    Ok((walk.folder(root, last.folder())?, walk.files.into_inner()))
 }
 
 impl Walk<'_> {
@@ -73,6 +77,10 @@ impl Walk<'_> {
 
     fn folder(&self, mut dir: OpenDir, last: Option<&Arc<Folder>>) -> Result<Node> {
         let stamp = Stamp::of(&rustix::fs::fstat(&dir.handle).at(&dir.path)?);
+        if last.is_none_or(|last| last.stamp.inode != stamp.inode) {
+            dir.stale = &Stale::Whole;
+        }
+        self.scanner.watcher.iter().for_each(|watcher| watcher.watch_files(&dir.path));
         let same = last.filter(|last| last.settled && last.stamp == stamp);
         let Some(names) = same.map(|same| same.names.clone()).or_else(|| list(dir.handle.as_fd()))
         else {
@@ -85,9 +93,15 @@ impl Walk<'_> {
             });
         }
         let rule_file = dir.add_rules(&names, last.and_then(|last| last.rule_file.as_ref()));
-        let visit = |(at, name): (usize, &OsString)| match same.map(|same| &same.nodes[at]) {
-            Some(node) => self.entry(&dir, name, node),
-            None => self.entry(&dir, name, last.map_or(&Node::Absent, |last| last.get(name))),
+        let visit = |(at, name): (usize, &OsString)| {
+            let node = match same {
+                Some(same) => &same.nodes[at],
+                None => last.map_or(&Node::Absent, |last| last.get(name)),
+            };
+            match (node, dir.stale.entry(name)) {
+                (Node::Absent | Node::Unreadable, _) | (_, Some(_)) => self.entry(&dir, name, node),
+                (_, None) => Ok(node.clone()),
+            }
         };
         let nodes: Vec<Node> = names.par_iter().enumerate().map(visit).collect::<Result<_>>()?;
         let unchanged =
@@ -110,6 +124,21 @@ impl Walk<'_> {
             Err(Errno::NOENT) => return Ok(Node::Absent),
             Err(_) => return Ok(Node::Unreadable),
         };
+        let node = self.node(dir, name, stamp, last)?;
+        match (&self.scanner.watcher, &node) {
+            (Some(watcher), Node::Ignored(_)) if stamp.is_folder() => {
+                watcher.watch_names(&dir.path.join(name))
+            }
+            // The kernel tells only the folder through which a file was changed.
+            (Some(watcher), Node::File(_)) if stamp.has_hard_links => {
+                watcher.mark(&dir.path.join(name))
+            }
+            _ => {}
+        }
+        Ok(node)
+    }
+
+    fn node(&self, dir: &OpenDir, name: &OsStr, stamp: Stamp, last: &Node) -> Result<Node> {
         let ignored = Node::Ignored(stamp.identity());
         if name == ".git" || (ignored.is_same(last) && !dir.rules_changed) {
             return Ok(ignored);
@@ -164,8 +193,9 @@ impl Walk<'_> {
             _ => return Ok(Node::Unreadable),
         };
         let (rules, rules_changed, depth) = (dir.rules.clone(), dir.rules_changed, dir.depth + 1);
+        let stale = dir.stale.entry(name).unwrap_or(&Stale::Whole);
         self.folder(
-            OpenDir { handle, path, prefix, tracked, rules, rules_changed, ignored, depth },
+            OpenDir { handle, path, prefix, tracked, rules, rules_changed, stale, ignored, depth },
             last.folder(),
         )
     }
@@ -218,7 +248,7 @@ impl OpenDir<'_> {
         let file = if text.as_ref() == last.map(|last| &last.text) {
             last.cloned()
         } else {
-            self.rules_changed = true;
+            (self.rules_changed, self.stale) = (true, &Stale::Whole);
             text.map(|text| RuleFile::new(&self.path, text))
         };
         self.rules = self.rules.with(file.clone());

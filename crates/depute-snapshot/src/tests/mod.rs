@@ -1,6 +1,7 @@
 mod conflicts;
 mod crashes;
 mod fixture;
+mod large;
 mod provided;
 mod remote;
 mod snapshots;

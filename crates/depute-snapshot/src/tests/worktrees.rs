@@ -226,7 +226,7 @@ fn files_that_change_after_the_listing_are_stored_as_they_are_then() {
     let listing = Scanner::new(&fixture.root, &[], None).scan().unwrap().listing();
     fixture.sh("rm -r gone d folder pipe link; mkdir folder; mkfifo pipe; ln -s grown link; echo 2 >> grown");
     let plumbing = Plumbing::new(&fixture.root.join(".git"), &fixture.beside("scratch")).unwrap();
-    let tree = plumbing.write_tree(&fixture.root, listing.files).unwrap();
+    let tree = plumbing.write_tree(&fixture.root, listing.files).unwrap().id;
     assert_eq!(
         fixture
             .sh(&format!("git ls-tree -r --name-only {tree}; git show {tree}:grown {tree}:link")),

@@ -91,7 +91,7 @@ impl BaseCache {
             worktree.dir.write_record(&record)?;
             let standalone = store.standalone_plumbing()?;
             let included = Included::unpack(&standalone, included)?;
-            worktree.check_out(&record, || included)?
+            worktree.check_out(&record, None, || included)?
         };
         Ok(Job { store, name: name.to_owned(), path })
     }

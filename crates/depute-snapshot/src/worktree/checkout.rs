@@ -5,38 +5,34 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::copy::Source;
 use super::included::Included;
 use super::{WorktreeDir, git_config};
 use crate::change::{Id, Version, is_test_cache};
 use crate::disk;
 use crate::error::{Result, WithPath};
-use crate::git::{Git, Index, IndexEntry, Plumbing, VERBATIM, create_git_dir};
+use crate::git::{Git, Index, IndexEntry, Plumbing, VERBATIM, create_git_dir, new_index};
 use crate::record::ListedFile;
 
 /// Ignored files that tools recreate when needed. Folders that are tagged as caches count too.
 const DISPOSABLE: [&str; 7] =
     [".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".coverage", ".DS_Store"];
 
-/// Checks out `commit` in a temporary folder, and moves it into `dir` when it is complete.
+/// Checks out `commit` in a temporary folder, and moves it into `dir` when it is complete. `source` is the working tree
+/// that the commit was just made from.
 pub fn create(
     plumbing: &Plumbing,
     origin: &Path,
     dir: &WorktreeDir,
     name: &str,
-    commit: Id,
+    (commit, source): (Id, Option<Source>),
     included: &Included,
 ) -> Result<()> {
     let draft = plumbing.path("checkout");
     let git_dir = draft.join(".git");
     let branch = format!("depute-{name}");
     create_git_dir(&git_dir, &branch)?;
-    let workers = [
-        ("GIT_CONFIG_COUNT", "1"),
-        ("GIT_CONFIG_KEY_0", "checkout.workers"),
-        ("GIT_CONFIG_VALUE_0", "0"),
-    ];
-    let read_tree = plumbing.git(&format!("read-tree -u --reset {commit}")).work_tree(&draft);
-    workers.iter().fold(read_tree, |git, (name, value)| git.env(name, value)).run()?;
+    write_files(plumbing, commit, source, &draft)?;
 
     let write = |name: &str, content: &[u8]| fs::write(git_dir.join(name), content).at(&git_dir);
     write(
@@ -56,6 +52,24 @@ pub fn create(
     fs::rename(plumbing.path("index"), dir.index()).at(&dir.folder)?;
     dir.mark_new(&included.copy_to(&draft)?)?;
     fs::rename(&draft, dir.checkout()).at(&dir.folder)
+}
+
+/// Writes the files of `commit` and their index. Git writes those that cannot be copied.
+fn write_files(plumbing: &Plumbing, commit: Id, source: Option<Source>, to: &Path) -> Result<()> {
+    if let Some(source) = source {
+        let copies = source.copy_to(to)?;
+        fs::write(plumbing.path("index"), new_index(&source.tree, &copies)).at(to)?;
+        if copies.iter().all(Option::is_some) {
+            return Ok(());
+        }
+    }
+    let workers = [
+        ("GIT_CONFIG_COUNT", "1"),
+        ("GIT_CONFIG_KEY_0", "checkout.workers"),
+        ("GIT_CONFIG_VALUE_0", "0"),
+    ];
+    let read_tree = plumbing.git(&format!("read-tree -u --reset {commit}")).work_tree(to);
+    workers.iter().fold(read_tree, |git, (name, value)| git.env(name, value)).run().map(drop)
 }
 
 /// Whether tools would make the ignored `path` under `top` again.

@@ -81,7 +81,7 @@ impl Included {
             return Ok(Vec::new());
         }
         let (tree, bundle) = (plumbing.write_tree(&self.top, files)?, plumbing.path("included"));
-        plumbing.bundle(plumbing.commit(tree, None, FILE_NAME)?, None, &bundle)?;
+        plumbing.bundle(plumbing.commit(tree.id, None, FILE_NAME)?, None, &bundle)?;
         fs::read(&bundle).at(&bundle)
     }
 

@@ -7,6 +7,7 @@
 mod cache;
 mod checkout;
 mod conflict;
+mod copy;
 mod dir;
 mod git_config;
 mod included;
@@ -14,6 +15,7 @@ mod merge;
 mod parent;
 mod provided;
 mod rebase;
+mod recent;
 mod secrets;
 mod store;
 mod worktrees;

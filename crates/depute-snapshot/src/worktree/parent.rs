@@ -7,8 +7,7 @@ use super::store::{BASE, LockedWorktree, WorktreeStore};
 use super::{Conflict, Destination};
 use crate::change::Id;
 use crate::git::{Git, Plumbing, Repository};
-use crate::record::ListedFile;
-use crate::{Result, quote};
+use crate::{Result, disk, quote};
 
 /// The workspace, resolved for one call.
 pub struct Parent {
@@ -26,21 +25,36 @@ impl Parent {
         }
     }
 
-    /// Commits `files` on top of the parent's history, or without history if they are to leave this machine.
-    pub fn base(
-        &self,
-        plumbing: &Plumbing,
-        files: Vec<ListedFile>,
-        destination: Destination,
-    ) -> Result<Id> {
-        let Repository { top, git_dir, .. } = &self.repository;
-        let tree = plumbing.write_tree(top, files)?;
+    /// Commits `tree` on top of the parent's history, or without history if it is to leave this machine.
+    pub fn base(&self, plumbing: &Plumbing, tree: Id, destination: Destination) -> Result<Id> {
+        let git_dir = &self.repository.git_dir;
         match self.head()?.filter(|_| destination == Destination::Local) {
             Some(head) if Git::resolve(git_dir, &format!("{head}^{{tree}}"))? == Some(tree) => {
                 Ok(head)
             }
             head => plumbing.commit(tree, head, BASE),
         }
+    }
+
+    /// Returns `paths` without `.git` and `excluded`. A folder with an excluded path is replaced by its other entries.
+    pub fn without(&self, excluded: &[PathBuf], mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        let top = &self.repository.top;
+        let inside = |path: &PathBuf| Some(disk::resolved(path).strip_prefix(top).ok()?.to_owned());
+        let excluded: Vec<_> = excluded.iter().filter_map(inside).collect();
+        let mut kept = Vec::new();
+        while let Some(path) = paths.pop() {
+            if path.ends_with(".git") || excluded.contains(&path) {
+                continue;
+            }
+            if excluded.iter().any(|excluded| excluded.starts_with(&path)) {
+                let entries = disk::entries(&top.join(&path));
+                paths.extend(entries.filter_map(|entry| Some(path.join(entry.file_name()?))));
+            } else {
+                kept.push(path);
+            }
+        }
+        kept.sort();
+        kept
     }
 
     pub fn prefix(&self) -> &Path {

@@ -1,5 +1,6 @@
 //! The ignored files that depute put into a checkout. They are not the child's work until they change.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use crate::disk::{self, Stamp};
 use crate::error::{Result, WithPath};
 use crate::git::{Index, IndexEntry};
 use crate::quote;
-use crate::record::Listing;
+use crate::record::ListedFile;
 
 /// The clock that stamps files stands still for up to this long.
 const TICK: Duration = Duration::from_millis(10);
@@ -42,19 +43,18 @@ impl Provided {
         Ok(())
     }
 
-    /// Removes from `listing` every file that is still as it was provided, even if it is no longer ignored.
-    pub fn remove_from(&self, listing: &mut Listing, dir: &WorktreeDir) {
-        if self.0.is_empty() {
-            return;
-        }
-        let (top, index) = (dir.checkout(), Index::read(&dir.index()));
+    /// Removes from `files` those that are no longer ignored, but are still as they were provided.
+    pub fn remove_from_files(&self, files: &mut Vec<ListedFile>, dir: &WorktreeDir) {
+        let (top, index) = (dir.checkout(), LazyCell::new(|| Index::read(&dir.index())));
         let is_tracked = |path: &Path| {
             IndexEntry::find(&index.entries, path.as_os_str().as_encoded_bytes()).is_some()
         };
-        listing.files.retain(|file| is_tracked(&file.path) || !self.is_unchanged(&top, &file.path));
-        listing
-            .ignored
-            .retain(|path| is_disposable(&top, path) || !self.holds_only_unchanged(&top, path));
+        files.retain(|file| !self.is_unchanged(&top, &file.path) || is_tracked(&file.path));
+    }
+
+    /// Removes from the `ignored` paths under `top` those that are still as they were provided.
+    pub fn remove_from_ignored(&self, ignored: &mut Vec<PathBuf>, top: &Path) {
+        ignored.retain(|path| is_disposable(top, path) || !self.holds_only_unchanged(top, path));
     }
 
     fn time_of(&self, path: &Path) -> Option<i64> {

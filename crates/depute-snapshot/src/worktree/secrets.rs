@@ -48,6 +48,11 @@ pub fn withhold(
     Ok(withheld)
 }
 
+pub fn may_hold_keys(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    name.ends_with(b".env") || name.starts_with(b".env.") || name == b".envrc"
+}
+
 /// Reads `MODE blob ID`, a tab and a path.
 fn entry(line: &[u8]) -> Option<(&[u8], Id)> {
     let (header, path) = line.split_at(memchr::memchr(b'\t', line)?);

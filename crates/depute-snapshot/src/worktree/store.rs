@@ -11,20 +11,24 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::copy::Source;
 use super::dir::{Record, WorktreeDir};
 use super::included::Included;
 use super::provided::Provided;
+use super::recent::{self, Found};
 use super::{Saved, checkout, secrets};
 use crate::change::Id;
 use crate::error::{Error, Result, WithPath, name_some};
 use crate::git::{Git, Plumbing};
 use crate::keys::Keys;
-use crate::record::Scanner;
+use crate::record::{Listing, Scanner};
 use crate::{disk, quote};
 
 /// The message that tells a commit of a child's work from a base commit.
 pub const WORK: &str = "Save a depute agent's work";
 pub const BASE: &str = "Record the workspace as a depute agent found it";
+/// An index of this size has about 2,500 files, which take long enough to delete that nobody should wait.
+const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct WorktreeStore {
@@ -162,13 +166,14 @@ impl LockedWorktree<'_> {
     pub fn check_out(
         &self,
         record: &Record,
+        source: Option<Source>,
         included: impl FnOnce() -> Included,
     ) -> Result<PathBuf> {
         if !self.dir.checkout().exists() {
             self.store.sweep();
             let tip = self.tip()?.map_or_else(|| Id::parse(&record.base), Ok)?;
             let Self { plumbing, store, dir, name, .. } = self;
-            checkout::create(plumbing, &store.origin, dir, name, tip, &included())?;
+            checkout::create(plumbing, &store.origin, dir, name, (tip, source), &included())?;
         }
         let workspace = self.dir.workspace(record);
         fs::create_dir_all(&workspace).at(&workspace)?;
@@ -231,25 +236,46 @@ impl LockedWorktree<'_> {
         if !checkout.exists() {
             return Ok(saved);
         }
-        let mut listing = Scanner::new(&checkout, &[], None).scan()?.listing();
-        if !listing.unreadable.is_empty() {
-            return Err(Error::Unreadable(
-                listing.unreadable.iter().map(|path| quote::to_text(path)).collect(),
-            ));
-        }
-        Provided::read(&self.dir).remove_from(&mut listing, &self.dir);
-        checkout::reset_test_caches(&mut listing.files, &self.dir);
-        let (origin, keys) = (&self.store.origin, &self.store.keys);
-        let with_keys =
-            secrets::withhold(&mut listing.files, &checkout, (origin, Some(saved.base)), keys)?;
-        let tree = self.plumbing.write_tree(&checkout, listing.files)?;
+        let (provided, judged_by) =
+            (Provided::read(&self.dir), (saved.base, self.store.keys.clone()));
+        let Found { tree, mut ignored, with_keys, .. } = match recent::recall(&checkout, &judged_by)
+        {
+            Some(found) => found,
+            None => self.walk(&provided, judged_by)?,
+        };
+        provided.remove_from_ignored(&mut ignored, &checkout);
         let base = self.present_base(&saved, tree)?;
         let tip = self.plumbing.commit(tree, Some(base), WORK)?;
         if tip != saved.tip {
             self.set_tip(Some(tip))?;
         }
-        let leftovers = [checkout::leftovers(&checkout, listing.ignored), with_keys].concat();
-        Ok(Work { base, tip, leftovers })
+        Ok(Work {
+            base,
+            tip,
+            leftovers: [checkout::leftovers(&checkout, ignored), with_keys].concat(),
+        })
+    }
+
+    /// Writes the checkout's files as a tree.
+    fn walk(&self, provided: &Provided, (base, keys): (Id, Keys)) -> Result<Found> {
+        let checkout = self.dir.checkout();
+        let mut scanner = Scanner::new(&checkout, &[], None).watching();
+        let Listing { mut files, ignored, unreadable } = scanner.scan()?.listing();
+        if !unreadable.is_empty() {
+            return Err(Error::Unreadable(
+                unreadable.iter().map(|it| quote::to_text(it)).collect(),
+            ));
+        }
+        provided.remove_from_files(&mut files, &self.dir);
+        checkout::reset_test_caches(&mut files, &self.dir);
+        let with_keys =
+            secrets::withhold(&mut files, &checkout, (&self.store.origin, Some(base)), &keys)?;
+        let tree = self.plumbing.write_tree(&checkout, files)?.id;
+        let found = Found { tree, ignored, with_keys, judged_by: (base, keys) };
+        if let Some(watcher) = scanner.into_watcher() {
+            recent::remember(&checkout, found.clone(), watcher);
+        }
+        Ok(found)
     }
 
     pub fn diff(&self, work: &Work, options: &str) -> Result<Vec<u8>> {
@@ -309,7 +335,17 @@ impl LockedWorktree<'_> {
 
     /// Removes the checkout in one step. A half-deleted checkout would be saved as the child's deletions.
     pub fn remove_checkout(&self) -> Result<()> {
-        self.trash(&self.dir.checkout(), "old-checkout")
+        let checkout = self.dir.checkout();
+        recent::forget(&checkout);
+        let is_large = self.dir.index().metadata().is_ok_and(|it| it.len() > LARGE_INDEX_BYTES);
+        if !is_large || !checkout.exists() {
+            return self.trash(&checkout, "old-checkout");
+        }
+        let scratch = self.folder.join(".scratch");
+        let bin = tempfile::tempdir_in(&scratch).at(&scratch)?;
+        fs::rename(&checkout, bin.path().join("old-checkout")).at(&checkout)?;
+        disk::delete_in_background(bin);
+        Ok(())
     }
 
     pub fn remove(&self) -> Result<()> {

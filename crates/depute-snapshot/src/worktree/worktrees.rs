@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use super::copy::Source;
 use super::included::{self, Included};
 use super::parent::Parent;
 use super::store::{LockedWorktree, WORK, Work, WorktreeStore};
@@ -15,7 +16,7 @@ use crate::change::{Change, Id};
 use crate::error::{Error, Result, WithPath};
 use crate::git::{Index, IndexEntry, Repository};
 use crate::keys::Keys;
-use crate::record::{ListedFile, Listing, Scanner};
+use crate::record::{ListedFile, Listing, Scanner, Snapshot};
 use crate::{Tracker, disk, quote};
 
 /// The worktrees of the repository around one workspace. All state is on disk.
@@ -79,14 +80,15 @@ impl Worktrees {
     }
 
     /// Lists the present files of the whole repository.
-    fn scan(&self, parent: &Parent) -> Result<Listing> {
+    fn scan(&self, parent: &Parent) -> Result<(Listing, Snapshot)> {
         let top = &parent.repository.top;
-        let mut listing = Scanner::new(top, &self.excluded, None).scan()?.listing();
+        let snapshot = Scanner::new(top, &self.excluded, None).scan()?;
+        let mut listing = snapshot.listing();
         if listing.ignored.iter().any(|ignored| parent.prefix().starts_with(ignored)) {
             return Err(Error::NotARepository(parent.root.clone()));
         }
-        listing.ignored = without(&self.excluded, top, listing.ignored);
-        Ok(listing)
+        listing.ignored = parent.without(&self.excluded, listing.ignored);
+        Ok((listing, snapshot))
     }
 
     /// Filters the parent's `files` to those that may go to `destination`.
@@ -101,7 +103,7 @@ impl Worktrees {
         if destination == Destination::Worker {
             let tracked = LazyCell::new(|| Index::read(&git_dir.join("index")));
             files.retain(|ListedFile { path, .. }| {
-                !may_hold_keys(path)
+                !secrets::may_hold_keys(path)
                     || IndexEntry::find(&tracked.entries, path.as_os_str().as_bytes()).is_some()
             });
         }
@@ -112,20 +114,23 @@ impl Worktrees {
     pub fn create(&self, name: &str) -> Result<Worktree> {
         let parent = self.parent()?;
         let worktree = parent.store.lock_worktree(name)?;
-        let Listing { files, ignored, .. } = self.scan(&parent)?;
-        let record = match (worktree.dir.record(), worktree.tip()?) {
-            (Some(record), _) => record,
-            (None, Some(tip)) => parent.register(&worktree, worktree.base_of(tip)?, tip)?,
+        let (Listing { files, ignored, .. }, snapshot) = self.scan(&parent)?;
+        let Repository { top, common_dir, .. } = &parent.repository;
+        let (record, source) = match (worktree.dir.record(), worktree.tip()?) {
+            (Some(record), _) => (record, None),
+            (None, Some(tip)) => (parent.register(&worktree, worktree.base_of(tip)?, tip)?, None),
             (None, None) => {
                 let files = self.files_for(&parent, files, Destination::Local)?;
-                let base = parent.base(&worktree.plumbing, files, Destination::Local)?;
-                parent.register(&worktree, base, base)?
+                let tree = worktree.plumbing.write_tree(top, files)?;
+                let base = parent.base(&worktree.plumbing, tree.id, Destination::Local)?;
+                let source = Source { top, snapshot: &snapshot, tree };
+                (parent.register(&worktree, base, base)?, Some(source))
             }
         };
-        let Repository { top, common_dir, .. } = &parent.repository;
+        let included = || Included::find(top, &ignored, &self.keys);
         Ok(Worktree {
             name: name.to_owned(),
-            path: worktree.check_out(&record, || Included::find(top, &ignored, &self.keys))?,
+            path: worktree.check_out(&record, source, included)?,
             base: record.base,
             reference: worktree.reference(),
             dir: worktree.dir.clone(),
@@ -231,12 +236,12 @@ impl Worktrees {
         let worktree = parent.store.lock_worktree(name)?;
         let (work, plumbing, top) = (worktree.save()?, &worktree.plumbing, &parent.repository.top);
         let _no_merge_meanwhile = (parent.store.lock("merge")?, tracker.lock()?);
-        let files = self.files_for(&parent, self.scan(&parent)?.files, destination)?;
-        let files = plumbing.store(top, files)?;
-        let base = parent.base(plumbing, files.clone(), destination)?;
+        let files = self.files_for(&parent, self.scan(&parent)?.0.files, destination)?;
+        let tree = plumbing.write_tree(top, files)?;
+        let base = parent.base(plumbing, tree.id, destination)?;
         let plan = merge::plan(&worktree, &work, top, tracker)?;
-        let files = rebase::apply(plumbing, tracker, files, &plan.remaining)?;
-        let tip = plumbing.commit(plumbing.write_tree(top, files)?, Some(base), WORK)?;
+        let files = rebase::apply(plumbing, tracker, tree.files, &plan.remaining)?;
+        let tip = plumbing.commit(plumbing.write_tree(top, files)?.id, Some(base), WORK)?;
         let backup_dir = worktree.back_up_leftovers(&work)?;
         worktree.remove_checkout()?;
         disk::write_json(&worktree.dir.handed_back(), &plan.conflicts)?;
@@ -312,8 +317,10 @@ impl Worktrees {
     /// Commits the parent's files that may go to a worker, without history. The same files give the same id.
     pub fn base_commit(&self) -> Result<String> {
         let parent = self.parent()?;
-        let files = self.files_for(&parent, self.scan(&parent)?.files, Destination::Worker)?;
-        Ok(parent.base(&parent.store.plumbing()?, files, Destination::Worker)?.to_string())
+        let files = self.files_for(&parent, self.scan(&parent)?.0.files, Destination::Worker)?;
+        let plumbing = parent.store.plumbing()?;
+        let tree = plumbing.write_tree(&parent.repository.top, files)?;
+        Ok(parent.base(&plumbing, tree.id, Destination::Worker)?.to_string())
     }
 
     /// The commit that the worktree was made from, or last moved onto.
@@ -335,7 +342,7 @@ impl Worktrees {
         if !top.join(included::FILE_NAME).exists() {
             return Ok(Vec::new());
         }
-        Included::find(top, &self.scan(&parent)?.ignored, &self.keys)
+        Included::find(top, &self.scan(&parent)?.0.ignored, &self.keys)
             .pack(&parent.store.standalone_plumbing()?)
     }
 
@@ -363,29 +370,4 @@ impl Worktrees {
         parent.register(&worktree, base, tip)?;
         worktree.summarise(&worktree.saved()?, |path| parent.format_path(path))
     }
-}
-
-/// Returns `paths` without `.git` and `excluded`. A folder with an excluded path is replaced by its other entries.
-fn without(excluded: &[PathBuf], top: &Path, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    let inside = |path: &PathBuf| Some(disk::resolved(path).strip_prefix(top).ok()?.to_owned());
-    let excluded: Vec<_> = excluded.iter().filter_map(inside).collect();
-    let mut kept = Vec::new();
-    while let Some(path) = paths.pop() {
-        if path.ends_with(".git") || excluded.contains(&path) {
-            continue;
-        }
-        if excluded.iter().any(|excluded| excluded.starts_with(&path)) {
-            let entries = disk::entries(&top.join(&path));
-            paths.extend(entries.filter_map(|entry| Some(path.join(entry.file_name()?))));
-        } else {
-            kept.push(path);
-        }
-    }
-    kept.sort();
-    kept
-}
-
-fn may_hold_keys(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().as_bytes();
-    name.ends_with(b".env") || name.starts_with(b".env.") || name == b".envrc"
 }

@@ -12,6 +12,7 @@ impl Extension for Audit {
         if was_returned || !agent.scope.checks_reports() {
             return Ok(Finish::Accept);
         }
+        agent.scope.record_overlooked().await?;
         let receipt =
             depute_receipt::write(&agent.services().log, &agent.scope, agent.answer(), false)
                 .await?;

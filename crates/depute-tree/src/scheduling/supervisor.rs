@@ -179,6 +179,7 @@ impl Supervisor {
         let mut receipt = match &source {
             ReceiptSource::Log => logged(),
             ReceiptSource::Files(scope) => {
+                scope.record_overlooked().await?;
                 depute_receipt::write(log, scope, &ending.text, ending.truncated).await?
             }
             ReceiptSource::Worker(findings) => findings.added_to(logged()),

@@ -1,0 +1,27 @@
+//! Stands in for the watcher on systems that have none.
+
+use std::path::Path;
+
+use crate::record::stale::Stale;
+
+pub enum Watcher {}
+
+impl Watcher {
+    pub fn start(_: &Path) -> Option<Self> {
+        None
+    }
+
+    pub fn watch_files(&self, _: &Path) {}
+
+    pub fn watch_names(&self, _: &Path) {}
+
+    pub fn mark(&self, _: &Path) {}
+
+    pub fn is_complete(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn take_stale(&mut self) -> Stale {
+        match *self {}
+    }
+}
