@@ -26,6 +26,8 @@ pub const BASH_ARGUMENTS: [&str; 3] = [
         r#"__leave() { local status=$?; set +eux; [ -n "$__left" ] || "#,
         r#"{ __left=1; printf '%s\0' "${PWD-}" && /usr/bin/env -0 && printf '\0'; } >&219; return $status; }; "#,
         r#"trap '{ __leave; } 2>/dev/null' EXIT; "#,
+        // In the bash of macOS a trap overwrites `PIPESTATUS`, so a script that reads it gets no marks.
+        r#"[[ $BASH_VERSION = 3.* && $__script = *PIPESTATUS* ]] || "#,
         // Marks stop after 500, so that a long loop runs at full speed.
         r#"trap '{ __mark "$BASH_COMMAND" "${PIPESTATUS[@]}" "$_"; "#,
         r#"((++__marks < 500)) || { __last=$_; trap - DEBUG; : "$__last"; }; } 2>/dev/null' DEBUG; "#,

@@ -27,6 +27,11 @@ async fn each_stage_has_its_own_code() {
             ("false | cat <<END\ntext\nEND", 0, "false=? cat=0"),
             ("false |", 2, "false=?"),
         ] {
+            // Bash 3.2 leaves no mark for the exit of `set -e`, and has another code for a syntax error.
+            let needs_new_bash = script.starts_with("set -e") || script.ends_with('|');
+            if needs_new_bash && !depute_testkit::linux_or_skip() {
+                continue;
+            }
             let outcome = site.run(confinement.clone(), script).await;
             let found = outcome.stages.iter().map(|stage| {
                 let exit = stage.exit.map_or("?".to_owned(), |code| code.to_string());
@@ -51,7 +56,7 @@ async fn a_script_cannot_tell_that_it_is_observed() {
         "set -- a b; [[ ab =~ a(b) ]]; echo $@ ${BASH_REMATCH[1]} | cat",
         "nowhere 2>&1 | cut -d: -f2",
     ] {
-        let mut bash = std::process::Command::new("bash");
+        let mut bash = std::process::Command::new("/bin/bash");
         let plain = bash.args(["-c", script]).current_dir(&site.workspace).output().unwrap();
         let outcome = site.run(Confinement::Unconfined, script).await;
         assert_eq!(outcome.end, End::Exited(plain.status.code().unwrap()), "{script}");
