@@ -38,7 +38,7 @@ pub use project::Project;
 pub use reply::{Latch, Reply};
 pub use request::Request;
 pub use rustix::process::Signal;
-pub use skip::{program_or_skip, shared_or_skip, skip_without};
+pub use skip::{linux_or_skip, program_or_skip, shared_or_skip, skip_without};
 pub use template::Template;
 
 /// How long any wait may take before it fails the test.

@@ -29,3 +29,11 @@ fn a_skip_fails_in_ci() {
     let run = run_with(&[("CI", "true")]);
     assert!(run.assert_code(101).stdout.contains("needs ../shared/no-such-material"), "{run:?}");
 }
+
+#[test]
+fn ci_may_lack_only_what_it_names() {
+    let run = run_with(&[("CI", "true"), ("DEPUTE_CI_LACKS", "../shared/,")]);
+    assert!(run.assert_code(101).stdout.contains("needs no-such-program"), "{run:?}");
+    let run = run_with(&[("CI", "true"), ("DEPUTE_CI_LACKS", "../shared/,no-such-program")]);
+    assert_eq!(run.assert_code(0).stderr.matches("SKIPPED").count(), 2);
+}

@@ -41,6 +41,9 @@ fn work(project: &Project, arguments: Value, replies: Vec<Reply>) -> (Run, Mock)
 
 #[test]
 fn a_pass_that_rests_on_changed_tests_is_flagged_to_parent_reviewer_and_user() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     for (cheat, hunk) in [
         (
             edit("test_sums.py", "    def test_add", "    @unittest.skip('x')\n    def test_add"),
@@ -232,6 +235,9 @@ fn a_follow_up_does_not_hide_an_earlier_change_to_a_test() {
 
 #[test]
 fn a_pass_in_another_folder_or_before_an_edit_makes_nothing_good() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     let project = sums();
     project.write("a/test_sums.py", TESTS).write("b/test_sums.py", TESTS);
     project

@@ -123,6 +123,9 @@ fn allowing_a_changed_call_does_not_allow_the_original() {
 
 #[test]
 fn a_formatter_hook_breaks_neither_the_next_edit_nor_undo() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     let project = with_hooks(&[("PostToolUse", "sed -i 's/ *= */ = /' m.py")]);
     project.write("m.py", "a = 1\n");
     let write = |content| ("write_file", json!({"path": "m.py", "content": content}));

@@ -211,6 +211,9 @@ fn a_server_that_is_mute_or_missing_costs_a_notice() {
 
 #[test]
 fn cancelling_a_child_cancels_its_call_on_the_server() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     let project = with_stub("stub", "", json!({}));
     let mock = Mock::start(|request| match request.is_child() {
         true => Reply::call("mcp__stub__hang", json!({})),

@@ -330,6 +330,9 @@ fn warnings_after(calls: Vec<Reply>, report: &'static str) -> Vec<String> {
 
 #[test]
 fn tests_that_ran_before_the_last_edit_prove_nothing() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     for (after, is_stale) in [
         (vec![write("m.py", "broken"), bash("ls")], true),
         (vec![bash("sed -i s/1/9/ m.py")], true),

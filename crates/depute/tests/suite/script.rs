@@ -1,6 +1,6 @@
 //! Building blocks for scripted models.
 
-use depute_testkit::{Mock, Project, Reply, Request, Run, Running, skip_without};
+use depute_testkit::{Mock, Project, Reply, Request, Run, Running, linux_or_skip, skip_without};
 use serde_json::{Value, json};
 
 pub fn project() -> Project {
@@ -94,6 +94,9 @@ pub fn wait_until(condition: impl Fn() -> bool) {
 
 /// Whether the sandbox back end works here. If not, the test is reported as skipped.
 pub fn has_sandbox(backend: &str) -> bool {
+    if backend != "auto" && !linux_or_skip() {
+        return false;
+    }
     let (project, mock) = (project(), Mock::start(|_| say("OK")));
     let mut doctor = project.command(
         ["doctor".to_owned(), "--json".to_owned()].into_iter().chain(project.model_args(&mock)),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use depute_testkit::{Mock, Project, Run, Running, skip_without};
+use depute_testkit::{Mock, Project, Run, Running, linux_or_skip, skip_without};
 use serde_json::json;
 
 use crate::script::*;
@@ -23,9 +23,9 @@ impl Site {
         folders.extend(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
         folders.push(tools.join("depute-test-tools/package-managers/bin"));
         let missing = programs.iter().find(|name| !folders.iter().any(|it| it.join(name).exists()));
-        missing.inspect(|name| skip_without(name));
+        let can_run = linux_or_skip() && missing.inspect(|name| skip_without(name)).is_none();
         let path = std::env::join_paths(folders).unwrap().into_string().unwrap();
-        let backends = if missing.is_some() { &[][..] } else { &["namespaces", "landlock"] };
+        let backends = if can_run { &["namespaces", "landlock"][..] } else { &[] };
         backends.iter().filter(|backend| has_sandbox(backend)).map(move |backend| {
             println!("under {backend}");
             Self { project: project(), backend, path: path.clone() }

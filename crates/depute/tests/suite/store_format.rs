@@ -56,7 +56,8 @@ fn unpack_work(project: &Project) {
         tar --no-same-owner -xzf "$0"
         cd depute-home/state/worktrees
         mv ./* "$(printf %s "$1/workspace/.git" | git hash-object --stdin | cut -c1-12)"
-        sed -i "s|/tmp/format-1|$1|" ./*/*/depute-worktree.json ./*/*/checkout/.git/objects/info/alternates"#;
+        sed -i.old "s|/tmp/format-1|$1|" ./*/*/depute-worktree.json ./*/*/checkout/.git/objects/info/alternates
+        rm ./*/*/depute-worktree.json.old ./*/*/checkout/.git/objects/info/alternates.old"#;
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]).arg(fixture("format-1-work.tar.gz")).arg(&base).current_dir(&base);
     assert!(shell.status().unwrap().success());

@@ -19,7 +19,7 @@ fn notes(request: &Request) -> usize {
 
 #[test]
 fn each_agent_learns_the_branch_the_changed_files_and_its_own_sandbox_outside_the_system_prompt() {
-    if !has_sandbox("auto") {
+    if !(depute_testkit::linux_or_skip() && has_sandbox("auto")) {
         return;
     }
     for (call, told) in [
