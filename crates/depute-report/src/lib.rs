@@ -1,9 +1,10 @@
-//! Sessions and evals as HTML pages that hold no script and load nothing.
+//! Sessions and evals as HTML pages that hold no script and load nothing, and sessions as ATIF trajectories.
 //!
 //! All markup is in `templates/`, where every value is escaped. Folding is done by `<details>`.
 //!
 //! Internal to depute: no stable API.
 
+mod atif;
 mod attempts;
 mod composition;
 mod eval;
@@ -12,6 +13,7 @@ mod row;
 mod session;
 mod trace;
 
+pub use atif::{Trajectory, trajectory};
 pub use eval::{EvalRow, eval_page};
 pub use session::session_page;
 

@@ -1,10 +1,14 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use depute_display::{describe_receipt, tokens};
-use depute_log::{AgentState, Event, Origin, StoredSession};
+use depute_log::{AgentId, AgentState, Event, Origin, StoredSession};
+use depute_report::{Trajectory, trajectory};
 use serde_json::json;
 
 use crate::context::Context;
 use crate::error::Failure;
-use crate::output::{print, print_json, print_table};
+use crate::output::{note, print, print_json, print_table};
 use crate::progress::totals;
 
 const RECEIPT_BYTES: usize = 100_000;
@@ -19,20 +23,29 @@ pub struct Args {
     /// Print the result object; with --agent, that agent's part of it and its events
     #[arg(long)]
     json: bool,
+    /// Print the session as an ATIF trajectory; with --agent, that agent and those below it
+    #[arg(long, conflicts_with = "json")]
+    atif: bool,
+    /// Write the trajectory to this file, and its pictures to `images` beside it
+    #[arg(short, long, value_name = "FILE", requires = "atif", conflicts_with = "json")]
+    output: Option<PathBuf>,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
     let (store, info) = context.session(&args.session)?;
     let session = store.read(info)?;
-    let Some(handle) = &args.agent else {
+    let agent = args.agent.as_deref().map(|handle| find(&session, handle)).transpose()?;
+    if args.atif {
+        let top = agent.map_or(AgentId::MAIN, |agent| agent.id);
+        let export = trajectory(&session, top, args.output.is_some());
+        return match &args.output {
+            Some(path) => save(&export, path),
+            None => Ok(print_json(&export.document)?),
+        };
+    }
+    let Some(agent) = agent else {
         return if args.json { Ok(print_json(&session.result())?) } else { tree(&session) };
     };
-    let agent = session.state.find(handle).ok_or_else(|| {
-        Failure::usage(format!(
-            "this session has no agent `{handle}`. `depute show {}` lists them",
-            session.info.id
-        ))
-    })?;
     let result = agent.result(session.info.status.is_alive());
     let entries: Vec<_> = session.entries.iter().filter(|entry| entry.agent == agent.id).collect();
     if args.json {
@@ -48,6 +61,34 @@ pub fn run(context: &Context, args: &Args) -> Result<(), Failure> {
         print(format!("\n--- {}\n{reason}", result.status))?;
     }
     Ok(print(format!("\n--- receipt\n{}", describe_receipt(&result.receipt, RECEIPT_BYTES)))?)
+}
+
+fn find<'a>(session: &'a StoredSession, handle: &str) -> Result<&'a AgentState, Failure> {
+    session.state.find(handle).ok_or_else(|| {
+        Failure::usage(format!(
+            "this session has no agent `{handle}`. `depute show {}` lists them",
+            session.info.id
+        ))
+    })
+}
+
+fn save(export: &Trajectory, path: &Path) -> Result<(), Failure> {
+    let failure = |path: &Path, error| {
+        let path = path.display();
+        Failure::failed(format!(
+            "cannot write {path}: {error}. Give -o a file in a writable folder."
+        ))
+    };
+    fs::write(path, format!("{}\n", export.document)).map_err(|error| failure(path, error))?;
+    for (name, bytes) in &export.pictures {
+        let picture = path.with_file_name(name);
+        let folder = picture.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| fs::write(&picture, bytes))
+            .map_err(|error| failure(&picture, error))?;
+    }
+    note(format!("Wrote {}", path.display()));
+    Ok(())
 }
 
 fn tree(session: &StoredSession) -> Result<(), Failure> {
