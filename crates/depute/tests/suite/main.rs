@@ -4,6 +4,7 @@
 mod acceptance;
 mod agent_files;
 mod architecture;
+mod atif;
 mod attempts;
 mod audit;
 mod audit_formats;
@@ -25,6 +26,7 @@ mod fallback;
 mod gate;
 mod gateways;
 mod guide;
+mod harbor;
 mod hooks;
 mod lending;
 mod logging;

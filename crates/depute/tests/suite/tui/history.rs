@@ -58,6 +58,18 @@ fn rewinding_both_leaves_nothing_to_tell_and_no_read_stale() {
 }
 
 #[test]
+fn an_export_keeps_the_part_that_was_cut_but_not_as_context() {
+    let (project, mock) = (project(), Mock::start(obey));
+    let mut tui = Tui::open(&project, &mock, &[]);
+    tui.idle().turn(1, "put a.txt one").turn(2, "put a.txt two").rewind(1, "b");
+    tui.turn(3, "put b.txt three");
+    assert_eq!(tui.keys("\x04").exit_code(), 0);
+    let steps = crate::atif::oracle::export(&project, &mock)["steps"].to_string();
+    let (before, after) = steps.split_once("The user rewound").unwrap();
+    assert!(before.contains("#2") && after.contains("#1") && !after.contains("#2"), "{steps}");
+}
+
+#[test]
 fn rewinding_the_conversation_keeps_the_files_and_guards_them() {
     let (project, mock) = (project(), Mock::start(obey));
     let mut tui = Tui::open(&project, &mock, &[]);
