@@ -206,6 +206,14 @@ impl State {
             agent.apply(entry);
         }
         match &entry.event {
+            // The children of a fan-out are alike, and there may be thousands.
+            Event::Defined { .. } => {
+                if let [.., earlier, last] = &mut self.agents[..]
+                    && earlier.spec == last.spec
+                {
+                    last.spec = earlier.spec.clone();
+                }
+            }
             Event::Configured { options } => self.options = (**options).clone(),
             Event::Said { content, attached } if id.is_main() => {
                 let typed = attached.as_ref().map_or(&content.text, |attached| &attached.typed);

@@ -5,12 +5,14 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use rustix::fs::Access;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::change::Id;
@@ -26,6 +28,15 @@ const SETTINGS: [&str; 5] = [
     "gc.auto=0",
 ];
 
+/// With a whole path, the standard library starts git without copying this process's memory map.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let mut candidates = std::env::split_paths(&folders).map(|folder| folder.join("git"));
+    let can_run = |file: &PathBuf| rustix::fs::access(file, Access::EXEC_OK).is_ok();
+    let found = candidates.find(|file| file.is_absolute() && file.is_file() && can_run(file));
+    found.unwrap_or_else(|| "git".into())
+});
+
 pub struct Git {
     command: Command,
     verb: String,
@@ -35,7 +46,7 @@ pub struct Git {
 impl Git {
     /// `words` are split at spaces; anything that may hold a space goes through [`Git::arg`].
     pub fn new(git_dir: &Path, words: &str) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         command.env_clear();
         for name in ["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_EXEC_PATH", "DEVELOPER_DIR"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));
@@ -93,7 +104,9 @@ impl Git {
         let (running, finished) = mpsc::channel::<()>();
         let output = thread::scope(|scope| {
             // If git stops reading, its exit status says why.
-            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+            if let Some(mut stdin) = stdin.filter(|_| !input.is_empty()) {
+                scope.spawn(move || stdin.write_all(input));
+            }
             scope.spawn(move || {
                 if finished.recv_timeout(deadline) == Err(RecvTimeoutError::Timeout) {
                     let _ = kill_process_group(group, Signal::KILL);

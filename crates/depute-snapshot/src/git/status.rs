@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Git, Repository};
-use crate::Result;
+use crate::{Result, disk};
 
 /// An agent's start waits for this, and the agent can run `git status` itself.
 const DEADLINE: Duration = Duration::from_millis(750);
@@ -26,12 +26,18 @@ pub fn status(root: &Path) -> Option<Status> {
     let repository = Repository::around(root).filter(|found| found.checkout.is_none())?;
     let index = repository.git_dir.join("index").metadata();
     let is_small = !index.is_ok_and(|index| index.len() > MAX_INDEX_BYTES);
-    let (branch, uncommitted) = rayon::join(
-        || Git::new(&repository.git_dir, "branch --show-current").text(),
-        || is_small.then(|| uncommitted(&repository, root).ok()).flatten(),
-    );
-    let branch = Some(branch.ok()?.trim().to_owned()).filter(|name| !name.is_empty());
-    Some(Status { branch, uncommitted })
+    let uncommitted = is_small.then(|| uncommitted(&repository, root).ok()).flatten();
+    Some(Status { branch: branch(&repository.git_dir)?, uncommitted })
+}
+
+fn branch(git_dir: &Path) -> Option<Option<String>> {
+    let head = disk::read_optional(&git_dir.join("HEAD"))?;
+    let name = match String::from_utf8_lossy(&head).trim().strip_prefix("ref: refs/heads/") {
+        // A repository that keeps its refs in tables has this in place of the name.
+        Some(".invalid") => Git::new(git_dir, "branch --show-current").text().ok()?,
+        name => name.unwrap_or_default().to_owned(),
+    };
+    Some(Some(name.trim().to_owned()).filter(|name| !name.is_empty()))
 }
 
 fn uncommitted(repository: &Repository, root: &Path) -> Result<Vec<PathBuf>> {

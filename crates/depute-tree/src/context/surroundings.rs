@@ -12,24 +12,41 @@ use depute_log::{ContextMode, Origin};
 use depute_policy::{Access, Confine, Decision, Effect, Mode};
 use depute_snapshot::Status;
 use tokio::sync::{Mutex, OnceCell};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 const OPENING: &str = "Today is ";
 const LIST_BYTES: usize = 300;
 
 /// Git's latest answer about the user's workspace, and the entry of the log at which it was asked.
 #[derive(Default)]
-pub(crate) struct LatestStatus(Mutex<Option<(u64, Option<Status>)>>);
+pub(crate) struct LatestStatus(Mutex<Asked>);
+
+#[derive(Default)]
+enum Asked {
+    #[default]
+    Never,
+    /// Git was asked while the session was still being built.
+    Early(JoinHandle<Option<Status>>),
+    At(u64, Option<Status>),
+}
 
 impl LatestStatus {
+    /// Asks git now, for a session whose first request follows at once.
+    pub fn early(root: &Path) -> Self {
+        let root = root.to_owned();
+        Self(Asked::Early(spawn_blocking(move || depute_snapshot::status(&root))).into())
+    }
+
     /// Children that were started together share one answer, which saves time and gives them the same brief.
     async fn since(&self, seq: u64, scope: &Scope) -> Option<Status> {
         let mut latest = self.0.lock().await;
-        if let Some((_, status)) = latest.as_ref().filter(|(asked_at, _)| *asked_at >= seq) {
-            return status.clone();
-        }
         let (now, root) = (scope.read(|state| state.seq), scope.project_root().to_owned());
-        let status = blocking(move || depute_snapshot::status(&root)).await;
-        *latest = Some((now, status.clone()));
+        let status = match &mut *latest {
+            Asked::At(asked_at, status) if *asked_at >= seq => return status.clone(),
+            Asked::Early(answer) => answer.await.ok().flatten(),
+            _ => blocking(move || depute_snapshot::status(&root)).await,
+        };
+        *latest = Asked::At(now, status.clone());
         status
     }
 }

@@ -15,6 +15,9 @@ use super::{Experiment, RemoteRunner};
 use crate::context::surroundings::LatestStatus;
 use crate::workspace::Checkouts;
 
+/// After this many agents have run together, enough memory is free to be worth giving back.
+const MANY_AGENTS: usize = 200;
+
 pub(crate) struct Tree {
     pub services: Arc<Services>,
     pub checkouts: Checkouts,
@@ -40,6 +43,7 @@ impl Tree {
         max_parallel: usize,
         remote: Option<Arc<dyn RemoteRunner>>,
         experiment: Experiment,
+        git_status: LatestStatus,
     ) -> Arc<Self> {
         let (lifetime, services) = (services.shutdown.child_token(), Arc::new(services));
         Arc::new_cyclic(|tree| Self {
@@ -47,7 +51,7 @@ impl Tree {
             checkouts: Checkouts::new(services.clone(), workdir),
             lifetime,
             services,
-            git_status: Arc::default(),
+            git_status: git_status.into(),
             experiment,
             spawn_queue: tokio::sync::Mutex::default(),
             remote,
@@ -102,6 +106,11 @@ impl Tree {
         let mut running = self.running.lock();
         if running.get(&id).is_some_and(|present| Arc::ptr_eq(present, controls)) {
             running.remove(&id);
+        }
+        if running.len() <= 1 && running.capacity() >= MANY_AGENTS {
+            running.shrink_to_fit();
+            drop(running);
+            release_free_memory();
         }
     }
 
@@ -161,5 +170,15 @@ impl Tree {
             self.services.scope(id, controls, workdir, model, tools)
         };
         self.services.unless_cancelled(&controls.cancel, ready).await?
+    }
+}
+
+/// The C library of most Linux systems keeps freed memory that lies between allocations, unless it is asked not to.
+#[cfg_attr(target_env = "gnu", expect(unsafe_code))]
+fn release_free_memory() {
+    // SAFETY: the call takes no pointer, and only returns unused pages to the kernel.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
     }
 }

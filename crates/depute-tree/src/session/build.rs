@@ -14,6 +14,7 @@ use depute_shell::{Shell, ShellConfig, key_files};
 use depute_undo::{Recorder, recover_pending};
 
 use super::options::with_model;
+use crate::context::surroundings::LatestStatus;
 use crate::scheduling::{Tree, find_type};
 use crate::{Options, SessionError};
 
@@ -26,9 +27,11 @@ pub(crate) async fn build(
     let dirs = Dirs::new(&options.env).map_err(SessionError::usage)?;
     let is_hosted = state.is_some();
     let session_dirs = &Dirs { state: state.unwrap_or_else(|| dirs.state.clone()), ..dirs.clone() };
-    let store = Store::open(&session_dirs.state)?;
     let asked_for = Workspace::new(&options.workspace, &[])
         .map_err(|error| SessionError::usage(format!("the workspace {error}")))?;
+    let starts_at_once = !options.interactive && options.resume.is_none();
+    let git_status = starts_at_once.then(|| LatestStatus::early(asked_for.root()));
+    let store = Store::open(&session_dirs.state)?;
     let resumed =
         options.resume.as_ref().map(|wanted| store.find(wanted, asked_for.root())).transpose()?;
     let root = resumed.as_ref().map_or(asked_for.root(), |info| &info.workspace).to_owned();
@@ -115,7 +118,9 @@ pub(crate) async fn build(
     services.takes_questions =
         options.interactive && !options.approvals_only && !services.config.guards.never_asks;
     services.checks_reports = !options.experiment.unchecked;
-    Ok(Tree::new(services, workdir, max_parallel, remote, options.experiment))
+    // A hook may change the files before the first request.
+    let git_status = git_status.filter(|_| services.config.hooks.is_empty()).unwrap_or_default();
+    Ok(Tree::new(services, workdir, max_parallel, remote, options.experiment, git_status))
 }
 
 /// Returns the policy and the workspace that decide on reads when there is no session.
