@@ -15,6 +15,7 @@ const DEADLINE: Duration = Duration::from_secs(300);
 
 /// One request of the root.
 pub struct Step {
+    pub at: Instant,
     /// Since the reply before it was handed to the server, or since the process was started.
     pub took: Duration,
     /// The result of the call before it.
@@ -52,6 +53,7 @@ pub fn drive(
             let (mut steps, mut replied) = (steps.lock().unwrap(), replied.lock().unwrap());
             let reply = calls.get(steps.len()).cloned().unwrap_or_else(|| Reply::text(ANSWER));
             steps.push(Step {
+                at: request.at,
                 took: request.at - *replied,
                 result: request.last_results().concat(),
                 bytes: request.raw.len(),

@@ -1,4 +1,4 @@
-//! A huge file, and a repository of many.
+//! Reading a huge file, and searching a repository of many.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -8,8 +8,7 @@ use std::time::Duration;
 use depute_testkit::{Project, Reply};
 use serde_json::json;
 
-use crate::drive::{Step, bash, drive, drive_alone, read};
-use crate::start::time_to_start;
+use crate::drive::{Step, drive_alone, read};
 use crate::table::{mebibytes, median, row, time, timed};
 use crate::{project, scaled};
 
@@ -36,19 +35,12 @@ pub fn huge_file() {
     );
 }
 
-pub fn large_repository() {
+pub fn many_files() {
     let count = scaled(100_000);
-    let project = repository(count);
-    let label = format!("{count} files:");
-    row(format!("{label} start"), time_to_start(&project), "");
-    let status = timed(|| assert_eq!(project.git(["status", "--porcelain"]), ""));
-    row(format!("{label} `git status`, for comparison"), time(status), "");
-    searches(&project, &label);
-    commands(&project, &label);
-    worktree(&project, &label);
+    searches(&repository(count), &format!("{count} files:"));
 }
 
-fn repository(count: usize) -> Project {
+pub fn repository(count: usize) -> Project {
     let project = project();
     let filler = "def handle(request):\n    return render(request.path, request.user)\n".repeat(15);
     for number in 0..count {
@@ -104,34 +96,4 @@ fn searches(project: &Project, label: &str) {
     row(format!("{label} `grep`"), format!("{}; {comparison}", time(grep)), "at most 1.2 times");
     row(format!("{label} `glob`"), time(glob), "");
     row(format!("{label} `refs`, through an alias"), time(refs), "");
-}
-
-fn commands(project: &Project, label: &str) {
-    let (edited, added) = ("package0/module0/file0.py", "package0/new.py");
-    let original = project.read(edited);
-    let calls = [edited, added].map(|path| bash(&format!("echo changed > {path}")));
-    let record = drive_alone(project, &[], calls.into());
-    assert_eq!(record.output["agents"][0]["receipt"]["changed"], json!([edited, added]));
-    project.depute(["undo"]).assert_code(0);
-    assert!(project.read(edited) == original && !project.path(added).exists());
-
-    let [first, second] = [1, 2].map(|step| time(record.steps[step].took));
-    let measure = format!("{label} first and second shell command, with receipt and undo snapshot");
-    let peak = mebibytes(record.steps[2].holds.peak_memory);
-    row(measure, format!("{first}, {second}; {peak} at the peak"), "");
-}
-
-fn worktree(project: &Project, label: &str) {
-    let calls = vec![
-        Reply::call("task", json!({"prompt": "Add a file.", "isolation": "worktree"})),
-        Reply::call("agents", json!({"action": "merge", "id": "a1"})),
-    ];
-    let record = drive(project, &[], calls, |request| match request.turn() {
-        0 => Reply::call("write_file", json!({"path": "added.py", "content": "merged"})),
-        _ => Reply::text("I wrote added.py."),
-    });
-    record.steps[1].expect_result("agents merge");
-    assert_eq!(project.read("added.py"), "merged");
-    let [child, merge] = [1, 2].map(|step| time(record.steps[step].took));
-    row(format!("{label} a child in a worktree, and its merge"), format!("{child}, {merge}"), "");
 }

@@ -8,6 +8,7 @@ mod children;
 mod drive;
 mod files;
 mod process;
+mod repository;
 mod start;
 mod table;
 mod turns;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 use depute_testkit::Project;
 
-const CASES: [(&str, fn()); 10] = [
+const CASES: [(&str, fn()); 12] = [
     ("children", children::at_once),
     ("items", children::items),
     ("turns", turns::small_window),
@@ -26,7 +27,9 @@ const CASES: [(&str, fn()); 10] = [
     ("file", files::huge_file),
     ("sessions", start::many_sessions),
     ("types", start::many_types),
-    ("repository", files::large_repository),
+    ("searches", files::many_files),
+    ("repository", repository::beside_git),
+    ("disk", repository::disk_of_worktrees),
     ("soak", children::soak),
 ];
 
