@@ -12,6 +12,7 @@ mod audit_hook;
 mod budget;
 mod catalogue;
 mod checks;
+mod ci_recipe;
 mod claude_guards;
 mod command_line;
 mod commands;
