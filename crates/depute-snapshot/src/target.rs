@@ -217,7 +217,7 @@ impl Target {
                 }
             }
             if let Kind::File { permissions } = version.kind {
-                let mode = Mode::from_raw_mode(permissions.into());
+                let mode = Mode::from_raw_mode(permissions as _);
                 rustix::fs::chmodat(&folder, &draft, mode, AtFlags::empty())?;
             }
             if old.is_some_and(|old| Stamp::of(&old).is_folder()) {

@@ -71,9 +71,11 @@ pub struct Plan {
     /// The localhost of the command's worktree, if it runs in one.
     pub localhost: Option<Localhost>,
     /// Whether the command is meant to keep running while the user works, as a dev server is.
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
     pub is_long_running: bool,
     pub read_only: bool,
     pub network: bool,
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
     pub cwd: PathBuf,
     /// The command's `TMPDIR`.
     pub temp: PathBuf,
@@ -128,6 +130,7 @@ impl Plan {
         Ok(Some(plan))
     }
 
+    #[cfg(target_os = "linux")]
     pub fn paths(&self, wanted: Access) -> impl Iterator<Item = &Path> {
         self.rules
             .iter()
@@ -139,6 +142,7 @@ impl Plan {
         path.ancestors().find_map(|above| self.rules.get(above).copied()).unwrap_or(Access::Read)
     }
 
+    #[cfg(target_os = "linux")]
     pub fn seen_from_inside(&self, path: &Path) -> PathBuf {
         let moved = self.remapped.as_ref().and_then(|it| rebase(path, &it.top, &it.original));
         moved.unwrap_or_else(|| path.to_owned())

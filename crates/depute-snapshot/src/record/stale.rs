@@ -20,6 +20,7 @@ impl Default for Stale {
 
 impl Stale {
     /// Marks the relative `path` and everything below it.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub fn mark(&mut self, path: &Path) {
         let mut stale = self;
         for name in path {

@@ -198,7 +198,7 @@ fn a_child_that_leaves_its_branch_takes_none_of_the_users_work_away() {
         ["git checkout -qb fix main", "git reset -q --hard main", "git revert --no-edit HEAD"]
     {
         let fixture = Fixture::committed(LINES);
-        fixture.sh("sed -i 1s/1/mine/ a; echo draft > notes");
+        fixture.sh("sed -i.old 1s/1/mine/ a; rm a.old; echo draft > notes");
         let child = fixture.worktrees().create("c").unwrap();
         sh(&child.path, &format!("{script}; echo end >> a; git commit -qam end"));
         assert_eq!(paths(&fixture.merge("c").unwrap()), ["a"]);
