@@ -37,6 +37,6 @@ pub use depute_types::{Clarification, CutShort, Response, job_ending};
 pub use error::LogError;
 pub use ledger::Ledger;
 pub use log::{Log, Update};
-pub use past::{Moment, Undo};
+pub use past::{Moment, Undo, without_rewound};
 pub use state::{Job, State};
 pub use store::{Store, StoredSession, now};

@@ -1,7 +1,7 @@
 //! What an undo, a redo and a rewind take out of the state, and what they put back.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,6 +21,25 @@ impl Undo {
     pub fn covers(&self, seq: u64, path: &str) -> bool {
         self.entries.contains(&seq) && self.paths.iter().any(|undone| undone == path)
     }
+}
+
+/// Returns one agent's entries up to the number `until`, without those that a rewind took out of its history.
+pub fn without_rewound<E: Deref<Target = Entry>>(
+    entries: impl IntoIterator<Item = E>,
+    until: u64,
+) -> Vec<E> {
+    let mut kept: Vec<E> = Vec::new();
+    for entry in entries.into_iter().take_while(|entry| entry.seq <= until) {
+        match entry.event {
+            // A reply that stays keeps its refusals, even those that came after the message.
+            Event::Rewound { to } => kept.retain(|earlier| match &earlier.event {
+                Event::CallFinished { call, result, .. } if result.is_error => call.reply < to,
+                _ => earlier.seq < to,
+            }),
+            _ => kept.push(entry),
+        }
+    }
+    kept
 }
 
 /// A point in this session's log, and its time for the logs of other sessions.

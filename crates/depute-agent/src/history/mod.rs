@@ -9,7 +9,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use depute_display::{STORED_NOTICE, head_of};
-use depute_log::{AgentId, Entry, Event, ForkPoint, Log, LogError, Objection, Origin};
+use depute_log::{
+    AgentId, Entry, Event, ForkPoint, Log, LogError, Objection, Origin, without_rewound,
+};
 use depute_model::{
     Content, Message, Reply, StopReason, ToolCall, ToolResult, ToolSpec, estimate_tokens,
 };
@@ -321,19 +323,4 @@ fn stub(message: &Message) -> Option<Message> {
             is_error: result.is_error,
         })
     })
-}
-
-fn without_rewound(entries: Vec<Arc<Entry>>, until: u64) -> Vec<Arc<Entry>> {
-    let mut kept: Vec<Arc<Entry>> = Vec::with_capacity(entries.len());
-    for entry in entries.into_iter().take_while(|entry| entry.seq <= until) {
-        match entry.event {
-            // A reply that stays keeps its refusals, even those that came after the message.
-            Event::Rewound { to } => kept.retain(|earlier| match &earlier.event {
-                Event::CallFinished { call, result, .. } if result.is_error => call.reply < to,
-                _ => earlier.seq < to,
-            }),
-            _ => kept.push(entry),
-        }
-    }
-    kept
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use depute_log::{AgentId, Entry, Event, ForkPoint};
+use depute_log::{AgentId, Entry, Event, ForkPoint, without_rewound};
 
 use super::step::{Step, Steps};
 
@@ -29,7 +29,8 @@ impl<'a> Contexts<'a> {
 
     fn at(&self, point: ForkPoint) -> Steps<'a> {
         let mut steps = Steps::default();
-        for entry in self.without_rewound(point) {
+        let own = self.0.get(&point.agent).into_iter().flatten().copied();
+        for entry in without_rewound(own, point.seq) {
             match entry.event {
                 Event::Opened { fork: Some(fork), .. } if fork.agent < point.agent => {
                     steps = self.at(fork);
@@ -45,22 +46,6 @@ impl<'a> Contexts<'a> {
             steps.apply(entry);
         }
         steps
-    }
-
-    fn without_rewound(&self, point: ForkPoint) -> Vec<&'a Entry> {
-        let mut kept: Vec<&Entry> = Vec::new();
-        let own = self.0.get(&point.agent).into_iter().flatten();
-        for entry in own.take_while(|entry| entry.seq <= point.seq) {
-            match entry.event {
-                // A reply that stays keeps its refusals, even those that came after the message.
-                Event::Rewound { to } => kept.retain(|earlier| match &earlier.event {
-                    Event::CallFinished { call, result, .. } if result.is_error => call.reply < to,
-                    _ => earlier.seq < to,
-                }),
-                _ => kept.push(entry),
-            }
-        }
-        kept
     }
 }
 
