@@ -74,6 +74,9 @@ fn converse(
 
 #[test]
 fn a_headless_run_reaches_what_is_allowed_and_names_the_rule_for_the_rest() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     let (project, get) = (project(), serve());
     project
         .write(project.depute_home().join("config.toml"), "[sandbox]\ndomains = ['a*.localhost']");
@@ -89,6 +92,9 @@ fn a_headless_run_reaches_what_is_allowed_and_names_the_rule_for_the_rest() {
 
 #[test]
 fn a_host_asks_once_and_only_always_outlasts_the_session() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     let (project, get) = (project(), serve());
     let thrice = |name| format!("{0} & {0}; wait; {0}", get(name));
     let commands = ["yes", "yes", "no", "always"].map(thrice).to_vec();
@@ -109,6 +115,9 @@ fn a_host_asks_once_and_only_always_outlasts_the_session() {
 
 #[test]
 fn an_answer_that_comes_after_the_client_gave_up_reaches_the_model() {
+    if !depute_testkit::linux_or_skip() {
+        return;
+    }
     let (project, get) = (project(), serve());
     let commands = vec![format!("{} -m 1; touch gone", get("slow")), get("slow")];
     let (asked, results) = converse(&project, commands, |_| {
