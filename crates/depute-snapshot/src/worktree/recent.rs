@@ -1,5 +1,4 @@
 //! Remembers what the latest saves found, so that merging a checkout that nobody has touched since takes no walk.
-#![cfg_attr(not(target_os = "linux"), allow(unreachable_code))]
 
 use std::path::{Path, PathBuf};
 

@@ -82,12 +82,13 @@ impl Surroundings {
         if scope.spec.context == ContextMode::Bare {
             return Ok(None);
         }
+        // These lines come first, since git may still be at work.
+        let mut lines = vec![format!("{OPENING}{}.", today())];
+        lines.extend(commands(agent.services(), scope));
         let since = scope.about(|it| it.assignment.call.map_or(it.round.since, |call| call.reply));
         let status = self.status.get_or_init(|| self.latest.since(since, scope));
         let status = scope.unless_cancelled(status).await?.as_ref();
 
-        let mut lines = vec![format!("{OPENING}{}.", today())];
-        lines.extend(commands(agent.services(), scope));
         lines.extend(status.map(|status| branch(scope, status)));
         let files = status.and_then(|status| uncommitted(scope, status));
         let note = frame::harness(&(lines.join(" ") + &files.unwrap_or_default()));

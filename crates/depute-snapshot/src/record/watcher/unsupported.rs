@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::record::stale::Stale;
 
-pub enum Watcher {}
+pub struct Watcher;
 
 impl Watcher {
     pub fn start(_: &Path) -> Option<Self> {
@@ -18,10 +18,10 @@ impl Watcher {
     pub fn mark(&self, _: &Path) {}
 
     pub fn is_complete(&self) -> bool {
-        match *self {}
+        false
     }
 
     pub fn take_stale(&mut self) -> Stale {
-        match *self {}
+        Stale::Whole
     }
 }
