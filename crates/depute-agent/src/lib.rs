@@ -23,6 +23,7 @@ mod jobs;
 mod live_output;
 mod meaning;
 mod models;
+mod overlooked;
 mod preserved;
 mod provider_search;
 mod recording;

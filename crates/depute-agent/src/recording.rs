@@ -6,20 +6,9 @@ use depute_log::{AgentId, During, Event, State, now};
 use depute_snapshot::{Change, Snapshot};
 use depute_undo::{Pending, Program};
 
+use crate::overlooked::Ran;
 use crate::workdir::Writing;
 use crate::{Scope, Services, Stop, Workdir, blocking};
-
-/// The clock that stamps files lags by up to this many milliseconds.
-const FILE_CLOCK_LAG: u64 = 10;
-
-/// A program that has ended.
-#[derive(Clone)]
-pub(crate) struct Ran {
-    agent: AgentId,
-    program: Program,
-    ended: u64,
-    uncertain: bool,
-}
 
 /// The workspace as it was before a program ran.
 pub struct Recording<'a> {
@@ -61,39 +50,16 @@ impl Scope {
         let _ = begun.await;
     }
 
-    /// Logs the changes of which the kernel gave no notice, such as a write through a hard link in an ignored folder.
-    /// Each goes to the program that was running at its time. Call this before the agent's work is judged.
-    pub async fn record_overlooked(&self) -> Result<(), Stop> {
-        if !self.workdir.unverified.lock().iter().any(|ran| ran.agent == self.id) {
-            return Ok(());
-        }
-        let begun = now();
-        let found = self.try_to_record(|workdir, _| Ok(workdir.tracker.overlooked()?));
-        let mut found = found.await?.unwrap_or_default();
-        let programs = {
-            let mut unverified = self.workdir.unverified.lock();
-            let programs = unverified.clone();
-            unverified.retain(|ran| ran.ended > begun);
-            programs
-        };
-        for Ran { agent, program, ended, uncertain } in programs {
-            let period = program.began.saturating_sub(FILE_CLOCK_LAG)..=ended;
-            let own = found.extract_if(.., |(_, time)| period.contains(time));
-            let changes: Vec<_> = own.map(|(change, _)| change).collect();
-            if !changes.is_empty() {
-                let during = program.during(ended, &changes, Vec::new());
-                self.log().append(agent, changed(changes, uncertain, during))?;
-            }
-        }
-        Ok(())
-    }
-
     /// Call this before a file tool or a merge writes its first file.
     pub fn begin_write(
         &self,
         changes: &[Change],
         merged: Option<AgentId>,
     ) -> std::io::Result<Pending> {
+        // After this write, an earlier change to these files could no longer be told from it.
+        let files: Vec<_> = changes.iter().map(|it| self.workdir.tracker.file_of(it)).collect();
+        // A snapshot that fails must not stop the write, and the final walk reports it.
+        let _ = self.workdir.record_overlooked(self.log(), &files);
         match self.is_undoable() {
             true => self.services.recorder.begin_write(self.id, changes, merged),
             false => Ok(Pending::default()),
@@ -111,7 +77,7 @@ impl Scope {
     }
 
     /// Turns a failure to record into a notice. The receipt and undo then miss the changes, but the command still runs.
-    async fn try_to_record<T: Send + 'static>(
+    pub(crate) async fn try_to_record<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Workdir, &Arc<Services>) -> depute_undo::Result<T> + Send + 'static,
     ) -> Result<Option<T>, Stop> {
@@ -147,7 +113,7 @@ impl Recording<'_> {
     }
 }
 
-fn changed(changes: Vec<Change>, uncertain: bool, during: During) -> Event {
+pub(crate) fn changed(changes: Vec<Change>, uncertain: bool, during: During) -> Event {
     let during = Some(Box::new(during));
     Event::Changed { changes, uncertain, fingerprint: None, merged: None, during }
 }

@@ -12,7 +12,7 @@ use depute_shell::key_files;
 use depute_snapshot::Tracker;
 use parking_lot::Mutex;
 
-use crate::recording::Ran;
+use crate::overlooked::Ran;
 
 /// A tree of files that agents work in: the user's workspace, or a worktree.
 pub struct Workdir {

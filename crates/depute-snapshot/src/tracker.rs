@@ -104,13 +104,16 @@ impl Tracker {
         self.state.lock().scanner.as_ref().is_some_and(Scanner::is_watching)
     }
 
-    /// Walks the whole workspace for the changes of which the kernel gave no notice. Each comes with its time, in
-    /// milliseconds since 1970.
-    pub fn overlooked(&self) -> Result<Vec<(Change, u64)>> {
+    /// Finds the changes at and below the absolute `paths` of which the kernel gave no notice. Each comes with its time,
+    /// in milliseconds since 1970.
+    pub fn overlooked(&self, paths: &[PathBuf]) -> Result<Vec<(Change, u64)>> {
         let (noticed, walked) = {
             let mut state = self.state.lock();
             let noticed = self.scan(&mut state)?;
-            state.scanner.iter().for_each(Scanner::distrust_watcher);
+            state
+                .scanner
+                .iter()
+                .for_each(|scanner| paths.iter().for_each(|it| scanner.revisit(it)));
             (noticed, self.scan(&mut state)?)
         };
         let dated = |change: Change| {

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::Watcher;
 use super::rules::{RuleFile, Rules};
 use super::stale::Stale;
 use super::tree::{Node, Snapshot};
-use super::{Watcher, walk};
+use super::walk::{self, Walked};
 use crate::contents::ContentStore;
 use crate::git::{Index, IndexEntry, Repository};
 use crate::{Error, Result, disk};
@@ -116,9 +117,9 @@ impl Scanner {
         self.watcher
     }
 
-    /// Has the next scan visit everything.
-    pub fn distrust_watcher(&self) {
-        self.watcher.iter().for_each(|watcher| watcher.mark(&self.root));
+    /// Has the next scan visit the absolute `path` and all below it, whatever the watcher says.
+    pub fn revisit(&self, path: &Path) {
+        self.watcher.iter().for_each(|watcher| watcher.mark(path));
     }
 
     pub fn scan(&mut self) -> Result<Snapshot> {
@@ -126,13 +127,23 @@ impl Scanner {
             return Err(Error::TooManyFiles { root: self.root.clone(), limit: self.max_files });
         }
         let stale = self.watcher.as_mut().map_or(Stale::Whole, Watcher::take_stale);
-        let walked = in_pool(|| walk::walk(self, &self.last, &stale));
+        // The kernel does not say which other names a linked file has.
+        if self.walk(&stale)? && stale != Stale::Whole {
+            self.walk(&Stale::Whole)?;
+        }
+        Ok(Snapshot(self.last.clone()))
+    }
+
+    /// Returns whether a file with hard links has come or changed.
+    fn walk(&mut self, stale: &Stale) -> Result<bool> {
+        let walked = in_pool(|| walk::walk(self, &self.last, stale));
         self.watcher.take_if(|watcher| !watcher.is_complete());
         self.overflowed = matches!(walked, Err(Error::TooManyFiles { .. }));
-        let (tree, files) = walked.inspect_err(|_| self.distrust_watcher())?;
+        let Walked { tree, files, link_changed } =
+            walked.inspect_err(|_| self.revisit(&self.root))?;
         self.last = tree;
         self.watch_if_large(files);
-        Ok(Snapshot(self.last.clone()))
+        Ok(link_changed)
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
@@ -33,6 +33,7 @@ struct Walk<'a> {
     files: AtomicUsize,
     new_files: AtomicUsize,
     new_bytes: AtomicU64,
+    link_changed: AtomicBool,
 }
 
 /// An open folder, with the ignore rules and index entries that apply to it.
@@ -49,11 +50,19 @@ struct OpenDir<'a> {
     depth: usize,
 }
 
-/// Returns the tree, and the number of entries in the folders that were visited.
-pub fn walk(scanner: &Scanner, last: &Node, stale: &Stale) -> Result<(Node, usize)> {
+pub struct Walked {
+    pub tree: Node,
+    /// The number of entries in the folders that were visited.
+    pub files: usize,
+    /// Whether a file with hard links has come or changed.
+    pub link_changed: bool,
+}
+
+pub fn walk(scanner: &Scanner, last: &Node, stale: &Stale) -> Result<Walked> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let started = i64::try_from(now.as_nanos()).unwrap_or(0);
-    let walk = Walk { scanner, started, files: 0.into(), new_files: 0.into(), new_bytes: 0.into() };
+    let (files, new_files, new_bytes, link_changed) = Default::default();
+    let walk = Walk { scanner, started, files, new_files, new_bytes, link_changed };
     let root = OpenDir {
         handle: rustix::fs::open(&scanner.root, disk::FOLDER, Mode::empty()).at(&scanner.root)?,
         path: scanner.root.clone(),
@@ -65,7 +74,12 @@ pub fn walk(scanner: &Scanner, last: &Node, stale: &Stale) -> Result<(Node, usiz
         ignored: false,
         depth: 0,
     };
-    Ok((walk.folder(root, last.folder())?, walk.files.into_inner()))
+    let tree = walk.folder(root, last.folder())?;
+    Ok(Walked {
+        tree,
+        files: walk.files.into_inner(),
+        link_changed: walk.link_changed.into_inner(),
+    })
 }
 
 impl Walk<'_> {
@@ -130,8 +144,13 @@ impl Walk<'_> {
                 watcher.watch_names(&dir.path.join(name))
             }
             // The kernel tells only the folder through which a file was changed.
-            (Some(watcher), Node::File(_)) if stamp.has_hard_links => {
-                watcher.mark(&dir.path.join(name))
+            (Some(watcher), Node::File(_) | Node::Ignored(_)) if stamp.has_hard_links => {
+                watcher.mark(&dir.path.join(name));
+                let is_same = match last {
+                    Node::File(file) => file.stamp == stamp,
+                    _ => node.is_same(last),
+                };
+                self.link_changed.fetch_or(!is_same, Relaxed);
             }
             _ => {}
         }

@@ -19,7 +19,12 @@ fn watching(fixture: &Fixture) -> Tracker {
 }
 
 fn overlooked(tracker: &Tracker) -> Vec<Change> {
-    tracker.overlooked().unwrap().into_iter().map(|(change, _)| change).collect()
+    tracker
+        .overlooked(&[tracker.root().to_owned()])
+        .unwrap()
+        .into_iter()
+        .map(|(change, _)| change)
+        .collect()
 }
 
 #[test]
@@ -50,7 +55,7 @@ fn a_watched_tree_gives_the_changes_that_a_full_walk_gives() {
         let script = step() + &step() + &step();
         let before = walked.snapshot().unwrap();
         let noticed = fixture.record(&watched, &script);
-        walked.overlooked().unwrap();
+        overlooked(&walked);
         assert_eq!(
             noticed,
             walked.changes(&before, &walked.snapshot().unwrap()).unwrap(),
@@ -80,6 +85,15 @@ fn writes_through_a_mapping_or_a_known_hard_link_are_seen_at_once() {
     let script = "echo 2 >> cache/link; python3 -c \"import mmap; f = open('a/mapped', 'r+b'); \
                   mmap.mmap(f.fileno(), 0)[0] = 50\"";
     assert_eq!(paths(&fixture.record(&watching(&fixture), script)), ["a/linked", "a/mapped"]);
+}
+
+#[test]
+fn a_new_hard_link_in_the_tree_shows_the_change_under_both_names() {
+    let fixture = large("mkdir a b; echo 1 | tee a/x a/y");
+    let tracker = watching(&fixture);
+    assert_eq!(paths(&fixture.record(&tracker, "ln a/x b/x; echo 2 >> b/x")), ["a/x", "b/x"]);
+    fixture.record(&tracker, "ln a/y b/ignored.log");
+    assert_eq!(paths(&fixture.record(&tracker, "echo 2 >> b/ignored.log")), ["a/y"]);
 }
 
 #[test]

@@ -153,6 +153,7 @@ impl Supervisor {
             },
             Err(stop) => stop.into(),
         };
+        scope.record_overlooked().await?;
         Ok((ending, ReceiptSource::Files(scope)))
     }
 
@@ -179,7 +180,6 @@ impl Supervisor {
         let mut receipt = match &source {
             ReceiptSource::Log => logged(),
             ReceiptSource::Files(scope) => {
-                scope.record_overlooked().await?;
                 depute_receipt::write(log, scope, &ending.text, ending.truncated).await?
             }
             ReceiptSource::Worker(findings) => findings.added_to(logged()),

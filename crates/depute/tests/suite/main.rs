@@ -69,6 +69,7 @@ mod understanding;
 mod undo;
 mod undo_property;
 mod variables;
+mod watched;
 mod web;
 mod web_search;
 mod window;

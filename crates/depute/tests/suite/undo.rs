@@ -43,30 +43,6 @@ fn undo_refuses_to_overwrite_a_file_changed_since() {
 }
 
 #[test]
-fn in_a_watched_tree_a_write_that_the_kernel_does_not_announce_is_in_the_receipt_and_undone() {
-    let project = project();
-    for number in 0..5_000 {
-        project.write(format!("many/{number}"), "");
-    }
-    project.write("src/a.txt", "before\n").write(".gitignore", "cache/\n").git_init();
-    let mock = delegating(json!({"prompt": "p"}), |request| {
-        let through_link = bash("mkdir cache; ln src/a.txt cache/a; echo after > cache/a");
-        step(request, [through_link, bash("rm many/7"), say("I changed src/a.txt.")])
-    });
-    let run = project.run(&mock, ["go"]);
-    let receipt = &run.agent("a1")["receipt"];
-    let mut changed = receipt["changed"].as_array().unwrap().clone();
-    changed.sort_by_key(ToString::to_string);
-    assert_eq!(
-        (json!(changed), &receipt["warnings"]),
-        (json!(["many/7", "src/a.txt"]), &json!([]))
-    );
-
-    project.depute(["undo"]).assert_code(0);
-    assert_eq!(project.git(["status", "--porcelain"]), "");
-}
-
-#[test]
 fn the_model_is_told_of_an_undo() {
     let project = project();
     let mock = Mock::start(|request| step(request, [write("a.txt", "x"), say("ok")]));

@@ -107,18 +107,14 @@ impl Watcher {
         let mut folders = self.folders.lock();
         let fits = folders.contains_key(&number) || WATCHES.take_one();
         if fits {
-            folders.insert(number, self.relative(folder).to_owned());
+            folders.insert(number, folder.strip_prefix(&self.root).unwrap_or(folder).to_owned());
         }
         fits
     }
 
     /// Has the next walk look at `path`, whatever the kernel says.
     pub fn mark(&self, path: &Path) {
-        self.stale.lock().mark(self.relative(path));
-    }
-
-    fn relative<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.root).unwrap_or(Path::new(""))
+        path.strip_prefix(&self.root).into_iter().for_each(|path| self.stale.lock().mark(path));
     }
 
     /// Whether every folder could be watched. If not, the watcher is of no use.
