@@ -66,11 +66,16 @@ async fn a_server_whose_port_the_user_has_taken_opens_on_another() {
 #[tokio::test]
 async fn sockets_behave_as_they_do_outside() {
     let script = r#"python3 - <<'END'
-import asyncio, socket
+import asyncio, socket, time
 probe = socket.socket(); probe.bind(("127.0.0.1", 0)); address = probe.getsockname(); probe.close()
 client = socket.socket(); client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 assert client.connect_ex(address) == 111
-server = socket.socket(); server.bind(address); server.listen()
+server = socket.socket()
+# A process that another test is starting holds the supervisor's copy of the probe for a moment.
+for _ in range(100):
+    try: server.bind(address); break
+    except OSError: time.sleep(0.02)
+assert server.getsockname() == address; server.listen()
 client.connect(address); peer = server.accept()[0]
 assert client.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 client.close(); assert peer.recv(1) == b""
