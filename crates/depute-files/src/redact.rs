@@ -96,25 +96,44 @@ impl Redactor {
 impl StreamRedactor {
     /// The bytes that can be passed on.
     pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let mut bytes = [&self.held, bytes].concat();
-        let secrets = self.redactor.secrets();
-        for key in secrets.iter() {
-            let (mut clean, mut from) = (Vec::new(), 0);
-            for at in memmem::find_iter(&bytes, key) {
-                clean.extend([&bytes[from..at], REDACTED.as_bytes()].concat());
-                from = at + key.len();
-            }
-            bytes.splice(..from, clean);
-        }
-        let open = secrets.iter().flat_map(|key| starts(key));
-        let open = open.filter(|start| bytes.ends_with(start.as_bytes())).map(str::len).max();
-        self.held = bytes.split_off(bytes.len() - open.unwrap_or(0));
-        bytes
+        self.held.extend_from_slice(bytes);
+        self.release(false)
     }
 
     /// What was held back, once nothing more will come.
     pub fn finish(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.held)
+        self.release(true)
+    }
+
+    /// A key within the possible start of a longer one waits too, since replacing it would leave the rest of that one.
+    fn release(&mut self, is_all: bool) -> Vec<u8> {
+        let (bytes, secrets) = (std::mem::take(&mut self.held), self.redactor.secrets());
+        let open_from = |from: usize| {
+            let keys = secrets.iter().filter(|_| !is_all).map(String::as_bytes);
+            let starts = keys.flat_map(|key| (1..key.len()).map(|end| &key[..end]));
+            let open = starts.filter(|start| bytes[from..].ends_with(start)).map(<[u8]>::len);
+            bytes.len() - open.max().unwrap_or(0)
+        };
+        let find = |key: &[u8], from: usize| Some(from + memmem::find(&bytes[from..], key)?);
+        let keys = secrets.iter().map(String::as_bytes);
+        let mut next: Vec<_> = keys.filter_map(|key| Some((find(key, 0)?, key))).collect();
+        let (mut clean, mut from, mut open) = (Vec::new(), 0, open_from(0));
+        // The keys are sorted by length, so of those that start at one place the longest is taken.
+        while let Some(&(at, key)) = next.iter().min_by_key(|(at, _)| *at)
+            && at < open
+        {
+            clean.extend([&bytes[from..at], REDACTED.as_bytes()].concat());
+            from = at + key.len();
+            next.retain_mut(|(at, key)| {
+                *at >= from || find(key, from).map(|it| *at = it).is_some()
+            });
+            if from > open {
+                open = open_from(from);
+            }
+        }
+        clean.extend_from_slice(&bytes[from..open]);
+        self.held = bytes[open..].to_vec();
+        clean
     }
 }
 
@@ -165,6 +184,20 @@ mod tests {
                 text.as_bytes().chunks(size).flat_map(|chunk| stream.push(chunk)).collect();
             out.extend(stream.finish());
             assert_eq!(String::from_utf8(out).unwrap(), "a [redacted key][redacted key] sk-made s");
+        }
+    }
+
+    #[test]
+    fn a_split_leaves_nothing_of_a_key_that_holds_another_or_is_not_ascii() {
+        let keys = ["sk-12345", "sk-12345678", "ann:sk-12345@db", "pässwort-1"];
+        let text = "sk-12345678 ann:sk-12345@db pässwort-1 ann:sk-12345";
+        for size in 1..text.len() {
+            let mut stream = Redactor::new(keys.map(String::from).into()).stream();
+            let mut out: Vec<u8> =
+                text.as_bytes().chunks(size).flat_map(|chunk| stream.push(chunk)).collect();
+            out.extend(stream.finish());
+            let expected = "[redacted key] [redacted key] [redacted key] ann:[redacted key]";
+            assert_eq!(String::from_utf8(out).unwrap(), expected);
         }
     }
 
