@@ -100,7 +100,10 @@ impl<'a> Editable<'a> {
     /// What to store for the changed [`Self::bytes`].
     pub fn stored(&self, changed: Vec<u8>) -> Result<Vec<u8>, DocumentError> {
         let text = match self.kind {
-            Some(Kind::Notebook) => decode(&changed).unwrap_or_default(),
+            // A NUL makes a text look binary, but a cell may hold one.
+            Some(Kind::Notebook) => {
+                decode(&changed).unwrap_or_else(|| String::from_utf8_lossy(&changed).into_owned())
+            }
             Some(Kind::Pdf) => return Err(DocumentError::Pdf),
             _ => return Ok(changed),
         };

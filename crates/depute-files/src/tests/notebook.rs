@@ -24,3 +24,11 @@ proptest! {
         prop_assert_eq!(String::from_utf8(stored).unwrap(), wanted);
     }
 }
+
+#[test]
+fn a_nul_in_a_source_removes_no_cell() {
+    let file = json!({"cells": [{"cell_type": "code", "source": "a"}]}).to_string();
+    let editable = Editable::new("n.ipynb".as_ref(), Some(file.as_bytes()));
+    let stored = editable.stored(b"# %% [code] cell 1\na\0b\n".to_vec()).unwrap();
+    assert_eq!(String::from_utf8(stored).unwrap(), file.replace("\"a\"", r#""a\u0000b""#));
+}
