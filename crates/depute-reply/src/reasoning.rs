@@ -202,10 +202,27 @@ fn leads_to_tag(before: &str) -> bool {
     let is_mid_sentence =
         line.ends_with(' ') && line.trim_end().ends_with(|c: char| !".!?。".contains(c));
     is_mid_sentence
-        || line.matches('"').count() % 2 == 1
+        || ends_in_string(line)
         || line.ends_with(['(', '\'', '*', '“', '‘', '「'])
         || before.trim_end().ends_with([':', '：'])
         // The tag is part of an argument of a call that is written as text.
         || before.rfind("<parameter") > before.rfind("</parameter")
         || before.rfind("<arg_value>") > before.rfind("</arg_value>")
+}
+
+/// Whether a quote is open at the end of the line. An apostrophe opens one only where a value starts.
+fn ends_in_string(line: &str) -> bool {
+    let (mut open, mut chars) = (None, line.char_indices());
+    while let Some((at, c)) = chars.next() {
+        match (open, c) {
+            (Some(_), '\\') => drop(chars.next()),
+            (Some(quote), _) if c == quote => open = None,
+            (None, '"') => open = Some(c),
+            (None, '\'') if line[..at].trim_end().ends_with(['=', ':', ',', '[', '{', '\'']) => {
+                open = Some(c);
+            }
+            _ => {}
+        }
+    }
+    open.is_some()
 }

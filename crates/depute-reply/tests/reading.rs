@@ -306,6 +306,8 @@ fn a_call_that_was_read_or_asked_for_never_runs() {
         given.assert("unclear", &["<tool_call>CALL</tool_call>", "I'll do so.\nCALL"]);
         given.assert("answer", &["Here it is.\n<tool_call>CALL</tool_call>", "```\nCALL\n```"]);
     }
+    let with_margin = "<function=write_file><parameter=content>\n> a\n</parameter></function>";
+    Given { source: with_margin, ..Given::default() }.assert("unclear", &[with_margin]);
     Given { source: "Use read_file on the path a.txt", ..Given::default() }.assert(READ, &["CALL"]);
     Given { request: "Show the call sites", ..Given::default() }.assert(READ, &["```\nCALL\n```"]);
     let asked = Given { request: "What would a tool call for a.txt be?", ..Given::default() };
@@ -385,6 +387,7 @@ fn reasoning_that_only_its_end_shows_is_separated_from_the_whole_reply() {
     for (text, answer) in [
         ("Hm.\n</think>\n\n42", "42"),
         ("hm</think>42", "42"),
+        ("It's \"a\".</think>42", "42"),
         ("```\nx\n```</think>42", "42"),
         ("</think>42", "42"),
         ("Hm.\n</think>", ""),
@@ -411,6 +414,8 @@ fn talk_about_the_tags_stays_whole() {
         "Fixed.\n```\n<think>Hm.</think>\n```",
         "Fixed.\n\n    <think>Hm.</think>",
         "{\"tag\": \"a</think>b\"}",
+        r#"{"name": "write_file", "arguments": {"content": "s = \"<think>a</think>\""}}"#,
+        "[write_file(content='a<think>b</think>c')]",
         "<function=write_file><parameter=content>\na\n</think>\n</parameter></function>",
         " <b>42</b>\n",
     ] {

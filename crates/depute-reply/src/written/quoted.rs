@@ -21,13 +21,16 @@ pub(super) fn is_quoted(found: &Found<'_>, context: &Context<'_>) -> bool {
     let is_ours = |other: Found<'_>| {
         other.calls.iter().any(|(theirs, _)| found.calls.iter().any(|(ours, _)| ours == theirs))
     };
-    let holds_it = |source: &String| {
-        let source = MARGIN.replace_all(source, "");
-        let whole = squeeze(&source);
+    let holds_it = |source: &str| {
+        let whole = squeeze(source);
         squeezed.iter().any(|call| whole.contains(call))
-            || syntax::find_all(&source, context).any(is_ours)
+            || syntax::find_all(source, context).any(is_ours)
     };
-    (context.sources)().iter().any(holds_it)
+    (context.sources)().iter().any(|source| {
+        // What looks like a margin may also be the start of one of the call's own lines.
+        let bare = MARGIN.replace_all(source, "");
+        holds_it(&bare) || (bare.len() < source.len() && holds_it(source))
+    })
 }
 
 /// Drops what differs between a text and its copy in a string or with another layout.
