@@ -33,10 +33,13 @@ pub(crate) fn around(tool: &str, file: &Located, home: &Path) -> Vec<Rule> {
     };
     // An allow rule must match both a link and its target, so no single rule is sure to cover a link.
     let scope = scope.to_str().filter(|_| file.spelled.starts_with(scope));
-    scope
-        .and_then(|path| allow(&format!("{tool}(/{})", globset::escape(path))))
-        .into_iter()
-        .collect()
+    scope.and_then(|path| allow(&format!("{tool}(/{})", literal(path)))).into_iter().collect()
+}
+
+/// The pattern for this path and no other. `globset` leaves backslashes unescaped, and a rule's pattern is trimmed.
+fn literal(path: &str) -> String {
+    let end = if path.ends_with(char::is_whitespace) { "/" } else { "" };
+    globset::escape(path).replace('\\', r"\\") + end
 }
 
 /// One rule for each part, or none if a part cannot have one.

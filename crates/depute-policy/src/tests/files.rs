@@ -107,6 +107,16 @@ fn always_opens_one_folder_but_never_the_home() {
 }
 
 #[test]
+fn always_opens_the_very_folder_whose_name_has_a_backslash_or_ends_in_a_space() {
+    for folder in [r"../li\b", "../lib "] {
+        let (fixture, file) = (Fixture::new(Mode::Auto, &[]), format!("{folder}/a"));
+        fixture.answer_always(&Access::Read(fixture.workspace.locate(&file)));
+        fixture.reads("allow", &[&file]);
+        fixture.reads("ask", &["../lib/a"]);
+    }
+}
+
+#[test]
 fn hosts_servers_and_agent_types() {
     let texts =
         ["+WebFetch(domain:*.a.test)", "-WebFetch(domain:x.a.test)", "+mcp__db", "-Task(Explore)"];
