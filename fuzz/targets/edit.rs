@@ -1,4 +1,4 @@
-//! An edit agrees with `str::replace`, and a loose match changes only indentation beyond that.
+//! An edit agrees with `str::replace`, and a loose match changes only indentation and look-alikes beyond that.
 //!
 //! The input is the old text, `|`, the new text, `|` and the file's bytes.
 #![no_main]
@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 assert_eq!(str::from_utf8(&edited.bytes), Ok(&*text.replace(&*old, &new)));
                 assert!(edited.replacements == matches && (replace_all || matches == 1));
             }
+            Ok(edited) if edited.replacements > 1 => assert!(replace_all),
             Ok(edited) => {
                 let after = ink(str::from_utf8(&edited.bytes).unwrap());
                 let [text, old, new] = [text, &old, &new].map(ink);
@@ -29,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                     let rest = text[at..].strip_prefix(&old);
                     rest.is_some_and(|rest| after == [&text[..at], &new, rest].concat())
                 };
-                assert!(text.char_indices().any(|(at, _)| replaced_at(at)));
+                assert!((0..=text.len()).filter(|at| text.is_char_boundary(*at)).any(replaced_at));
             }
             Err(EditError::NotFound { .. }) => assert_eq!(matches, 0),
             Err(_) => {}
@@ -37,6 +38,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 });
 
+/// The text without white space, and without the marks that have look-alikes.
 fn ink(text: &str) -> String {
-    text.split_whitespace().collect()
+    let is_mark = |c: char| {
+        "'\"-.\u{ad}\u{2bc}\u{2212}\u{feff}".contains(c) || ('\u{2000}'..='\u{2060}').contains(&c)
+    };
+    text.chars().filter(|c| !c.is_whitespace() && !is_mark(*c)).collect()
 }

@@ -1,13 +1,20 @@
 //! No rule and no command gets past a deny rule or plan mode. Commands are only judged, never run.
 //!
-//! The input is a rule, a line break and a command.
+//! The input is a rule, a line break and a command, which also serves as a path and as a proxy's destination.
 #![no_main]
+
+#[path = "../../crates/depute-proxy/src/destination.rs"]
+#[allow(dead_code)]
+mod destination;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use depute_files::Workspace;
 use depute_policy::{Access, Confine, Decision, Effect, Mode, Policy, PolicyConfig, Rights, Rule};
+use hyper::{Method, Request};
+
+use self::destination::Destination;
 
 static WORKSPACE: LazyLock<Workspace> =
     LazyLock::new(|| Workspace::new(Path::new(env!("CARGO_MANIFEST_DIR")), &[]).unwrap());
@@ -18,6 +25,19 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let [allow, deny] = [Effect::Allow, Effect::Deny].map(|effect| rule(effect, text));
     if let Some(rule) = &allow {
         assert_eq!(&Rule::from(&depute_log::StoredRule::from(rule)), rule);
+    }
+
+    // What a rule allows, the same rule denies.
+    let destination = destination(script);
+    let network = destination.map(|to| Access::Network { host: to.host(), port: to.port });
+    let path = WORKSPACE.locate(script);
+    for access in [Access::Read(path.clone()), Access::Write(path)].into_iter().chain(network) {
+        let is_allowed = |mode, rule: &Option<Rule>| {
+            matches!(decide_on(mode, [rule.clone()], &access), Decision::Allow(_))
+        };
+        if is_allowed(Mode::Ask, &allow) && !is_allowed(Mode::Ask, &None) && deny.is_some() {
+            assert!(!is_allowed(Mode::Full, &deny), "{access:?}");
+        }
     }
 
     let after_rm = format!("rm x\n{script}");
@@ -40,7 +60,27 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
 });
 
+/// Parses a destination as the proxy does, and checks that a rule can deny it by its name. Nothing is dialled.
+fn destination(target: &str) -> Option<Destination> {
+    let method = if target.contains('/') { Method::GET } else { Method::CONNECT };
+    let to = Destination::of(&Request::builder().method(method).uri(target).body(()).ok()?)?;
+    let rule = Rule::parse(Effect::Deny, &format!("Network(domain:{to})"), WORKSPACE.root());
+    let access = Access::Network { host: to.host(), port: to.port };
+    let decision = decide_on(Mode::Full, [Some(rule.unwrap())], &access);
+    assert!(matches!(decision, Decision::Deny { .. }), "{to}: {decision:?}");
+    Some(to)
+}
+
 fn decide(mode: Mode, rules: impl IntoIterator<Item = Option<Rule>>, script: &str) -> Decision {
+    let cwd = WORKSPACE.root().to_owned();
+    decide_on(mode, rules, &Access::Command { script: script.to_owned(), cwd, unsandboxed: false })
+}
+
+fn decide_on(
+    mode: Mode,
+    rules: impl IntoIterator<Item = Option<Rule>>,
+    access: &Access,
+) -> Decision {
     let policy = Policy::new(PolicyConfig {
         mode,
         rules: rules.into_iter().flatten().collect(),
@@ -49,7 +89,5 @@ fn decide(mode: Mode, rules: impl IntoIterator<Item = Option<Rule>>, script: &st
         protected: Vec::new(),
         can_confine: Arc::new(|| true),
     });
-    let cwd = WORKSPACE.root().to_owned();
-    let command = Access::Command { script: script.to_owned(), cwd, unsandboxed: false };
-    policy.decide(&Rights::root(), &WORKSPACE, &command)
+    policy.decide(&Rights::root(), &WORKSPACE, access)
 }

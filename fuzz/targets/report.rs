@@ -2,7 +2,8 @@
 #![no_main]
 
 use depute_audit::{
-    Claims, blocker, citations, commits, is_pointer, runs, start_failure,
+    Claims, blocker, citations, commits, is_pointer, named_files, only_looks, runs, start_failure,
+    test_change,
 };
 use depute_log::Stage;
 
@@ -16,11 +17,20 @@ libfuzzer_sys::fuzz_target!(|report: &str| {
         citation.fit(&lines);
     }
 
+    // The first line also serves as a file's name, and the rest as its text.
+    let (path, text) = report.split_once('\n').unwrap_or_default();
+    if let Some(change) = test_change(path, Some(text), Some(text), "make test") {
+        assert_eq!(change.original.as_deref(), Some(text));
+    }
+    test_change(path, Some(text), text.get(..text.len() / 2), "make test");
+
     // These have no oracle, but must not panic.
     let stages = [Stage { command: lines.first().unwrap_or(&"").to_string(), exit: None }];
     runs(&stages, |_| false, report);
     commits(&stages, report);
     start_failure(&stages[0].command, report);
+    only_looks(&stages);
+    named_files(report);
     Claims::of(report);
     blocker(report);
     is_pointer(report);
