@@ -99,7 +99,7 @@ fn worktree_round(project: &Project, round: usize) -> [Duration; 4] {
 
 /// A merged checkout is deleted in the background, which would slow the next round down.
 fn wait_for_deletion(project: &Project) {
-    let store = project.depute_home().join("worktrees").read_dir().unwrap().next().unwrap();
+    let store = project.depute_home().join("state/worktrees").read_dir().unwrap().next().unwrap();
     let scratch = store.unwrap().path().join(".scratch");
     while scratch.read_dir().unwrap().next().is_some() {
         sleep(Duration::from_millis(100));
