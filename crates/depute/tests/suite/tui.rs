@@ -259,6 +259,14 @@ fn approving_a_plan_leaves_plan_mode_with_the_history() {
 }
 
 #[test]
+fn keys_that_arrive_at_once_are_all_read_without_another_key() {
+    let (project, mock) = (project(), Mock::start(|_| say("HELLO")));
+    let mut tui = Tui::open(&project, &mock, &[]);
+    // This is more than one read of the terminal takes, as when tmux or dictation types it.
+    tui.idle().keys(&format!("{}LAST_WORD", "word ".repeat(600))).sees("LAST_WORD");
+}
+
+#[test]
 fn the_first_start_asks_for_trust_and_a_key_once() {
     let project = project();
     let hooks = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
