@@ -33,6 +33,9 @@ def prepare() -> None:
         sys.exit("this file is started by bench.py, in new namespaces")
     subprocess.check_call(["ip", "link", "set", "lo", "up"])
     subprocess.check_call(["mount", "-t", "tmpfs", "none", "/etc/profile.d"])  # keeps login shells clean
+    # Codex leaves folders in /tmp, whatever TMPDIR says.
+    if not any(path.resolve().is_relative_to("/tmp") for path in (ROOT, HERE, DEPUTE)):
+        subprocess.check_call(["mount", "-t", "tmpfs", "none", "/tmp"])
 
 
 def run(peer: str, case: str) -> Figures:

@@ -25,6 +25,7 @@ impl Machine {
         let guard = tempfile::tempdir().unwrap();
         let top = guard.path().canonicalize().unwrap();
         fs::create_dir_all(top.join("project/.git")).unwrap();
+        fs::write(top.join("project/.git/HEAD"), "ref: refs/heads/main\n").unwrap();
         let env = [("HOME", "home"), ("DEPUTE_HOME", "home/depute")];
         let env = env
             .into_iter()

@@ -36,6 +36,6 @@ pub use pdf::{is_pdf, pdf_text};
 pub use redact::{REDACTED, Redactor, StreamRedactor};
 pub use search::{Found, Report, Search, glob, grep};
 pub use text::{Charset, decode, encode_like};
-pub use walk::walk;
+pub use walk::{is_repository, walk};
 pub use workspace::{Located, Workspace};
 pub use write::{Batch, write_atomic};

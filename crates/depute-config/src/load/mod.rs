@@ -39,12 +39,11 @@ impl Config {
     ) -> Result<Self, ConfigError> {
         let root = &resolved(workspace_root);
         let home = resolved(&dirs.home);
-        let is_repository = |folder: &&Path| folder.join(".git").exists();
         // A home folder kept in git does not make all that it holds a part of the project.
         let project = root
             .ancestors()
             .take_while(|folder| *folder != home)
-            .find(is_repository)
+            .find(|folder| depute_files::is_repository(folder))
             .unwrap_or(root);
         let trust = Trust::open(dirs, root, project, trust_now)?;
         let config = Self { env, ..Self::default() };

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use depute_files::is_repository;
+
 use super::plan::{Access, Plan};
 use super::settings::Watched;
 
@@ -19,7 +21,9 @@ pub fn add_rules(plan: &mut Plan, folder: &Path, home: Option<&Path>) {
     plan.watched.push(Watched::entry(folder, ".git"));
     // A home folder kept in git does not make all that it holds a part of that repository.
     let mut tops = folder.ancestors().take_while(|top| *top == folder || Some(*top) != home);
-    let Some(top) = tops.find(|top| top.join(".git").exists()) else { return };
+    // The folder's own `.git` is protected even without a `HEAD`, which a command could remove and put back.
+    let is_top = |top: &&Path| is_repository(top) || (*top == folder && top.join(".git").exists());
+    let Some(top) = tops.find(is_top) else { return };
     let dot_git = top.join(".git");
     if dot_git.is_dir() {
         if top != folder && !dot_git.is_symlink() {

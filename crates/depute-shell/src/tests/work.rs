@@ -80,8 +80,9 @@ async fn cargo_test_passes() {
 #[tokio::test]
 async fn git_commits_from_one_package_of_a_repository() {
     for site in Site::each() {
-        site.unconfined("git init -q; mkdir web").await;
-        let cwd = &site.workspace.join("web");
+        // Git looks past an empty `.git`.
+        site.unconfined("git init -q; mkdir -p apps/web apps/.git").await;
+        let cwd = &site.workspace.join("apps/web");
         let script =
             "touch a; git add a; git commit -qm one; git log --format=%s; touch ../b 2>/dev/null";
         let confinement = Confinement::Workspace { folders: vec![cwd.clone()] };
