@@ -99,7 +99,9 @@ impl Recording<'_> {
         let uncertain = program.in_background || writing.overlapped();
         let ran = Ran { agent: scope.id, program: program.clone(), ended: now(), uncertain };
         let found = scope.try_to_record(move |workdir, _| {
-            workdir.unverified.lock().extend(workdir.tracker.is_watching().then_some(ran));
+            if workdir.tracker.is_watching() {
+                workdir.unverified.lock().push(ran);
+            }
             let after = workdir.tracker.snapshot()?;
             let changes = workdir.tracker.changes(&before, &after)?;
             Ok((workdir.tracker.ignored_losses(&before, &after, &changes), changes))
