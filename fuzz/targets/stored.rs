@@ -1,4 +1,4 @@
-//! Files that depute finds on disk: a project's settings, `map`'s items, git's index and baselines.
+//! Files that depute finds on disk: settings, `map`'s items, git's index and baselines.
 //!
 //! The input is the file's name, a line break and its bytes.
 #![no_main]
@@ -24,7 +24,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use depute_config::{Config, Dirs};
+use depute_config::{Config, ConfigError, Dirs};
 use depute_policy::{Effect, Mode};
 use depute_snapshot::{Baseline, Conflict};
 use serde_json::Value;
@@ -48,6 +48,13 @@ const SETTINGS: [&str; 13] = [
     "AGENTS.md",
 ];
 
+const USERS_SETTINGS: [&str; 4] = [
+    "~/.config/depute/config.toml",
+    "~/.claude/settings.json",
+    "~/.codex/config.toml",
+    "~/.config/opencode/opencode.json",
+];
+
 /// An empty home, which holds the project.
 static HOME: LazyLock<PathBuf> = LazyLock::new(|| {
     let home = tempfile::Builder::new().prefix("depute-fuzz-").tempdir().unwrap().keep();
@@ -65,6 +72,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (Some(name), Some(bytes)) = (parts.next(), parts.next()) else { return };
     match str::from_utf8(name).unwrap_or_default() {
         name if SETTINGS.contains(&name) => check_settings(name, bytes),
+        name if USERS_SETTINGS.contains(&name) => check_users_settings(&name[2..], bytes),
         name @ ("items" | "items.csv" | "items.json") => check_items(name, bytes),
         "index" => check_index(bytes),
         "baseline" => check_baseline(bytes),
@@ -72,15 +80,29 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 });
 
-/// A project that is not trusted gains no right, and what is said about its files is safe to print.
-fn check_settings(name: &str, bytes: &[u8]) {
+/// Loads the settings with one file in place, which is named from the home folder.
+fn load_with(name: &Path, bytes: &[u8]) -> Result<Config, ConfigError> {
     let env = BTreeMap::from([("HOME".to_owned(), HOME.display().to_string())]);
     let dirs = Dirs { claude_managed: HOME.join("managed"), ..Dirs::new(&env).unwrap() };
-    let root = HOME.join("project");
-    let file = root.join(name);
+    let (root, file) = (HOME.join("project"), HOME.join(name));
+    fs::create_dir_all(&root).unwrap();
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(&file, bytes).unwrap();
-    let lines = match Config::load(&dirs, &root, env, false) {
+    let loaded = Config::load(&dirs, &root, env, false);
+    fs::remove_file(file).unwrap();
+    loaded
+}
+
+/// What is said about the user's own files is safe to print.
+fn check_users_settings(name: &str, bytes: &[u8]) {
+    let loaded = load_with(name.as_ref(), bytes);
+    let lines = loaded.map_or_else(|error| vec![error.to_string()], |config| config.warnings);
+    assert!(!lines.iter().any(|line| line.contains(char::is_control)), "{lines:?}");
+}
+
+/// A project that is not trusted gains no right, and what is said about its files is safe to print.
+fn check_settings(name: &str, bytes: &[u8]) {
+    let lines = match load_with(&Path::new("project").join(name), bytes) {
         Ok(config) => {
             let Config { settings, rules, hooks, mcp_servers, skills, .. } = &config;
             assert!(rules.iter().all(|rule| rule.effect() != Effect::Allow), "{rules:?}");
@@ -98,7 +120,6 @@ fn check_settings(name: &str, bytes: &[u8]) {
         }
         Err(error) => vec![error.to_string()],
     };
-    fs::remove_file(file).unwrap();
     assert!(!lines.iter().any(|line| line.contains(char::is_control)), "{lines:?}");
 }
 

@@ -37,6 +37,7 @@ pub use process::{Run, Running};
 pub use project::Project;
 pub use reply::{Latch, Reply};
 pub use request::Request;
+pub use rules::check_tool_schema;
 pub use rustix::process::Signal;
 pub use skip::{linux_or_skip, program_or_skip, shared_or_skip, skip_without};
 pub use template::Template;

@@ -16,6 +16,7 @@ mod schemas;
 
 use std::collections::BTreeSet;
 
+pub use self::schemas::check_tool_schema;
 use crate::{Api, Message, Request, Role};
 
 type Verdict = Result<(), String>;

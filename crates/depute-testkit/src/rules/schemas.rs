@@ -28,13 +28,14 @@ pub fn check(request: &Request) -> Verdict {
         let places = [&tool["input_schema"], &tool["parameters"], &tool["function"]["parameters"]];
         let schema = places.into_iter().find(|schema| !schema.is_null());
         schema
-            .map_or(Ok(()), check_arguments)
+            .map_or(Ok(()), check_tool_schema)
             .map_err(|fault| format!("invalid schema for {name}: {fault}"))?;
     }
     Ok(())
 }
 
-fn check_arguments(schema: &Value) -> Verdict {
+/// Returns why some provider would refuse this schema of a tool's arguments.
+pub fn check_tool_schema(schema: &Value) -> Verdict {
     // Anthropic and OpenAI both refuse a combination at the top.
     require!(schema["type"] == "object", "input_schema must describe an object");
     for name in
@@ -88,12 +89,12 @@ fn check_node(schema: &Value) -> Verdict {
 mod tests {
     use serde_json::json;
 
-    use super::check_arguments;
+    use super::check_tool_schema;
 
     #[test]
     fn each_form_that_a_provider_refuses_is_refused() {
         let with = |schema| json!({"type": "object", "properties": {"it": schema}});
-        assert_eq!(check_arguments(&with(json!({"anyOf": [{"type": "string"}]}))), Ok(()));
+        assert_eq!(check_tool_schema(&with(json!({"anyOf": [{"type": "string"}]}))), Ok(()));
         for schema in [
             json!(true),
             json!({"description": "No type"}),
@@ -105,7 +106,7 @@ mod tests {
             json!({"type": "number", "exclusiveMinimum": true}),
             json!({"type": "object", "required": ["absent"]}),
         ] {
-            assert!(check_arguments(&with(schema.clone())).is_err(), "{schema}");
+            assert!(check_tool_schema(&with(schema.clone())).is_err(), "{schema}");
         }
     }
 }
