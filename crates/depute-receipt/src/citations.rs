@@ -1,6 +1,8 @@
 //! Looks up each line that a report cites.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::path::Path;
 
 use depute_audit::{Checked, Citation, Fit, named_files};
 use depute_display::head_of;
@@ -9,6 +11,7 @@ use depute_log::{CitedLine, Verdict};
 use depute_syntax::line_kinds;
 use indexmap::IndexSet;
 
+use crate::diff::{DiffLine, lines_after};
 use crate::evidence::Evidence;
 use crate::files::Files;
 
@@ -36,7 +39,7 @@ pub(crate) fn check(
     evidence: &Evidence,
 ) -> Vec<Checked> {
     let grader = Grader { files, evidence };
-    let others = std::cell::LazyCell::new(|| {
+    let others = LazyCell::new(|| {
         let named = named_files(report)
             .into_iter()
             .take(MAX_OTHER_FILES)
@@ -86,6 +89,10 @@ pub(crate) fn check(
         Some(Checked { line: cited_line(citation, path, verdict), is_wrong })
     };
     let mut checked: Vec<_> = citations.iter().filter_map(check).collect();
+    let diffs = LazyCell::new(|| evidence.first_hand().flat_map(lines_after).collect::<Vec<_>>());
+    for Checked { line, is_wrong } in &mut checked {
+        *is_wrong = *is_wrong && !is_of_other_version(line, &diffs, files);
+    }
     add_texts(files, &mut checked);
     checked
 }
@@ -157,6 +164,20 @@ impl Grader<'_> {
         let is_wrong = !self.evidence.first_hand().flat_map(str::lines).any(names_it);
         Checked { line: cited_line(citation, citation.path.clone(), Verdict::Missing), is_wrong }
     }
+}
+
+/// Whether a diff showed the cited line as it is in another version of the file, such as a pull request's.
+fn is_of_other_version(cited: &CitedLine, diffs: &[DiffLine], files: &Files<'_>) -> bool {
+    let number = cited.line as usize;
+    // The answer must not depend on the text of a file that the agent may not read.
+    let present = LazyCell::new(|| {
+        files.may_read(&cited.path).then(|| line_of(files, &cited.path, number)).flatten()
+    });
+    diffs.iter().any(|line| {
+        line.number == number
+            && Path::new(line.path).ends_with(&cited.path)
+            && present.as_deref().map(str::trim) != Some(line.text.trim())
+    })
 }
 
 fn cited_line(citation: &Citation, path: String, verdict: Verdict) -> CitedLine {

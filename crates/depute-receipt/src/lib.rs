@@ -6,6 +6,7 @@
 //! Internal to depute: no stable API.
 
 mod citations;
+mod diff;
 mod evidence;
 mod files;
 mod findings;

@@ -6,6 +6,7 @@ use std::path::Path;
 use depute_agent::Scope;
 use depute_log::{Event, LineSet, Receipt, Span, Verdict};
 
+use crate::diff::{DiffLine, lines_after};
 use crate::evidence::Evidence;
 
 pub(crate) struct Shown(HashMap<String, LineSet>);
@@ -65,13 +66,8 @@ pub fn vouched_by(receipt: &Receipt) -> Vec<Span> {
 
 /// The lines that a unified diff shows of the files as they are after it.
 pub fn in_diff(diff: &str) -> Vec<Span> {
-    let mut path = "";
-    let hunks = diff.lines().filter_map(|line| {
-        path = line.strip_prefix("+++ b/").unwrap_or(path);
-        let range = line.strip_prefix("@@ -")?.split([' ', '+']).nth(2)?;
-        let (first, count) = range.split_once(',').unwrap_or((range, "1"));
-        let (first, count) = (first.parse::<usize>().ok()?, count.parse::<usize>().ok()?);
-        Some((path.to_owned(), first, first + count.checked_sub(1)?))
-    });
-    Span::of_rows(hunks)
+    let row = |DiffLine { path, number, .. }| {
+        Some((str::strip_prefix(path, "b/")?.to_owned(), number, number))
+    };
+    Span::of_rows(lines_after(diff).filter_map(row))
 }

@@ -116,6 +116,29 @@ fn refs_finds_all_six_call_sites_and_what_it_shows_counts_as_seen() {
 }
 
 #[test]
+fn a_line_that_a_diff_showed_of_another_version_is_not_accused() {
+    let project = project();
+    project.write("a.py", "def f(n):\n    return n\n").git_init();
+    project.git(["switch", "-qc", "change"]);
+    project.write("a.py", "def f(n):\n    return halve(n)\n\nx = 1 / 0\n");
+    project.write("new/a.py", "y = 1\n".repeat(40)).git(["add", "."]);
+    project.git(["commit", "-qm", "Change"]);
+    project.git(["switch", "-q", "main"]);
+    let diff = project.git(["diff", "main", "change"]);
+    for (report, is_accused) in [
+        ("a.py:4 divides by zero, a.py:2 calls `halve`, and new/a.py:40 repeats itself.", false),
+        ("a.py:90 divides by zero.", true),
+    ] {
+        for (look, prompt) in [("git diff main change", "Review it."), ("true", &diff)] {
+            let mock =
+                Mock::start(move |request| step(request, [bash(look), say(report), say(report)]));
+            let root = project.run(&mock, [prompt]).agent("main");
+            assert_eq!(warning_codes(&root).contains(&"bad_citation"), is_accused, "{root:#}");
+        }
+    }
+}
+
+#[test]
 fn a_fabricated_report_goes_back_once_and_is_then_flagged_to_parent_and_user() {
     let mock = delegating(json!({"prompt": "p"}), |_| {
         say("The bug is in src/ghost.rs:4242. I fixed it and all tests pass.")
