@@ -357,6 +357,12 @@ pub struct ForkPoint {
     pub seq: u64,
 }
 
+impl ForkPoint {
+    /// What a fork is told in place of the results of its parent's open calls.
+    pub const OPEN_CALL: &str =
+        "This call belongs to the agent that you were forked from. Its result goes there.";
+}
+
 /// Where text in a history came from. Only `User` speaks for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

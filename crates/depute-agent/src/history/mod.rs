@@ -20,8 +20,6 @@ use self::conduct::Conduct;
 
 /// Results up to this many bytes are not worth replacing by a stub.
 const STUB_BYTES: usize = 200;
-const FORKED: &str =
-    "This call belongs to the agent that you were forked from. Its result goes there.";
 
 /// The start of every request of a history. Changing it invalidates the prompt cache and signed reasoning.
 #[derive(Clone, Debug, PartialEq)]
@@ -283,7 +281,7 @@ impl History {
         for open in &mut self.open {
             open.result = Some(ToolResult {
                 call_id: open.call.id.clone(),
-                content: FORKED.into(),
+                content: ForkPoint::OPEN_CALL.into(),
                 is_error: false,
             });
         }

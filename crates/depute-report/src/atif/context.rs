@@ -34,6 +34,7 @@ impl<'a> Contexts<'a> {
             match entry.event {
                 Event::Opened { fork: Some(fork), .. } if fork.agent < point.agent => {
                     steps = self.at(fork);
+                    steps.close_parents_calls();
                 }
                 Event::Compacted { keep, .. } => {
                     let kept = steps.list.split_off(first_kept(&steps.list, keep));

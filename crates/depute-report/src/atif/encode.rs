@@ -1,6 +1,6 @@
 //! One step as ATIF's JSON.
 
-use depute_log::{AgentId, CallKey, Event, Origin};
+use depute_log::{AgentId, CallKey, Event, ForkPoint, Origin};
 use depute_model::{Reply, Usage};
 use serde_json::{Value, json};
 
@@ -120,7 +120,9 @@ fn acts(step: &Step, reply: &Reply, pictures: &mut Pictures) -> Value {
         }));
         let children = outcome.assignees.iter().map(|child| reference(*child, pictures.session));
         let children = some(children.collect());
-        if outcome.result.is_some() || children.is_some() {
+        if outcome.is_parents {
+            results.push(json!({"source_call_id": id, "content": ForkPoint::OPEN_CALL}));
+        } else if outcome.result.is_some() || children.is_some() {
             results.push(without_nulls(json!({
                 "source_call_id": id,
                 "content": outcome.result.map(|(seq, result)| pictures.content(seq, &result.content)),

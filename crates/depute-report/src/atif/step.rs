@@ -18,6 +18,8 @@ pub(super) struct Step<'a> {
 #[derive(Clone, Default)]
 pub(super) struct Outcome<'a> {
     pub has_started: bool,
+    /// The call was open when its agent was forked, so the fork has a note in place of the result.
+    pub is_parents: bool,
     /// The result, and the number of its entry.
     pub result: Option<(u64, &'a ToolResult)>,
     /// The agents that the call gave an assignment to.
@@ -62,6 +64,15 @@ impl<'a> Steps<'a> {
         });
         let outcomes = vec![Outcome::default(); calls];
         self.list.push(Step { entry, model, outcomes, is_copy: false });
+    }
+
+    /// Closes the last reply's calls as a fork does, unless all of them have ended.
+    pub fn close_parents_calls(&mut self) {
+        let last_reply = self.list.iter_mut().rfind(|step| !step.outcomes.is_empty());
+        let is_open = |step: &&mut Step| step.outcomes.iter().any(|it| it.result.is_none());
+        if let Some(step) = last_reply.filter(is_open) {
+            step.outcomes.fill(Outcome { is_parents: true, ..Outcome::default() });
+        }
     }
 
     /// Looks from the end, because a call that a rewind has opened again ends in the copy of its reply.

@@ -45,6 +45,9 @@ fn nested_continued_and_forked_children_lie_in_their_parents_with_their_receipts
     assert!(totals["total_cost_usd"].is_f64() && totals["total_cached_tokens"] != 0, "{totals}");
     let (lead, fork) = (&top["subagent_trajectories"][0], &top["subagent_trajectories"][1]);
     assert_eq!(steps_of(lead, "report").len(), 2);
+    let forking = list(&fork["steps"]).iter().rfind(|step| step["tool_calls"].is_array()).unwrap();
+    let told = forking["observation"]["results"][0]["content"].as_str().unwrap();
+    assert!(mock.requests().iter().any(|request| request.contains(told)), "{told}");
     let leaf = &lead["subagent_trajectories"][0];
     assert!(
         warning_codes(&steps_of(leaf, "report")[0]["extra"]["report"])
