@@ -15,6 +15,7 @@ from harbor.agents.agent_auth_resolution import (
 from harbor.agents.capabilities import AgentCapabilities
 from harbor.agents.installed.base import (
     AgentAuthenticationError,
+    ApiRateLimitError,
     ApiResponseStalledError,
     ApiUsageLimitError,
     BaseInstalledAgent,
@@ -40,11 +41,13 @@ OWN_ENDINGS = {"completed", "turn_limit", "budget_limit", "stalled", "check_fail
 SILENT_SERVER = "raise --stall-timeout"
 
 # depute's words for a provider's failures. Harbor would count one that it does not recognise against the agent.
+# Harbor's own patterns are left out, because they also match the model's words, such as a task named "Rate limits".
 PROVIDER_FAILURES = {
     "refused the API key": AgentAuthenticationError,
     "has no quota left|has reached a limit that lasts": ApiUsageLimitError,
     "is not a model that the server offers": ModelNotFoundError,
     "is unreachable": NetworkConnectionError,
+    "is rate limited": ApiRateLimitError,
     "Try again later, or choose another": UnknownApiError,
     SILENT_SERVER: ApiResponseStalledError,
 }
@@ -92,7 +95,7 @@ class Depute(BaseInstalledAgent):  # type: ignore[misc]
     options_model = DeputeOptions
     options: DeputeOptions
     MODEL_CONNECTION = ModelConnectionSpec(supported_api_formats=list(APIS))
-    ERROR_PATTERNS = [*BaseInstalledAgent.ERROR_PATTERNS, *(ErrorPattern(*pair) for pair in PROVIDER_FAILURES.items())]
+    ERROR_PATTERNS = [ErrorPattern(*pair) for pair in PROVIDER_FAILURES.items()]
 
     @staticmethod
     def name() -> str:
@@ -144,8 +147,10 @@ class Depute(BaseInstalledAgent):  # type: ignore[misc]
             await environment.exec(STOP)
             raise
         finally:
-            await environment.exec(f"{DEPUTE} show last --atif -o {logs}/trajectory.json")
-        result = last_object((await environment.exec(f"cat {logs}/result.json")).stdout or "")
+            result = last_object((await environment.exec(f"cat {logs}/result.json")).stdout or "")
+            # With -C among the flags, the session is not the last one of this folder.
+            session = shlex.quote(result.get("session", "last"))
+            await environment.exec(f"{DEPUTE} show {session} --atif -o {logs}/trajectory.json")
         if result.get("status") not in OWN_ENDINGS or SILENT_SERVER in result.get("error", ""):
             # Harbor sorts errors by their words, so it gets the cause alone where there is one.
             cause = result.get("error") or (await environment.exec(f"tail -n 5 {logs}/progress.txt")).stdout

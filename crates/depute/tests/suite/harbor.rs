@@ -158,7 +158,7 @@ fn a_hosted_provider_gets_its_own_name_and_key_and_a_start_that_fails_is_an_erro
     let project = project();
     add_task(&project, "only", "go", 120, "false");
     // This stands for depute, so nothing connects to the provider.
-    let script = "case $1 in run) echo \"$DEPUTE_MODEL $MOONSHOT_API_KEY $*\" >seen; echo NO_START >&2; exit 2;; esac";
+    let script = "case $1 in run) echo \"$DEPUTE_MODEL $MOONSHOT_API_KEY $*\" >seen; echo NO_START of the rate limiter >&2; exit 2;; esac";
     project.write("depute", format!("#!/bin/sh\n{script}\n"));
     let options = ["--ak", "binary=depute", "--ak", "disable_web_search=true", "--effort", "low"];
     let args = [&["--model", "moonshot/kimi-k3"][..], &options].concat();
