@@ -51,8 +51,6 @@ def elf_needs(binary: bytes) -> Needs:
             libraries += [text_at(binary, sections[names][1] + name) for tag, name in pairs if tag == DT_NEEDED]
         elif kind == SHT_GNU_VERNEED:
             versions += [text_at(binary, sections[names][1] + name) for name in version_names(binary, start, entries)]
-    if "libc.so.6" not in libraries:
-        raise Unsupported("the binary is not linked against glibc")
     if others := [name for name in libraries if not SYSTEM_LIBRARY.fullmatch(name)]:
         raise Unsupported(f"the binary needs {', '.join(others)}, which not every system has")
     major, minor = max([OLDEST_GLIBC, *(glibc_version(name) for name in versions if name.startswith("GLIBC_"))])
