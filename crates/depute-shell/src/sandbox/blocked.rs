@@ -32,7 +32,9 @@ const CONNECTION_SIGNS: [&str; 7] = [
 const FILE_SIGNS: [&str; 5] =
     ["read-only file system", "erofs:", "permission denied", "eacces:", "device or resource busy"];
 const REFUSAL_SIGNS: [&str; 2] = ["operation not permitted", "eperm:"];
-const SOCKET_SIGNS: [&str; 4] = ["bind(", "bind:", "listen eperm", "connect eperm"];
+const SOCKET_SIGNS: [&str; 6] =
+    ["bind(", "bind:", ".connect(", "connect:", "listen eperm", "connect eperm"];
+const SIGNAL_SIGNS: [&str; 3] = ["kill:", "kill(", "kill eperm"];
 
 const SIGNING_SIGNS: [&str; 3] =
     ["failed to sign the data", "couldn't load public key", "failed to write commit object"];
@@ -75,6 +77,7 @@ pub fn explain(backend: Backend, plan: &Plan, end: End, output: &str) -> Option<
     match backend {
         _ if is_refused && shows(&["temp file for here"]) => Some(OLD_BASH),
         _ if is_refused && is_closed && shows(&SOCKET_SIGNS) => Some(NO_SOCKETS),
+        _ if is_refused && (shows(&SOCKET_SIGNS) || shows(&SIGNAL_SIGNS)) => Some(NOT_PERMITTED),
         _ if shows(&SIGNING_SIGNS) => Some(NO_SIGNING),
         _ if shows(&PNPM_SIGNS) => Some(NO_STORE),
         Backend::Seatbelt if is_closed && (shows(&NETWORK_SIGNS) || shows(&CONNECTION_SIGNS)) => {
@@ -118,6 +121,8 @@ mod tests {
             ("touch: x: Operation not permitted", READ_ONLY),
             ("cat: /p/a.py: Operation not permitted", PARENTS_FILES),
             ("Error: listen EPERM: operation not permitted 127.0.0.1:80", NO_SOCKETS),
+            ("bash: kill: (123) - Operation not permitted", NOT_PERMITTED),
+            ("dial unix /var/run/a.sock: connect: operation not permitted", NO_SOCKETS),
             ("gaierror: [Errno 8] nodename nor servname provided, or not known", NO_SOCKETS),
             ("bash: cannot create temp file for here document: Operation not permitted", OLD_BASH),
         ] {
