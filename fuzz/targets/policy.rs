@@ -27,7 +27,9 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         assert_eq!(&Rule::from(&depute_log::StoredRule::from(rule)), rule);
     }
 
-    // What a rule allows, the same rule denies.
+    // What a rule allows, the same rule denies. A denial of `Write` takes that one tool away instead.
+    let denies =
+        deny.is_some() && !policy(Mode::Full, [deny.clone()]).hides(&Rights::root(), "write_file");
     let destination = destination(script);
     let network = destination.map(|to| Access::Network { host: to.host(), port: to.port });
     let path = WORKSPACE.locate(script);
@@ -35,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         let is_allowed = |mode, rule: &Option<Rule>| {
             matches!(decide_on(mode, [rule.clone()], &access), Decision::Allow(_))
         };
-        if is_allowed(Mode::Ask, &allow) && !is_allowed(Mode::Ask, &None) && deny.is_some() {
+        if is_allowed(Mode::Ask, &allow) && !is_allowed(Mode::Ask, &None) && denies {
             assert!(!is_allowed(Mode::Full, &deny), "{access:?}");
         }
     }
@@ -81,13 +83,16 @@ fn decide_on(
     rules: impl IntoIterator<Item = Option<Rule>>,
     access: &Access,
 ) -> Decision {
-    let policy = Policy::new(PolicyConfig {
+    policy(mode, rules).decide(&Rights::root(), &WORKSPACE, access)
+}
+
+fn policy(mode: Mode, rules: impl IntoIterator<Item = Option<Rule>>) -> Policy {
+    Policy::new(PolicyConfig {
         mode,
         rules: rules.into_iter().flatten().collect(),
         home: WORKSPACE.root().join("home"),
         readable: Vec::new(),
         protected: Vec::new(),
         can_confine: Arc::new(|| true),
-    });
-    policy.decide(&Rights::root(), &WORKSPACE, access)
+    })
 }
