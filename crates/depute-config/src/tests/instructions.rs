@@ -17,17 +17,6 @@ fn files_come_once_each_with_the_nearest_last() {
 }
 
 #[test]
-fn an_empty_git_folder_above_does_not_widen_the_project() {
-    let machine = Machine::new();
-    fs::remove_dir_all(machine.path("project/.git")).unwrap();
-    fs::create_dir(machine.path(".git")).unwrap();
-    machine.write("AGENTS.md", "From above.");
-    assert_eq!(machine.load().instructions.text(), "");
-    machine.write(".git/HEAD", "ref: refs/heads/main\n");
-    assert_has(machine.load().instructions.text(), "From above.");
-}
-
-#[test]
 fn imports_go_four_hops_and_skip_code_comments_and_keys() {
     let machine = Machine::new();
     machine.write("project/CLAUDE.md", "See @docs/1.md, @.env\n\n<!-- hidden @x.md -->\n\n`a @x.md b`\n```\n@x.md\n<!-- kept -->\n```");

@@ -204,3 +204,14 @@ fn an_untrusted_project_raises_no_limit_above_its_default() {
     assert_eq!(limits(machine.load()), (None, Some(4), None, None));
     assert_eq!(limits(machine.trust()), (Some(9), Some(4), Some(9999), Some(9999)));
 }
+
+#[test]
+fn an_empty_git_folder_above_does_not_widen_the_project() {
+    let machine = Machine::new();
+    fs::remove_dir_all(machine.path("project/.git")).unwrap();
+    fs::create_dir(machine.path(".git")).unwrap();
+    machine.write(".depute/config.toml", "[permissions]\ndeny = [\"Bash\"]\n");
+    assert!(machine.load().rules.is_empty());
+    machine.write(".git/HEAD", "ref: refs/heads/main\n");
+    assert_eq!(texts(&machine.load().rules), ["Deny Bash"]);
+}
