@@ -56,7 +56,7 @@ pub fn create(
 
 /// Writes the files of `commit` and their index. Git writes those that cannot be copied.
 fn write_files(plumbing: &Plumbing, commit: Id, source: Option<Source>, to: &Path) -> Result<()> {
-    if let Some(source) = source {
+    if let Some(source) = source.filter(|source| source.is_quick_to_copy(to)) {
         let copies = source.copy_to(to)?;
         fs::write(plumbing.path("index"), new_index(&source.tree, &copies)).at(to)?;
         if copies.iter().all(Option::is_some) {

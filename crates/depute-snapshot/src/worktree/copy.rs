@@ -17,6 +17,9 @@ use crate::error::{Result, WithPath};
 use crate::git::Tree;
 use crate::record::{ListedFile, Snapshot};
 
+/// A link or a named pipe may have taken a file's place.
+const ORIGINAL: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
+
 /// A working tree, and the files of a commit that was made from it.
 pub struct Source<'a> {
     pub top: &'a Path,
@@ -25,6 +28,35 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
+    /// Whether copying beats git, which reads its packs faster than a disk gives up many small files. So a sample of the
+    /// files must be in memory, unless copies in `scratch` can share their blocks.
+    #[cfg(target_os = "linux")]
+    pub fn is_quick_to_copy(&self, scratch: &Path) -> bool {
+        use rustix::io::{Errno, ReadWriteFlags, preadv2};
+        const SAMPLE: usize = 32;
+
+        let spread = self.tree.files.iter().step_by(1 + self.tree.files.len() / SAMPLE);
+        let open = |file: &ListedFile| {
+            rustix::fs::open(self.top.join(&file.path), ORIGINAL, Mode::empty()).ok()
+        };
+        let sample: Vec<_> = spread.filter_map(open).collect();
+        let on_disk = sample.iter().filter(|file| {
+            let read =
+                preadv2(file, &mut [io::IoSliceMut::new(&mut [0])], 0, ReadWriteFlags::NOWAIT);
+            read == Err(Errno::AGAIN)
+        });
+        let can_share = |file| {
+            tempfile::tempfile_in(scratch)
+                .is_ok_and(|to| rustix::fs::ioctl_ficlone(to, file).is_ok())
+        };
+        on_disk.count() <= sample.len() / 2 || sample.first().is_some_and(can_share)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn is_quick_to_copy(&self, _: &Path) -> bool {
+        true
+    }
+
     /// Returns the status of each file's copy, or `None` where the working tree does not hold the commit's version.
     pub fn copy_to(&self, checkout: &Path) -> Result<Vec<Option<Stat>>> {
         let runs = self.tree.files.chunk_by(|a, b| a.path.parent() == b.path.parent());
@@ -46,8 +78,8 @@ impl Source<'_> {
     fn copy(&self, file: &ListedFile, from: BorrowedFd, to: BorrowedFd) -> Option<Stat> {
         let (name, Version { kind, size, id, .. }) = (file.path.file_name()?, file.version);
         if let Some(stamp) = self.snapshot.stamp_of(file).filter(|_| kind != Kind::Link) {
-            let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-            let original = File::from(rustix::fs::openat(from, name, flags, Mode::empty()).ok()?);
+            let original =
+                File::from(rustix::fs::openat(from, name, ORIGINAL, Mode::empty()).ok()?);
             let mut copy = create(to, name, kind)?;
             io::copy(&mut (&original).take(size), &mut copy).ok()?;
             let is_unchanged = Stamp::of(&rustix::fs::fstat(&original).ok()?) == stamp;
