@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::aim::{AimKind, AimStage};
 use crate::{
     AgentId, Answer, Api, Assignment, CallKey, Change, CheckRun, Choice, Clarification, Commit,
-    Content, CutShort, Fingerprint, JobId, Mail, Mode, Question, Reply, Report, ReviewRun, Run,
-    Span, Spec, Stage, Status, StopReason, StoredRule, TodoItem, ToolResult, ToolSpec, Usage,
+    Content, CutShort, Fingerprint, JobId, Mail, Mode, Origin, Question, Reply, Report, ReviewRun,
+    Run, Span, Spec, Stage, StopReason, StoredRule, TodoItem, ToolResult, ToolSpec, Usage,
 };
 
 /// An event with its position in the log.
@@ -361,41 +361,4 @@ impl ForkPoint {
     /// What a fork is told in place of the results of its parent's open calls.
     pub const OPEN_CALL: &str =
         "This call belongs to the agent that you were forked from. Its result goes there.";
-}
-
-/// Where text in a history came from. Only `User` speaks for the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    User,
-    /// The opening context that the harness writes for a child.
-    Brief,
-    Task,
-    /// A message from the agent's parent, which may correct the task.
-    Parent,
-    /// Any other agent's message or report.
-    Agent,
-    Harness,
-    /// The harness would not accept an answer.
-    SentBack(Objection),
-    /// The harness asked for a last report, after which the agent ends with this status.
-    LastTurn(Status),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Objection {
-    CutOff,
-    Board,
-    CallAsText,
-    NoReport,
-    Schema,
-    Audit,
-    Check,
-    Review,
-    Verdict,
-    Hook,
-    Runaway,
-    BadCall,
-    NoWork,
 }

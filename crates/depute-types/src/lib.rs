@@ -16,6 +16,7 @@ mod id;
 mod job;
 mod line_kind;
 mod message;
+mod origin;
 mod permissions;
 mod receipt;
 mod report;
@@ -31,9 +32,7 @@ pub use aim::{AimKind, AimStage};
 pub use attempts::{Attempts, Choice, Part, Standing};
 pub use change::{BlobId, Change, FileKind, Version};
 pub use clarification::{Clarification, Response};
-pub use event::{
-    Attached, Checkout, During, Entry, Event, ForkPoint, Objection, Origin, RunOptions,
-};
+pub use event::{Attached, Checkout, During, Entry, Event, ForkPoint, RunOptions};
 pub use fingerprint::Fingerprint;
 pub use id::{AgentId, CallKey, JobId};
 pub use job::{CutShort, job_ending};
@@ -41,6 +40,7 @@ pub use line_kind::LineKind;
 pub use message::{
     Api, Content, Image, Message, Native, Reply, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
 };
+pub use origin::{Objection, Origin};
 pub use permissions::{Answer, Effect, Mode, Question, StoredRights, StoredRule};
 pub use receipt::{
     CheckRun, CitedLine, CommandRun, Commit, Coverage, Receipt, ReviewRun, Run, RunKind,
